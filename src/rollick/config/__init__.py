@@ -1,0 +1,1 @@
+"""ML-Agents' YAML schema and flags, as typed settings."""

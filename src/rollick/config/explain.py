@@ -1,0 +1,59 @@
+"""Pydantic's errors, reworded for a YAML file's author and traced to their lines."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from rollick.config.problems import Key, Place, Problems
+
+_NEEDS_SECTION = "must have `key: value` lines indented under it"
+_COMPLAINTS = {
+    "bool_parsing": "must be true or false",
+    "bool_type": "must be true or false",
+    "dict_type": _NEEDS_SECTION,
+    "model_type": _NEEDS_SECTION,
+    "list_type": "must be a list, such as [a, b]",
+    "string_type": "must be text",
+    "string_too_short": "must have some text",
+    "too_short": "must have at least one entry",
+    "literal_error": "must be {expected}",
+    "greater_than": "must be above {gt}",
+    "greater_than_equal": "must be at least {ge}",
+    "less_than": "must be below {lt}",
+    "less_than_equal": "must be at most {le}",
+    "multiple_of": "must be a multiple of {multiple_of}",
+}
+
+
+def explain(failure: ValidationError, document: Any, source: str, problems: Problems) -> None:
+    for error in failure.errors():
+        if error["type"] != "default_factory_not_called":  # Follows from another error.
+            key = _deepest_key(document, error["loc"]) or Key(source, Place(source, 1))
+            problems.error(key.place, f"`{key}` {_complaint(error)}")
+
+
+def _deepest_key(document: Any, path: tuple[int | str, ...]) -> Key | None:
+    """Parts of the path that were not written, as in a short form, are passed over."""
+    found = None
+    for part in path:
+        if isinstance(document, dict) and part in document:
+            written = next(key for key in document if key == part)
+            found = written if isinstance(written, Key) else found
+            document = document[part]
+        elif isinstance(document, list) and isinstance(part, int) and part < len(document):
+            document = document[part]
+    return found
+
+
+def _complaint(error: ErrorDetails) -> str:
+    kind, given, context = error["type"], error["input"], error.get("ctx", {})
+    if kind == "missing":
+        return f"needs a `{error['loc'][-1]}`."
+    if given is None:
+        return "has no value. Give it one, or remove the line."
+    if kind == "value_error":
+        return str(context["error"])
+    complaint = _COMPLAINTS[kind].format(**context) if kind in _COMPLAINTS else error["msg"]
+    shown = {dict: "a section", list: "a list"}.get(type(given), f"`{given}`")
+    return f"{complaint}, not {shown}."

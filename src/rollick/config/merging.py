@@ -1,0 +1,48 @@
+"""Laying one part of a configuration over another: flags over YAML, behaviors over defaults."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from rollick.config.behavior import BehaviorSettings
+from rollick.config.hyperparameters import HYPERPARAMETERS
+from rollick.config.problems import Problems
+
+# For these, having nothing under them means "off". For other sections it means "no changes".
+_SWITCHED_SECTIONS = ("memory", "self_play", "behavioral_cloning")
+
+
+def overlay(under: Any, over: Any) -> Any:
+    """Sections merge, and anything else replaces. A key keeps the place of the value that won."""
+    if not isinstance(under, dict) or not isinstance(over, dict | None):
+        return over
+    merged = dict(under)
+    for key, value in (over or {}).items():
+        below = merged.pop(key, None)
+        switched_off = value is None and key in _SWITCHED_SECTIONS
+        merged[key] = None if switched_off else overlay(below, value)
+    return merged
+
+
+def inherit(defaults: dict[str, Any], behavior: Any) -> Any:
+    """A behavior's settings with `default_settings` under them.
+
+    As in ML-Agents, the defaults are completed first, so values that they derive stay as they
+    are: `beta_schedule` does not follow a behavior's own `learning_rate_schedule`.
+    """
+    try:
+        completed = BehaviorSettings.model_validate(defaults, context=Problems()).model_dump()
+    except ValidationError:
+        completed = defaults  # Its errors are reported once the whole file is checked.
+    merged = overlay(completed, behavior)
+    if not isinstance(merged, dict):
+        return merged
+    theirs, ours = (str(s.get("trainer_type", "ppo")).lower() for s in (completed, merged))
+    if theirs != ours and ours in HYPERPARAMETERS:
+        # PPO and MA-POCA share their built-in values, but these do not suit SAC.
+        inherited = (defaults if "sac" in (theirs, ours) else completed).get("hyperparameters")
+        if isinstance(inherited, dict):
+            known = HYPERPARAMETERS[ours].model_fields
+            inherited = {key: value for key, value in inherited.items() if key in known}
+        merged["hyperparameters"] = overlay(inherited, behavior.get("hyperparameters"))
+    return merged

@@ -1,0 +1,57 @@
+"""Faults in a configuration, gathered so that all of them can be shown at once."""
+
+import logging
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from rollick.core.errors import ConfigError, UsageError
+
+logger = logging.getLogger(__name__)
+
+
+class Place(NamedTuple):
+    """A line of a file, or a flag, which has line 0."""
+
+    source: str
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.source}, line {self.line}" if self.line else self.source
+
+
+class Key(str):
+    """A mapping's key that remembers where it was written, through any merging."""
+
+    place: Place
+    parents: tuple[str, ...]
+
+    def __new__(cls, name: str, place: Place, parents: tuple[str, ...] = ()) -> Self:
+        key = super().__new__(cls, name)
+        key.place, key.parents = place, parents
+        return key
+
+
+@dataclass
+class Problems:
+    """Sets, since a line that several behaviors inherit is checked once for each."""
+
+    errors: set[tuple[Place, str]] = field(default_factory=set)
+    warnings: set[tuple[Place, str]] = field(default_factory=set)
+
+    def error(self, place: Place, message: str) -> None:
+        self.errors.add((place, message))
+
+    def warn(self, place: Place, message: str) -> None:
+        self.warnings.add((place, message))
+
+    def report(self) -> None:
+        """Log the warnings, and raise if there is any error."""
+        for place, message in sorted(self.warnings):
+            logger.warning("%s: %s", place, message)
+        if not self.errors:
+            return
+        lines = [f"{place}: {message}" for place, message in sorted(self.errors)]
+        if len(lines) > 1:
+            lines.insert(0, f"The configuration has {len(lines)} errors:")
+        in_flags = not any(place.line for place, _ in self.errors)
+        raise (UsageError if in_flags else ConfigError)("\n  ".join(lines))

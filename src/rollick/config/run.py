@@ -1,0 +1,84 @@
+"""The settings of a whole run: the top level of a configuration file."""
+
+import itertools
+import logging
+import random
+from typing import Any, Self
+
+import yaml
+from pydantic import field_validator
+
+from rollick.config.behavior import BehaviorSettings
+from rollick.config.options import CheckpointSettings, EngineSettings, EnvSettings, TorchSettings
+from rollick.config.parameters import ParameterSettings
+from rollick.config.section import Section, closest
+from rollick.core.errors import ConfigError
+
+logger = logging.getLogger(__name__)
+
+
+class RunSettings(Section):
+    home = "at the top level"
+
+    default_settings: BehaviorSettings | None = None
+    behaviors: dict[str, BehaviorSettings] = {}
+    env_settings: EnvSettings = EnvSettings()
+    engine_settings: EngineSettings = EngineSettings()
+    environment_parameters: dict[str, ParameterSettings] | None = None
+    checkpoint_settings: CheckpointSettings = CheckpointSettings()
+    torch_settings: TorchSettings = TorchSettings()
+    debug: bool = False
+
+    def for_behavior(self, name: str) -> BehaviorSettings:
+        """The settings of a behavior that the game has announced."""
+        if name in self.behaviors:
+            return self.behaviors[name]
+        similar = closest(name, self.behaviors)
+        if self.default_settings:
+            logger.info("`%s` is not under `behaviors`, so it takes the default settings.", name)
+            if similar:
+                logger.warning("If `%s` was meant for `%s`, rename it.", similar, name)
+            return self.default_settings
+        listed = ", ".join(f"`{other}`" for other in self.behaviors)
+        fix = f"Rename `{similar}` to `{name}`" if similar else f"Add `{name}` under `behaviors`"
+        raise ConfigError(
+            f"The game has a behavior named `{name}`, but the configuration has only {listed}. "
+            f"{fix}, or change Behavior Name in the agent's Behavior Parameters."
+        )
+
+    def seeded(self) -> Self:
+        """A copy in which every seed of -1 has been chosen, so that the run can be repeated."""
+        settings = self.model_copy(deep=True)
+        if settings.env_settings.seed == -1:
+            settings.env_settings.seed = random.randrange(10000)
+        seeds = itertools.count(settings.env_settings.seed)
+        for parameter in (settings.environment_parameters or {}).values():
+            for lesson in parameter.curriculum:
+                if lesson.value.sampler_parameters.seed == -1:
+                    lesson.value.sampler_parameters.seed = next(seeds) % 2**31
+        return settings
+
+    def to_yaml(self) -> str:
+        """In ASCII, which any console and code page passes on unharmed."""
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
+
+    @field_validator("behaviors", mode="before")
+    @classmethod
+    def _empty_section(cls, written: Any) -> Any:
+        return {} if written is None else _with_plain_keys(written)
+
+    @field_validator("environment_parameters", mode="before")
+    @classmethod
+    def _as_curricula(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        return {
+            name: value
+            if isinstance(value, dict) and "curriculum" in value
+            else {"curriculum": [{"name": name, "value": value}]}
+            for name, value in _with_plain_keys(written).items()
+        }
+
+
+def _with_plain_keys(written: Any) -> Any:
+    return {str(k): v for k, v in written.items()} if isinstance(written, dict) else written

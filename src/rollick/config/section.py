@@ -1,0 +1,73 @@
+"""The base of all settings, and what happens to a key that a section does not have."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
+
+from rollick.config.problems import Key, Problems
+
+
+class Section(BaseModel):
+    """Validated with `Problems` as the context, it reports unknown keys there and goes on."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    home: ClassVar[str] = ""
+    """Where the section is written, for advice on keys that have strayed from it."""
+    lenient: ClassVar[bool] = False
+    """ML-Agents drops unknown keys here, so files that work contain them."""
+    retired: ClassVar[tuple[str, ...]] = ()
+    """Keys that older versions of ML-Agents wrote."""
+    synonyms: ClassVar[dict[str, str]] = {}
+    """Wrong keys that are common, and too unlike the right one to be guessed."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, written: Any, info: ValidationInfo) -> Any:
+        if written is None:
+            return {}
+        if not isinstance(written, dict) or not isinstance(info.context, Problems):
+            return written
+        for key, value in written.items():
+            if key not in cls.model_fields:
+                cls._report_unknown(key, value, info.context)
+        return {key: value for key, value in written.items() if key in cls.model_fields}
+
+    @classmethod
+    def _report_unknown(cls, key: Key, value: Any, problems: Problems) -> None:
+        if key in cls.retired:
+            if value not in (None, "0"):
+                problems.warn(key.place, f"`{key}` is no longer used, and is ignored.")
+            return
+        where = f"`{key.parents[-1]}`" if key.parents else "the top level"
+        fault = f"`{key}` is not a setting of {where}."
+        meant, fix = cls._advice(key)
+        if cls.lenient:
+            effect = f"does not set `{meant}`" if meant else "has no effect"
+            problems.warn(key.place, f"{fault} It is ignored, as in ML-Agents, and {effect}. {fix}")
+        else:
+            problems.error(key.place, f"{fault} {fix}")
+
+    @classmethod
+    def _advice(cls, key: str) -> tuple[str | None, str]:
+        """The setting that was likely meant, and a sentence on how to get it."""
+        homes = [section.home for section in _family(Section) if key in section.model_fields]
+        if homes := list(dict.fromkeys(filter(None, homes))):
+            return key, f"It belongs {' or '.join(homes)}."
+        if meant := cls.synonyms.get(key) or closest(key, cls.model_fields):
+            return meant, f"Did you mean `{meant}`?"
+        if ":" in key:
+            return None, "Put a space after the colon."
+        return None, f"The settings there are: {', '.join(cls.model_fields)}."
+
+
+def closest(word: str, candidates: Iterable[str]) -> str | None:
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    matches = get_close_matches(word.lower(), by_lower_case, n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def _family(section: type[Section]) -> list[type[Section]]:
+    return [section, *(kin for child in section.__subclasses__() for kin in _family(child))]

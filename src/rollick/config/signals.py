@@ -1,0 +1,79 @@
+"""The `reward_signals` section."""
+
+from typing import Any
+
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from rollick.config.network import NetworkSettings
+from rollick.config.problems import Key
+from rollick.config.section import Section
+from rollick.config.values import Float, Fraction, Positive, Rate
+
+
+class SignalSettings(Section):
+    home = "under a reward signal, such as `extrinsic` in `reward_signals`"
+
+    gamma: Fraction = 0.99
+    strength: Float = 1.0
+    network_settings: NetworkSettings = NetworkSettings()
+
+
+class LearnedSignalSettings(SignalSettings):
+    home = "under the reward signal `curiosity`, `gail` or `rnd`"
+
+    learning_rate: Rate = 3e-4
+    encoding_size: Positive | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _width_from_encoding_size(cls, written: Any, info: ValidationInfo) -> Any:
+        for key in written if isinstance(written, dict) else ():
+            if key == "encoding_size" and written[key] is not None:
+                if isinstance(key, Key) and info.context:
+                    fix = "Use `hidden_units` under this signal's `network_settings`, which wins."
+                    info.context.warn(key.place, f"`encoding_size` is deprecated. {fix}")
+                return {"network_settings": {"hidden_units": written[key]}} | written
+        return written
+
+
+class RNDSettings(LearnedSignalSettings):
+    learning_rate: Rate = 1e-4
+
+
+class GAILSettings(LearnedSignalSettings):
+    home = "under the reward signal `gail`"
+
+    use_actions: bool = False
+    use_vail: bool = False
+    demo_path: str = Field(min_length=1)
+
+
+class RewardSignals(Section):
+    """A signal is on if it is named, even with nothing under it."""
+
+    home = "under `reward_signals`"
+
+    extrinsic: SignalSettings | None = None
+    curiosity: LearnedSignalSettings | None = None
+    gail: GAILSettings | None = None
+    rnd: RNDSettings | None = None
+
+    @property
+    def active(self) -> dict[str, SignalSettings]:
+        return {name: signal for name, signal in self if signal}
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _named_means_on(cls, written: Any) -> Any:
+        return {} if written is None else written
+
+    @model_serializer(mode="wrap")
+    def _only_active(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: signal for name, signal in serialize(self).items() if signal}

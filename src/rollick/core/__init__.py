@@ -1,0 +1,1 @@
+"""What games and learners agree on. NumPy only."""

@@ -1,0 +1,25 @@
+"""Failures that a user can mend."""
+
+
+class RollickError(Exception):
+    """Its message names the cause and the way out, and is shown without a traceback."""
+
+
+class ConfigError(RollickError):
+    """The configuration is wrong, or does not fit the game."""
+
+
+class UsageError(ConfigError):
+    """A flag is wrong."""
+
+
+class GameError(RollickError):
+    """The game could not be started, failed, or sent something unusable."""
+
+
+class ResultsError(RollickError):
+    """The results folder or a checkpoint cannot be used as asked."""
+
+
+class TrainingError(RollickError):
+    """Learning or export went wrong."""

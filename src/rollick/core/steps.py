@@ -1,0 +1,73 @@
+"""What crosses the environment seam: columns, with a row for each agent that reported."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rollick.core.specs import BehaviorSpec
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating]
+Ints: TypeAlias = NDArray[np.integer]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Reports:
+    """The columns that decisions and endings share, for n agents.
+
+    Attributes:
+        slots: (n,) small numbers, each held by one agent for one episode, and then reused.
+        observations: (n, *shape) for each sensor.
+        reward: (n,) gathered since the agent's previous report.
+        group_reward: (n,) likewise.
+        group: (n,) equal for groupmates, and 0 for an agent without a group.
+    """
+
+    slots: Ints
+    observations: tuple[Array, ...]
+    reward: Floats
+    group_reward: Floats
+    group: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Decisions(Reports):
+    """Agents that wait for an action.
+
+    Attributes:
+        first: (n,) starts an episode. One that was still open in the slot has been abandoned.
+        allowed: (n, choices) the discrete choices that the agent may take.
+    """
+
+    first: Flags
+    allowed: Flags
+
+
+@dataclass(frozen=True, slots=True)
+class Endings(Reports):
+    """Agents whose episode is over. Each has decided at least once.
+
+    Attributes:
+        interrupted: (n,) was cut short, as by a time limit, and did not come to its own end.
+    """
+
+    interrupted: Flags
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One behavior's news. A slot that stands in both parts decided first, and then ended."""
+
+    spec: BehaviorSpec
+    decisions: Decisions | None
+    endings: Endings | None
+
+
+class Actions(NamedTuple):
+    """The answer to `Decisions`: (n, continuous) in -1..1, and (n, branches) chosen indices."""
+
+    continuous: Floats
+    discrete: Ints

@@ -1,0 +1,1 @@
+"""The trainer's side of the ML-Agents protocol, as an `Environment`."""

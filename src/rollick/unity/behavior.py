@@ -1,0 +1,116 @@
+"""One behavior's agents, over all teams and players: reports in, actions out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rollick.core.errors import GameError
+from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Actions, Decisions, Endings, Step
+from rollick.unity.decode import read_allowed, read_observations, read_sensor_specs
+from rollick.unity.player import Player
+from rollick.unity.wire import Message
+
+
+class Team(NamedTuple):
+    """The reports that one player sent under one `Name?team=N`."""
+
+    player: Player
+    brain: str
+    reports: Sequence[Message]
+
+
+class _Row(NamedTuple):
+    report: Message
+    slot: int
+    group: int
+    flag: bool  # First, for a decision; interrupted, for an ending.
+
+
+class Behavior:
+    def __init__(self, name: str, first: Team) -> None:
+        self._name = name
+        self._spec = BehaviorSpec(read_sensor_specs(first.reports[0]), first.player.brains[first.brain])
+        self._slots: dict[Player, dict[int, int]] = {}
+        self._free_slots: list[int] = []
+        self._slot_count = 0
+        self._deciding: list[tuple[Team, int]] = []
+
+    def read(self, teams: Sequence[Team]) -> Step:
+        decisions: list[_Row] = []
+        endings: list[_Row] = []
+        self._deciding = []
+        try:
+            for team in teams:
+                before = len(decisions)
+                self._sort(team, decisions, endings)
+                if len(decisions) > before:
+                    self._deciding.append((team, len(decisions) - before))
+            # Only now, so that no slot serves two episodes within one step.
+            self._free_slots += [row.slot for row in endings]
+            return Step(self._spec, self._decisions(decisions), self._endings(endings))
+        except GameError as error:
+            raise GameError(
+                f"In the behavior `{self._name}`, {error}. "
+                "All agents with one Behavior Name need the same sensors and actions."
+            ) from None
+
+    def write(self, actions: Actions, orders: Mapping[Player, Message]) -> None:
+        """Add the actions for the decisions last read to their players' replies."""
+        continuous = iter(actions.continuous.astype("<f4", copy=False))
+        discrete = iter(actions.discrete.tolist())
+        for team, count in self._deciding:
+            add = orders[team.player].brains.add(name=team.brain).list.agents.add
+            for _ in range(count):
+                values, choices = next(continuous).tobytes(), next(discrete)
+                if team.player.has_old_actions:
+                    add(old_floats=values + np.array(choices, "<f4").tobytes())
+                else:
+                    add(continuous=values, discrete=choices)
+
+    def forget(self, player: Player) -> None:
+        """Abandon the open episodes of a player that has been reset."""
+        self._free_slots += self._slots.pop(player, {}).values()
+
+    def _sort(self, team: Team, decisions: list[_Row], endings: list[_Row]) -> None:
+        if (actions := team.player.brains[team.brain]) != self._spec.actions:
+            raise GameError(f"some agents have {actions}, and others {self._spec.actions}")
+        slots = self._slots.setdefault(team.player, {})
+        groups = team.player.port << 32  # Each player counts its groups from 1.
+        for report in team.reports:
+            agent, group = report.id, report.group and groups + report.group
+            known = agent in slots
+            if not report.done:
+                if not known:
+                    slots[agent] = self._new_slot()
+                decisions.append(_Row(report, slots[agent], group, not known))
+            elif known:
+                endings.append(_Row(report, slots.pop(agent), group, report.interrupted))
+
+    def _new_slot(self) -> int:
+        if self._free_slots:
+            return self._free_slots.pop()
+        self._slot_count += 1
+        return self._slot_count - 1
+
+    def _decisions(self, rows: list[_Row]) -> Decisions | None:
+        if not rows:
+            return None
+        allowed = read_allowed([row.report for row in rows], self._spec.actions)
+        return Decisions(*self._columns(rows), allowed)
+
+    def _endings(self, rows: list[_Row]) -> Endings | None:
+        return Endings(*self._columns(rows)) if rows else None
+
+    def _columns(self, rows: list[_Row]) -> tuple[Any, Any, Any, Any, Any, Any]:
+        """The fields of `Reports`, and then the flag."""
+        reports, slots, groups, flags = zip(*rows, strict=True)
+        return (
+            np.array(slots),
+            read_observations(reports, self._spec.sensors),
+            np.array([report.reward for report in reports], np.float32),
+            np.array([report.group_reward for report in reports], np.float32),
+            np.array(groups),
+            np.array(flags),
+        )

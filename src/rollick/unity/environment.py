@@ -1,0 +1,111 @@
+"""Any number of Unity players, as one environment."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from rollick.core.environment import GameClosed
+from rollick.core.errors import GameError
+from rollick.core.parameters import Sampler
+from rollick.core.statistics import Aggregation, Statistic
+from rollick.core.steps import Actions, Step
+from rollick.unity import wire
+from rollick.unity.behavior import Behavior, Team
+from rollick.unity.decode import behavior_name
+from rollick.unity.player import Player, PlayerOptions
+from rollick.unity.server import Call
+from rollick.unity.side_channels import read_statistics
+
+# Also bounds how long Ctrl-C takes on Windows, where it cannot break a wait.
+_HEALTH_CHECK_SECONDS = 0.2
+_EXIT_SECONDS = 5
+
+
+class UnityEnvironment:
+    def __init__(self, players: Sequence[PlayerOptions]) -> None:
+        self._calls: SimpleQueue[tuple[Player, Call]] = SimpleQueue()
+        self._players: list[Player] = []
+        self._behaviors: dict[str, Behavior] = {}
+        self._waiting: list[Player] = []
+        self._resets: dict[Player, int] = {}
+        self._statistics: list[Statistic] = []
+        self._next_health_check = 0.0
+        try:
+            for options in players:
+                self._players.append(Player(options, lambda *call: self._calls.put(call)))
+            for player in self._players:  # A game dials only once, so every port is open by now.
+                player.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def reset(self, parameters: Mapping[str, Sampler]) -> None:
+        self._waiting = []
+        for player in self._players:
+            player.reset(parameters)
+
+    def receive(self) -> dict[str, Step]:
+        teams: dict[str, list[Team]] = defaultdict(list)
+        while not self._waiting:
+            if all(player.has_left for player in self._players):
+                raise GameClosed
+            for player, call in self._ready_calls():
+                if (reports := player.take(call)) is not None:
+                    self._accept(player, reports, teams)
+            self._check_health()
+        for name in teams.keys() - self._behaviors.keys():
+            self._behaviors[name] = Behavior(name, teams[name][0])
+        return {name: self._behaviors[name].read(teams[name]) for name in sorted(teams)}
+
+    def send(self, actions: Mapping[str, Actions]) -> None:
+        replies = {player: wire.envelope() for player in self._waiting}
+        orders = {player: reply.to_game.orders for player, reply in replies.items()}
+        for name, chosen in actions.items():
+            self._behaviors[name].write(chosen, orders)
+        for player, reply in replies.items():
+            orders[player].SetInParent()  # Even if empty, or Unity keeps its agents waiting.
+            player.reply(reply)
+        self._waiting = []
+
+    def take_statistics(self) -> list[Statistic]:
+        statistics, self._statistics = self._statistics, []
+        return statistics
+
+    def close(self) -> None:
+        deadline = time.monotonic() + _EXIT_SECONDS
+        for player in self._players:
+            player.hang_up()
+        for player in self._players:
+            player.stop(patience=max(0, deadline - time.monotonic()))
+
+    def _ready_calls(self) -> list[tuple[Player, Call]]:
+        calls = []
+        with suppress(Empty):
+            calls.append(self._calls.get(timeout=_HEALTH_CHECK_SECONDS))
+        return calls + [self._calls.get() for _ in range(self._calls.qsize())]
+
+    def _accept(self, player: Player, reports: wire.Message, teams: dict[str, list[Team]]) -> None:
+        self._waiting.append(player)
+        if self._resets.get(player) != player.resets:
+            self._resets[player] = player.resets
+            for behavior in self._behaviors.values():
+                behavior.forget(player)
+        for entry in reports.brains:
+            if agents := entry.list.agents:
+                if entry.name not in player.brains:
+                    raise GameError(f"The game never described its behavior `{entry.name}`.")
+                teams[behavior_name(entry.name)].append(Team(player, entry.name, agents))
+        if data := reports.side_channels:
+            self._statistics += [
+                statistic
+                for statistic in read_statistics(data)
+                if player is self._players[0] or statistic.aggregation != Aggregation.MOST_RECENT
+            ]
+
+    def _check_health(self) -> None:
+        if time.monotonic() >= self._next_health_check:
+            self._next_health_check = time.monotonic() + _HEALTH_CHECK_SECONDS
+            for player in self._players:
+                player.check_health()

@@ -1,0 +1,168 @@
+"""The conversation with one copy of the game, a build or the Editor, from handshake to goodbye."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from google.protobuf.message import DecodeError
+
+from rollick.core.errors import GameError
+from rollick.core.parameters import Sampler
+from rollick.core.specs import ActionSpec
+from rollick.core.version import __version__
+from rollick.unity import wire
+from rollick.unity.decode import read_action_spec, read_version
+from rollick.unity.process import Launch, PlayerProcess
+from rollick.unity.server import Call, Server
+from rollick.unity.side_channels import Engine, write_engine, write_parameters
+
+logger = logging.getLogger(__name__)
+
+EDITOR_PORT = 5004
+_CAPABILITIES = dict.fromkeys(
+    ("base", "joined_pngs", "channel_mapping", "hybrid_actions", "entity_lists", "groups"), True
+)
+
+
+@dataclass(frozen=True)
+class PlayerOptions:
+    """Without `launch`, the game is started by someone else, as the Editor is."""
+
+    port: int = EDITOR_PORT
+    launch: Launch | None = None
+    host: str | None = None
+    seed: int = 0
+    areas: int = 1
+    timeout: float | None = None
+    engine: Engine = Engine()
+
+
+class Player:
+    """Answers by itself whatever is not a step, and holds the call of one that is."""
+
+    def __init__(self, options: PlayerOptions, deliver: Callable[["Player", Call], None]) -> None:
+        self.port = options.port
+        self.has_left = False
+        self.resets = 0
+        self.package: tuple[int, ...] = ()
+        self.brains: dict[str, ActionSpec] = {}
+        self.has_old_actions = False
+        self._options = options
+        self._name = f"The player on port {options.port}" if options.launch else "The Editor"
+        self._parameters: Mapping[str, Sampler] = {}
+        self._greeted = self._owes_reset = False
+        self._call: Call | None = None
+        self._silent_since = time.monotonic()
+        self._server = Server(options.host, options.port, lambda call: deliver(self, call))
+        self._process: PlayerProcess | None = None
+
+    def start(self) -> None:
+        if self._options.launch:
+            self._process = PlayerProcess(self._options.launch, self._options.port)
+        else:
+            logger.info("Listening on port %d. Press Play in the Unity Editor.", self._options.port)
+
+    def reset(self, parameters: Mapping[str, Sampler]) -> None:
+        self._parameters, self._owes_reset = parameters, True
+        if self._call:
+            self._send_reset()
+
+    def take(self, call: Call) -> wire.Message | None:
+        """The reports in this call, if it holds a step. That must then get a `reply`."""
+        try:
+            message = wire.Envelope.FromString(call.request)
+        except DecodeError:
+            call.dismiss()
+            return None
+        greeting = message.from_game.greeting
+        if greeting.protocol_version:
+            self._call = call
+            self._welcome(greeting)
+        elif not self._greeted:
+            call.dismiss()
+        elif message.header.status != wire.GO_ON:
+            call.dismiss()
+            self.has_left = True
+            logger.info("%s has stopped.", self._name)
+        else:
+            self._call = call
+            for brain in greeting.brains:
+                self.brains[brain.name] = read_action_spec(brain)
+            if not self._owes_reset:
+                return message.from_game.reports
+            self._send_reset()
+        return None
+
+    def reply(self, message: wire.Message) -> None:
+        assert self._call, "nothing waits for a reply"
+        self._call.reply(message)
+        self._call, self._silent_since = None, time.monotonic()
+
+    def check_health(self) -> None:
+        """Restart a build that has crashed or hangs, within its limits. Otherwise, raise."""
+        if self.has_left or self._call or not (fault := self._fault()):
+            return
+        log = self._process.log_ending() if self._process else ""
+        if not (self._process and self._greeted):
+            raise GameError(f"{self._name} {fault}. {self._advice()}{log}")
+        if not self._process.may_restart:
+            limits = "--max-lifetime-restarts and --restarts-rate-limit-n"
+            raise GameError(f"{self._name} {fault}, and {limits} allow no more restarts.{log}")
+        logger.warning("%s %s. Restarting it.", self._name, fault)
+        self._process.restart()
+        self._greeted, self._silent_since = False, time.monotonic()
+
+    def hang_up(self) -> None:
+        self._server.close()
+
+    def stop(self, patience: float) -> None:
+        if self._process:
+            # A build whose handshake failed does not quit: it plays on by itself.
+            self._process.stop(patience if self._greeted else 0)
+
+    def _welcome(self, greeting: wire.Message) -> None:
+        protocol = read_version(greeting.protocol_version)
+        if protocol[:1] != (1,):
+            raise GameError(
+                f"The game speaks protocol {greeting.protocol_version}, and Rollick speaks 1.x. "
+                "Use a version of com.unity.ml-agents from 1.0 to 4.x."
+            )
+        logger.info("%s is connected, with Unity package %s.", self._name, greeting.package_version)
+        self.package, self.has_old_actions = read_version(greeting.package_version), protocol < (1, 3)
+        if self.package[:1] == (1,):
+            logger.warning("Package 1.x trains, but the model needs com.unity.ml-agents 2.0 or later.")
+        self._greeted = self._owes_reset = True
+        welcome = {
+            "seed": self._options.seed,
+            "areas": self._options.areas,
+            "protocol_version": wire.PROTOCOL_VERSION,
+            "package_version": __version__,
+            "capabilities": _CAPABILITIES,
+        }
+        self.reply(wire.Envelope(header={"status": wire.GO_ON}, to_game={"welcome": welcome}))
+
+    def _send_reset(self) -> None:
+        message = wire.envelope()
+        message.to_game.orders.command = wire.RESET
+        settings = write_engine(self._options.engine) + write_parameters(self._parameters)
+        message.to_game.orders.side_channels = settings
+        self._owes_reset = False
+        self.resets += 1
+        self.reply(message)
+
+    def _fault(self) -> str | None:
+        timeout = self._options.timeout
+        if self._process and (code := self._process.exit_code) is not None:
+            return f"exited with code {code}" + ("" if self._greeted else " before it connected")
+        if timeout is not None and time.monotonic() - self._silent_since > timeout:
+            missed = "answer" if self._greeted else "connect"
+            return f"did not {missed} within the timeout of {timeout:g} s"
+        return None
+
+    def _advice(self) -> str:
+        how = "add --no-graphics if there is no display" if self._process else "press Play"
+        return (
+            f"Check that the scene has agents whose Behavior Type is Default, {how}, "
+            "or allow more time with --timeout-wait."
+        )

@@ -1,0 +1,101 @@
+"""A running copy of a Unity build."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rollick.core.errors import GameError
+
+
+@dataclass(frozen=True)
+class RestartLimits:
+    """-1 lifts a limit."""
+
+    lifetime: int = 10
+    per_period: int = 1
+    period_seconds: float = 60
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start one player."""
+
+    executable: Path
+    log: Path
+    arguments: tuple[str, ...] = ()
+    graphics: bool = True
+    show_output: bool = False
+    restarts: RestartLimits = RestartLimits()
+
+    def command(self, port: int) -> list[str]:
+        command = [str(self.executable)]
+        if not self.graphics:
+            command += ["-nographics", "-batchmode"]
+        command += ["--mlagents-port", str(port)]
+        if "-logfile" not in map(str.lower, self.arguments):
+            command += ["-logFile", str(self.log.absolute())]
+        return [*command, *self.arguments]
+
+
+class PlayerProcess:
+    def __init__(self, launch: Launch, port: int) -> None:
+        self._launch, self._port = launch, port
+        self._restarted_at: list[float] = []
+        self._process = self._start()
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.poll()
+
+    @property
+    def may_restart(self) -> bool:
+        limits = self._launch.restarts
+        recent = sum(time.monotonic() - at < limits.period_seconds for at in self._restarted_at)
+        return len(self._restarted_at) != limits.lifetime and recent != limits.per_period
+
+    def restart(self) -> None:
+        self.stop(patience=0)
+        self._restarted_at.append(time.monotonic())
+        self._process = self._start()
+
+    def log_ending(self) -> str:
+        """The last lines of the player's log, introduced; nothing if it wrote none."""
+        if not self._launch.log.is_file():
+            return ""
+        with self._launch.log.open(encoding="utf-8", errors="replace") as log:
+            return f"\nThe end of {self._launch.log}:\n{''.join(deque(log, 15))}"
+
+    def stop(self, patience: float) -> None:
+        """Give it `patience` seconds to leave by itself, and then kill it."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience)
+        if sys.platform == "win32":
+            self._process.kill()
+        else:  # Its whole group, since a build may be a script that starts the real player.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        output = None if self._launch.show_output else subprocess.DEVNULL
+        try:
+            self._launch.log.parent.mkdir(parents=True, exist_ok=True)
+            # In a group of its own, so that Ctrl-C reaches only the trainer, which saves first.
+            return subprocess.Popen(
+                self._launch.command(self._port),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        except OSError as error:
+            raise GameError(
+                f"Cannot start {self._launch.executable}: {error}. Is it built for this system?"
+            ) from error

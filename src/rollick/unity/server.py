@@ -1,0 +1,83 @@
+"""The gRPC server that one copy of the game dials."""
+
+import errno
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+
+import grpc
+
+from rollick.core.errors import GameError
+from rollick.unity import wire
+
+_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.so_reuseport", 0),  # Or two trainers would share a port, and its calls.
+]
+
+
+class Call:
+    """A message from the game, which is frozen until it gets the reply."""
+
+    def __init__(self, request: bytes) -> None:
+        self.request = request
+        self.replies: SimpleQueue[bytes] = SimpleQueue()
+
+    def reply(self, message: wire.Message) -> None:
+        self.replies.put(message.SerializeToString())
+
+    def dismiss(self) -> None:
+        self.reply(wire.envelope(wire.GOODBYE))
+
+
+class Server:
+    """Hands each call to `deliver`, on a thread of gRPC's. Without `host`, it is on loopback."""
+
+    def __init__(self, host: str | None, port: int, deliver: Callable[[Call], None]) -> None:
+        addresses = _free_addresses(host, port)
+        self._deliver = deliver
+        self._latest: Call | None = None
+        self._closed = False
+        methods = {wire.METHOD: grpc.unary_unary_rpc_method_handler(self._exchange)}
+        handler = grpc.method_handlers_generic_handler(wire.SERVICE, methods)
+        self._server = grpc.server(ThreadPoolExecutor(1), [handler], options=_OPTIONS)
+        for address in addresses:
+            self._server.add_insecure_port(address)
+        self._server.start()
+
+    def close(self) -> None:
+        self._closed = True
+        if self._latest:
+            self._latest.dismiss()
+        self._server.stop(grace=1).wait()
+
+    def _exchange(self, request: bytes, context: grpc.ServicerContext) -> bytes:
+        call = self._latest = Call(request)
+        if self._closed:
+            call.dismiss()
+        else:
+            self._deliver(call)
+        return call.replies.get()
+
+
+def _free_addresses(host: str | None, port: int) -> list[str]:
+    """Try each address first, since gRPC does not say why it could not listen."""
+    addresses = []
+    # Unity dials `localhost`, which can mean either.
+    for name in [host] if host else ["127.0.0.1", "::1"]:
+        family = socket.AF_INET6 if ":" in name else socket.AF_INET
+        address = f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
+        try:
+            socket.create_server((name, port), family=family).close()
+        except OSError as error:
+            if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                raise GameError(
+                    f"Port {port} is in use, probably by another training run. Stop that run or, "
+                    "if you train a build, choose other ports with --base-port."
+                ) from error
+            if not addresses:  # A machine without IPv6 is fine.
+                raise GameError(f"Cannot listen on {address}: {error}. Check --host.") from error
+        else:
+            addresses.append(address)
+    return addresses
