@@ -2,12 +2,38 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class SensorSpec:
+    """A vector (n), a list of entities (max entities, features) or a picture (C, H, W).
+
+    Attributes:
+        goal: It says what the agent should do, and not only what is around it.
+        bytes: It is a picture of uint8, in which 255 stands for 1.
+    """
+
     name: str
     shape: tuple[int, ...]
     goal: bool = False
+    bytes: bool = False
+
+    @property
+    def is_vector(self) -> bool:
+        return len(self.shape) == 1
+
+    @property
+    def is_entities(self) -> bool:
+        return len(self.shape) == 2
+
+    @property
+    def is_picture(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        return np.uint8 if self.bytes else np.float32
 
 
 @dataclass(frozen=True)
@@ -19,6 +45,9 @@ class ActionSpec:
     def choices(self) -> int:
         """The width of an action mask: all branches, joined."""
         return sum(self.branches)
+
+    def __str__(self) -> str:
+        return f"{self.continuous} continuous actions and the branches {list(self.branches)}"
 
 
 @dataclass(frozen=True)

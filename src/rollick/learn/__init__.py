@@ -1,0 +1,1 @@
+"""Experience, and the algorithms that learn from it."""

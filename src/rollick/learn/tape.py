@@ -1,0 +1,159 @@
+"""A function's tensor operations, recorded once and then replayed in place.
+
+A small network spends most of its time in Python, autograd and the allocator, and little on
+arithmetic. A replay has none of the three: it is a flat list of calls that write into the tensors
+of the first run, backward pass included.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from rollick.learn.tree import leaves, map_leaves
+
+Result = TypeVar("Result")
+Operator: TypeAlias = Any
+Call: TypeAlias = Callable[[], object]
+
+MAX_BYTES = 64 * 2**20
+"""A tape keeps all its intermediate tensors. Past this, arithmetic dominates anyway."""
+_DEPENDS_ON_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+
+
+class Tape(Generic[Result]):
+    """Runs `function(*inputs)` once as it is made, and again on each `run`.
+
+    The function may read and write tensors that outlive it, such as weights, if they are only
+    ever changed in place. Any other value that it uses is frozen. One that reads a number out of
+    a tensor, is too large, or is not on the CPU, is called anew each time instead.
+    """
+
+    def __init__(self, function: Callable[..., Result], inputs: tuple[Any, ...]) -> None:
+        self._eager = partial(function, *inputs)
+        with _Recorder() as recorder:
+            self.result = self._eager()
+        self._calls = recorder.calls
+
+    @property
+    def replays(self) -> bool:
+        return self._calls is not None
+
+    def run(self) -> Result:
+        """On what the inputs hold now. The result is overwritten by the next run."""
+        if self._calls is None:
+            return self._eager()
+        with torch.inference_mode():
+            for call in self._calls:
+                call()
+        return self.result
+
+
+class Captured(Generic[Result]):
+    """A function of tensors, with a tape for each set of shapes that it is called with."""
+
+    def __init__(self, function: Callable[..., Result]) -> None:
+        self._function = function
+        self.tapes: dict[tuple[torch.Size, ...], Tape[Result]] = {}
+        self._inputs: dict[tuple[torch.Size, ...], list[Tensor]] = {}
+
+    def __call__(self, *arguments: Any) -> Result:
+        given = leaves(arguments)
+        shapes = tuple(tensor.shape for tensor in given)
+        if shapes not in self.tapes:
+            inputs = map_leaves(torch.clone, arguments)
+            self.tapes[shapes], self._inputs[shapes] = Tape(self._function, inputs), leaves(inputs)
+            return self.tapes[shapes].result
+        torch._foreach_copy_(self._inputs[shapes], given)
+        return self.tapes[shapes].run()
+
+
+class _Recorder(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.calls: list[Call] | None = []
+        self._bytes = 0
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Or the first operation imports the compiler, which takes seconds.
+
+    def __torch_dispatch__(
+        self, op: Operator, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        result = op(*args, **(kwargs or {}))
+        if self.calls is None:
+            return result
+        # Aliases, which keep their shapes if the originals are reshaped in place.
+        args, kwargs, kept = tree_map_only(Tensor, Tensor.detach, (args, kwargs or {}, result))
+        read = {_address(tensor) for tensor in _tensors((args, kwargs))}
+        made = [x for x in _tensors(kept) if x.numel() and _address(x) not in read]
+        self._bytes += sum(tensor.nbytes for tensor in made)
+        on_cpu = all(tensor.is_cpu for tensor in made)
+        if _DEPENDS_ON_VALUES.intersection(op.tags) or self._bytes > MAX_BYTES or not on_cpu:
+            self.calls = None
+        elif op._schema.is_mutable and torch.Tag.inplace_view not in op.tags:
+            self.calls.append(partial(op, *args, **kwargs))
+        elif made:  # The others are views, and follow their source by themselves.
+            self.calls.append(_rewriting(op, args, kwargs, kept))
+        return result
+
+
+def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> Call:
+    """The quickest call that writes the operator's result into the same tensors again."""
+    targets = tree_leaves(result)
+    if all(isinstance(target, Tensor) for target in targets):
+        for call in _out_forms(op, args, kwargs, targets):
+            if _reproduces(call, targets):
+                return call
+    with_gradients = torch.is_grad_enabled()  # An LSTM only then fills its workspace.
+
+    def copy() -> None:
+        with torch.set_grad_enabled(with_gradients):
+            fresh = tree_leaves(op(*args, **kwargs))
+        for target, source in zip(targets, fresh, strict=True):
+            if target is not None:
+                target.copy_(source)
+
+    return copy
+
+
+def _out_forms(op: Operator, args: Any, kwargs: dict[str, Any], targets: Any) -> Iterator[Call]:
+    """Python's own binding comes first, as it costs a fraction of a call through `torch.ops`."""
+    family = op.overloadpacket
+    for namespace in (torch._C._VariableFunctions, torch._C._nn):
+        if binding := getattr(namespace, family.__name__, None):
+            yield partial(binding, *args, **kwargs, out=targets if targets[1:] else targets[0])
+    for other in (getattr(family, name) for name in family.overloads()):
+        outs = [argument.name for argument in other._schema.arguments if argument.is_out]
+        generated = torch.Tag.generated in other.tags  # These only allocate and copy.
+        if len(outs) == len(targets) and not generated and _inputs(other) == _inputs(op):
+            yield partial(other, *args, **kwargs, **dict(zip(outs, targets, strict=True)))
+
+
+def _reproduces(call: Call, targets: Sequence[Tensor]) -> bool:
+    expected = [target.clone() for target in targets]
+    try:
+        call()
+    except (TypeError, RuntimeError):  # It has no such signature.
+        return False
+    if all(map(torch.equal, targets, expected)):
+        return True
+    torch._foreach_copy_(list(targets), expected)
+    return False
+
+
+def _inputs(op: Operator) -> list[str]:
+    return [str(argument.type) for argument in op._schema.arguments if not argument.is_out]
+
+
+def _tensors(tree: Any) -> list[Tensor]:
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+
+
+def _address(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()

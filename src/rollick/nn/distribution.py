@@ -1,0 +1,74 @@
+"""What a policy thinks of each action: c independent normals, and k independent branches."""
+
+import math
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rollick.core.specs import ActionSpec
+from rollick.core.steps import Array
+from rollick.nn.layers import join
+
+T = TypeVar("T")
+_HALF_LOG_TAU = math.log(math.tau) / 2
+
+
+class Action(NamedTuple, Generic[T]):
+    """(n, c) as sampled, before they are squashed into the game's range; and (n, k) indices."""
+
+    continuous: T
+    discrete: T
+
+
+class Noise(NamedTuple, Generic[T]):
+    """The randomness of n samples: (n, c) and (n, choices). Zeros give the likeliest action."""
+
+    normal: T
+    gumbel: T
+
+
+def draw_noise(rng: np.random.Generator, count: int, actions: ActionSpec) -> Noise[Array]:
+    normal = rng.standard_normal((count, actions.continuous), np.float32)
+    return Noise(normal, rng.gumbel(size=(count, actions.choices)).astype(np.float32))
+
+
+class Distribution(NamedTuple):
+    """(n, c) twice, and log-probabilities (n, size) for each branch. Either kind may be absent."""
+
+    mean: Tensor
+    log_deviation: Tensor
+    branches: list[Tensor]
+
+    def sample(self, noise: Noise[Tensor]) -> Action[Tensor]:
+        gumbels = noise.gumbel.split([branch.shape[1] for branch in self.branches] or [0], 1)
+        choices = [
+            (branch + gumbel).argmax(1, keepdim=True)
+            for branch, gumbel in zip(self.branches, gumbels, strict=False)
+        ]
+        none = self.mean.new_empty(len(self.mean), 0, dtype=torch.int64)
+        return Action(self.sample_continuous(noise.normal), join([none, *choices]))
+
+    def sample_continuous(self, normal: Tensor) -> Tensor:
+        return self.mean.addcmul(self.log_deviation.exp(), normal)
+
+    def log_probs(self, action: Action[Tensor]) -> Tensor:
+        """(n, c + k): one for each column of the action."""
+        normal = (action.continuous - self.mean) / self.log_deviation.exp()
+        chosen = [
+            branch.gather(1, action.discrete[:, index, None])
+            for index, branch in enumerate(self.branches)
+        ]
+        return join([self.log_density(normal), *chosen])
+
+    def log_density(self, normal: Tensor) -> Tensor:
+        """(n, c), at the sample that this noise gives."""
+        return -0.5 * normal.square() - (self.log_deviation + _HALF_LOG_TAU)
+
+    def entropy(self) -> Tensor:
+        """(n,): the mean over continuous actions plus the sum over branches, as in ML-Agents."""
+        parts = [-(branch.exp() * branch).sum(1) for branch in self.branches]
+        if self.mean.shape[1]:
+            parts.append(self.log_deviation.mean(1) + (0.5 + _HALF_LOG_TAU))
+        return sum(parts[1:], parts[0])

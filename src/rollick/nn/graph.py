@@ -1,0 +1,126 @@
+"""An ONNX graph under construction, with values that can be calculated with like tensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+
+from rollick.core.steps import Array
+from rollick.core.version import __version__
+
+# The newest that every importer of Unity's reads.
+OPSET, IR_VERSION = 9, 4
+
+Operand: TypeAlias = "Value | torch.Tensor | Array | float"
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._graph = onnx.GraphProto(name="policy")
+
+    def input(self, name: str, row: Sequence[int]) -> "Value":
+        """A float32 input of shape (batch, *row)."""
+        info = helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *row])
+        self._graph.input.append(info)
+        return Value(self, name, 1 + len(row))
+
+    def output(
+        self, name: str, value: Operand, shape: Sequence[int | str], dtype: type = np.float32
+    ) -> None:
+        self._graph.node.append(helper.make_node("Identity", [self.value(value).name], [name]))
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph.output.append(helper.make_tensor_value_info(name, kind, shape))
+
+    def value(self, operand: Operand) -> "Value":
+        """Anything that is not yet in the graph becomes a constant."""
+        if isinstance(operand, Value):
+            return operand
+        if isinstance(operand, torch.Tensor):
+            operand = operand.numpy(force=True)
+        array = operand if isinstance(operand, np.ndarray) else np.array(operand, np.float32)
+        name = f"constant_{len(self._graph.initializer)}"
+        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        return Value(self, name, array.ndim)
+
+    def node(
+        self, kind: str, inputs: Sequence["Operand | None"], ranks: Sequence[int], **attributes: Any
+    ) -> list["Value"]:
+        """Add an operator with an output of each of these ranks. None leaves an input out."""
+        name = f"{kind}_{len(self._graph.node)}"
+        reads = ["" if operand is None else self.value(operand).name for operand in inputs]
+        writes = [f"{name}_{index}" for index in range(len(ranks))]
+        self._graph.node.append(helper.make_node(kind, reads, writes, name, **attributes))
+        return [Value(self, output, rank) for output, rank in zip(writes, ranks, strict=True)]
+
+    def serialize(self) -> bytes:
+        model = helper.make_model(
+            self._graph,
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            producer_name="rollick",
+            producer_version=__version__,
+        )
+        return bytes(model.SerializeToString())
+
+
+@dataclass(frozen=True)
+class Value:
+    graph: Graph
+    name: str
+    rank: int
+
+    def op(self, kind: str, *others: Operand, rank: int = 0, **attributes: Any) -> "Value":
+        """The result has this value's rank, unless another is given."""
+        return self.graph.node(kind, [self, *others], [rank or self.rank], **attributes)[0]
+
+    def __add__(self, other: Operand) -> "Value":
+        return self.op("Add", other)
+
+    def __sub__(self, other: Operand) -> "Value":
+        return self.op("Sub", other)
+
+    def __rsub__(self, other: float) -> "Value":
+        return self.graph.value(other).op("Sub", self, rank=self.rank)
+
+    def __mul__(self, other: Operand) -> "Value":
+        return self.op("Mul", other)
+
+    def __truediv__(self, other: Operand) -> "Value":
+        return self.op("Div", other)
+
+    def __pow__(self, other: float) -> "Value":
+        return self.op("Pow", other)
+
+    def __matmul__(self, other: Operand) -> "Value":
+        return self.op("MatMul", other)
+
+    def clip(self, low: float, high: float) -> "Value":
+        return self.op("Clip", min=float(low), max=float(high))
+
+    def rows(self, *shape: int) -> "Value":
+        """Reshaped to (batch, *shape)."""
+        return self.op("Reshape", np.array([-1, *shape], np.int64), rank=1 + len(shape))
+
+    def permute(self, *order: int) -> "Value":
+        return self.op("Transpose", perm=order)
+
+    def slice(self, axis: int, start: int, end: int) -> "Value":
+        return self.op("Slice", axes=[axis], starts=[start], ends=[end])
+
+    def squeeze(self, axis: int) -> "Value":
+        return self.op("Squeeze", rank=self.rank - 1, axes=[axis])
+
+    def sum(self, axis: int) -> "Value":
+        return self.op("ReduceSum", rank=self.rank - 1, axes=[axis], keepdims=0)
+
+    def softmax(self) -> "Value":
+        """Over the last axis, which is named since importers differ in their defaults."""
+        return self.op("Softmax", axis=self.rank - 1)
+
+
+def concat(values: Sequence[Value], axis: int) -> Value:
+    return values[0].op("Concat", *values[1:], axis=axis)

@@ -1,0 +1,101 @@
+"""The last layers: from a body's features to actions, or to values."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from rollick.nn.graph import Value, concat
+from rollick.nn.layers import Linear, he_linear, join
+
+FORBIDDEN_LOGIT = -1e8
+
+
+class ClippedGaussian(nn.Module):
+    """PPO's continuous actions. Their deviation is learned, but is the same in every state."""
+
+    LIMIT = 3
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.mean = he_linear(inputs, size, 0.2)
+        self.log_deviation = nn.Parameter(torch.zeros(1, size))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the log of the deviation, (n, size) each."""
+        return self.mean(features), self.log_deviation.expand(len(features), -1)
+
+    def squash(self, sampled: Tensor) -> Tensor:
+        """Into the game's range of -1..1."""
+        return sampled.clamp(-self.LIMIT, self.LIMIT) / self.LIMIT
+
+    def emit(self, features: Value) -> tuple[Value, Value]:
+        """A sampled action, and the likeliest one."""
+        mean = self.mean.emit(features)
+        sampled = _emit_sample(mean, mean * 0 + self.log_deviation)
+        return self._emit_squash(sampled), self._emit_squash(mean)
+
+    def _emit_squash(self, sampled: Value) -> Value:
+        return sampled.clip(-self.LIMIT, self.LIMIT) / self.LIMIT
+
+
+class TanhGaussian(nn.Module):
+    """SAC's continuous actions, with the same methods. Their deviation depends on the state."""
+
+    LOG_DEVIATIONS = (-20, 2)
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.mean, self.log_deviation = (he_linear(inputs, size, 0.2) for _ in range(2))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        return self.mean(features), self.log_deviation(features).clamp(*self.LOG_DEVIATIONS)
+
+    def squash(self, sampled: Tensor) -> Tensor:
+        return sampled.tanh()
+
+    def emit(self, features: Value) -> tuple[Value, Value]:
+        mean = self.mean.emit(features)
+        sampled = _emit_sample(mean, self.log_deviation.emit(features).clip(*self.LOG_DEVIATIONS))
+        return sampled.op("Tanh"), mean.op("Tanh")
+
+
+def _emit_sample(mean: Value, log_deviation: Value) -> Value:
+    return mean + mean.op("RandomNormalLike") * log_deviation.op("Exp")
+
+
+class Branches(nn.Module):
+    """Discrete actions, with one layer for the choices of all branches."""
+
+    def __init__(self, inputs: int, sizes: Sequence[int]) -> None:
+        super().__init__()
+        self._sizes = list(sizes)
+        self.logits = he_linear(inputs, sum(sizes), 0.1)
+
+    def forward(self, features: Tensor, allowed: Tensor) -> list[Tensor]:
+        """Log-probabilities (n, size) for each branch, given flags (n, choices)."""
+        logits = torch.where(allowed, self.logits(features), FORBIDDEN_LOGIT)
+        return [branch.log_softmax(1) for branch in logits.split(self._sizes, 1)]
+
+    def emit(self, features: Value, allowed: Value) -> tuple[Value, Value]:
+        """Sampled choices, and the likeliest ones."""
+        logits = self.logits.emit(features) * allowed + (1 - allowed) * FORBIDDEN_LOGIT
+        spans = itertools.pairwise(itertools.accumulate(self._sizes, initial=0))
+        branches = [logits.slice(1, start, end).softmax() for start, end in spans]
+        one_index = {"dtype": onnx.TensorProto.INT64, "sample_size": 1}
+        sampled = [branch.op("Log").op("Multinomial", **one_index) for branch in branches]
+        likeliest = [branch.op("ArgMax", axis=1, keepdims=1) for branch in branches]
+        return concat(sampled, 1), concat(likeliest, 1)
+
+
+class ValueHeads(nn.ModuleDict):
+    """One layer for each reward stream, under the stream's name."""
+
+    def __init__(self, inputs: int, streams: Iterable[str], outputs: int = 1) -> None:
+        super().__init__({stream: Linear(inputs, outputs) for stream in streams})
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(n, streams * outputs)."""
+        return join([head(features) for head in self.values()])

@@ -1,0 +1,111 @@
+"""PyTorch's plain layers, with ML-Agents' initial weights and with their ONNX forms."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rollick.nn.graph import Value
+
+
+class Linear(nn.Linear):
+    """Weights are normal with this deviation, or else Glorot-uniform. Biases start at 0."""
+
+    def __init__(self, inputs: int, outputs: int, deviation: float | None = None) -> None:
+        super().__init__(inputs, outputs)
+        if deviation is None:
+            nn.init.xavier_uniform_(self.weight)
+        else:
+            nn.init.normal_(self.weight, std=deviation)
+        nn.init.zeros_(self.bias)
+
+    def emit(self, x: Value) -> Value:
+        if x.rank == 2:
+            return x.op("Gemm", self.weight, self.bias, transB=1)
+        return x @ self.weight.T + self.bias
+
+
+def he_linear(inputs: int, outputs: int, gain: float = 1) -> Linear:
+    return Linear(inputs, outputs, gain / math.sqrt(inputs))
+
+
+def small_linear(inputs: int, outputs: int) -> Linear:
+    return Linear(inputs, outputs, math.sqrt(0.125 / outputs))
+
+
+class Conv(nn.Conv2d):
+    def emit(self, x: Value) -> Value:
+        shape = {"kernel_shape": self.kernel_size, "strides": self.stride, "pads": 2 * self.padding}
+        return x.op("Conv", *self.parameters(), **shape)
+
+
+class MaxPool(nn.MaxPool2d):
+    def emit(self, x: Value) -> Value:
+        return x.op("MaxPool", kernel_shape=[self.kernel_size] * 2, strides=[self.stride] * 2)
+
+
+class Flatten(nn.Flatten):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
+    def emit(self, x: Value) -> Value:
+        return x.rows(self.width)
+
+
+class Swish(nn.SiLU):
+    def emit(self, x: Value) -> Value:
+        return x * x.op("Sigmoid")
+
+
+class LeakyReLU(nn.LeakyReLU):
+    def emit(self, x: Value) -> Value:
+        return x.op("LeakyRelu", alpha=self.negative_slope)
+
+
+class ReLU(nn.ReLU):
+    def emit(self, x: Value) -> Value:
+        return x.op("Relu")
+
+
+class LayerNorm(nn.Module):
+    """Over the last axis, with nothing learned."""
+
+    EPSILON = 1e-5
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.layer_norm(x, x.shape[-1:], eps=self.EPSILON)
+
+    def emit(self, x: Value) -> Value:
+        centred = x - x.op("ReduceMean", axes=[-1])
+        return centred / ((centred**2).op("ReduceMean", axes=[-1]) + self.EPSILON).op("Sqrt")
+
+
+class Stack(nn.Sequential):
+    """With no layers, it changes nothing."""
+
+    def emit(self, x: Value) -> Value:
+        for layer in self:
+            x = layer.emit(x)  # type: ignore[operator]
+        return x
+
+
+class Residual(Stack):
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.add(x, super().forward(x))
+
+    def emit(self, x: Value) -> Value:
+        return x + super().emit(x)
+
+
+def dense(inputs: int, width: int, layers: int) -> Stack:
+    linears = [he_linear(width if index else inputs, width) for index in range(layers)]
+    return Stack(*(part for linear in linears for part in (linear, Swish())))
+
+
+def join(parts: Sequence[Tensor]) -> Tensor:
+    """Side by side. One that is alone, or beside empty ones, is not copied."""
+    filled = [part for part in parts if part.shape[1]] or [parts[0]]
+    return filled[0] if len(filled) == 1 else torch.cat(filled, 1)

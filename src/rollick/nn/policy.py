@@ -1,0 +1,95 @@
+"""The network that acts. It is all that the collector and Unity ever get."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor, nn
+
+from rollick.config.network import NetworkSettings
+from rollick.core.errors import GameError
+from rollick.core.specs import BehaviorSpec
+from rollick.nn.body import Body
+from rollick.nn.distribution import Distribution
+from rollick.nn.graph import Graph, Value
+from rollick.nn.heads import Branches, ClippedGaussian, TanhGaussian
+from rollick.nn.normalizer import Normalizer
+
+MODEL_VERSION = 3
+
+
+@dataclass(frozen=True)
+class PolicyDesign:
+    """All that it takes to build a policy, somewhere else too."""
+
+    spec: BehaviorSpec
+    network: NetworkSettings
+    gaussian: type[ClippedGaussian | TanhGaussian] = ClippedGaussian
+
+
+class Policy(nn.Module):
+    def __init__(self, design: PolicyDesign) -> None:
+        super().__init__()
+        self.design = design
+        sensors, actions = design.spec.sensors, design.spec.actions
+        _check_agent(design.spec)
+        self.normalizer = Normalizer(sensors, design.network.normalize)
+        self.body = Body(sensors, design.network)
+        width = self.body.width
+        self.continuous = design.gaussian(width, actions.continuous) if actions.continuous else None
+        self.discrete = Branches(width, actions.branches) if actions.branches else None
+
+    def forward(
+        self, observations: Sequence[Tensor], allowed: Tensor, memory: Tensor
+    ) -> tuple[Distribution, Tensor]:
+        """From observations as stored. Gives the next memory too."""
+        features, memory = self.body(self.normalizer(observations), memory)
+        return self.distribution(features, allowed), memory
+
+    def distribution(self, features: Tensor, allowed: Tensor) -> Distribution:
+        none = features.new_empty(len(features), 0)
+        mean, log_deviation = self.continuous(features) if self.continuous else (none, none)
+        branches = self.discrete(features, allowed) if self.discrete else []
+        return Distribution(mean, log_deviation, branches)
+
+    def squash(self, continuous: Tensor) -> Tensor:
+        """Sampled continuous actions, as the game gets them."""
+        return self.continuous.squash(continuous) if self.continuous else continuous
+
+    def emit(self, graph: Graph) -> None:
+        """The whole model, under the names that Unity looks for."""
+        sensors, actions = self.design.spec.sensors, self.design.spec.actions
+        inputs = [graph.input(f"obs_{i}", sensor.shape) for i, sensor in enumerate(sensors)]
+        features = self.body.emit(self.normalizer.emit(inputs))
+        constants: dict[str, object] = {
+            "version_number": [MODEL_VERSION],
+            "memory_size": [self.body.memory_size],
+        }
+        if self.continuous:
+            constants["continuous_action_output_shape"] = [actions.continuous]
+            outputs = self.continuous.emit(features)
+            self._emit_actions("continuous_actions", *outputs, actions.continuous, np.float32)
+        if self.discrete:
+            constants["discrete_action_output_shape"] = [actions.branches]
+            outputs = self.discrete.emit(features, graph.input("action_masks", [actions.choices]))
+            self._emit_actions("discrete_actions", *outputs, len(actions.branches), np.int64)
+        for name, numbers in constants.items():
+            array = np.array(numbers, np.float32)
+            graph.output(name, array, array.shape)
+
+    def _emit_actions(
+        self, name: str, sampled: Value, likeliest: Value, width: int, dtype: type
+    ) -> None:
+        usual = likeliest if self.design.network.deterministic else sampled
+        usual.graph.output(name, usual, ["batch", width], dtype)
+        usual.graph.output(f"deterministic_{name}", likeliest, ["batch", width], dtype)
+
+
+def _check_agent(spec: BehaviorSpec) -> None:
+    if not spec.sensors or any(0 in sensor.shape for sensor in spec.sensors):
+        raise GameError(
+            "The agent has no sensor, or one of size 0. Add a sensor, or set the Space Size of "
+            "its Vector Observation in Behavior Parameters."
+        )
+    if 0 in spec.actions.branches or not (spec.actions.continuous or spec.actions.branches):
+        raise GameError(f"The agent cannot act: it has {spec.actions}. See Behavior Parameters.")
