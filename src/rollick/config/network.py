@@ -30,3 +30,11 @@ class NetworkSettings(Section):
     memory: MemorySettings | None = None
     goal_conditioning_type: Annotated[Literal["hyper", "none"], AnyCase] = "hyper"
     deterministic: bool = False
+
+    @property
+    def sequence_length(self) -> int:
+        return self.memory.sequence_length if self.memory else 1
+
+    @property
+    def memory_size(self) -> int:
+        return self.memory.memory_size if self.memory else 0

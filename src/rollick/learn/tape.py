@@ -6,15 +6,18 @@ of the first run, backward pass included.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from rollick.learn.tree import leaves, map_leaves
+from rollick.core.steps import Array
+from rollick.learn.tree import as_tensors, leaves, map_leaves
 
 Result = TypeVar("Result")
 Operator: TypeAlias = Any
@@ -22,54 +25,52 @@ Call: TypeAlias = Callable[[], object]
 
 MAX_BYTES = 64 * 2**20
 """A tape keeps all its intermediate tensors. Past this, arithmetic dominates anyway."""
+MAX_TAPES = 32
 _DEPENDS_ON_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
-class Tape(Generic[Result]):
-    """Runs `function(*inputs)` once as it is made, and again on each `run`.
+class Captured(Generic[Result]):
+    """A function of tensors, called with arrays, that keeps a tape for each set of shapes.
 
     The function may read and write tensors that outlive it, such as weights, if they are only
     ever changed in place. Any other value that it uses is frozen. One that reads a number out of
     a tensor, is too large, or is not on the CPU, is called anew each time instead.
     """
 
-    def __init__(self, function: Callable[..., Result], inputs: tuple[Any, ...]) -> None:
-        self._eager = partial(function, *inputs)
-        with _Recorder() as recorder:
-            self.result = self._eager()
-        self._calls = recorder.calls
-
-    @property
-    def replays(self) -> bool:
-        return self._calls is not None
-
-    def run(self) -> Result:
-        """On what the inputs hold now. The result is overwritten by the next run."""
-        if self._calls is None:
-            return self._eager()
-        with torch.inference_mode():
-            for call in self._calls:
-                call()
-        return self.result
-
-
-class Captured(Generic[Result]):
-    """A function of tensors, with a tape for each set of shapes that it is called with."""
-
-    def __init__(self, function: Callable[..., Result]) -> None:
-        self._function = function
-        self.tapes: dict[tuple[torch.Size, ...], Tape[Result]] = {}
-        self._inputs: dict[tuple[torch.Size, ...], list[Tensor]] = {}
+    def __init__(self, function: Callable[..., Result], device: torch.device) -> None:
+        self._function, self._device = function, device
+        self.tapes: dict[tuple[tuple[int, ...], ...], Tape[Result] | None] = {}
 
     def __call__(self, *arguments: Any) -> Result:
-        given = leaves(arguments)
-        shapes = tuple(tensor.shape for tensor in given)
-        if shapes not in self.tapes:
-            inputs = map_leaves(torch.clone, arguments)
-            self.tapes[shapes], self._inputs[shapes] = Tape(self._function, inputs), leaves(inputs)
-            return self.tapes[shapes].result
-        torch._foreach_copy_(self._inputs[shapes], given)
-        return self.tapes[shapes].run()
+        """The result may be overwritten by the next call."""
+        arrays = leaves(arguments)
+        shapes = tuple([array.shape for array in arrays])
+        if tape := self.tapes.get(shapes):
+            return tape.replay(arrays)
+        if shapes in self.tapes or len(self.tapes) == MAX_TAPES or self._device.type != "cpu":
+            return self._function(*as_tensors(map_leaves(np.array, arguments), self._device))
+        inputs = map_leaves(np.array, arguments)
+        tensors = as_tensors(inputs, self._device)
+        with _Recorder() as recorder:
+            result = self._function(*tensors)
+        calls = recorder.calls
+        self.tapes[shapes] = None if calls is None else Tape(leaves(inputs), calls, result)
+        return result
+
+
+@dataclass(frozen=True)
+class Tape(Generic[Result]):
+    inputs: list[Array]
+    calls: list[Call]
+    result: Result
+
+    def replay(self, arrays: Sequence[Array]) -> Result:
+        for recorded, given in zip(self.inputs, arrays, strict=True):
+            recorded[...] = given
+        with torch.inference_mode():
+            for call in self.calls:
+                call()
+        return self.result
 
 
 class _Recorder(TorchDispatchMode):
@@ -93,8 +94,7 @@ class _Recorder(TorchDispatchMode):
         read = {_address(tensor) for tensor in _tensors((args, kwargs))}
         made = [x for x in _tensors(kept) if x.numel() and _address(x) not in read]
         self._bytes += sum(tensor.nbytes for tensor in made)
-        on_cpu = all(tensor.is_cpu for tensor in made)
-        if _DEPENDS_ON_VALUES.intersection(op.tags) or self._bytes > MAX_BYTES or not on_cpu:
+        if _DEPENDS_ON_VALUES.intersection(op.tags) or self._bytes > MAX_BYTES:
             self.calls = None
         elif op._schema.is_mutable and torch.Tag.inplace_view not in op.tags:
             self.calls.append(partial(op, *args, **kwargs))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 
 Tree = TypeVar("Tree")
@@ -11,7 +12,10 @@ Tree = TypeVar("Tree")
 def leaves(tree: Any) -> list[Any]:
     if not isinstance(tree, tuple):
         return [tree]
-    return [leaf for branch in tree for leaf in leaves(branch)]
+    found = []
+    for branch in tree:
+        found += leaves(branch) if isinstance(branch, tuple) else [branch]
+    return found
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -25,6 +29,23 @@ def take(tree: Tree, rows: Any) -> Tree:
     """The same rows of every column."""
     taken: Tree = map_leaves(lambda column: column[rows], tree)
     return taken
+
+
+def put(tree: Any, rows: Any, values: Any) -> None:
+    for column, value in zip(leaves(tree), leaves(values), strict=True):
+        column[rows] = value
+
+
+def extended(tree: Tree, length: int) -> Tree:
+    """Copies, with rows of zeros added. Those take no memory until they are written."""
+
+    def extend(column: Any) -> Any:
+        longer = np.zeros((length, *column.shape[1:]), column.dtype)
+        longer[: len(column)] = column
+        return longer
+
+    result: Tree = map_leaves(extend, tree)
+    return result
 
 
 def as_tensors(tree: Any, device: torch.device) -> Any:

@@ -28,7 +28,7 @@ class Body(nn.Module):
         self.hyper = None
         if goal_width:
             self.hyper = HyperLayer(width if layers else inputs, width, goal_width)
-        self.memory_size = settings.memory.memory_size if settings.memory else 0
+        self.memory_size = settings.memory_size
         self.memory = Memory(width, self.memory_size) if self.memory_size else None
         self.width = self.memory_size // 2 or width
 

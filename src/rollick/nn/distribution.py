@@ -34,6 +34,11 @@ def draw_noise(rng: np.random.Generator, count: int, actions: ActionSpec) -> Noi
     return Noise(normal, rng.gumbel(size=(count, actions.choices)).astype(np.float32))
 
 
+def no_noise(count: int, actions: ActionSpec) -> Noise[Array]:
+    widths = (actions.continuous, actions.choices)
+    return Noise(*(np.zeros((count, width), np.float32) for width in widths))
+
+
 class Distribution(NamedTuple):
     """(n, c) twice, and log-probabilities (n, size) for each branch. Either kind may be absent."""
 
@@ -68,7 +73,10 @@ class Distribution(NamedTuple):
 
     def entropy(self) -> Tensor:
         """(n,): the mean over continuous actions plus the sum over branches, as in ML-Agents."""
-        parts = [-(branch.exp() * branch).sum(1) for branch in self.branches]
+        parts = self.branch_entropies()
         if self.mean.shape[1]:
             parts.append(self.log_deviation.mean(1) + (0.5 + _HALF_LOG_TAU))
         return sum(parts[1:], parts[0])
+
+    def branch_entropies(self) -> list[Tensor]:
+        return [-(branch.exp() * branch).sum(1) for branch in self.branches]

@@ -97,5 +97,5 @@ class ValueHeads(nn.ModuleDict):
         super().__init__({stream: Linear(inputs, outputs) for stream in streams})
 
     def forward(self, features: Tensor) -> Tensor:
-        """(n, streams * outputs)."""
+        """(n, streams * outputs), stream after stream."""
         return join([head(features) for head in self.values()])

@@ -1,9 +1,14 @@
 """What an agent carries from one decision to the next."""
 
+from typing import TypeVar
+
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence, pack_sequence, unpack_sequence
 
 from rollick.nn.graph import Value, concat
+
+Sequences = TypeVar("Sequences", Tensor, PackedSequence)
 
 _ONNX_GATE_ORDER = [0, 3, 1, 2]  # PyTorch has input, forget, cell, output.
 
@@ -31,9 +36,18 @@ class Memory(nn.Module):
         Returns:
             The outputs (s * length, size / 2), and the state after each sequence.
         """
+        outputs, state = self._run(x.unflatten(0, (len(state), -1)), state)
+        return outputs.flatten(0, 1), state
+
+    def ragged(self, x: Tensor, state: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
+        """The same, for sequences of these lengths."""
+        outputs, state = self._run(pack_sequence(x.split(lengths), enforce_sorted=False), state)
+        return torch.cat(unpack_sequence(outputs)), state
+
+    def _run(self, sequences: Sequences, state: Tensor) -> tuple[Sequences, Tensor]:
         halves = tuple(half.contiguous() for half in state[None].chunk(2, 2))
-        outputs, halves = self.lstm(x.unflatten(0, (len(state), -1)), halves)
-        return outputs.flatten(0, 1), torch.cat(halves, 2)[0]
+        outputs, halves = self.lstm(sequences, halves)
+        return outputs, torch.cat(halves, 2)[0]
 
     def emit(self, x: Value, state: Value) -> tuple[Value, Value]:
         """One step. The state is (n, 1, size)."""

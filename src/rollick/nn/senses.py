@@ -22,6 +22,9 @@ class Percept(NamedTuple, Generic[T]):
     encodings: list[T]
     goals: list[T]
 
+    def detach(self: "Percept[Tensor]") -> "Percept[Tensor]":
+        return Percept([x.detach() for x in self.encodings], [x.detach() for x in self.goals])
+
 
 class Senses(nn.Module):
     def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:

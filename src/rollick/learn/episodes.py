@@ -1,0 +1,22 @@
+"""Sums over whole episodes, which arrive in pieces."""
+
+import numpy as np
+
+from rollick.core.steps import Array
+from rollick.learn.blocks import Block
+
+
+class EpisodeSums:
+    def __init__(self) -> None:
+        self._open: dict[int, Array] = {}
+
+    def add(self, block: Block, per_step: Array) -> Array:
+        """From (steps, columns), the sums (episodes, columns) of those that end in this block."""
+        starts = np.cumsum(block.lengths) - block.lengths
+        sums = np.add.reduceat(per_step, starts, dtype=np.float64)
+        for index in np.flatnonzero(~(block.first & block.ended)):
+            slot = int(block.slots[index])
+            if not block.first[index]:
+                sums[index] += self._open[slot]
+            self._open[slot] = sums[index].copy()
+        return sums[block.ended]

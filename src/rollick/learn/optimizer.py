@@ -1,0 +1,88 @@
+"""Gradient descent on a captured loss."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from rollick.core.statistics import Aggregation, Statistic
+from rollick.learn.tape import Captured
+
+SKIPPED = "Losses/Skipped Steps"
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
+
+
+class Loss(NamedTuple):
+    """The number to bring down, and others to chart, by tag."""
+
+    total: Tensor
+    charted: dict[str, Tensor]
+
+
+class Optimizer:
+    """Adam, with a state that is all there from the start, and no step that is not finite."""
+
+    def __init__(self, loss: Callable[..., Loss], networks: nn.Module) -> None:
+        self.steps = 0
+        self._loss = loss
+        named = {name: x for name, x in networks.named_parameters() if x.requires_grad}
+        self._names = list(named)
+        self._weights: list[Tensor] = list(named.values())
+        self._averages = [torch.zeros_like(x) for x in self._weights]
+        self._squares = [torch.zeros_like(x) for x in self._weights]
+        self._counts = [x.new_zeros(()) for x in self._weights]
+        self.gradients = Captured(self._differentiate, self._weights[0].device)
+        self._history: list[Tensor] = []
+        self._tags: list[str] = []
+
+    def step(self, rate: float, *batch: Any) -> None:
+        """`batch` is the loss's arguments, as arrays."""
+        gradients, failed, charted = self.gradients(*batch)
+        with torch.no_grad():
+            state = (self._averages, self._squares, [], self._counts)
+            adam(self._weights, gradients, *state, fused=True, found_inf=failed, lr=rate, **_ADAM)
+        self._history.append(charted.clone())
+        self.steps += 1
+
+    def take_statistics(self) -> list[Statistic]:
+        """A sample of each charted number for each step since the last call."""
+        if not self._history:
+            return []
+        failed, *charted = torch.stack(self._history).numpy(force=True).T
+        self._history = []
+        pairs = zip(self._tags, charted, strict=True)
+        statistics = [Statistic(tag, samples[failed == 0]) for tag, samples in pairs]
+        if failed.any():
+            statistics.append(Statistic(SKIPPED, failed.sum(), Aggregation.SUM))
+        return statistics
+
+    def state(self, prefix: str) -> dict[str, Tensor]:
+        kinds = {"average": self._averages, "square": self._squares, "count": self._counts}
+        return {
+            f"{prefix}.{name}.{kind}": tensor
+            for kind, tensors in kinds.items()
+            for name, tensor in zip(self._names, tensors, strict=True)
+        }
+
+    def _differentiate(self, *batch: Any) -> tuple[list[Tensor], Tensor, Tensor]:
+        total, charted = self._loss(*batch)
+        self._tags = list(charted)
+        found = torch.autograd.grad(total, self._weights, materialize_grads=True)
+        gradients = [gradient.contiguous() for gradient in found]  # As fused Adam assumes.
+        size = torch.stack(torch._foreach_norm(gradients)).sum()
+        failed = (~(size < torch.inf)).float()
+        return gradients, failed, torch.stack([failed, *charted.values()]).detach()
+
+
+def mean(x: Tensor, real: Tensor) -> Tensor:
+    """Of all values in the rows of x (n, ...) that are `real` (n,)."""
+    return (x.reshape(len(x), -1).mean(1) * real).sum() / real.sum()

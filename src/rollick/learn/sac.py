@@ -1,0 +1,226 @@
+"""Soft actor-critic with a value network and its target, as ML-Agents has it."""
+
+import copy
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rollick.config.behavior import BehaviorSettings
+from rollick.config.hyperparameters import SACSettings
+from rollick.core.specs import ActionSpec, BehaviorSpec
+from rollick.core.statistics import Statistic
+from rollick.learn.blocks import Block, Rows, no_floats, no_rows
+from rollick.learn.learner import FINAL_LEARNING_RATE, scheduled
+from rollick.learn.optimizer import Loss, Optimizer, mean
+from rollick.learn.recall import Recall, in_chunks
+from rollick.learn.rewards import Streams
+from rollick.learn.table import Table
+from rollick.learn.tree import as_tensors, take
+from rollick.nn.body import Body
+from rollick.nn.critic import Critic
+from rollick.nn.distribution import Distribution
+from rollick.nn.heads import TanhGaussian
+from rollick.nn.policy import Policy, PolicyDesign
+from rollick.nn.senses import Percept
+
+T = TypeVar("T")
+MIN_BURST_STEPS = 64
+"""Taking in a block has a fixed cost, so updates wait until this many steps have come."""
+BRANCH_ENTROPY = 0.2
+"""The entropy that a branch is steered to, as a fraction of the most that it can have."""
+
+
+class Experience(NamedTuple, Generic[T]):
+    """Rows, with the value network's memory (n, size)."""
+
+    rows: Rows[T]
+    memory: T
+
+
+class Temperatures(nn.Module):
+    """What entropy is worth: one weight for all continuous actions, and one for each branch."""
+
+    targets: Tensor
+    shares: Tensor
+
+    def __init__(self, actions: ActionSpec, initial: float) -> None:
+        super().__init__()
+        self._actions, branches = actions, len(actions.branches)
+        self.logs = nn.Parameter(torch.full((1 + branches,), math.log(initial)))
+        targets = [-actions.continuous, *(BRANCH_ENTROPY * math.log(n) for n in actions.branches)]
+        shares = [1.0, *(1 / branches for _ in actions.branches)]
+        self.register_buffer("targets", torch.tensor(targets, dtype=torch.float32), False)
+        self.register_buffer("shares", torch.tensor(shares), False)
+
+    def loss(self, entropies: Tensor) -> Tensor:
+        """(n,) from (n, 1 + branches). A weight rises while its entropy is below the target."""
+        return (entropies.detach() - self.targets) @ (self.logs * self.shares)
+
+    def charted(self) -> dict[str, Tensor]:
+        weights = self.logs.detach().exp()
+        kinds = {"Continuous": weights[: bool(self._actions.continuous)], "Discrete": weights[1:]}
+        return {f"Policy/{kind} Entropy Coeff": x.mean() for kind, x in kinds.items() if len(x)}
+
+
+def entropies(distribution: Distribution, sampled: Tensor, noise: Tensor) -> Tensor:
+    """(n, 1 + branches): first -log π of the continuous sample after its tanh, then each branch."""
+    log_slope = 2 * (math.log(2) - sampled - functional.softplus(-2 * sampled))
+    continuous = (log_slope - distribution.log_density(noise)).sum(1)
+    return torch.stack([continuous, *distribution.branch_entropies()], 1)
+
+
+class SAC:
+    def __init__(
+        self,
+        spec: BehaviorSpec,
+        settings: BehaviorSettings,
+        rng: np.random.Generator,
+        device: torch.device,
+    ) -> None:
+        assert isinstance(settings.hyperparameters, SACSettings)
+        self._settings, network = settings.hyperparameters, settings.network_settings
+        self._rng, self._device, self._length = rng, device, network.sequence_length
+        self._streams, self._actions = Streams(settings.reward_signals, device), spec.actions
+
+        def critic(inputs: int = 0, outputs: int = 1) -> Critic:
+            return Critic(Body(spec.sensors, network, inputs), self._streams.names, outputs)
+
+        self.policy = Policy(PolicyDesign(spec, network, TanhGaussian))
+        self.q = [critic(spec.actions.continuous, max(1, spec.actions.choices)) for _ in range(2)]
+        self.value = critic()
+        self.target = copy.deepcopy(self.value).requires_grad_(False)
+        self.temperatures = Temperatures(spec.actions, self._settings.init_entcoef)
+        networks = {"policy": self.policy, "q1": self.q[0], "q2": self.q[1], "value": self.value}
+        networks |= {"target": self.target, "temperatures": self.temperatures}
+        self._networks = nn.ModuleDict(networks).to(device)
+        self.optimizer = Optimizer(self._loss, self._networks)
+        self._recall = Recall(self.value.body.memory, self._length)
+        offsets = list(itertools.accumulate(spec.actions.branches, initial=0))[:-1]
+        self._branch_offsets = torch.tensor(offsets, dtype=torch.int64, device=device)
+
+        # A run cannot fill more rows than two a step, and a batch needs some to be drawn from.
+        capacity = min(self._settings.buffer_size, 2 * settings.max_steps)
+        columns = Experience(no_rows(self.policy.design), no_floats(network.memory_size))
+        self._table = Table(columns, max(capacity, 2 * self._settings.batch_size), self._length)
+        self.replay = self._table if self._settings.save_replay_buffer else None
+        self._unused_steps: float = -self._settings.buffer_init_steps
+        self._schedules: list[Statistic] = []
+
+    @property
+    def steps_wanted(self) -> int:
+        burst = max(MIN_BURST_STEPS, self._settings.steps_per_update)
+        missing = self._settings.batch_size - len(self._table)
+        return max(0, missing, math.ceil(burst - self._unused_steps))
+
+    @torch.no_grad()
+    def take(self, block: Block) -> list[Statistic]:
+        rows, is_step = as_tensors((block.rows, block.is_step), self._device)
+        self.policy.normalizer.update(rows.observations, is_step)
+        features, memory = self._recall(in_chunks(self._think, rows.observations), block)
+        self._table.add(block, Experience(block.rows, memory.numpy(force=True)))
+        self._unused_steps += block.steps
+        values = self.value.heads(features)
+        return self._streams.chart(block, self._streams.of_block(rows), {"Value": values})
+
+    def update(self, progress: float) -> Iterator[float]:
+        s, table = self._settings, self._table
+        rate = scheduled(s.learning_rate, FINAL_LEARNING_RATE, s.learning_rate_schedule, progress)
+        self._schedules.append(Statistic("Policy/Learning Rate", rate))
+        count, self._unused_steps = divmod(self._unused_steps, s.steps_per_update)
+        followers, leaders = list(self.target.parameters()), list(self.value.parameters())
+        for done in range(1, int(count) + 1):
+            now, then, real = table.span(table.draw_starts(self._rng, s.batch_size // self._length))
+            noise = self._rng.standard_normal((len(now), self._actions.continuous), np.float32)
+            batch, outcomes = take(table.columns, now), take(table.columns.rows, then)
+            self.optimizer.step(rate, batch, outcomes, real, noise)
+            with torch.no_grad():
+                torch._foreach_lerp_(followers, leaders, s.tau)
+            yield done / count
+
+    def take_statistics(self) -> list[Statistic]:
+        schedules, self._schedules = self._schedules, []
+        return schedules + self.optimizer.take_statistics()
+
+    def state(self) -> dict[str, Tensor]:
+        return self._networks.state_dict() | self.optimizer.state("adam")
+
+    def _loss(
+        self, batch: Experience[Tensor], then: Rows[Tensor], real: Tensor, noise: Tensor
+    ) -> Loss:
+        now, starts = batch.rows, slice(None, None, self._length)
+        seen = self.policy.normalizer(now.observations)
+        features, _ = self.policy.body(seen, now.memory[starts])
+        distribution = self.policy.distribution(features, now.allowed)
+        sampled = distribution.sample_continuous(noise)
+        entropy = entropies(distribution, sampled, noise)
+        bonuses = entropy * self.temperatures.logs.detach().exp()
+
+        thoughts = self.value.body.think(self.value.body.senses(seen))
+        values = self.value.heads(self.value.body.remember(thoughts, batch.memory[starts])[0])
+        with torch.no_grad():
+            _, memory = self.value.body.remember(thoughts[starts], batch.memory[starts])
+            ahead = self.target(self.policy.normalizer(then.observations), memory)
+            q_target = self._streams.rewards(now, then)
+            q_target += self._streams.discounts(then.terminal) * ahead
+
+        q_losses, expected = [], []
+        for critic in self.q:
+            percept = critic.body.senses(seen)
+            taken = self._q(critic, percept, now.action.continuous.tanh())
+            q_losses.append(0.5 * mean((q_target - self._chosen(taken, now)).square(), real))
+            with _frozen(critic):
+                fresh = self._q(critic, percept.detach(), sampled.tanh())
+            expected.append(_expectation(fresh, distribution))
+
+        branches = len(self._actions.branches)
+        soft_value = torch.minimum(*expected) / max(1, branches)
+        soft_value = soft_value + (bonuses @ self.temperatures.shares)[:, None]
+        value_loss = 0.5 * mean((values - soft_value.detach()).square(), real)
+        kinds = bool(self._actions.continuous) + bool(branches)  # Q counts once for each.
+        policy_loss = -mean(kinds * expected[0].mean(1) + bonuses.sum(1), real)
+
+        losses = {"Policy": policy_loss, "Value": value_loss, "Q1": q_losses[0], "Q2": q_losses[1]}
+        total = sum(losses.values(), mean(self.temperatures.loss(entropy), real))
+        charted = {f"Losses/{title} Loss": loss for title, loss in losses.items()}
+        return Loss(total, charted | self.temperatures.charted())
+
+    def _q(self, critic: Critic, percept: Percept[Tensor], continuous: Tensor) -> Tensor:
+        """(n, streams, choices), or (n, streams, 1) without branches. Memory starts at zero."""
+        blank = continuous.new_zeros(len(continuous) // self._length, critic.body.memory_size)
+        features, _ = critic.body.remember(critic.body.think(percept, continuous), blank)
+        return critic.heads.forward(features).view(len(features), len(self._streams.names), -1)
+
+    def _chosen(self, q: Tensor, rows: Rows[Tensor]) -> Tensor:
+        """(n, streams): the mean over branches of the choices that were made."""
+        if not self._actions.branches:
+            return q.squeeze(2)
+        choices = rows.action.discrete + self._branch_offsets
+        return q.gather(2, choices[:, None].expand(-1, q.shape[1], -1)).mean(2)
+
+    def _think(self, observations: tuple[Tensor, ...]) -> Tensor:
+        body = self.value.body
+        return body.think(body.senses(self.policy.normalizer(observations)))
+
+
+def _expectation(q: Tensor, distribution: Distribution) -> Tensor:
+    """(n, streams): the sum over branches of what the policy can expect from each."""
+    if not distribution.branches:
+        return q.squeeze(2)
+    return (q * torch.cat(distribution.branches, 1).exp()[:, None]).sum(2)
+
+
+@contextmanager
+def _frozen(network: nn.Module) -> Iterator[None]:
+    """Gradients pass through what is computed here, and leave the network's weights alone."""
+    network.requires_grad_(False)
+    try:
+        yield
+    finally:
+        network.requires_grad_(True)
