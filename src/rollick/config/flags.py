@@ -22,7 +22,12 @@ _SECTIONS: dict[str, type[Section]] = {
     "engine_settings": EngineSettings,
     "torch_settings": TorchSettings,
 }
-_RENAMED = {"env_path": "env", "load_model": "load", "train_model": "train", "device": "torch_device"}
+_RENAMED = {
+    "env_path": "env",
+    "load_model": "load",
+    "train_model": "train",
+    "device": "torch_device",
+}
 
 FLAGS = {
     _RENAMED.get(key, key): Flag((name, key), field)

@@ -1,11 +1,12 @@
 """The sections whose settings can also be given as flags. Descriptions are the flags' help."""
 
-from typing import Annotated
+from pathlib import PureWindowsPath
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from rollick.config.section import Section
-from rollick.config.values import Count, Float, Int, Positive, Seed
+from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seed
 
 Limit = Annotated[Int, Field(ge=-1)]
 Port = Annotated[Int, Field(ge=1, le=65535)]
@@ -26,6 +27,11 @@ class EnvSettings(Section):
     max_lifetime_restarts: Limit = Field(10, description="restarts of a player; -1 for no limit")
     restarts_rate_limit_n: Limit = Field(1, description="restarts in a period; -1 for no limit")
     restarts_rate_limit_period_s: Count = Field(60, description="that period, in seconds")
+    picture_order: Annotated[Literal["chw", "hwc"] | None, AnyCase] = Field(
+        None,
+        description="chw or hwc: how uncompressed pictures are sent, if not as the package does",
+        exclude_if=lambda order: order is None,  # ML-Agents would refuse the key.
+    )
 
 
 class EngineSettings(Section):
@@ -53,6 +59,18 @@ class CheckpointSettings(Section):
     train_model: bool = Field(False, description="not needed: training is the default")
     inference: bool = Field(False, description="play the run's model, without learning")
     results_dir: str = Field("results", description="the folder that holds all runs")
+
+    @property
+    def replaces_run(self) -> bool:
+        return self.force and not (self.resume or self.inference)
+
+    @field_validator("run_id")
+    @classmethod
+    def _inside_results(cls, run_id: str) -> str:
+        path = PureWindowsPath(run_id)  # Which takes either kind of slash.
+        if path.anchor or ".." in path.parts or not path.parts:
+            raise ValueError("must name a folder inside the results. See --results-dir.")
+        return run_id
 
 
 class TorchSettings(Section):

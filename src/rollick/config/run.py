@@ -5,8 +5,7 @@ import logging
 import random
 from typing import Any, Self
 
-import yaml
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.options import CheckpointSettings, EngineSettings, EnvSettings, TorchSettings
@@ -21,7 +20,7 @@ class RunSettings(Section):
     home = "at the top level"
 
     default_settings: BehaviorSettings | None = None
-    behaviors: dict[str, BehaviorSettings] = {}
+    behaviors: dict[str, BehaviorSettings] = Field(default_factory=dict)
     env_settings: EnvSettings = EnvSettings()
     engine_settings: EngineSettings = EngineSettings()
     environment_parameters: dict[str, ParameterSettings] | None = None
@@ -58,9 +57,10 @@ class RunSettings(Section):
                     lesson.value.sampler_parameters.seed = next(seeds) % 2**31
         return settings
 
-    def to_yaml(self) -> str:
-        """In ASCII, which any console and code page passes on unharmed."""
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
+    def as_record(self) -> Self:
+        """A copy for `configuration.yaml`, which must not wipe its run when used as input."""
+        start = self.checkpoint_settings.model_copy(update={"force": False})
+        return self.model_copy(update={"checkpoint_settings": start})
 
     @field_validator("behaviors", mode="before")
     @classmethod

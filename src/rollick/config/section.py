@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, ClassVar
 
+import yaml
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from rollick.config.problems import Key, Problems
@@ -22,6 +23,10 @@ class Section(BaseModel):
     """Keys that older versions of ML-Agents wrote."""
     synonyms: ClassVar[dict[str, str]] = {}
     """Wrong keys that are common, and too unlike the right one to be guessed."""
+
+    def to_yaml(self) -> str:
+        """In ASCII, which any console and code page passes on unharmed."""
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -71,4 +71,6 @@ class Ball(Game):
         grip = -slip * np.minimum(1 / 3.5, FRICTION * impulse / length(slip))
         self.velocity += impulse * normal + grip
         self.spin -= 2.5 / self.radius * cross(normal, grip)
-        self.position += self.velocity * TICK_SECONDS - OVERLAP_REMOVED * np.minimum(gap, 0) * normal
+        self.position += (
+            self.velocity * TICK_SECONDS - OVERLAP_REMOVED * np.minimum(gap, 0) * normal
+        )

@@ -14,7 +14,7 @@ class GameEnvironment:
     def __init__(self, game: Game) -> None:
         self._game = game
         self._decisions = np.zeros(game.areas, np.int64)
-        # An area's episodes take two slots in turn, since one ends in the step that the next begins.
+        # An area's episodes take two slots in turn, as one ends in the step that the next begins.
         self._slots = 2 * np.arange(game.areas)
         self._no_reward = np.zeros(game.areas, np.float32)
         self._no_group = np.zeros(game.areas, np.int64)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from rollick.core.statistics import Aggregation, Statistic
+from rollick.core.steps import Flags
 from rollick.learn.tape import Captured
 
 SKIPPED = "Losses/Skipped Steps"
@@ -32,7 +33,7 @@ class Optimizer:
     """Adam, with a state that is all there from the start, and no step that is not finite."""
 
     def __init__(self, loss: Callable[..., Loss], networks: nn.Module) -> None:
-        self.steps = 0
+        self.steps = self.batch_size = 0
         self._loss = loss
         named = {name: x for name, x in networks.named_parameters() if x.requires_grad}
         self._names = list(named)
@@ -44,14 +45,14 @@ class Optimizer:
         self._history: list[Tensor] = []
         self._tags: list[str] = []
 
-    def step(self, rate: float, *batch: Any) -> None:
-        """`batch` is the loss's arguments, as arrays."""
-        gradients, failed, charted = self.gradients(*batch)
+    def step(self, rate: float, real: Flags, *batch: Any) -> None:
+        """Takes the loss's arguments, as arrays. `real` (n,) marks the rows that are no padding."""
+        gradients, failed, charted = self.gradients(real, *batch)
         with torch.no_grad():
             state = (self._averages, self._squares, [], self._counts)
             adam(self._weights, gradients, *state, fused=True, found_inf=failed, lr=rate, **_ADAM)
         self._history.append(charted.clone())
-        self.steps += 1
+        self.steps, self.batch_size = self.steps + 1, len(real)
 
     def take_statistics(self) -> list[Statistic]:
         """A sample of each charted number for each step since the last call."""

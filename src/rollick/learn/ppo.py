@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.hyperparameters import PPOSettings
-from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Ints
 from rollick.learn.blocks import Block, Rows, no_floats, no_rows
@@ -23,7 +22,7 @@ from rollick.learn.table import Table
 from rollick.learn.tree import as_tensors, take
 from rollick.nn.body import Body
 from rollick.nn.critic import Critic
-from rollick.nn.policy import Policy, PolicyDesign
+from rollick.nn.policy import Policy
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ class PPO:
 
     def __init__(
         self,
-        spec: BehaviorSpec,
+        policy: Policy,
         settings: BehaviorSettings,
         rng: np.random.Generator,
         device: torch.device,
@@ -61,8 +60,8 @@ class PPO:
         self._rng, self._device, self._length = rng, device, network.sequence_length
         self._streams = Streams(settings.reward_signals, device)
 
-        self.policy = Policy(PolicyDesign(spec, network))
-        body = self.policy.body if self._settings.shared_critic else Body(spec.sensors, network)
+        self.policy, sensors = policy, policy.design.spec.sensors
+        body = policy.body if self._settings.shared_critic else Body(sensors, network)
         self.critic = Critic(body, self._streams.names)
         self._networks = nn.ModuleDict({"policy": self.policy, "critic": self.critic}).to(device)
         self.optimizer = Optimizer(self._loss, self._networks)
@@ -108,7 +107,7 @@ class PPO:
         epochs = [self._rng.permutation(starts)[:used] for _ in range(self._settings.num_epoch)]
         batches = self._buffer.span(np.reshape(epochs, (-1, size)))
         for done, (now, _, real) in enumerate(zip(*batches, strict=True), 1):
-            self.optimizer.step(rate, take(columns, now), real, epsilon, beta)
+            self.optimizer.step(rate, real, take(columns, now), epsilon, beta)
             yield done / len(batches.now)
         self._buffer.clear()
         self._held = 0
@@ -120,7 +119,7 @@ class PPO:
     def state(self) -> dict[str, Tensor]:
         return self._networks.state_dict() | self.optimizer.state("adam")
 
-    def _loss(self, batch: Experience[Tensor], real: Tensor, epsilon: Tensor, beta: Tensor) -> Loss:
+    def _loss(self, real: Tensor, batch: Experience[Tensor], epsilon: Tensor, beta: Tensor) -> Loss:
         rows, starts = batch.rows, slice(None, None, self._length)
         seen = self.policy.normalizer(rows.observations)
         features, _ = self.policy.body(seen, rows.memory[starts])

@@ -55,9 +55,7 @@ class Streams:
         rewards = in_chunks(lambda pair: self.rewards(*pair), pairs)
         return torch.cat([rewards, rewards[:1]])
 
-    def chart(
-        self, block: Block, rewards: Tensor, estimates: dict[str, Tensor]
-    ) -> list[Statistic]:
+    def chart(self, block: Block, rewards: Tensor, estimates: dict[str, Tensor]) -> list[Statistic]:
         """From columns (rows, streams). The keys of `estimates` are the endings of their tags."""
         charted = {title: x.numpy(force=True)[block.is_step] for title, x in estimates.items()}
         charted["Reward"] = self._episodes.add(block, rewards.numpy(force=True)[block.is_step])

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.hyperparameters import SACSettings
-from rollick.core.specs import ActionSpec, BehaviorSpec
+from rollick.core.specs import ActionSpec
 from rollick.core.statistics import Statistic
 from rollick.learn.blocks import Block, Rows, no_floats, no_rows
 from rollick.learn.learner import FINAL_LEARNING_RATE, scheduled
@@ -26,8 +26,7 @@ from rollick.learn.tree import as_tensors, take
 from rollick.nn.body import Body
 from rollick.nn.critic import Critic
 from rollick.nn.distribution import Distribution
-from rollick.nn.heads import TanhGaussian
-from rollick.nn.policy import Policy, PolicyDesign
+from rollick.nn.policy import Policy
 from rollick.nn.senses import Percept
 
 T = TypeVar("T")
@@ -79,7 +78,7 @@ def entropies(distribution: Distribution, sampled: Tensor, noise: Tensor) -> Ten
 class SAC:
     def __init__(
         self,
-        spec: BehaviorSpec,
+        policy: Policy,
         settings: BehaviorSettings,
         rng: np.random.Generator,
         device: torch.device,
@@ -87,12 +86,12 @@ class SAC:
         assert isinstance(settings.hyperparameters, SACSettings)
         self._settings, network = settings.hyperparameters, settings.network_settings
         self._rng, self._device, self._length = rng, device, network.sequence_length
+        self.policy, spec = policy, policy.design.spec
         self._streams, self._actions = Streams(settings.reward_signals, device), spec.actions
 
         def critic(inputs: int = 0, outputs: int = 1) -> Critic:
             return Critic(Body(spec.sensors, network, inputs), self._streams.names, outputs)
 
-        self.policy = Policy(PolicyDesign(spec, network, TanhGaussian))
         self.q = [critic(spec.actions.continuous, max(1, spec.actions.choices)) for _ in range(2)]
         self.value = critic()
         self.target = copy.deepcopy(self.value).requires_grad_(False)
@@ -139,7 +138,7 @@ class SAC:
             now, then, real = table.span(table.draw_starts(self._rng, s.batch_size // self._length))
             noise = self._rng.standard_normal((len(now), self._actions.continuous), np.float32)
             batch, outcomes = take(table.columns, now), take(table.columns.rows, then)
-            self.optimizer.step(rate, batch, outcomes, real, noise)
+            self.optimizer.step(rate, real, batch, outcomes, noise)
             with torch.no_grad():
                 torch._foreach_lerp_(followers, leaders, s.tau)
             yield done / count
@@ -152,7 +151,7 @@ class SAC:
         return self._networks.state_dict() | self.optimizer.state("adam")
 
     def _loss(
-        self, batch: Experience[Tensor], then: Rows[Tensor], real: Tensor, noise: Tensor
+        self, real: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor
     ) -> Loss:
         now, starts = batch.rows, slice(None, None, self._length)
         seen = self.policy.normalizer(now.observations)

@@ -1,7 +1,7 @@
 """Lists of entities, of any length up to a maximum, as one vector."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import onnx
 import torch
@@ -57,13 +57,13 @@ class Attention(nn.Module):
 class EntityEncoder(nn.Module):
     """All entity lists of an agent, each entity seen together with the agent's other sensors."""
 
-    def __init__(self, sensors: Sequence[SensorSpec], own_width: int) -> None:
+    def __init__(self, sensors: Mapping[int, SensorSpec], own_width: int) -> None:
         super().__init__()
-        self._counts = [sensor.shape[0] for sensor in sensors]
+        self._counts = [sensor.shape[0] for sensor in sensors.values()]
         prefix = WIDTH if own_width else 0
         self.own = _embedding(own_width) if own_width else None
-        self._embeddings = [_embedding(prefix + sensor.shape[1]) for sensor in sensors]
-        self.embeddings = nn.ModuleList(self._embeddings)
+        self._embeddings = [_embedding(prefix + sensor.shape[1]) for sensor in sensors.values()]
+        self.embeddings = nn.ModuleDict(dict(zip(map(str, sensors), self._embeddings, strict=True)))
         self.attention = Attention(WIDTH)
 
     def forward(self, lists: Sequence[Tensor], others: Sequence[Tensor]) -> Tensor:

@@ -1,5 +1,7 @@
 """A policy as the ONNX file that Unity loads."""
 
+import copy
+
 import numpy as np
 import onnxruntime
 import torch
@@ -21,6 +23,7 @@ def export(policy: Policy) -> bytes:
 @torch.no_grad()
 def check_export(policy: Policy) -> None:
     """Run the exported model, so that a fault shows before training and not after it."""
+    policy = copy.deepcopy(policy).cpu()
     spec, rng = policy.design.spec, np.random.default_rng(0)
     seen = [rng.random((_TRIAL_BATCH, *sensor.shape), np.float32) for sensor in spec.sensors]
     allowed = np.ones((_TRIAL_BATCH, spec.actions.choices), np.float32)
@@ -32,7 +35,9 @@ def check_export(policy: Policy) -> None:
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(export(policy), options, ["CPUExecutionProvider"])
     results = session.run(None, {node.name: feed[node.name] for node in session.get_inputs()})
-    outputs = {node.name: torch.tensor(x) for node, x in zip(session.get_outputs(), results, strict=True)}
+    outputs = {
+        node.name: torch.tensor(x) for node, x in zip(session.get_outputs(), results, strict=True)
+    }
 
     tensors = [torch.from_numpy(x) for x in seen]
     wanted, _ = policy(tensors, torch.from_numpy(allowed) > 0, torch.from_numpy(memory[:, 0]))

@@ -76,4 +76,4 @@ def picture_encoder(sensor: SensorSpec, name: EncoderName, width: int) -> Stack:
         )
     layers = Stack(*design.layers(sensor.shape[0]))
     flat = layers(torch.zeros(1, *sensor.shape)).numel()
-    return Stack(*layers, Flatten(flat), he_linear(flat, width, 1.41), design.activation())
+    return Stack(layers, Flatten(flat), he_linear(flat, width, 1.41), design.activation())

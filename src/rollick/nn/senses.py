@@ -45,7 +45,7 @@ class Senses(nn.Module):
                     "vector, a picture, or a list of entities that is not a goal."
                 )
         self.encoders = nn.ModuleDict({str(i): encoder for i, encoder in self._encoders.items()})
-        own_width, lists = sum(widths.values()), [sensors[index] for index in self._lists]
+        own_width, lists = sum(widths.values()), {index: sensors[index] for index in self._lists}
         self.entities = EntityEncoder(lists, own_width) if lists else None
         self.width = own_width + (WIDTH if lists else 0)
         self.goal_width = sum(widths[index] for index in self._goals)

@@ -1,15 +1,16 @@
 """One behavior's agents, over all teams and players: reports in, actions out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Actions, Decisions, Endings, Step
-from rollick.unity.decode import read_allowed, read_observations, read_sensor_specs
+from rollick.core.steps import Actions, Array, Decisions, Endings, Flags, Floats, Ints, Step
+from rollick.unity.decode import read_allowed, read_observations
 from rollick.unity.player import Player
+from rollick.unity.sensors import SensorReader
 from rollick.unity.wire import Message
 
 
@@ -31,7 +32,13 @@ class _Row(NamedTuple):
 class Behavior:
     def __init__(self, name: str, first: Team) -> None:
         self._name = name
-        self._spec = BehaviorSpec(read_sensor_specs(first.reports[0]), first.player.brains[first.brain])
+        player, observations = first.player, first.reports[0].observations
+        self._sensors = [
+            SensorReader(index, seen, player.package, player.options.picture_order)
+            for index, seen in enumerate(observations)
+        ]
+        specs = tuple(sensor.spec for sensor in self._sensors)
+        self._spec = BehaviorSpec(specs, player.brains[first.brain])
         self._slots: dict[Player, dict[int, int]] = {}
         self._free_slots: list[int] = []
         self._slot_count = 0
@@ -77,7 +84,7 @@ class Behavior:
         if (actions := team.player.brains[team.brain]) != self._spec.actions:
             raise GameError(f"some agents have {actions}, and others {self._spec.actions}")
         slots = self._slots.setdefault(team.player, {})
-        groups = team.player.port << 32  # Each player counts its groups from 1.
+        groups = team.player.options.port << 32  # Each player counts its groups from 1.
         for report in team.reports:
             agent, group = report.id, report.group and groups + report.group
             known = agent in slots
@@ -103,12 +110,14 @@ class Behavior:
     def _endings(self, rows: list[_Row]) -> Endings | None:
         return Endings(*self._columns(rows)) if rows else None
 
-    def _columns(self, rows: list[_Row]) -> tuple[Any, Any, Any, Any, Any, Any]:
+    def _columns(
+        self, rows: list[_Row]
+    ) -> tuple[Ints, tuple[Array, ...], Floats, Floats, Ints, Flags]:
         """The fields of `Reports`, and then the flag."""
         reports, slots, groups, flags = zip(*rows, strict=True)
         return (
             np.array(slots),
-            read_observations(reports, self._spec.sensors),
+            read_observations(reports, self._sensors),
             np.array([report.reward for report in reports], np.float32),
             np.array([report.group_reward for report in reports], np.float32),
             np.array(groups),

@@ -105,7 +105,8 @@ class UnityEnvironment:
             ]
 
     def _check_health(self) -> None:
-        if time.monotonic() >= self._next_health_check:
+        # A player whose call is still in the queue would seem to be silent.
+        if time.monotonic() >= self._next_health_check and self._calls.empty():
             self._next_health_check = time.monotonic() + _HEALTH_CHECK_SECONDS
             for player in self._players:
                 player.check_health()

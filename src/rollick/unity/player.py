@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
@@ -14,6 +14,7 @@ from rollick.core.version import __version__
 from rollick.unity import wire
 from rollick.unity.decode import read_action_spec, read_version
 from rollick.unity.process import Launch, PlayerProcess
+from rollick.unity.sensors import PictureOrder
 from rollick.unity.server import Call, Server
 from rollick.unity.side_channels import Engine, write_engine, write_parameters
 
@@ -35,20 +36,20 @@ class PlayerOptions:
     seed: int = 0
     areas: int = 1
     timeout: float | None = None
-    engine: Engine = Engine()
+    engine: Engine = field(default_factory=Engine)
+    picture_order: PictureOrder | None = None
 
 
 class Player:
     """Answers by itself whatever is not a step, and holds the call of one that is."""
 
     def __init__(self, options: PlayerOptions, deliver: Callable[["Player", Call], None]) -> None:
-        self.port = options.port
         self.has_left = False
         self.resets = 0
         self.package: tuple[int, ...] = ()
         self.brains: dict[str, ActionSpec] = {}
         self.has_old_actions = False
-        self._options = options
+        self.options = options
         self._name = f"The player on port {options.port}" if options.launch else "The Editor"
         self._parameters: Mapping[str, Sampler] = {}
         self._greeted = self._owes_reset = False
@@ -58,10 +59,10 @@ class Player:
         self._process: PlayerProcess | None = None
 
     def start(self) -> None:
-        if self._options.launch:
-            self._process = PlayerProcess(self._options.launch, self._options.port)
+        if self.options.launch:
+            self._process = PlayerProcess(self.options.launch, self.options.port)
         else:
-            logger.info("Listening on port %d. Press Play in the Unity Editor.", self._options.port)
+            logger.info("Listening on port %d. Press Play in the Unity Editor.", self.options.port)
 
     def reset(self, parameters: Mapping[str, Sampler]) -> None:
         self._parameters, self._owes_reset = parameters, True
@@ -129,13 +130,18 @@ class Player:
                 "Use a version of com.unity.ml-agents from 1.0 to 4.x."
             )
         logger.info("%s is connected, with Unity package %s.", self._name, greeting.package_version)
-        self.package, self.has_old_actions = read_version(greeting.package_version), protocol < (1, 3)
+        self.package, self.has_old_actions = (
+            read_version(greeting.package_version),
+            protocol < (1, 3),
+        )
         if self.package[:1] == (1,):
-            logger.warning("Package 1.x trains, but the model needs com.unity.ml-agents 2.0 or later.")
+            logger.warning(
+                "Package 1.x trains, but the model needs com.unity.ml-agents 2.0 or later."
+            )
         self._greeted = self._owes_reset = True
         welcome = {
-            "seed": self._options.seed,
-            "areas": self._options.areas,
+            "seed": self.options.seed,
+            "areas": self.options.areas,
             "protocol_version": wire.PROTOCOL_VERSION,
             "package_version": __version__,
             "capabilities": _CAPABILITIES,
@@ -145,14 +151,14 @@ class Player:
     def _send_reset(self) -> None:
         message = wire.envelope()
         message.to_game.orders.command = wire.RESET
-        settings = write_engine(self._options.engine) + write_parameters(self._parameters)
+        settings = write_engine(self.options.engine) + write_parameters(self._parameters)
         message.to_game.orders.side_channels = settings
         self._owes_reset = False
         self.resets += 1
         self.reply(message)
 
     def _fault(self) -> str | None:
-        timeout = self._options.timeout
+        timeout = self.options.timeout
         if self._process and (code := self._process.exit_code) is not None:
             return f"exited with code {code}" + ("" if self._greeted else " before it connected")
         if timeout is not None and time.monotonic() - self._silent_since > timeout:

@@ -13,5 +13,5 @@ behaviors:
       normalize: true
       hidden_units: 64
     time_horizon: 64
-    max_steps: 400000
-    summary_freq: 40000
+    max_steps: 384000
+    summary_freq: 64000

@@ -1,0 +1,63 @@
+"""`rollick` and `mlagents-learn`."""
+
+import argparse
+import io
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from rollick import api
+from rollick.cli.flags import add_run_arguments
+from rollick.core.errors import RollickError, UsageError
+from rollick.core.version import __version__
+from rollick.terminal import printing
+
+logger = logging.getLogger(__name__)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("rollick", description="Train game agents.")
+    parser.add_argument("--version", action="version", version=f"rollick {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, command in {"train": _train, "config": _config}.items():
+        subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
+        subparser.set_defaults(command=command)
+        add_run_arguments(subparser)
+    return _run(vars(parser.parse_args(arguments)))
+
+
+def mlagents_learn() -> int:
+    return main(["train", *sys.argv[1:]])
+
+
+def _train(**flags: Any) -> None:
+    """Train the agents of a game, and write models that Unity loads."""
+    api.train(**flags)
+
+
+def _config(host: str | None = None, **flags: Any) -> None:
+    """Check a configuration, and print it with every default filled in."""
+    with printing(logging.WARNING):
+        print(api.read_settings(**flags).to_yaml(), end="")
+
+
+def _run(flags: dict[str, Any]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with printing(logging.WARNING):
+        for framework in ("torch", "tensorflow"):
+            if flags.pop(framework, False):
+                logger.warning("--%s has no effect: Rollick always uses PyTorch.", framework)
+    try:
+        flags.pop("command")(**flags)
+    except KeyboardInterrupt:
+        pass
+    except RollickError as error:
+        with printing(logging.ERROR):
+            logger.error("%s", error, exc_info=flags.get("debug", False))
+        return 2 if isinstance(error, UsageError) else 1
+    return 0

@@ -1,0 +1,48 @@
+"""Which device learns, and on how many threads."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psutil
+import torch
+
+from rollick.core.errors import ConfigError
+from rollick.nn.policy import Policy
+
+_PRODUCTS_PER_THREAD = 6_000_000
+"""With fewer in a batch's forward pass, another thread costs more than it gives."""
+_PRODUCTS_PER_PIXEL = 100
+_MAX_THREADS = 8
+
+
+def choose_device(name: str | None) -> torch.device:
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ConfigError(
+            f"PyTorch {torch.__version__} cannot use the device `{name}` here. "
+            "Try --torch-device cpu, or install a build of PyTorch for your GPU."
+        ) from error
+    return device
+
+
+def threads_for(policy: Policy, batch_size: int) -> int:
+    pixels = sum(math.prod(s.shape) for s in policy.design.spec.sensors if s.is_picture)
+    products = sum(x.numel() for x in policy.parameters()) + _PRODUCTS_PER_PIXEL * pixels
+    cores = psutil.cpu_count() or 1
+    return max(1, min(batch_size * products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    if count == before:  # Setting it throws away compiled convolutions.
+        yield
+        return
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,100 @@
+"""A behavior's statistics between two summaries, and the line and chart points they become."""
+
+import logging
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from torch.utils.tensorboard import SummaryWriter
+
+from rollick.core.statistics import Aggregation, Statistic
+from rollick.learn.optimizer import SKIPPED
+from rollick.run.timers import Timers
+
+logger = logging.getLogger(__name__)
+
+REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
+
+
+@dataclass
+class _Series:
+    aggregation: Aggregation = Aggregation.AVERAGE
+    total: float = 0
+    count: int = 0
+    histogram: list[float] = field(default_factory=list)
+
+    @property
+    def value(self) -> float:
+        return self.total if self.aggregation == Aggregation.SUM else self.total / self.count
+
+
+class Charts:
+    """TensorBoard's event file. Points past `step`, left by a run that was cut off, are hidden."""
+
+    def __init__(self, folder: Path, step: int, settings_yaml: str) -> None:
+        self._writer = SummaryWriter(folder, purge_step=step + 1 if step else None)
+        self._writer.add_text("Hyperparameters", textwrap.indent(settings_yaml, "    "), step)
+
+    def write(self, series: dict[str, _Series], step: int) -> None:
+        for tag, one in series.items():
+            self._writer.add_scalar(tag, one.value, step)
+            if one.histogram:
+                self._writer.add_histogram(f"{tag}_hist", np.array(one.histogram), step)
+        self._writer.flush()
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class Summaries:
+    def __init__(self, name: str, charts: Charts | None, timers: Timers) -> None:
+        self._name, self._charts, self._timers = name, charts, timers
+        self._series: dict[str, _Series] = defaultdict(_Series)
+
+    def add(self, statistics: Iterable[Statistic]) -> None:
+        for tag, given, aggregation in statistics:
+            samples = np.ravel(given)
+            if not len(samples := samples[np.isfinite(samples)]):
+                continue
+            series = self._series[tag]
+            series.aggregation = aggregation
+            if aggregation == Aggregation.MOST_RECENT:
+                series.total, series.count, samples = 0, 0, samples[-1:]
+            elif aggregation == Aggregation.HISTOGRAM:
+                series.histogram += samples.tolist()
+            series.total += float(samples.sum(dtype=np.float64))
+            series.count += len(samples)
+
+    def write(self, step: int, training: bool) -> None:
+        series, self._series = dict(self._series), defaultdict(_Series)
+        logger.info("%s", self._line(series, step, training))
+        if skipped := series.get(SKIPPED):
+            logger.warning(
+                "%s: %d gradient steps were not finite, and were left out. Look for a huge reward "
+                "or observation, or lower `learning_rate`.",
+                *(self._name, skipped.total),
+            )
+        if self._charts:
+            self._charts.write(series, step)
+        for tag, one in (series | {"Step": _Series(total=step, count=1)}).items():
+            self._timers.gauge(f"{self._name}.{tag}.mean", one.total / one.count)
+            self._timers.gauge(f"{self._name}.{tag}.sum", one.total)
+
+    def close(self) -> None:
+        if self._charts:
+            self._charts.close()
+
+    def _line(self, series: dict[str, _Series], step: int, training: bool) -> str:
+        parts = [self._name, f"Step: {step}", f"Time Elapsed: {self._timers.elapsed:.3f} s"]
+        if reward := series.get(REWARD):
+            parts.append(f"Mean Reward: {reward.value:.3f}")
+            if group := series.get(GROUP_REWARD):
+                parts.append(f"Mean Group Reward: {group.value:.3f}")
+            else:
+                parts.append(f"Std of Reward: {np.std(reward.histogram):.3f}")
+        else:
+            parts.append("No episode was completed since last summary")
+        return ". ".join([*parts, "Training" if training else "Not Training"]) + "."

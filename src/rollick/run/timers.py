@@ -1,0 +1,65 @@
+"""Where the time goes, and `timers.json`."""
+
+import json
+import sys
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from rollick.core.version import __version__
+
+
+@dataclass
+class Timer:
+    """Adds up the time that is spent inside `with`."""
+
+    total: float = 0
+    count: int = 0
+    _started: float = 0
+
+    def __enter__(self) -> None:
+        self._started = time.perf_counter()
+
+    def __exit__(self, *failure: object) -> None:
+        self.total += time.perf_counter() - self._started
+        self.count += 1
+
+
+class Timers(defaultdict[str, Timer]):
+    def __init__(self) -> None:
+        super().__init__(Timer)
+        self._start = time.time()
+        self._gauges: dict[str, dict[str, float]] = {}
+
+    @property
+    def elapsed(self) -> float:
+        return time.time() - self._start
+
+    def gauge(self, name: str, value: float) -> None:
+        name = name.replace("/", ".").replace(" ", "")
+        old = self._gauges.get(name, {"min": value, "max": value, "count": 0})
+        extremes = {"min": min(old["min"], value), "max": max(old["max"], value)}
+        self._gauges[name] = {"value": value, **extremes, "count": old["count"] + 1}
+
+    def serialize(self) -> bytes:
+        children = {
+            name: {"total": timer.total, "count": timer.count, "self": timer.total}
+            for name, timer in self.items()
+        }
+        metadata = {
+            "timer_format_version": "0.1.0",
+            "start_time_seconds": str(int(self._start)),
+            "end_time_seconds": str(int(time.time())),
+            "python_version": sys.version,
+            "rollick_version": __version__,
+            "pytorch_version": torch.__version__,
+            "numpy_version": np.__version__,
+        }
+        root: dict[str, Any] = {"name": "root", "gauges": self._gauges, "metadata": metadata}
+        own = self.elapsed - sum(timer.total for timer in self.values())
+        root |= {"total": self.elapsed, "count": 1, "self": own, "children": children}
+        return json.dumps(root, indent=4).encode()

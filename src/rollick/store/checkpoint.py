@@ -1,0 +1,86 @@
+"""The `.pt` file: a learner's state, as tensors and plain values that can run no code."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rollick.core.errors import ResultsError
+from rollick.store import mlagents
+
+FORMAT = 1
+_SHOWN_MISFITS = 6
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One behavior's state.
+
+    Attributes:
+        branches: The sizes of the discrete actions, which no tensor's shape gives away.
+        lacks: How the names begin that its writer never saves.
+    """
+
+    step: int
+    tensors: Mapping[str, Tensor]
+    branches: tuple[int, ...]
+    lacks: tuple[str, ...] = ()
+
+    def serialize(self) -> bytes:
+        data = io.BytesIO()
+        saved = {"step": self.step, "tensors": dict(self.tensors), "branches": self.branches}
+        torch.save({"format": FORMAT} | saved, data)
+        return data.getvalue()
+
+    def only(self, prefix: str) -> "Checkpoint":
+        return replace(
+            self, tensors={k: x for k, x in self.tensors.items() if k.startswith(prefix)}
+        )
+
+    def restore(self, live: "Checkpoint") -> list[str]:
+        """Copy what fits into the live tensors. Gives a line for each thing that does not."""
+        misfits = []
+        if self.branches != live.branches:
+            misfits.append(f"its branches are {self.branches}, and the game's {live.branches}")
+        wanted = {name: x for name, x in live.tensors.items() if not name.startswith(self.lacks)}
+        for name in wanted | dict(self.tensors):
+            saved, target = self.tensors.get(name), wanted.get(name)
+            if saved is not None and target is not None and saved.shape == target.shape:
+                target.copy_(saved)
+            elif ".adam." not in f".{name}":  # That only repeats what is said of its weight.
+                misfits.append(f"{name} is {_shape(saved)} there, and {_shape(target)} here")
+        more = len(misfits) - _SHOWN_MISFITS
+        return misfits[:_SHOWN_MISFITS] + [f"and {more} more"] * (more > 0)
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """One of Rollick's, or one of ML-Agents'."""
+    saved = read_plain(path)
+    try:
+        if "Policy" in saved:
+            return Checkpoint(*mlagents.translate(saved), lacks=mlagents.NEVER_READ)
+        if saved["format"] > FORMAT:
+            raise ResultsError(
+                f"{path} is in format {saved['format']}, and this version of Rollick reads up to "
+                f"{FORMAT}. Upgrade Rollick."
+            )
+        return Checkpoint(saved["step"], saved["tensors"], saved["branches"])
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ResultsError(f"{path} is not a checkpoint of Rollick or of ML-Agents.") from error
+
+
+def read_plain(path: Path) -> Any:
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except OSError as error:
+        raise ResultsError(f"Cannot read {path}: {error.strerror}.") from error
+    except Exception as error:  # A damaged archive can raise nearly anything.
+        raise ResultsError(f"{path} is damaged, or holds more than tensors and numbers.") from error
+
+
+def _shape(tensor: Tensor | None) -> str:
+    return "absent" if tensor is None else str(tuple(tensor.shape))

@@ -1,0 +1,43 @@
+"""Writing files so that none is ever half there, and none of another trainer's is lost."""
+
+import itertools
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rollick.core.errors import ResultsError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole."""
+    aside = path.with_name(f"{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with aside.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)
+    except OSError as error:
+        raise ResultsError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def write(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+def back_up(path: Path) -> Path:
+    """Copy `x.pt` to `x.backup-1.pt`, or to the next number that is free."""
+    names = (path.with_stem(f"{path.stem}.backup-{number}") for number in itertools.count(1))
+    backup = next(name for name in names if not name.exists())
+    with replacing(backup) as file, path.open("rb") as original:
+        shutil.copyfileobj(original, file)
+    return backup

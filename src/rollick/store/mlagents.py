@@ -1,0 +1,95 @@
+"""The tensors in a checkpoint of ML-Agents', under Rollick's names."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+NEVER_READ = ("adam.", "temperatures.")
+"""Its optimisers know their weights only by position, and SAC's temperatures are not saved."""
+
+_NETWORKS = {
+    "Policy": "policy.",
+    "Optimizer:critic": "critic.",
+    "Optimizer:value_network": "value.",
+    "Optimizer:target_network": "target.",
+    "Optimizer:q_network": "",
+}
+# Applied in order, to the whole name.
+_RENAMES = [
+    (r"^(q\d)_network\.", r"\1."),
+    (r"network_body\.", "body."),
+    (
+        r"^policy\.body\.observation_encoder\.processors\.(\d+)\.normalizer",
+        r"policy.normalizer.sensors.\1",
+    ),
+    (r"observation_encoder\.", "senses."),
+    (r"senses\.processors\.(\d+)\.(conv_layers|sequential)", r"senses.encoders.\1.0"),
+    (r"senses\.processors\.(\d+)\.dense(\.0)?", r"senses.encoders.\1.2"),
+    (r"(encoders\.\d+\.0\.\d+)\.layers", r"\1"),
+    (r"senses\.processors\.(\d+)\.self_ent_encoder\.seq_layers", r"senses.entities.embeddings.\1"),
+    (r"x_self_encoder\.seq_layers", "entities.own"),
+    (r"rsa\.", "entities.attention."),
+    (r"fc_q", "query"),
+    (r"fc_k", "key"),
+    (r"fc_v", "value"),
+    (r"fc_out", "out"),
+    (r"_body_endoder\.layers\.\d+\.hypernet", "hyper.weights"),
+    (r"_body_endoder\.(seq_)?layers", "trunk"),
+    (r"lstm\.lstm", "memory.lstm"),
+    (r"action_model\._continuous_distribution\.mu", "continuous.mean"),
+    (r"action_model\._continuous_distribution\.log_sigma", "continuous.log_deviation"),
+    (r"action_model\._discrete_distribution\.branches", "discrete.branches"),
+    (r"value_heads\.value_heads", "heads"),
+]
+# Constants, second copies of other tensors, and critics' normalisers, which equal the policy's.
+_DROPPED = re.compile(r"^policy\.(\w+$|heads\.)|\.processors\.")
+
+
+def translate(saved: Mapping[str, Any]) -> tuple[int, dict[str, Tensor], tuple[int, ...]]:
+    """The step, the tensors and the branch sizes."""
+    tensors = {
+        name: tensor
+        for network, prefix in _NETWORKS.items()
+        for key, tensor in saved.get(network, {}).items()
+        if not _DROPPED.search(name := _renamed(prefix + key))
+    }
+    _convert_normalizers(tensors)
+    _move_hyper_biases(tensors)
+    branches = _join_branches(tensors)
+    return int(saved["global_step"]["_GlobalSteps__global_step"]), tensors, branches
+
+
+def _renamed(name: str) -> str:
+    for pattern, replacement in _RENAMES:
+        name = re.sub(pattern, replacement, name)
+    return name
+
+
+def _convert_normalizers(tensors: dict[str, Tensor]) -> None:
+    for stem in _stems(tensors, "running_mean"):
+        count = tensors[f"{stem}count"] = tensors.pop(f"{stem}normalization_steps")
+        tensors[f"{stem}mean"] = tensors.pop(f"{stem}running_mean")
+        tensors[f"{stem}deviation"] = (tensors.pop(f"{stem}running_variance") / count).sqrt()
+
+
+def _move_hyper_biases(tensors: dict[str, Tensor]) -> None:
+    """The layer that a goal steers has a bias, and no weight of its own."""
+    for stem in _stems(tensors, "bias"):
+        if f"{stem}weight" not in tensors:
+            tensors[re.sub(r"trunk\.\d+\.$", "hyper.bias", stem)] = tensors.pop(f"{stem}bias")
+
+
+def _join_branches(tensors: dict[str, Tensor]) -> tuple[int, ...]:
+    stems = [stem for stem in _stems(tensors, "weight") if ".branches." in stem]
+    sizes = tuple(len(tensors[f"{stem}weight"]) for stem in stems)
+    for part in ("weight", "bias") if stems else ():
+        joined = torch.cat([tensors.pop(stem + part) for stem in stems])
+        tensors[f"policy.discrete.logits.{part}"] = joined
+    return sizes
+
+
+def _stems(tensors: dict[str, Tensor], ending: str) -> list[str]:
+    return [name.removesuffix(ending) for name in tensors if name.endswith(f".{ending}")]

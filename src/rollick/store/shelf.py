@@ -1,0 +1,105 @@
+"""One behavior's files in a run's folder: numbered checkpoints, the newest, and the model."""
+
+import logging
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from google.protobuf.message import DecodeError
+
+from rollick.core.errors import ResultsError
+from rollick.learn.table import Table
+from rollick.store.checkpoint import FORMAT, Checkpoint, read_plain
+from rollick.store.files import back_up, replacing, write
+from rollick.store.folder import NEWEST, RunFolder
+from rollick.store.status import Entry, Record
+
+logger = logging.getLogger(__name__)
+
+_REPLAY = "replay.pt"
+
+
+class Shelf:
+    def __init__(self, folder: RunFolder, name: str, record: Record, keep: int) -> None:
+        self.model = folder.model(name)
+        self._path, self._record, self._keep = folder.behavior(name), record, keep
+
+    @property
+    def has_saved(self) -> bool:
+        return self._record.final_checkpoint is not None
+
+    def save(self, checkpoint: Checkpoint, model: bytes, reward: float | None) -> None:
+        state = checkpoint.serialize()
+        numbered_model, numbered_state = self._numbered(checkpoint.step)
+        _put(self._path / NEWEST, state)
+        _put(numbered_state, state)
+        _put(numbered_model, model)
+        _put(self.model, model)
+
+        entry = Entry(
+            steps=checkpoint.step,
+            file_path=str(numbered_model),
+            reward=reward,
+            creation_time=time.time(),
+            auxillary_file_paths=[str(numbered_state)],
+        )
+        entries = [old for old in self._record.checkpoints if old.steps != entry.steps] + [entry]
+        while 0 < self._keep < len(entries):
+            for path in self._numbered(entries.pop(0).steps):
+                _discard(path)
+        self._record.checkpoints = entries
+        self._record.final_checkpoint = entry.model_copy(update={"file_path": str(self.model)})
+
+    def save_replay(self, replay: Table[Any]) -> None:
+        pieces = [[torch.from_numpy(column) for column in piece] for piece in replay.dump()]
+        with replacing(self._path / _REPLAY) as file:
+            torch.save({"format": FORMAT, "pieces": pieces}, file)
+
+    def load_replay(self, replay: Table[Any]) -> None:
+        if not (path := self._path / _REPLAY).exists():
+            logger.warning("There is no %s, so the replay buffer starts empty.", path)
+            return
+        try:
+            replay.restore([list(map(np.asarray, piece)) for piece in read_plain(path)["pieces"]])
+        except ValueError as error:
+            raise ResultsError(f"Cannot use {path}: {error}. Move it away to go on.") from error
+
+    def _numbered(self, step: int) -> tuple[Path, Path]:
+        stem = f"{self._path.name}-{step}"
+        return self._path / f"{stem}.onnx", self._path / f"{stem}.pt"
+
+
+def clear(folder: RunFolder) -> None:
+    """Remove an earlier run's charts, and the checkpoints and models in it that Rollick wrote."""
+    for behavior in [path for path in folder.path.glob("*") if path.is_dir()]:
+        numbered = re.compile(re.escape(behavior.name) + r"-\d+\.(pt|onnx)")
+        for path in list(behavior.iterdir()):
+            if path.name.startswith("events.out.tfevents."):
+                path.unlink()
+            elif path.name in (NEWEST, _REPLAY) or numbered.fullmatch(path.name):
+                _discard(path)
+        _discard(behavior.with_name(f"{behavior.name}.onnx"))
+
+
+def _put(path: Path, data: bytes) -> None:
+    if path.exists() and not _is_ours(path):
+        logger.info("Rollick did not write %s, and keeps it as %s.", path, back_up(path).name)
+    write(path, data)
+
+
+def _discard(path: Path) -> None:
+    if path.exists() and _is_ours(path):
+        path.unlink()
+
+
+def _is_ours(path: Path) -> bool:
+    with suppress(ResultsError, DecodeError, TypeError):
+        if path.suffix == ".onnx":
+            return bool(onnx.load(path, load_external_data=False).producer_name == "rollick")
+        return "format" in read_plain(path)
+    return False

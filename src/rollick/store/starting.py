@@ -1,0 +1,80 @@
+"""Where a behavior's first weights come from."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from rollick.config.behavior import BehaviorSettings
+from rollick.config.options import CheckpointSettings
+from rollick.core.errors import ResultsError
+from rollick.store.checkpoint import Checkpoint, read_checkpoint
+from rollick.store.folder import NEWEST, RunFolder
+
+logger = logging.getLogger(__name__)
+
+
+class Origins:
+    """Finds the checkpoints that `--resume`, `--initialize-from` and `init_path` ask for."""
+
+    def __init__(self, folder: RunFolder, start: CheckpointSettings) -> None:
+        self._folder, self._start = folder, start
+        self._source: RunFolder | None = None
+        if start.initialize_from:
+            self._source = RunFolder(start.results_dir, start.initialize_from)
+        elif start.resume or start.inference:
+            self._source = folder
+        self._found_any = False
+
+    def find(self, behaviors: Mapping[str, BehaviorSettings]) -> dict[str, Path]:
+        """One that an earlier run never met may start afresh, but not all of them."""
+        paths = {name: self._path(name, settings) for name, settings in behaviors.items()}
+        found = {name: path for name, path in paths.items() if path and path.is_file()}
+        self._found_any |= bool(found)
+        for name, path in paths.items():
+            if path and name not in found:
+                self._report_missing(name, path)
+        for path in found.values():
+            if self._start.replaces_run and path.resolve().is_relative_to(
+                self._folder.path.resolve()
+            ):
+                raise ResultsError(
+                    f"--force would remove {path}, which this run is to start from. "
+                    "Choose another --run-id."
+                )
+        return found
+
+    def load(self, name: str, path: Path, live: Checkpoint) -> int:
+        """Write a checkpoint into the live tensors. Gives the step to go on from."""
+        saved, start = read_checkpoint(path), self._start
+        if start.inference:
+            saved = saved.only("policy.")
+        listed = "".join(f"\n  {misfit}" for misfit in saved.restore(live))
+        if listed and (start.resume or start.inference):
+            raise ResultsError(
+                f"{path} does not fit the game and the configuration:{listed}\nUse the settings "
+                "that it was trained with, or take what fits into a new run with --initialize-from."
+            )
+        if listed:
+            logger.warning(
+                "%s: these parts of %s do not fit, and start afresh:%s", name, path, listed
+            )
+        step = saved.step if start.resume else 0
+        logger.info("%s starts from %s, at step %d.", name, path, step)
+        return step
+
+    def _path(self, name: str, settings: BehaviorSettings) -> Path | None:
+        own = Path(settings.init_path).expanduser() if settings.init_path else None
+        if self._source and self._start.resume:
+            return self._source.behavior(name) / NEWEST
+        if self._source and self._start.initialize_from and own and len(own.parts) == 1:
+            return self._source.behavior(name) / own
+        return own or (self._source and self._source.behavior(name) / NEWEST)
+
+    def _report_missing(self, name: str, path: Path) -> None:
+        if not self._source or path != self._source.behavior(name) / NEWEST:
+            raise ResultsError(f"The `init_path` of `{name}` leads to {path}, which is no file.")
+        saved = ", ".join(f"`{other}`" for other in self._source.saved_behaviors) or "no behavior"
+        fault = f"There is no {path}: that run has checkpoints of {saved}."
+        if not self._found_any and (self._start.resume or self._start.initialize_from):
+            raise ResultsError(f"{fault} Check the run's name, and the agents' Behavior Name.")
+        logger.warning("%s `%s` starts with random weights.", fault, name)

@@ -1,0 +1,78 @@
+"""What a run shows: its log as plain lines and, in a terminal, a bar for each behavior."""
+
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from rollick.run.results import Progress
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _Printer(logging.Handler):
+    """Looks the streams up each time, since the bars swap them for ones that print above."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stream = sys.stdout if record.levelno <= logging.INFO else sys.stderr
+        try:
+            print(f"[{record.levelname}] {_harmless(self.format(record))}", file=stream, flush=True)
+        except (OSError, UnicodeError):  # A closed pipe is no reason to stop training.
+            self.handleError(record)
+
+
+@contextmanager
+def printing(level: int) -> Iterator[None]:
+    """Show Rollick's log from this level up."""
+    logger, printer = logging.getLogger("rollick"), _Printer(level)
+    old_level, old_propagate = logger.level, logger.propagate
+    logger.addHandler(printer)
+    logger.setLevel(level)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)
+        logger.setLevel(old_level)
+        logger.propagate = old_propagate
+
+
+@contextmanager
+def progress_bars(shown: bool) -> Iterator[Callable[[dict[str, Progress]], None]]:
+    """Gives the function that moves them."""
+    display = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TextColumn("{task.completed:,.0f} steps"),
+        bars.TextColumn("reward {task.fields[reward]}"),
+        bars.TextColumn("{task.fields[speed]:,.0f} steps/s"),
+        bars.TimeRemainingColumn(),
+        console=Console(soft_wrap=True),
+        refresh_per_second=2,
+        speed_estimate_period=120,
+        redirect_stderr=sys.stderr.isatty(),
+        disable=not (shown and sys.stdout.isatty()),
+    )
+    tasks: dict[str, bars.Task] = {}
+
+    def show(behaviors: dict[str, Progress]) -> None:
+        for name, now in behaviors.items():
+            if name not in tasks:
+                start = {"total": now.max_steps, "completed": now.steps, "reward": "-", "speed": 0}
+                display.add_task(_harmless(name), **start)  # type: ignore[arg-type]
+                tasks[name] = display.tasks[-1]
+            reward = "-" if now.mean_reward is None else f"{now.mean_reward:.3f}"
+            task = tasks[name]
+            display.update(task.id, completed=now.steps, reward=reward, speed=task.speed or 0)
+
+    with display:
+        yield show
+
+
+def _harmless(text: str) -> str:
+    """Names and logs come from the game, and must not steer the terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)
