@@ -1,6 +1,7 @@
 """What the commands do, as functions."""
 
 import logging
+import os
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -34,10 +35,12 @@ def train(
     with printing(logging.WARNING if quiet else logging.INFO):
         settings = read_settings(config, **flags).seeded()
         refuse_unbuilt(settings)
-        if not settings.behaviors and config is None:
+        if config is None:
             logger.warning("No configuration was given, so behaviors train with PPO's defaults.")
         folder = open_folder(settings.checkpoint_settings)
         with closing(open_environment(settings, folder, host)) as environment:
+            # Threads that spin while they wait make learning 20 times slower on a busy machine.
+            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
             # Only now, so that the game starts up while PyTorch does.
             from rollick.run.loop import Run
 

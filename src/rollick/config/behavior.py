@@ -50,7 +50,7 @@ class BehaviorSettings(Section):
     summary_freq: Positive = 50000
     keep_checkpoints: Int = 5
     even_checkpoints: bool = False
-    checkpoint_interval: Positive = Field(500000, validate_default=True)
+    checkpoint_interval: Positive = Field(default=500000, validate_default=True)
     threaded: bool = False
     self_play: SelfPlaySettings | None = None
     behavioral_cloning: CloningSettings | None = None

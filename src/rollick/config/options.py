@@ -16,19 +16,28 @@ class EnvSettings(Section):
     home = "under `env_settings`"
 
     env_path: str | None = Field(
-        None, description="a Unity build or a built-in game; without it, wait for the Editor"
+        default=None,
+        description="a Unity build or a built-in game; without it, wait for the Editor",
     )
-    env_args: list[str] | None = Field(None, description="give the rest of the line to the build")
-    base_port: Port = Field(5005, description="the first player's port; the others count up")
-    num_envs: Positive = Field(1, description="copies of the game that run at once")
-    num_areas: Positive = Field(1, description="training areas in each copy")
-    timeout_wait: Positive = Field(60, description="seconds that a build may stay silent")
-    seed: Seed = Field(-1, description="the random seed; -1 draws one")
-    max_lifetime_restarts: Limit = Field(10, description="restarts of a player; -1 for no limit")
-    restarts_rate_limit_n: Limit = Field(1, description="restarts in a period; -1 for no limit")
-    restarts_rate_limit_period_s: Count = Field(60, description="that period, in seconds")
+    env_args: list[str] | None = Field(
+        default=None, description="give the rest of the line to the build"
+    )
+    base_port: Port = Field(
+        default=5005, description="the first player's port; the others count up"
+    )
+    num_envs: Positive = Field(default=1, description="copies of the game that run at once")
+    num_areas: Positive = Field(default=1, description="training areas in each copy")
+    timeout_wait: Positive = Field(default=60, description="seconds that a build may stay silent")
+    seed: Seed = Field(default=-1, description="the random seed; -1 draws one")
+    max_lifetime_restarts: Limit = Field(
+        default=10, description="restarts of a player; -1 for no limit"
+    )
+    restarts_rate_limit_n: Limit = Field(
+        default=1, description="restarts in a period; -1 for no limit"
+    )
+    restarts_rate_limit_period_s: Count = Field(default=60, description="that period, in seconds")
     picture_order: Annotated[Literal["chw", "hwc"] | None, AnyCase] = Field(
-        None,
+        default=None,
         description="chw or hwc: how uncompressed pictures are sent, if not as the package does",
         exclude_if=lambda order: order is None,  # ML-Agents would refuse the key.
     )
@@ -37,28 +46,32 @@ class EnvSettings(Section):
 class EngineSettings(Section):
     home = "under `engine_settings`"
 
-    width: Count = Field(84, description="of a player's window, in pixels")
-    height: Count = Field(84, description="of a player's window, in pixels")
-    quality_level: Int = Field(5, description="an index into Unity's quality settings")
-    time_scale: Float = Field(20.0, description="Unity's Time.timeScale")
-    target_frame_rate: Int = Field(-1, description="Unity's target frame rate; -1 for no cap")
-    capture_frame_rate: Int = Field(60, description="Unity's capture frame rate")
-    no_graphics: bool = Field(False, description="run players without rendering")
-    no_graphics_monitor: bool = Field(False, description="the same, except for the first player")
+    width: Count = Field(default=84, description="of a player's window, in pixels")
+    height: Count = Field(default=84, description="of a player's window, in pixels")
+    quality_level: Int = Field(default=5, description="an index into Unity's quality settings")
+    time_scale: Float = Field(default=20.0, description="Unity's Time.timeScale")
+    target_frame_rate: Int = Field(
+        default=-1, description="Unity's target frame rate; -1 for no cap"
+    )
+    capture_frame_rate: Int = Field(default=60, description="Unity's capture frame rate")
+    no_graphics: bool = Field(default=False, description="run players without rendering")
+    no_graphics_monitor: bool = Field(
+        default=False, description="the same, except for the first player"
+    )
 
 
 class CheckpointSettings(Section):
     home = "under `checkpoint_settings`"
     retired = ("lesson",)
 
-    run_id: str = Field("ppo", min_length=1, description="the name of this run's folder")
-    initialize_from: str | None = Field(None, description="start from this run's weights")
-    load_model: bool = Field(False, description="the old name of --resume")
-    resume: bool = Field(False, description="go on from this run's last checkpoint")
-    force: bool = Field(False, description="replace an earlier run of the same name")
-    train_model: bool = Field(False, description="not needed: training is the default")
-    inference: bool = Field(False, description="play the run's model, without learning")
-    results_dir: str = Field("results", description="the folder that holds all runs")
+    run_id: str = Field(default="ppo", min_length=1, description="the name of this run's folder")
+    initialize_from: str | None = Field(default=None, description="start from this run's weights")
+    load_model: bool = Field(default=False, description="the old name of --resume")
+    resume: bool = Field(default=False, description="go on from this run's last checkpoint")
+    force: bool = Field(default=False, description="replace an earlier run of the same name")
+    train_model: bool = Field(default=False, description="not needed: training is the default")
+    inference: bool = Field(default=False, description="play the run's model, without learning")
+    results_dir: str = Field(default="results", description="the folder that holds all runs")
 
     @property
     def replaces_run(self) -> bool:
@@ -77,4 +90,6 @@ class TorchSettings(Section):
     home = "under `torch_settings`"
     lenient = True
 
-    device: str | None = Field(None, description="cpu, cuda or cuda:N; by default CUDA if present")
+    device: str | None = Field(
+        default=None, description="cpu, cuda or cuda:N; by default CUDA if present"
+    )

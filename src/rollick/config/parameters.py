@@ -44,7 +44,7 @@ class GaussianParameters(SamplerParameters):
 class RangesParameters(SamplerParameters):
     home = "under `sampler_parameters` (with `sampler_type: multirangeuniform`)"
 
-    intervals: list[list[Float]] = Field([[0.0, 1.0]], min_length=1)
+    intervals: list[list[Float]] = Field(default=[[0.0, 1.0]], min_length=1)
 
     @field_validator("intervals")
     @classmethod

@@ -18,8 +18,10 @@ FINAL_LEARNING_RATE = 1e-10
 class Learner(Protocol):
     policy: Policy
     optimizer: Optimizer
-    replay: Table[Any] | None
-    """Experience that is to be saved with the checkpoints."""
+
+    @property
+    def replay(self) -> Table[Any] | None:
+        """Experience that is to be saved with the checkpoints."""
 
     @property
     def steps_wanted(self) -> int:

@@ -49,7 +49,7 @@ class Optimizer:
         """Takes the loss's arguments, as arrays. `real` (n,) marks the rows that are no padding."""
         gradients, failed, charted = self.gradients(real, *batch)
         with torch.no_grad():
-            state = (self._averages, self._squares, [], self._counts)
+            state: Any = (self._averages, self._squares, [], self._counts)
             adam(self._weights, gradients, *state, fused=True, found_inf=failed, lr=rate, **_ADAM)
         self._history.append(charted.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)

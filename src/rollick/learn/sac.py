@@ -99,6 +99,8 @@ class SAC:
         networks = {"policy": self.policy, "q1": self.q[0], "q2": self.q[1], "value": self.value}
         networks |= {"target": self.target, "temperatures": self.temperatures}
         self._networks = nn.ModuleDict(networks).to(device)
+        self._followers: list[Tensor] = list(self.target.parameters())
+        self._leaders: list[Tensor] = list(self.value.parameters())
         self.optimizer = Optimizer(self._loss, self._networks)
         self._recall = Recall(self.value.body.memory, self._length)
         offsets = list(itertools.accumulate(spec.actions.branches, initial=0))[:-1]
@@ -133,14 +135,13 @@ class SAC:
         rate = scheduled(s.learning_rate, FINAL_LEARNING_RATE, s.learning_rate_schedule, progress)
         self._schedules.append(Statistic("Policy/Learning Rate", rate))
         count, self._unused_steps = divmod(self._unused_steps, s.steps_per_update)
-        followers, leaders = list(self.target.parameters()), list(self.value.parameters())
         for done in range(1, int(count) + 1):
             now, then, real = table.span(table.draw_starts(self._rng, s.batch_size // self._length))
             noise = self._rng.standard_normal((len(now), self._actions.continuous), np.float32)
             batch, outcomes = take(table.columns, now), take(table.columns.rows, then)
             self.optimizer.step(rate, real, batch, outcomes, noise)
             with torch.no_grad():
-                torch._foreach_lerp_(followers, leaders, s.tau)
+                torch._foreach_lerp_(self._followers, self._leaders, s.tau)
             yield done / count
 
     def take_statistics(self) -> list[Statistic]:

@@ -90,8 +90,9 @@ class Table(Generic[Columns]):
         times = np.arange(self._sequence_length)
         offsets = np.minimum(times, length - 1)  # Padding repeats the last step.
         now = starts[..., None] + np.where(offsets, hop + offsets - 1, 0)
-        parts = (now % self._capacity, (starts[..., None] + hop + offsets) % self._capacity)
-        return Span(*(x.reshape(*starts.shape[:-1], -1) for x in (*parts, times < length)))
+        then, flat = starts[..., None] + hop + offsets, (*starts.shape[:-1], -1)
+        now, then = (places.reshape(flat) % self._capacity for places in (now, then))
+        return Span(now, then, (times < length).reshape(flat))
 
     def dump(self) -> list[list[Array]]:
         """Views of all columns, in two pieces, oldest first."""
@@ -124,7 +125,9 @@ class Table(Generic[Columns]):
             self._written += length + (not shares)
             self._last_of_slot[slot] = self._written - 1
             lasts.append(self._written - 1)
-        serials = np.arange(len(block.is_step)) + np.repeat(lasts - block.ends, block.lengths + 1)
+        serials: Ints = np.arange(len(block.is_step)) + np.repeat(
+            lasts - block.ends, block.lengths + 1
+        )
         serials[block.starts] = heads
         return serials
 

@@ -37,8 +37,8 @@ def small_linear(inputs: int, outputs: int) -> Linear:
 
 class Conv(nn.Conv2d):
     def emit(self, x: Value) -> Value:
-        shape = {"kernel_shape": self.kernel_size, "strides": self.stride, "pads": 2 * self.padding}
-        return x.op("Conv", *self.parameters(), **shape)
+        size, pads = self.kernel_size, 2 * self.padding
+        return x.op("Conv", *self.parameters(), kernel_shape=size, strides=self.stride, pads=pads)
 
 
 class MaxPool(nn.MaxPool2d):

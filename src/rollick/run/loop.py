@@ -142,11 +142,10 @@ class Run:
             write(self._folder.configuration, self._settings.as_record().to_yaml().encode())
 
     def _finish(self) -> None:
-        training = dict(self._training)
-        for trainee in training.values():
+        for trainee in list(self._training.values()):
             self._save(trainee)
-        for name, card in self._cards.items():
-            card.close(name in training or self._completed)
+        for card in self._cards.values():
+            card.close()
         for name, trainee in self._trainees.items():
             optimizer = trainee.learner.optimizer
             logger.info(

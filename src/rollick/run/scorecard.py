@@ -20,6 +20,7 @@ class Scorecard:
     def __init__(self, summaries: Summaries, step: int, summary_steps: int) -> None:
         self.step = self._summarized_at = step
         self._summaries, self._summary_steps = summaries, summary_steps
+        self._training = False
         self._episodes = EpisodeSums()
         self._recent: deque[float] = deque(maxlen=RECENT_EPISODES)
 
@@ -47,15 +48,16 @@ class Scorecard:
                 Statistic("Policy/Entropy", block.rows.entropy[block.is_step]),
             ]
         )
+        self._training = training
         due = block.steps >= steps_to_multiple(self.step, self._summary_steps)
         self.step += block.steps
         if due:
             self._summaries.write(self.step - self.step % self._summary_steps, training)
             self._summarized_at = self.step
 
-    def close(self, training: bool) -> None:
+    def close(self) -> None:
         if self.step > self._summarized_at:
-            self._summaries.write(self.step, training)
+            self._summaries.write(self.step, self._training)
         self._summaries.close()
 
 

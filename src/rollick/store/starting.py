@@ -68,7 +68,7 @@ class Origins:
             return self._source.behavior(name) / NEWEST
         if self._source and self._start.initialize_from and own and len(own.parts) == 1:
             return self._source.behavior(name) / own
-        return own or (self._source and self._source.behavior(name) / NEWEST)
+        return own or (self._source.behavior(name) / NEWEST if self._source else None)
 
     def _report_missing(self, name: str, path: Path) -> None:
         if not self._source or path != self._source.behavior(name) / NEWEST:

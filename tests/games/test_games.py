@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from helpers import SHARED, needs_shared, run_model
+
+from rollick.core.parameters import Sampler
+from rollick.core.steps import Actions
+from rollick.games.ball import Ball
+from rollick.games.basic import Basic
+from rollick.games.environment import GameEnvironment
+
+
+def returns(game, policy, decisions, parameters=None):
+    environment, totals, finished = GameEnvironment(game), np.zeros(2 * game.areas), []
+    environment.reset(parameters or {})
+    for _ in range(decisions + 1):
+        step = environment.receive()[game.name]
+        totals[step.decisions.slots] += step.decisions.reward
+        if step.endings:
+            finished += list(totals[step.endings.slots] + step.endings.reward)
+            totals[step.endings.slots] = 0
+        environment.send({game.name: policy(step.decisions.observations[0])})
+    return np.array(finished)
+
+
+def always(choice):
+    return lambda seen: Actions(np.zeros((len(seen), 2)), np.full((len(seen), 1), choice))
+
+
+@pytest.mark.parametrize(("choice", "score"), [(1, 0.07), (2, 0.93)])
+def test_basic_pays_for_each_goal(choice, score):
+    assert returns(Basic(2, 0), always(choice), 7)[0] == pytest.approx(score)
+
+
+def test_a_ball_left_alone_falls_unless_there_is_no_gravity():
+    assert returns(Ball(8, 0), always(0), 1000).mean() < 5
+    weightless = returns(Ball(8, 0), always(0), 1000, {"gravity": Sampler("constant", (0,))})
+    np.testing.assert_allclose(weightless, [100] * 8)
+
+
+@needs_shared
+def test_unitys_own_model_plays_3dball():
+    (path,) = (SHARED / "unity").rglob("3DBall.onnx")
+    session = path.read_bytes()
+
+    def policy(seen):
+        return Actions(
+            run_model(session, obs_0=seen)["continuous_actions"], np.zeros((len(seen), 0))
+        )
+
+    assert returns(Ball(32, 0), policy, 1000).mean() > 90

@@ -1,0 +1,92 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from rollick.config.load import load
+from rollick.config.merging import overlay
+from rollick.run.loop import Run
+from rollick.store.folder import open_folder
+
+SHARED = Path(os.environ.get("ROLLICK_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared folder is absent")
+needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script or a signal")
+
+ROLLICK = [sys.executable, "-m", "rollick"]
+QUICK = {
+    "ppo": {
+        "hyperparameters": {"batch_size": 64, "buffer_size": 256, "learning_rate": 3e-3},
+        "network_settings": {"hidden_units": 32},
+        "max_steps": 6000,
+    },
+    "sac": {
+        "trainer_type": "sac",
+        "hyperparameters": {
+            "batch_size": 64,
+            "learning_rate": 3e-3,
+            "init_entcoef": 0.05,
+            "steps_per_update": 8,
+            "tau": 0.05,
+        },
+        "network_settings": {"hidden_units": 32},
+        "max_steps": 4000,
+    },
+}
+
+
+def quick(trainer="ppo", *changes, **more):
+    """Settings that learn a probe in seconds, with these laid over them."""
+    settings = QUICK[trainer]
+    for change in (*changes, more):
+        settings = overlay(settings, change)
+    return settings
+
+
+def behavior_settings(written):
+    return load({"default_settings": written}).default_settings
+
+
+def run(environment, behavior, sections=None, seed=1, **flags):
+    settings = load({"default_settings": behavior} | (sections or {}), seed=seed, **flags).seeded()
+    folder = open_folder(settings.checkpoint_settings)
+    return Run(settings, folder, environment).run(lambda progress: None)
+
+
+def score(environment, behavior, sections=None, **flags):
+    (progress,) = run(environment, behavior, sections, force=True, **flags).behaviors.values()
+    return progress.mean_reward
+
+
+def command(*arguments, **options):
+    line = [*ROLLICK, *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def charts(folder):
+    """{tag: {step: value}}."""
+    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    tags = events.Tags()["scalars"]
+    return {tag: {point.step: point.value for point in events.Scalars(tag)} for tag in tags}
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def run_model(model, **inputs):
+    session = onnxruntime.InferenceSession(model if isinstance(model, bytes) else str(model))
+    feed = {node.name: np.asarray(inputs[node.name], np.float32) for node in session.get_inputs()}
+    names = [node.name for node in session.get_outputs()]
+    return dict(zip(names, session.run(None, feed), strict=True))

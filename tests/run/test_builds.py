@@ -1,0 +1,118 @@
+"""The command, with players in processes of their own."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+from fake_unity import write_build
+from helpers import ROLLICK, free_port, needs_posix, quick, read_json
+
+import rollick
+from rollick.core.errors import ConfigError, GameError
+
+pytestmark = needs_posix
+
+
+@pytest.fixture
+def build(tmp_path):
+    yield write_build(tmp_path / "My Game.x86_64")
+    for launch in launches():
+        assert not psutil.pid_exists(launch["pid"])
+
+
+def launches():
+    path = Path("launches.jsonl")
+    return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
+
+
+def train(build, *env_args, behavior=None, **flags):
+    config = {"behaviors": {"Echo": behavior or quick(max_steps=3000)}}
+    return rollick.train(config, env=build, env_args=env_args, base_port=free_port(), **flags)
+
+
+def test_two_players_train_with_their_own_seeds_and_arguments(build):
+    flags = {"num_envs": 2, "seed": 10, "no_graphics_monitor": True}
+    results = train(build.with_suffix(""), "--say", "a b; $HOME", **flags)
+    assert results.completed
+    assert results.behaviors["Echo"].mean_reward > 0.9
+    first, second = sorted(launches(), key=lambda launch: launch["seed"])
+    assert (first["seed"], second["seed"]) == (10, 11)
+    assert ["-nographics" in launch["argv"] for launch in (first, second)] == [False, True]
+    assert second["argv"][-2:] == ["--say", "a b; $HOME"]
+    assert second["argv"][-3].endswith("run_logs/Player-1.log")
+
+
+def test_a_game_that_stops_is_saved(build):
+    results = train(build, "--frames", 21)
+    assert not results.completed
+    assert results.behaviors["Echo"].steps == 160
+    assert (
+        Path("results/ppo/Echo/Echo-160.onnx").read_bytes()
+        == results.behaviors["Echo"].model.read_bytes()
+    )
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_saves_and_exits_0(build, number):
+    endless = quick(max_steps=10**9, summary_freq=500)
+    Path("a.yaml").write_text(yaml.dump({"default_settings": endless}))
+    line = [*ROLLICK, "train", "a.yaml", "--env", build, f"--base-port={free_port()}"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as trainer:
+        next(text for text in trainer.stdout if "Step: 500." in text)
+        trainer.send_signal(number)
+        trainer.communicate(timeout=60)
+    assert trainer.returncode == 0
+    assert (
+        read_json("results/ppo/run_logs/training_status.json")["Echo"]["final_checkpoint"]["steps"]
+        >= 500
+    )
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"), [("crash", "exited with code 139"), ("hang", "did not answer")]
+)
+def test_a_failing_player_is_restarted_within_the_limits(build, fault, said, capsys):
+    with pytest.raises(GameError, match=f"{said}.*allow no more restarts"):
+        train(build, "--fault", fault, "--fault-at", 40, timeout_wait=5)
+    assert len(launches()) == 2
+    assert "Restarting it" in capsys.readouterr().err
+    assert Path("results/ppo/Echo.onnx").exists()
+
+
+def test_an_agent_of_another_shape_is_named_after_a_checkpoint(build):
+    with pytest.raises(GameError, match=r"behavior `Echo`.*sensor `bit` gave 2 values"):
+        train(build, "--fault", "shape", "--fault-at", 50)
+    assert Path("results/ppo/Echo/checkpoint.pt").exists()
+
+
+def test_an_observation_that_is_not_finite_is_named(build):
+    with pytest.raises(GameError, match=r"behavior `Echo`.*sensor `bit` gave NaN"):
+        train(build, "--fault", "nan", "--fault-at", 50)
+
+
+def test_a_misspelt_behavior_is_shown_beside_the_games_and_the_run_id_stays_free(build):
+    with pytest.raises(ConfigError, match="named `Ecco`, but the configuration has only `Echo`"):
+        train(build, "--behavior", "Ecco")
+    assert train(build, "--frames", 3).behaviors["Echo"].model.exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "mode", "complaint"),
+    [
+        (None, 0, "There is no build"),
+        ("exit 0", 0o644, "not executable"),
+        ("exit 3", 0o755, "exited with code 3 before it connected"),
+        ("sleep 100", 0o755, "did not connect within the timeout of 1 s"),
+    ],
+)
+def test_a_build_that_cannot_play(script, mode, complaint):
+    if script:
+        Path("Game").write_text(f"#!/bin/sh\n{script}\n")
+        Path("Game").chmod(mode)
+    with pytest.raises(GameError, match=complaint):
+        train("Game", timeout_wait=1)
+    assert not psutil.Process().children()

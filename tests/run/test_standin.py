@@ -1,0 +1,34 @@
+"""Against a player that shares no code with Rollick, and counts every breach of the protocol."""
+
+import subprocess
+import sys
+
+import pytest
+from helpers import SHARED, free_port, needs_posix, needs_shared, quick, read_json
+
+import rollick
+
+pytestmark = [needs_shared, needs_posix]
+STANDIN = SHARED / "standin"
+
+
+@pytest.mark.parametrize(
+    ("scene", "package", "steps", "target"),
+    [
+        ("ragged", "3.0.0", 12000, 0.65),
+        ("camera", "2.0.1", 2500, 0.9),
+        *(("grid", package, 2500, 0.9) for package in ("1.0.8", "2.0.1", "3.0.0", "4.1.0")),
+    ],
+)
+def test_the_exported_model_plays_the_scene(scene, package, steps, target, monkeypatch):
+    monkeypatch.setenv("STANDIN_PYTHON", sys.executable)
+    options = ["--scene", scene, "--package", package, "--report", "report.json"]
+    config = {"default_settings": quick(hyperparameters={"learning_rate": 1e-3}, max_steps=steps)}
+    rollick.train(config, env=STANDIN / "Game", env_args=options, base_port=free_port(), seed=1)
+    assert read_json("report.json")["violations"] == {}
+
+    player = [sys.executable, "-B", STANDIN / "player.py", *options, "--frames", "400"]
+    subprocess.run([*player, "--models", "results/ppo", "--deterministic"], check=True)
+    played = read_json("report.json")
+    assert played["violations"] == {}
+    assert max(played["mean_return"].values()) > target

@@ -1,0 +1,206 @@
+"""A scripted Editor on one thread, and the environment on the other."""
+
+import socket
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from fake_unity import Connection, Dismissed, floats
+from helpers import free_port
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rollick.core.environment import GameClosed
+from rollick.core.errors import GameError
+from rollick.core.parameters import Sampler
+from rollick.core.statistics import Aggregation
+from rollick.core.steps import Actions
+from rollick.unity import side_channels, wire
+from rollick.unity.build import find_executable
+from rollick.unity.environment import UnityEnvironment
+from rollick.unity.player import PlayerOptions
+
+BRAIN = {"name": "A?team=0", "actions": {"continuous": 1, "branches": [2]}}
+
+
+def report(agent, value=0, **fields):
+    return {"id": agent, "observations": [floats([value])]} | fields
+
+
+@pytest.fixture
+def scripted():
+    """Starts `script(connection)`, and gives the environment and the script's future."""
+    opened = []
+
+    def start(script, parameters=None, **versions):
+        port = free_port()
+        opened.append(UnityEnvironment([PlayerOptions(port, seed=7, areas=3, timeout=20)]))
+        opened[-1].reset(parameters or {})
+        return opened[-1], pool.submit(script, Connection(port, **versions))
+
+    with ThreadPoolExecutor(1) as pool:
+        yield start
+        for environment in opened:
+            environment.close()
+
+
+def answer(environment, steps):
+    """Each agent is told its own observation."""
+    seen = {name: step.decisions.observations[0] for name, step in steps.items() if step.decisions}
+    environment.send({name: Actions(x[:, :1], x[:, :1].astype(int)) for name, x in seen.items()})
+
+
+def test_the_handshake_carries_seed_areas_engine_and_parameters(scripted):
+    def script(unity):
+        handshake = unity.shake_hands()
+        unity.step({"A?team=0": [report(0)]}, [BRAIN])
+        return handshake
+
+    environment, game = scripted(script, {"g": Sampler("uniform", (1, 2), seed=5)})
+    answer(environment, environment.receive())
+    welcome, orders = game.result()
+    assert (welcome.seed, welcome.areas, orders.command) == (7, 3, wire.RESET)
+    assert not welcome.capabilities.analytics
+    frames = list(side_channels.frames(orders.side_channels))
+    assert (side_channels.ENGINE, struct.pack("<if", 2, 20)) in frames
+    assert frames[-1] == (
+        side_channels.PARAMETERS,
+        struct.pack("<i1siiiff", 1, b"g", 1, 5, 0, 1, 2),
+    )
+
+
+def test_ragged_reports_become_slots_and_get_their_own_actions(scripted):
+    def script(unity):
+        unity.shake_hands()
+        other = BRAIN | {"name": "A?team=1"}
+        first = {
+            "A?team=0": [report(9, 1), report(4, done=True)],
+            "A?team=1": [report(5, 0)],
+            "B": [],
+        }
+        again = [report(9, done=True, interrupted=True, reward=2), report(9, forbidden=b"\0\1")]
+        return [
+            unity.step(first, [BRAIN, other]),
+            unity.step({"A?team=0": again}),
+            unity.exchange(
+                reports={
+                    "brains": [{"name": "A?team=1", "list": {"agents": [report(5, done=True)]}}]
+                }
+            ),
+        ]
+
+    environment, game = scripted(script)
+    steps = []
+    for _ in range(3):
+        steps.append(environment.receive())
+        answer(environment, steps[-1])
+    first, second, third = (step.pop("A") for step in steps)
+    assert not any(steps)
+    assert first.endings is None  # That agent never decided.
+    assert second.endings.slots == first.decisions.slots[0] != second.decisions.slots
+    assert (second.endings.reward, second.endings.interrupted, second.decisions.first) == (
+        2,
+        True,
+        True,
+    )
+    assert second.decisions.allowed.tolist() == [[True, False]]
+    assert (third.decisions, third.endings.slots) == (None, first.decisions.slots[1])
+    orders, _, last = game.result()
+    told = {entry.name: [list(a.discrete) for a in entry.list.agents] for entry in orders.brains}
+    assert told == {"A?team=0": [[1]], "A?team=1": [[0]]}
+    assert last.HasField("orders")
+
+
+def test_package_1_gets_its_old_actions_and_a_notice(scripted, caplog):
+    def script(unity):
+        unity.shake_hands()
+        return unity.step({"A": [report(0, 2)]}, [{"name": "A", "old_sizes": [3]}])
+
+    environment, game = scripted(script, package="1.0.8", protocol="1.0.0")
+    assert environment.receive()["A"].spec.actions.branches == (3,)
+    environment.send({"A": Actions(np.zeros((1, 0)), np.array([[2]]))})
+    assert game.result().brains[0].list.agents[0].old_floats == struct.pack("<f", 2)
+    assert "the model needs com.unity.ml-agents 2.0" in caplog.text
+
+
+def test_a_message_far_past_4_mib(scripted):
+    def script(unity):
+        unity.shake_hands()
+        unity.step({"A?team=0": [{"observations": [floats(np.ones(10_000_000))]}]}, [BRAIN])
+
+    environment, _ = scripted(script)
+    assert environment.receive()["A"].decisions.observations[0].sum() == 10_000_000
+
+
+def test_a_goodbye_is_answered(scripted):
+    def script(unity):
+        unity.shake_hands()
+        unity.exchange(wire.GOODBYE)
+
+    environment, game = scripted(script)
+    with pytest.raises(GameClosed):
+        environment.receive()
+    assert isinstance(game.exception(), Dismissed)
+
+
+def test_another_protocol_is_refused(scripted):
+    environment, _ = scripted(Connection.shake_hands, protocol="0.15.0")
+    with pytest.raises(GameError, match=r"speaks protocol 0\.15\.0"):
+        environment.receive()
+
+
+def test_a_busy_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(GameError, match=f"Port {port} is in use.*--base-port"):
+            UnityEnvironment([PlayerOptions(port)])
+
+
+def test_only_loopback_is_listened_on():
+    port = free_port()
+    environment = UnityEnvironment([PlayerOptions(port)])
+    addresses = {c.laddr.ip for c in psutil.Process().net_connections() if c.laddr.port == port}
+    environment.close()
+    assert addresses
+    assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+
+
+@given(st.text(), st.floats(width=32, allow_nan=False), st.sampled_from(Aggregation), st.binary())
+def test_statistics_are_read_among_a_games_own_channels(tag, value, aggregation, other):
+    key = tag.encode()
+    payload = struct.pack(f"<i{len(key)}sfi", len(key), key, value, aggregation)
+    data = side_channels.frame(bytes(16), other) + side_channels.frame(
+        side_channels.STATISTICS, payload
+    )
+    assert side_channels.read_statistics(data) == [(tag, value, aggregation)]
+    with pytest.raises(GameError, match="damaged"):
+        side_channels.read_statistics(data[:-1])
+
+
+@pytest.mark.parametrize(
+    ("platform", "given_path", "program"),
+    [
+        ("linux", "my.app.v2/Game", "my.app.v2/Game.x86_64"),
+        ("linux", "Game.exe", "Game.x86_64"),
+        ("win32", "Game v1.2", "Game v1.2.exe"),
+        ("win32", "Build", "Build/Zoo.exe"),
+        ("darwin", "Game.app", "Game.app/Contents/MacOS/Other"),
+    ],
+)
+def test_the_program_is_found_in_a_build(platform, given_path, program):
+    for path in map(Path, [program, "Build/UnityCrashHandler64.exe"]):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o755)
+    assert find_executable(given_path, platform) == Path(program).absolute()
+
+
+def test_the_compiled_schema_is_that_of_the_source():
+    folder = Path(wire.__file__).parent
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{folder}"]
+    subprocess.run([*protoc, "--descriptor_set_out=fresh.binpb", "wire.proto"], check=True)
+    assert Path("fresh.binpb").read_bytes() == (folder / "wire.binpb").read_bytes()
