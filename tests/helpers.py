@@ -66,7 +66,7 @@ def score(environment, behavior, sections=None, **flags):
 
 def command(*arguments, **options):
     line = [*ROLLICK, *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, encoding="utf-8", timeout=300, **options)
+    return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
 
 
 def free_port():

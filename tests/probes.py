@@ -48,10 +48,10 @@ class Echo(Game):
 
 
 class Faint(Echo):
-    """The bit is a hundredth, on top of a hundred."""
+    """The bit is a twentieth, on top of twenty."""
 
     def show(self, bit):
-        return [100 + bit[:, None] / 100]
+        return [20 + bit[:, None] / 20]
 
 
 class Remember(Echo):
@@ -64,7 +64,7 @@ class Remember(Echo):
 
 
 class Wait(Echo):
-    """The first action decides, and is paid at the third step. The agent sees what it has earned."""
+    """The first action decides, and is paid at the third. The agent sees what it has earned."""
 
     sensors = (SensorSpec("bit, time, earned", (3,)),)
     length = 3

@@ -93,9 +93,11 @@ def test_every_error_is_shown_at_once_with_its_line_and_fix():
         "\t\tthreaded: maybe",
     ]
     assert errors("\n".join(lines)).splitlines()[1:] == [
-        "  a.yaml, line 2: `no_grahpics` is not a setting of `engine_settings`. Did you mean `no_graphics`?",
+        "  a.yaml, line 2: `no_grahpics` is not a setting of `engine_settings`. "
+        "Did you mean `no_graphics`?",
         "  a.yaml, line 5: `save_steps` is not a setting of `A`. It belongs under `self_play`.",
-        "  a.yaml, line 6: `max_steps` must be a number, not `5,000`. Use no commas, and a dot for decimals.",
+        "  a.yaml, line 6: `max_steps` must be a number, not `5,000`. "
+        "Use no commas, and a dot for decimals.",
         "  a.yaml, line 7: This line is indented with a tab. Use spaces.",
         "  a.yaml, line 7: `threaded` must be true or false, not `maybe`.",
     ]

@@ -1,6 +1,7 @@
 import numpy as np
+import onnxruntime
 import pytest
-from helpers import SHARED, needs_shared, run_model
+from helpers import SHARED, needs_shared
 
 from rollick.core.parameters import Sampler
 from rollick.core.steps import Actions
@@ -39,12 +40,9 @@ def test_a_ball_left_alone_falls_unless_there_is_no_gravity():
 
 @needs_shared
 def test_unitys_own_model_plays_3dball():
-    (path,) = (SHARED / "unity").rglob("3DBall.onnx")
-    session = path.read_bytes()
+    session = onnxruntime.InferenceSession(SHARED / "unity/models/3DBall.onnx")
 
     def policy(seen):
-        return Actions(
-            run_model(session, obs_0=seen)["continuous_actions"], np.zeros((len(seen), 0))
-        )
+        return Actions(*session.run(["continuous_actions"], {"obs_0": seen}), None)
 
     assert returns(Ball(32, 0), policy, 1000).mean() > 90

@@ -21,7 +21,7 @@ MEMORY = {"network_settings": {"memory": {"sequence_length": 4, "memory_size": 3
 pytestmark = pytest.mark.parametrize("trainer", ["ppo", "sac"])
 
 
-@pytest.mark.parametrize("actions", [CONTINUOUS, DISCRETE, HYBRID], ids=str)
+@pytest.mark.parametrize("actions", [CONTINUOUS, DISCRETE, HYBRID], ids=["c", "d", "both"])
 def test_actions(trainer, actions):
     assert score(Echo.environment(actions), quick(trainer)) > LEARNT
     assert score(Echo.environment(actions, blind=True), quick(trainer)) < GUESSED
@@ -34,7 +34,7 @@ def test_sensors(trainer, probe):
     assert score(probe.environment(blind=True), settings) < GUESSED
 
 
-@pytest.mark.parametrize("actions", [DISCRETE, HYBRID], ids=str)
+@pytest.mark.parametrize("actions", [DISCRETE, HYBRID], ids=["d", "both"])
 def test_memory(trainer, actions):
     settings = quick(trainer, max_steps=10000)
     assert score(Remember.environment(actions), quick(trainer, settings, MEMORY)) > LEARNT

@@ -44,7 +44,7 @@ def policies(draw):
         PolicyDesign(spec, network, draw(st.sampled_from([ClippedGaussian, TanhGaussian])))
     )
     for weights in policy.requires_grad_(False).parameters():  # So that no bias hides at zero.
-        weights += 0.1 * torch.randn_like(weights)
+        weights.add_(torch.randn_like(weights), alpha=0.1)
     policy.normalizer.update([3 * torch.randn(9, *s.shape) + 1 for s in sensors], torch.arange(9))
     return policy
 

@@ -44,7 +44,10 @@ def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
     saved = load(RUN / "configuration.yaml")
     assert (saved.behaviors["Probe"].max_steps, saved.env_settings.seed >= 0) == (1250, True)
 
-    line = r"Probe\. Step: (\d+)\. Time Elapsed: \d+\.\d{3} s\. Mean Reward: 0\.\d{3}\. Std of Reward: 0\.\d{3}\. Training\."
+    line = (
+        r"Probe\. Step: (\d+)\. Time Elapsed: \d+\.\d{3} s\. "
+        r"Mean Reward: 0\.\d{3}\. Std of Reward: 0\.\d{3}\. Training\."
+    )
     assert re.findall(line, caplog.text) == ["500", "1000", "1296"]
     points = charts(RUN / "Probe")
     assert points["Environment/Episode Length"] == {500: 3, 1000: 3, 1296: 3}

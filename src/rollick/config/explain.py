@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails
 from rollick.config.problems import Key, Place, Problems
 
 _NEEDS_SECTION = "must have `key: value` lines indented under it"
+_CONTAINERS: dict[type, str] = {dict: "a section", list: "a list"}
 _COMPLAINTS = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
@@ -55,5 +56,5 @@ def _complaint(error: ErrorDetails) -> str:
     if kind == "value_error":
         return str(context["error"])
     complaint = _COMPLAINTS[kind].format(**context) if kind in _COMPLAINTS else error["msg"]
-    shown = {dict: "a section", list: "a list"}.get(type(given), f"`{given}`")
+    shown = _CONTAINERS.get(type(given), f"`{given}`")
     return f"{complaint}, not {shown}."

@@ -1,6 +1,5 @@
 """Which setting each flag sets. Names are as in Python: `run_id` for `--run-id`."""
 
-import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -56,5 +55,12 @@ def as_document(flags: Mapping[str, Any], problems: Problems) -> dict[str, Any]:
         section = document
         for parent in parents:
             section = section.setdefault(Key(parent, place), {})
-        section[Key(key, place)] = os.fspath(value) if isinstance(value, os.PathLike) else value
+        section[Key(key, place)] = _as_typed(value)
     return document
+
+
+def _as_typed(value: Any) -> Any:
+    """Numbers and paths from Python become text, as they are on a command line."""
+    if isinstance(value, list | tuple):
+        return list(map(str, value))
+    return None if value is None else str(value)

@@ -26,4 +26,4 @@ class Sampler:
         low, high = np.reshape(self.arguments, (-1, 2)).T
         widths = high - low
         chosen = rng.choice(len(low), count, p=widths / widths.sum() if widths.any() else None)
-        return rng.uniform(low[chosen], high[chosen])
+        return np.asarray(rng.uniform(low[chosen], high[chosen]))

@@ -1,6 +1,7 @@
 """Gradient descent on a captured loss."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -12,14 +13,18 @@ from rollick.core.steps import Flags
 from rollick.learn.tape import Captured
 
 SKIPPED = "Losses/Skipped Steps"
-_ADAM: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.999,
-    "eps": 1e-8,
-    "weight_decay": 0,
-    "amsgrad": False,
-    "maximize": False,
-}
+# The function, since making a `torch.optim.Adam` imports the compiler, which takes seconds.
+_adam: Callable[..., None] = partial(
+    adam,
+    fused=True,
+    beta1=0.9,
+    beta2=0.999,
+    eps=1e-8,
+    weight_decay=0,
+    maximize=False,
+    amsgrad=False,
+    max_exp_avg_sqs=[],
+)
 
 
 class Loss(NamedTuple):
@@ -49,8 +54,12 @@ class Optimizer:
         """Takes the loss's arguments, as arrays. `real` (n,) marks the rows that are no padding."""
         gradients, failed, charted = self.gradients(real, *batch)
         with torch.no_grad():
-            state: Any = (self._averages, self._squares, [], self._counts)
-            adam(self._weights, gradients, *state, fused=True, found_inf=failed, lr=rate, **_ADAM)
+            state = {
+                "exp_avgs": self._averages,
+                "exp_avg_sqs": self._squares,
+                "state_steps": self._counts,
+            }
+            _adam(self._weights, gradients, **state, found_inf=failed, lr=rate)
         self._history.append(charted.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)
 

@@ -75,7 +75,7 @@ class Tape(Generic[Result]):
 
 class _Recorder(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.calls: list[Call] | None = []
         self._bytes = 0
 

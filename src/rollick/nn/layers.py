@@ -94,7 +94,7 @@ class Stack(nn.Sequential):
 
 class Residual(Stack):
     def forward(self, x: Tensor) -> Tensor:
-        return torch.add(x, super().forward(x))
+        return torch.add(x, super().forward(x))  # type: ignore[no-untyped-call]
 
     def emit(self, x: Value) -> Value:
         return x + super().emit(x)

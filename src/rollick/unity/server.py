@@ -39,7 +39,9 @@ class Server:
         self._deliver = deliver
         self._latest: Call | None = None
         self._closed = False
-        methods = {wire.METHOD: grpc.unary_unary_rpc_method_handler(self._exchange)}
+        methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
+            wire.METHOD: grpc.unary_unary_rpc_method_handler(self._exchange)
+        }
         handler = grpc.method_handlers_generic_handler(wire.SERVICE, methods)
         self._server = grpc.server(ThreadPoolExecutor(1), [handler], options=_OPTIONS)
         for address in addresses:
@@ -63,7 +65,7 @@ class Server:
 
 def _free_addresses(host: str | None, port: int) -> list[str]:
     """Try each address first, since gRPC does not say why it could not listen."""
-    addresses = []
+    addresses: list[str] = []
     # Unity dials `localhost`, which can mean either.
     for name in [host] if host else ["127.0.0.1", "::1"]:
         family = socket.AF_INET6 if ":" in name else socket.AF_INET
