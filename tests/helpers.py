@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from rollick.config.load import load
 from rollick.config.merging import overlay
 from rollick.run.loop import Run
+from rollick.run.workshop import LocalWorkshop
 from rollick.store.folder import open_folder
 
 SHARED = Path(os.environ.get("ROLLICK_SHARED", Path(__file__).resolve().parents[2] / "shared"))
@@ -54,9 +55,10 @@ def behavior_settings(written):
 
 
 def run(environment, behavior, sections=None, seed=1, **flags):
+    """With a workshop in this process, which gives the same numbers and starts at once."""
     settings = load({"default_settings": behavior} | (sections or {}), seed=seed, **flags).seeded()
     folder = open_folder(settings.checkpoint_settings)
-    return Run(settings, folder, environment).run(lambda progress: None)
+    return Run(settings, folder, environment, LocalWorkshop()).run(lambda progress: None)
 
 
 def score(environment, behavior, sections=None, **flags):

@@ -9,13 +9,16 @@ from typing import Any
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.run.opening import open_environment
+from rollick.run.opening import open_environment, open_workshop
+from rollick.run.recordings import check_demo_paths
 from rollick.run.results import Results
-from rollick.run.supported import refuse_unbuilt
 from rollick.store.folder import open_folder
 from rollick.terminal import printing, progress_bars
 
 logger = logging.getLogger(__name__)
+
+_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "10000", "KMP_BLOCKTIME": "1"}
+"""Left to spin as long as they like, idle threads make a busy machine learn 20 times slower."""
 
 
 def train(
@@ -34,18 +37,25 @@ def train(
     """
     with printing(logging.WARNING if quiet else logging.INFO):
         settings = read_settings(config, **flags).seeded()
-        refuse_unbuilt(settings)
         if config is None:
             logger.warning("No configuration was given, so behaviors train with PPO's defaults.")
+        if not settings.checkpoint_settings.inference:
+            check_demo_paths(settings)
         folder = open_folder(settings.checkpoint_settings)
-        with closing(open_environment(settings, folder, host)) as environment:
-            # Threads that spin while they wait make learning 20 times slower on a busy machine.
-            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-            # Only now, so that the game starts up while PyTorch does.
-            from rollick.run.loop import Run
+        for name, value in _BRIEF_SPINNING.items():
+            os.environ.setdefault(name, value)
+        with progress_bars(shown=not quiet) as show:
+            if settings.needs_no_game:
+                from rollick.run.offline import OfflineRun
 
-            with progress_bars(shown=not quiet) as show:
-                return Run(settings, folder, environment).run(show)
+                return OfflineRun(settings, folder).run(show)
+            with (
+                closing(open_environment(settings, folder, host)) as environment,
+                closing(open_workshop(settings)) as workshop,
+            ):
+                from rollick.run.loop import Run  # Only now: those start while PyTorch does.
+
+                return Run(settings, folder, environment, workshop).run(show)
 
 
 def read_settings(config: Config = None, **flags: Any) -> RunSettings:

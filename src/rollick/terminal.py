@@ -3,13 +3,13 @@
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
 from rich.console import Console
 
-from rollick.run.results import Progress
+from rollick.run.results import Progress, Report
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -20,7 +20,7 @@ class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         stream = sys.stdout if record.levelno <= logging.INFO else sys.stderr
         try:
-            print(f"[{record.levelname}] {_harmless(self.format(record))}", file=stream, flush=True)
+            print(f"[{record.levelname}] {harmless(self.format(record))}", file=stream, flush=True)
         except (OSError, UnicodeError):  # A closed pipe is no reason to stop training.
             self.handleError(record)
 
@@ -28,21 +28,20 @@ class _Printer(logging.Handler):
 @contextmanager
 def printing(level: int) -> Iterator[None]:
     """Show Rollick's log from this level up."""
-    logger, printer = logging.getLogger("rollick"), _Printer(level)
-    old_level, old_propagate = logger.level, logger.propagate
-    logger.addHandler(printer)
+    logger = logging.getLogger("rollick")
+    old_level, old_propagate, old_handlers = logger.level, logger.propagate, logger.handlers
+    logger.handlers = [*(x for x in old_handlers if not isinstance(x, _Printer)), _Printer()]
     logger.setLevel(level)
     logger.propagate = False
     try:
         yield
     finally:
-        logger.removeHandler(printer)
+        logger.handlers, logger.propagate = old_handlers, old_propagate
         logger.setLevel(old_level)
-        logger.propagate = old_propagate
 
 
 @contextmanager
-def progress_bars(shown: bool) -> Iterator[Callable[[dict[str, Progress]], None]]:
+def progress_bars(shown: bool) -> Iterator[Report]:
     """Gives the function that moves them."""
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -63,7 +62,7 @@ def progress_bars(shown: bool) -> Iterator[Callable[[dict[str, Progress]], None]
         for name, now in behaviors.items():
             if name not in tasks:
                 start = {"total": now.max_steps, "completed": now.steps, "reward": "-", "speed": 0}
-                display.add_task(_harmless(name), **start)  # type: ignore[arg-type]
+                display.add_task(harmless(name), **start)  # type: ignore[arg-type]
                 tasks[name] = display.tasks[-1]
             reward = "-" if now.mean_reward is None else f"{now.mean_reward:.3f}"
             task = tasks[name]
@@ -73,6 +72,6 @@ def progress_bars(shown: bool) -> Iterator[Callable[[dict[str, Progress]], None]
         yield show
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     """Names and logs come from the game, and must not steer the terminal."""
     return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)

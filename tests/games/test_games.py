@@ -4,7 +4,7 @@ import pytest
 from helpers import SHARED, needs_shared
 
 from rollick.core.parameters import Sampler
-from rollick.core.steps import Actions
+from rollick.core.steps import Actions, Team
 from rollick.games.ball import Ball
 from rollick.games.basic import Basic
 from rollick.games.environment import GameEnvironment
@@ -12,14 +12,15 @@ from rollick.games.environment import GameEnvironment
 
 def returns(game, policy, decisions, parameters=None):
     environment, totals, finished = GameEnvironment(game), np.zeros(2 * game.areas), []
-    environment.reset(parameters or {})
+    environment.set_parameters(parameters or {})
+    environment.reset()
     for _ in range(decisions + 1):
-        step = environment.receive()[game.name]
+        step = environment.receive()[Team(game.name)]
         totals[step.decisions.slots] += step.decisions.reward
         if step.endings:
             finished += list(totals[step.endings.slots] + step.endings.reward)
             totals[step.endings.slots] = 0
-        environment.send({game.name: policy(step.decisions.observations[0])})
+        environment.send({Team(game.name): policy(step.decisions.observations[0])})
     return np.array(finished)
 
 

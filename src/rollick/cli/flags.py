@@ -3,6 +3,7 @@
 import argparse
 
 from rollick.config.flags import FLAGS, spelling
+from rollick.config.older import OLD_OPTIONS, OLD_SWITCHES
 
 _TITLES = {
     "checkpoint_settings": "the run",
@@ -31,5 +32,8 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     groups["env_settings"].add_argument(
         "--host", metavar="X", help="listen on this address, and not only to this machine"
     )
-    for framework in ("--torch", "--tensorflow"):
-        parser.add_argument(framework, action="store_true", help=argparse.SUPPRESS)
+    older = parser.add_argument_group("from older versions of ML-Agents")
+    for name in OLD_OPTIONS:
+        older.add_argument(spelling(name), metavar="X")
+    for name in OLD_SWITCHES:
+        older.add_argument(spelling(name), action="store_true")

@@ -5,10 +5,11 @@ import io
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rollick import api
+from rollick.cli.demo import add_demo_arguments, show_demos
 from rollick.cli.flags import add_run_arguments
 from rollick.core.errors import RollickError, UsageError
 from rollick.core.version import __version__
@@ -21,10 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("rollick", description="Train game agents.")
     parser.add_argument("--version", action="version", version=f"rollick {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in {"train": _train, "config": _config}.items():
+    for name, (command, add_arguments) in _COMMANDS.items():
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(command=command)
-        add_run_arguments(subparser)
+        add_arguments(subparser)
     return _run(vars(parser.parse_args(arguments)))
 
 
@@ -39,8 +40,14 @@ def _train(**flags: Any) -> None:
 
 def _config(host: str | None = None, **flags: Any) -> None:
     """Check a configuration, and print it with every default filled in."""
-    with printing(logging.WARNING):
-        print(api.read_settings(**flags).to_yaml(), end="")
+    print(api.read_settings(**flags).to_yaml(), end="")
+
+
+_COMMANDS: dict[str, tuple[Callable[..., None], Callable[[argparse.ArgumentParser], None]]] = {
+    "train": (_train, add_run_arguments),
+    "config": (_config, add_run_arguments),
+    "demo": (show_demos, add_demo_arguments),
+}
 
 
 def _run(flags: dict[str, Any]) -> int:
@@ -49,15 +56,11 @@ def _run(flags: dict[str, Any]) -> int:
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with printing(logging.WARNING):
-        for framework in ("torch", "tensorflow"):
-            if flags.pop(framework, False):
-                logger.warning("--%s has no effect: Rollick always uses PyTorch.", framework)
-    try:
-        flags.pop("command")(**flags)
-    except KeyboardInterrupt:
-        pass
-    except RollickError as error:
-        with printing(logging.ERROR):
+        try:
+            flags.pop("command")(**flags)
+        except KeyboardInterrupt:
+            pass
+        except RollickError as error:
             logger.error("%s", error, exc_info=flags.get("debug", False))
-        return 2 if isinstance(error, UsageError) else 1
+            return 2 if isinstance(error, UsageError) else 1
     return 0

@@ -40,7 +40,7 @@ class BehaviorSettings(Section):
     home = "directly under a behavior's name"
     retired = ("framework", "summary_path", "model_path", "output_path")
 
-    trainer_type: Annotated[Literal["ppo", "sac", "poca"], AnyCase] = "ppo"
+    trainer_type: Annotated[Literal["ppo", "sac", "poca", "bc"], AnyCase] = "ppo"
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(None, validate_default=True)
     network_settings: NetworkSettings = NetworkSettings()
     reward_signals: RewardSignals = Field(None, validate_default=True)
@@ -54,6 +54,14 @@ class BehaviorSettings(Section):
     threaded: bool = False
     self_play: SelfPlaySettings | None = None
     behavioral_cloning: CloningSettings | None = None
+
+    @property
+    def in_groups(self) -> bool:
+        return self.trainer_type == "poca"
+
+    @property
+    def demo_paths(self) -> list[str]:
+        return [x.demo_path for x in (self.behavioral_cloning, self.reward_signals.gail) if x]
 
     @field_validator("hyperparameters", mode="before")
     @classmethod
@@ -75,6 +83,14 @@ class BehaviorSettings(Section):
         if info.data.get("even_checkpoints") and kept > 0:
             return max(1, int(info.data.get("max_steps", 0) // kept))
         return interval
+
+    @model_validator(mode="after")
+    def _cloning_has_a_recording(self) -> Self:
+        if self.trainer_type == "bc" and not self.behavioral_cloning:
+            raise ValueError(
+                "has `trainer_type: bc`, and so needs `behavioral_cloning` with a `demo_path`."
+            )
+        return self
 
     @model_validator(mode="after")
     def _sequences_fit_in_a_batch(self) -> Self:

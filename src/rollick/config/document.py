@@ -62,8 +62,9 @@ def parse(text: str, source: str, problems: Problems) -> dict[str, Any]:
 def _with_plain_spaces(text: str, source: str, problems: Problems) -> str:
     """Report indentation by tabs, and mend it so that the file's other faults are found too."""
     text = text.replace("\N{NO-BREAK SPACE}", " ")  # What a copy from a web page leaves.
+    is_json = text.lstrip().startswith("{")  # In which indentation means nothing.
     for number, line in enumerate(text.split("\n"), 1):
-        if re.match(r" *\t\s*[^\s#]", line):
+        if re.match(r" *\t\s*[^\s#]", line) and not is_json:
             problems.error(Place(source, number), "This line is indented with a tab. Use spaces.")
     indents = re.findall(r"^ +(?=[^\s#])", text, re.MULTILINE)
     return text.expandtabs(min([4, *map(len, indents)]))

@@ -53,8 +53,13 @@ class SACSettings(Hyperparameters):
     save_replay_buffer: bool = False
 
 
+class OfflineSettings(Hyperparameters):
+    batch_size: Positive = 64
+
+
 HYPERPARAMETERS: dict[str, type[Hyperparameters]] = {
     "ppo": PPOSettings,
     "sac": SACSettings,
     "poca": OnPolicySettings,
+    "bc": OfflineSettings,
 }

@@ -13,13 +13,13 @@ from rollick.config.document import parse, read_text
 from rollick.config.explain import explain
 from rollick.config.flags import as_document
 from rollick.config.merging import inherit, overlay
+from rollick.config.older import Upgrade, is_flat
 from rollick.config.problems import Problems
 from rollick.config.run import RunSettings
 
 logger = logging.getLogger(__name__)
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
-_OLD_SECTIONS = ("curriculum", "parameter_randomization")
 
 
 def load(config: Config = None, *, deterministic: bool = False, **flags: Any) -> RunSettings:
@@ -33,8 +33,14 @@ def load(config: Config = None, *, deterministic: bool = False, **flags: Any) ->
     else:
         source, text = os.fspath(config), read_text(Path(config))
     problems = Problems()
-    document = _without_old_formats(parse(text, source, problems), problems)
-    document = _with_behaviors_completed(overlay(document, as_document(flags, problems)))
+    upgrade, written = Upgrade(flags, problems), parse(text, source, problems)
+    document = overlay(upgrade.document(written, source), as_document(upgrade.flags(), problems))
+    document = _with_behaviors_completed(
+        document, not is_flat(written), upgrade.for_every_behavior()
+    )
+    if upgrade.assumed:
+        notice = "An older format was converted. `rollick config` prints today's form."
+        logger.warning("%s", "\n  ".join([notice, *upgrade.assumed]))
     try:
         settings = RunSettings.model_validate(document, context=problems)
     except ValidationError as failure:
@@ -42,35 +48,29 @@ def load(config: Config = None, *, deterministic: bool = False, **flags: Any) ->
     problems.report()
     _choose_how_to_start(settings, flags)
     _warn_of_idle_settings(settings)
-    for behavior in filter(None, (settings.default_settings, *settings.behaviors.values())):
+    for behavior in settings.all_behaviors.values():
         behavior.network_settings.deterministic |= deterministic
     return settings
 
 
-def _without_old_formats(document: dict[Any, Any], problems: Problems) -> dict[str, Any]:
-    current = {}
-    for key, value in document.items():
-        is_flat = key not in RunSettings.model_fields and isinstance(value, dict)
-        if key in _OLD_SECTIONS:
-            if value:
-                fix = "Move it under `environment_parameters`."
-                problems.error(key.place, f"`{key}` is a format that is not read yet. {fix}")
-        elif is_flat and value.keys() & {"trainer", "batch_size", "hidden_units"}:
-            fix = "Write it under `behaviors`, with `hyperparameters` and `network_settings`."
-            problems.error(key.place, f"`{key}` is in the flat format, not read yet. {fix}")
-        else:
-            current[key] = value
-    return current
-
-
-def _with_behaviors_completed(document: dict[str, Any]) -> dict[str, Any]:
+def _with_behaviors_completed(
+    document: dict[str, Any], inherits: bool, for_all: dict[str, Any]
+) -> dict[str, Any]:
     behaviors, defaults = document.get("behaviors"), document.get("default_settings")
     if not behaviors and defaults is None:
-        return document | {"default_settings": {}}
-    if isinstance(behaviors, dict) and isinstance(defaults, dict):
-        behaviors = {name: inherit(defaults, own) for name, own in behaviors.items()}
-        return document | {"behaviors": behaviors}
-    return document
+        defaults = {}
+    completed = {}
+    if isinstance(behaviors, dict):
+        if inherits and isinstance(defaults, dict):
+            behaviors = {name: inherit(defaults, own) for name, own in behaviors.items()}
+        completed["behaviors"] = {name: _with(own, for_all) for name, own in behaviors.items()}
+    if defaults is not None:
+        completed["default_settings"] = _with(defaults, for_all)
+    return document | completed
+
+
+def _with(behavior: Any, settings: dict[str, Any]) -> Any:
+    return overlay(behavior or {}, settings) if isinstance(behavior, dict | None) else behavior
 
 
 def _choose_how_to_start(settings: RunSettings, flags: Mapping[str, Any]) -> None:
@@ -90,13 +90,23 @@ def _choose_how_to_start(settings: RunSettings, flags: Mapping[str, Any]) -> Non
 
 
 def _warn_of_idle_settings(settings: RunSettings) -> None:
-    for name, behavior in settings.behaviors.items():
+    for name, behavior in settings.all_behaviors.items():
         for signal_name, signal in behavior.reward_signals.active.items():
             if signal.network_settings.memory:
                 logger.warning("%s: the signal `%s` cannot use `memory`.", name, signal_name)
-                signal.network_settings.memory = None
         if behavior.self_play and not 0 <= behavior.self_play.play_against_latest_model_ratio <= 1:
             logger.warning("%s: `play_against_latest_model_ratio` should lie in 0..1.", name)
     for name, parameter in (settings.environment_parameters or {}).items():
         if parameter.curriculum[-1].completion_criteria:
             logger.warning("%s: the last lesson's `completion_criteria` are ignored.", name)
+        for criteria in parameter.criteria:
+            judged = settings.behaviors.get(criteria.behavior, settings.default_settings)
+            if not judged:
+                listed = ", ".join(f"`{other}`" for other in settings.behaviors)
+                fault = f"the behavior `{criteria.behavior}`, and `behaviors` has only {listed}"
+            elif criteria.measure == "elo" and not judged.self_play:
+                fault = f"the ELO of `{criteria.behavior}`, which has no `self_play`"
+            else:
+                continue
+            logger.warning("%s: a lesson can never be passed. Its criteria name %s.", name, fault)
+            break

@@ -30,6 +30,8 @@ def inherit(defaults: dict[str, Any], behavior: Any) -> Any:
     As in ML-Agents, the defaults are completed first, so values that they derive stay as they
     are: `beta_schedule` does not follow a behavior's own `learning_rate_schedule`.
     """
+    if isinstance(behavior, dict) and behavior.keys() >= BehaviorSettings.model_fields.keys():
+        return behavior  # As `rollick config` prints it: whole, and with all its reward signals.
     try:
         completed = BehaviorSettings.model_validate(defaults, context=Problems()).model_dump()
     except ValidationError:
@@ -39,8 +41,10 @@ def inherit(defaults: dict[str, Any], behavior: Any) -> Any:
         return merged
     theirs, ours = (str(s.get("trainer_type", "ppo")).lower() for s in (completed, merged))
     if theirs != ours and ours in HYPERPARAMETERS:
-        # PPO and MA-POCA share their built-in values, but these do not suit SAC.
-        inherited = (defaults if "sac" in (theirs, ours) else completed).get("hyperparameters")
+        # PPO and MA-POCA share their built-in values, but these suit no other trainer.
+        inherited = (completed if {theirs, ours} == {"ppo", "poca"} else defaults).get(
+            "hyperparameters"
+        )
         if isinstance(inherited, dict):
             known = HYPERPARAMETERS[ours].model_fields
             inherited = {key: value for key, value in inherited.items() if key in known}

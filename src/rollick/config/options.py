@@ -1,15 +1,21 @@
 """The sections whose settings can also be given as flags. Descriptions are the flags' help."""
 
 from pathlib import PureWindowsPath
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, field_validator
 
 from rollick.config.section import Section
 from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seed
+from rollick.core.specs import PictureOrder
 
 Limit = Annotated[Int, Field(ge=-1)]
 Port = Annotated[Int, Field(ge=1, le=65535)]
+
+
+def _is_unset(value: object) -> bool:
+    """A setting of Rollick's own is then left out of saved files, which ML-Agents can so read."""
+    return not value
 
 
 class EnvSettings(Section):
@@ -36,10 +42,10 @@ class EnvSettings(Section):
         default=1, description="restarts in a period; -1 for no limit"
     )
     restarts_rate_limit_period_s: Count = Field(default=60, description="that period, in seconds")
-    picture_order: Annotated[Literal["chw", "hwc"] | None, AnyCase] = Field(
+    picture_order: Annotated[PictureOrder | None, AnyCase] = Field(
         default=None,
         description="chw or hwc: how uncompressed pictures are sent, if not as the package does",
-        exclude_if=lambda order: order is None,  # ML-Agents would refuse the key.
+        exclude_if=_is_unset,
     )
 
 
@@ -62,7 +68,6 @@ class EngineSettings(Section):
 
 class CheckpointSettings(Section):
     home = "under `checkpoint_settings`"
-    retired = ("lesson",)
 
     run_id: str = Field(default="ppo", min_length=1, description="the name of this run's folder")
     initialize_from: str | None = Field(default=None, description="start from this run's weights")
@@ -72,6 +77,9 @@ class CheckpointSettings(Section):
     train_model: bool = Field(default=False, description="not needed: training is the default")
     inference: bool = Field(default=False, description="play the run's model, without learning")
     results_dir: str = Field(default="results", description="the folder that holds all runs")
+    lesson: Count | None = Field(
+        default=None, description="start every curriculum at this lesson", exclude_if=_is_unset
+    )
 
     @property
     def replaces_run(self) -> bool:
@@ -92,4 +100,7 @@ class TorchSettings(Section):
 
     device: str | None = Field(
         default=None, description="cpu, cuda or cuda:N; by default CUDA if present"
+    )
+    no_overlap: bool = Field(
+        default=False, description="stop the game during each update", exclude_if=_is_unset
     )

@@ -99,7 +99,7 @@ class CompletionCriteria(Section):
     lenient = True
 
     behavior: str
-    measure: Annotated[Literal["reward", "progress"], AnyCase] = "reward"
+    measure: Annotated[Literal["reward", "progress", "group_reward", "elo"], AnyCase] = "reward"
     min_lesson_length: Count = 0
     signal_smoothing: bool = True
     threshold: Float = 0.0
@@ -121,6 +121,11 @@ class Lesson(Section):
 
 class ParameterSettings(Section):
     curriculum: list[Lesson] = Field(min_length=1)
+
+    @property
+    def criteria(self) -> list[CompletionCriteria]:
+        """Of all lessons but the last, which is never left."""
+        return [x.completion_criteria for x in self.curriculum[:-1] if x.completion_criteria]
 
     @field_validator("curriculum")
     @classmethod

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rollick.core.errors import ConfigError, UsageError
 
@@ -29,6 +29,16 @@ class Key(str):
         key = super().__new__(cls, name)
         key.place, key.parents = place, parents
         return key
+
+
+def placed(document: Any, place: Place, parents: tuple[str, ...] = ()) -> Any:
+    """Each key that has no place gets that of the nearest key above it."""
+    if isinstance(document, list):
+        return [placed(item, place, parents) for item in document]
+    if not isinstance(document, dict):
+        return document
+    keys = [key if isinstance(key, Key) else Key(key, place, parents) for key in document]
+    return {key: placed(document[key], key.place, (*parents, key)) for key in keys}
 
 
 @dataclass

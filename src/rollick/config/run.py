@@ -28,6 +28,19 @@ class RunSettings(Section):
     torch_settings: TorchSettings = TorchSettings()
     debug: bool = False
 
+    @property
+    def all_behaviors(self) -> dict[str, BehaviorSettings]:
+        defaults = {"default_settings": self.default_settings} if self.default_settings else {}
+        return self.behaviors | defaults
+
+    @property
+    def needs_no_game(self) -> bool:
+        """Every behavior that it lists learns from recordings alone."""
+        listed = (self.behaviors or self.all_behaviors).values()
+        return (
+            all(b.trainer_type == "bc" for b in listed) and not self.checkpoint_settings.inference
+        )
+
     def for_behavior(self, name: str) -> BehaviorSettings:
         """The settings of a behavior that the game has announced."""
         if name in self.behaviors:

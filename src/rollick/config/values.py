@@ -8,21 +8,25 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 
-def _number(value: Any) -> int | float:
+def number(value: Any) -> int | float:
     text = str(value).strip().replace("_", "")
     if re.fullmatch(r"0[0-7]+", text):
         return int(text, 8)  # As in YAML 1.1, and so in ML-Agents.
     with suppress(ValueError):
         return int(text, 0)
     with suppress(ValueError):
-        if math.isfinite(number := float(text)):
-            return number
+        if math.isfinite(real := float(text)):
+            return real
     fix = " Use no commas, and a dot for decimals." if re.search(r"\d,\d", text) else ""
     raise ValueError(f"must be a number, not `{value}`.{fix}")
 
 
-Float = Annotated[float, BeforeValidator(_number)]
-Int = Annotated[int, BeforeValidator(lambda value: int(_number(value)))]
+def is_true(value: Any) -> bool:
+    return str(value).lower() in ("true", "yes", "on", "1")
+
+
+Float = Annotated[float, BeforeValidator(number)]
+Int = Annotated[int, BeforeValidator(lambda value: int(number(value)))]
 Positive = Annotated[Int, Field(ge=1)]
 Count = Annotated[Int, Field(ge=0)]
 Rate = Annotated[Float, Field(ge=0)]

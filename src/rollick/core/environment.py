@@ -5,7 +5,7 @@ from typing import Protocol
 
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Actions, Step
+from rollick.core.steps import Actions, Step, Team
 
 
 class GameClosed(Exception):
@@ -13,19 +13,22 @@ class GameClosed(Exception):
 
 
 class Environment(Protocol):
-    """Call `reset`, and then `receive` and `send` in turn."""
+    """Call `reset`, and then `receive` and `send` in turn. Another reset may follow a `send`."""
 
-    def reset(self, parameters: Mapping[str, Sampler]) -> None:
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
+        """They hold from the next step or reset on."""
+
+    def reset(self) -> None:
         """Start every episode afresh. Open ones are abandoned, with no ending."""
 
-    def receive(self) -> dict[str, Step]:
-        """Wait for any copy of the game, and give the reports of all that are ready, by behavior.
+    def receive(self) -> dict[Team, Step]:
+        """Wait a moment for any copy of the game, and give the reports of all that are ready.
 
         Raises:
             GameClosed: No copy is left.
         """
 
-    def send(self, actions: Mapping[str, Actions]) -> None:
+    def send(self, actions: Mapping[Team, Actions]) -> None:
         """Answer the decisions last received, row for row. The game's step is not awaited."""
 
     def take_statistics(self) -> list[Statistic]:

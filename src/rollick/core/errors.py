@@ -17,6 +17,10 @@ class GameError(RollickError):
     """The game could not be started, failed, or sent something unusable."""
 
 
+class DemoError(RollickError):
+    """A recording cannot be read, or does not fit."""
+
+
 class ResultsError(RollickError):
     """The results folder or a checkpoint cannot be used as asked."""
 

@@ -18,6 +18,10 @@ class Sampler:
     arguments: tuple[float, ...]
     seed: int = 0
 
+    def __str__(self) -> str:
+        numbers = ", ".join(f"{x:g}" for x in self.arguments)
+        return numbers if self.kind == "constant" else f"{self.kind} {numbers}"
+
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         if self.kind == "constant":
             return np.full(count, self.arguments[0])

@@ -1,8 +1,11 @@
 """What the agents of one behavior see and do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 import numpy as np
+
+PictureOrder: TypeAlias = Literal["chw", "hwc"]
 
 
 @dataclass(frozen=True)
@@ -12,12 +15,14 @@ class SensorSpec:
     Attributes:
         goal: It says what the agent should do, and not only what is around it.
         bytes: It is a picture of uint8, in which 255 stands for 1.
+        written_as: The order in which Unity wrote it, if it is a picture that came as floats.
     """
 
     name: str
     shape: tuple[int, ...]
     goal: bool = False
     bytes: bool = False
+    written_as: PictureOrder | None = field(default=None, compare=False)
 
     @property
     def is_vector(self) -> bool:

@@ -14,16 +14,23 @@ Ints: TypeAlias = NDArray[np.integer]
 Flags: TypeAlias = NDArray[np.bool_]
 
 
+class Team(NamedTuple):
+    """The agents of one behavior that have the same team id."""
+
+    behavior: str
+    number: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Reports:
     """The columns that decisions and endings share, for n agents.
 
     Attributes:
-        slots: (n,) small numbers, each held by one agent for one episode, and then reused.
+        slots: (n,) small numbers, each held by one of a behavior's agents for one episode.
         observations: (n, *shape) for each sensor.
         reward: (n,) gathered since the agent's previous report.
         group_reward: (n,) likewise.
-        group: (n,) equal for groupmates, and 0 for an agent without a group.
+        group: (n,) equal for groupmates, who are of one team, and 0 for an agent without a group.
     """
 
     slots: Ints
@@ -59,7 +66,7 @@ class Endings(Reports):
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One behavior's news. A slot that stands in both parts decided first, and then ended."""
+    """One team's news. A slot that stands in both parts decided first, and then ended."""
 
     spec: BehaviorSpec
     decisions: Decisions | None

@@ -6,13 +6,13 @@ import numpy as np
 
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Actions, Decisions, Endings, Flags, Floats, Step
+from rollick.core.steps import Actions, Decisions, Endings, Flags, Floats, Step, Team
 from rollick.games.game import Game
 
 
 class GameEnvironment:
     def __init__(self, game: Game) -> None:
-        self._game = game
+        self._game, self._team = game, Team(game.name)
         self._decisions = np.zeros(game.areas, np.int64)
         # An area's episodes take two slots in turn, as one ends in the step that the next begins.
         self._slots = 2 * np.arange(game.areas)
@@ -21,16 +21,18 @@ class GameEnvironment:
         self._allowed = np.ones((game.areas, game.spec.actions.choices), np.bool_)
         self._step = Step(game.spec, None, None)
 
-    def reset(self, parameters: Mapping[str, Sampler]) -> None:
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         self._game.set_parameters(parameters)
+
+    def reset(self) -> None:
         everywhere = np.ones(self._game.areas, np.bool_)
         self._step = Step(self._game.spec, self._ask(self._no_reward, everywhere), None)
 
-    def receive(self) -> dict[str, Step]:
-        return {self._game.name: self._step}
+    def receive(self) -> dict[Team, Step]:
+        return {self._team: self._step}
 
-    def send(self, actions: Mapping[str, Actions]) -> None:
-        reward, ended = self._game.act(actions[self._game.name])
+    def send(self, actions: Mapping[Team, Actions]) -> None:
+        reward, ended = self._game.act(actions[self._team])
         self._decisions += 1
         over = ended | (self._decisions >= self._game.max_decisions)
         endings = self._end(over, reward, ~ended) if over.any() else None

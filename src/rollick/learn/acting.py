@@ -1,7 +1,5 @@
 """A copy of a policy that only acts, for as many agents as ask at once."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,30 +9,37 @@ from rollick.learn.blocks import Rows, no_floats
 from rollick.learn.tape import Captured
 from rollick.learn.tree import extended, take
 from rollick.nn.distribution import Action, Noise, draw_noise, no_noise
-from rollick.nn.policy import Policy, PolicyDesign
+from rollick.nn.layers import join
+from rollick.nn.policy import Policy, PolicyDesign, Weights
+
+_NOISE_ROWS = 1024
 
 
 class Actor:
     def __init__(self, design: PolicyDesign, rng: np.random.Generator) -> None:
         self._design, self._rng = design, rng
         self._policy = Policy(design).requires_grad_(False)
-        self._weights = self._policy.state_dict()
+        self._weights = {name: x.numpy() for name, x in self._policy.state_dict().items()}
         self._decide = Captured(self._forward, torch.device("cpu"))
         self._memories = no_floats(design.network.memory_size)
+        self._noise, self._noise_used = no_noise(0, design.spec.actions), 0
 
-    def load(self, weights: Mapping[str, Tensor]) -> None:
-        for name, tensor in self._weights.items():
-            tensor.copy_(weights[name])
+    def load(self, weights: Weights) -> None:
+        for name, array in self._weights.items():
+            array[...] = weights[name]
 
     def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
         """The arrays are overwritten by the next call."""
         count, memory = len(decisions.slots), self._recall(decisions)
-        inputs = (decisions.observations, decisions.allowed, memory, self._noise(count))
+        inputs = (*decisions.observations, decisions.allowed, memory, *self._next_noise(count))
         if (size := _padded(count)) > count:
             inputs = take(inputs, np.arange(size) % count)
-        sampled, discrete, squashed, log_probs, entropy, self._memories[decisions.slots] = [
-            output.numpy()[:count] for output in self._decide(*inputs)
+        outputs = self._decide(*inputs)
+        sampled, discrete, squashed, log_probs, entropy, next_memory = [
+            x.numpy()[:count] for x in outputs
         ]
+        if memory.size:
+            self._memories[decisions.slots] = next_memory
         rows = Rows(
             decisions.observations,
             decisions.reward,
@@ -49,24 +54,30 @@ class Actor:
         return rows, Actions(squashed, discrete)
 
     def _recall(self, decisions: Decisions) -> Array:
-        if decisions.first.any():
-            if (highest := int(decisions.slots.max())) >= len(self._memories):
-                self._memories = extended(self._memories, 2 * highest + 1)
-            self._memories[decisions.slots[decisions.first]] = 0
+        if not self._memories.shape[1]:
+            return np.empty((len(decisions.slots), 0), np.float32)
+        if (highest := int(decisions.slots.max())) >= len(self._memories):
+            self._memories = extended(self._memories, 2 * highest + 1)
+        self._memories[decisions.slots[decisions.first]] = 0
         return self._memories[decisions.slots]
 
-    def _noise(self, count: int) -> Noise[Array]:
-        if self._design.network.deterministic:
-            return no_noise(count, self._design.spec.actions)
-        return draw_noise(self._rng, count, self._design.spec.actions)
+    def _next_noise(self, count: int) -> tuple[Array, Array]:
+        """Drawn in bulk, since the game waits meanwhile."""
+        if self._noise_used + count > len(self._noise.normal):
+            size, self._noise_used = (max(count, _NOISE_ROWS), self._design.spec.actions), 0
+            deterministic = self._design.network.deterministic
+            self._noise = no_noise(*size) if deterministic else draw_noise(self._rng, *size)
+        rows = slice(self._noise_used, self._noise_used + count)
+        self._noise_used += count
+        return self._noise.normal[rows], self._noise.gumbel[rows]
 
-    def _forward(
-        self, seen: tuple[Tensor, ...], allowed: Tensor, memory: Tensor, noise: Noise[Tensor]
-    ) -> tuple[Tensor, ...]:
+    def _forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        *seen, allowed, memory, normal, gumbel = inputs
         distribution, memory = self._policy(seen, allowed, memory)
-        action = distribution.sample(noise)
+        action = distribution.sample(Noise(normal, gumbel))
+        log_probs = join([distribution.log_density(normal), *distribution.chosen(action.discrete)])
         squashed = self._policy.squash(action.continuous)
-        return *action, squashed, distribution.log_probs(action), distribution.entropy(), memory
+        return *action, squashed, log_probs, distribution.entropy(), memory
 
 
 def _padded(count: int) -> int:

@@ -1,11 +1,9 @@
 """The learner and the policy that a `trainer_type` stands for."""
 
-import numpy as np
-import torch
-
 from rollick.config.behavior import BehaviorSettings
+from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.learner import Learner
+from rollick.learn.learner import Learner, Supplies
 from rollick.learn.ppo import PPO
 from rollick.learn.sac import SAC
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
@@ -17,8 +15,7 @@ def build_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> Policy:
     return Policy(PolicyDesign(spec, settings.network_settings, gaussian))
 
 
-def build_learner(
-    policy: Policy, settings: BehaviorSettings, rng: np.random.Generator, device: torch.device
-) -> Learner:
-    algorithm = SAC if settings.trainer_type == "sac" else PPO
-    return algorithm(policy, settings, rng, device)
+def build_learner(policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> Learner:
+    if settings.trainer_type == "bc":
+        raise ConfigError("`trainer_type: bc` plays no game. Give it a configuration of its own.")
+    return (SAC if settings.trainer_type == "sac" else PPO)(policy, settings, supplies)

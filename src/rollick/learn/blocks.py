@@ -74,17 +74,21 @@ class Block:
     A trajectory of T steps has T + 1 rows, so the outcome of every step is the row after it.
 
     Attributes:
-        lengths: (trajectories,) the number of steps.
+        times: (rows,) the order of their arrival. Agents that reported together have the same.
+        lengths: (trajectories,) the number of steps. One of 0 is only there as a groupmate.
         slots: (trajectories,) whose each one is.
         first: (trajectories,) starts an episode. If not, it goes on from the slot's last one.
         ended: (trajectories,) ends an episode, in any way.
+        squads: (trajectories,) equal for those that a group's agents played side by side.
     """
 
     rows: Rows[Array]
+    times: Ints
     lengths: Ints
     slots: Ints
     first: Flags
     ended: Flags
+    squads: Ints
 
     @cached_property
     def steps(self) -> int:
@@ -105,6 +109,18 @@ class Block:
         flags = np.ones(len(self.rows.reward), np.bool_)
         flags[self.ends] = False
         return flags
+
+    @cached_property
+    def squad_ranks(self) -> Ints:
+        """(trajectories,) the squads, numbered from 0."""
+        return np.unique(self.squads, return_inverse=True)[1]
+
+    @cached_property
+    def ended_with_squad(self) -> Flags:
+        """(trajectories,) ends an episode, and no groupmate decided after that."""
+        last_decisions = np.zeros(len(self.lengths), np.int64)
+        np.maximum.at(last_decisions, self.squad_ranks, self.times[self.ends - self.ended])
+        return self.ended & (self.times[self.ends] > last_decisions[self.squad_ranks])
 
     def sequences(self, length: int) -> Sequences:
         """Each trajectory, cut from its start into pieces of at most this length."""

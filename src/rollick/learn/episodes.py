@@ -12,8 +12,8 @@ class EpisodeSums:
 
     def add(self, block: Block, per_step: Array) -> Array:
         """From (steps, columns), the sums (episodes, columns) of those that end in this block."""
-        starts = np.cumsum(block.lengths) - block.lengths
-        sums = np.add.reduceat(per_step, starts, dtype=np.float64)
+        sums = np.zeros((len(block.lengths), per_step.shape[1]))
+        np.add.at(sums, np.repeat(np.arange(len(sums)), block.lengths), per_step)
         for index in np.flatnonzero(~(block.first & block.ended)):
             slot = int(block.slots[index])
             if not block.first[index]:

@@ -1,11 +1,13 @@
 """What the run asks of an algorithm."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from torch import Tensor
+import numpy as np
+import torch
 
 from rollick.config.hyperparameters import Schedule
+from rollick.core.recording import Recording
 from rollick.core.statistics import Statistic
 from rollick.learn.blocks import Block
 from rollick.learn.optimizer import Optimizer
@@ -15,9 +17,26 @@ from rollick.nn.policy import Policy
 FINAL_LEARNING_RATE = 1e-10
 
 
+class Supplies(NamedTuple):
+    """What a learner is built with.
+
+    Attributes:
+        recordings: Gives those under a `demo_path`.
+        lags: Some of the steps that it gets are played while it updates, with the old weights.
+    """
+
+    rng: np.random.Generator
+    device: torch.device
+    recordings: Callable[[str], Sequence[Recording]]
+    lags: bool = False
+
+
 class Learner(Protocol):
     policy: Policy
-    optimizer: Optimizer
+    optimizers: list[Optimizer]
+    """The policy's own comes first. Between them they hold every network, and its statistics."""
+    horizon: int
+    """The most steps in one of the trajectories that it takes."""
 
     @property
     def replay(self) -> Table[Any] | None:
@@ -27,20 +46,18 @@ class Learner(Protocol):
     def steps_wanted(self) -> int:
         """How many more steps it takes until an update is due: none, if it is."""
 
+    @property
+    def steps_unused(self) -> float:
+        """How many steps the next update stands for."""
+
     def take(self, block: Block) -> list[Statistic]: ...
 
-    def update(self, progress: float) -> Iterator[float]:
-        """Learn from what was taken, with schedules at this fraction of `max_steps`.
+    def update(self, step: int) -> Iterator[float]:
+        """Learn from what was taken, with the schedules as they stand at this step.
 
         Yields:
             After each gradient step, the fraction of the update that is done.
         """
-
-    def take_statistics(self) -> list[Statistic]:
-        """Those of the updates since the last call."""
-
-    def state(self) -> dict[str, Tensor]:
-        """All that a checkpoint holds, by name. Writing to these tensors restores it."""
 
 
 def scheduled(start: float, end: float, schedule: Schedule, progress: float) -> float:

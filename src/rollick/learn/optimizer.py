@@ -37,10 +37,10 @@ class Loss(NamedTuple):
 class Optimizer:
     """Adam, with a state that is all there from the start, and no step that is not finite."""
 
-    def __init__(self, loss: Callable[..., Loss], networks: nn.Module) -> None:
+    def __init__(self, name: str, loss: Callable[..., Loss], networks: nn.Module) -> None:
         self.steps = self.batch_size = 0
-        self._loss = loss
-        named = {name: x for name, x in networks.named_parameters() if x.requires_grad}
+        self._name, self._loss, self._networks = name, loss, networks
+        named = {key: x for key, x in networks.named_parameters() if x.requires_grad}
         self._names = list(named)
         self._weights: list[Tensor] = list(named.values())
         self._averages = [torch.zeros_like(x) for x in self._weights]
@@ -49,6 +49,7 @@ class Optimizer:
         self.gradients = Captured(self._differentiate, self._weights[0].device)
         self._history: list[Tensor] = []
         self._tags: list[str] = []
+        self._notes: list[Statistic] = []
 
     def step(self, rate: float, real: Flags, *batch: Any) -> None:
         """Takes the loss's arguments, as arrays. `real` (n,) marks the rows that are no padding."""
@@ -63,22 +64,25 @@ class Optimizer:
         self._history.append(charted.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)
 
+    def chart(self, numbers: dict[str, float]) -> None:
+        self._notes += [Statistic(*pair) for pair in numbers.items()]
+
     def take_statistics(self) -> list[Statistic]:
-        """A sample of each charted number for each step since the last call."""
-        if not self._history:
-            return []
-        failed, *charted = torch.stack(self._history).numpy(force=True).T
-        self._history = []
-        pairs = zip(self._tags, charted, strict=True)
-        statistics = [Statistic(tag, samples[failed == 0]) for tag, samples in pairs]
-        if failed.any():
-            statistics.append(Statistic(SKIPPED, failed.sum(), Aggregation.SUM))
+        """All since the last call. Each step gives a sample of each number that its loss charts."""
+        statistics, history, self._notes, self._history = self._notes, self._history, [], []
+        if history:
+            failed, *charted = torch.stack(history).numpy(force=True).T
+            pairs = zip(self._tags, charted, strict=True)
+            statistics += [Statistic(tag, samples[failed == 0]) for tag, samples in pairs]
+            if failed.any():
+                statistics.append(Statistic(SKIPPED, failed.sum(), Aggregation.SUM))
         return statistics
 
-    def state(self, prefix: str) -> dict[str, Tensor]:
+    def state(self) -> dict[str, Tensor]:
+        """Its networks' and its own, by name. Writing to these tensors restores it."""
         kinds = {"average": self._averages, "square": self._squares, "count": self._counts}
-        return {
-            f"{prefix}.{name}.{kind}": tensor
+        return self._networks.state_dict() | {
+            f"adam.{self._name}.{name}.{kind}": tensor
             for kind, tensors in kinds.items()
             for name, tensor in zip(self._names, tensors, strict=True)
         }

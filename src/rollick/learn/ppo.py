@@ -1,42 +1,35 @@
 """Proximal policy optimisation, in the form that ML-Agents' configurations are tuned for."""
 
 import logging
+import os
 from collections.abc import Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rollick.config.behavior import BehaviorSettings
-from rollick.config.hyperparameters import PPOSettings
+from rollick.config.hyperparameters import OnPolicySettings, PPOSettings
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Ints
-from rollick.learn.blocks import Block, Rows, no_floats, no_rows
-from rollick.learn.learner import FINAL_LEARNING_RATE, scheduled
+from rollick.learn.appraisal import Acted, Experience, Judge, SoloJudge
+from rollick.learn.blocks import Block, no_floats, no_rows
+from rollick.learn.cloning import Cloning
+from rollick.learn.learner import FINAL_LEARNING_RATE, Supplies, scheduled
 from rollick.learn.optimizer import Loss, Optimizer, mean
-from rollick.learn.recall import Recall, in_chunks
+from rollick.learn.poca import GroupJudge
+from rollick.learn.recall import chunks
 from rollick.learn.returns import lambda_returns
 from rollick.learn.rewards import Streams
 from rollick.learn.table import Table
-from rollick.learn.tree import as_tensors, take
-from rollick.nn.body import Body
-from rollick.nn.critic import Critic
+from rollick.learn.tree import as_tensors, put, row_size, take
 from rollick.nn.policy import Policy
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 FINAL_EPSILON, FINAL_BETA = 0.1, 1e-5
-
-
-class Experience(NamedTuple, Generic[T]):
-    """Rows, with their advantage (n,), returns (n, streams) and the critic's memory (n, size)."""
-
-    rows: Rows[T]
-    advantage: T
-    returns: T
-    memory: T
+MAX_IMPORTANCE = 4
 
 
 def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
@@ -46,99 +39,119 @@ def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
 
 
 class PPO:
+    """With a `GroupJudge` for its critic, this is MA-POCA."""
+
     replay = None
 
-    def __init__(
-        self,
-        policy: Policy,
-        settings: BehaviorSettings,
-        rng: np.random.Generator,
-        device: torch.device,
-    ) -> None:
-        assert isinstance(settings.hyperparameters, PPOSettings)
-        self._settings, network = settings.hyperparameters, settings.network_settings
-        self._rng, self._device, self._length = rng, device, network.sequence_length
-        self._streams = Streams(settings.reward_signals, device)
+    def __init__(self, policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> None:
+        assert isinstance(settings.hyperparameters, OnPolicySettings)
+        self.policy, self.horizon = policy, settings.time_horizon
+        self._settings, self._max_steps = settings.hyperparameters, settings.max_steps
+        self._supplies, self._length = supplies, settings.network_settings.sequence_length
+        self._streams = Streams(policy, settings.reward_signals, supplies)
+        self._judge: Judge
+        if isinstance(self._settings, PPOSettings):
+            self._judge = SoloJudge(policy, self._streams.names, self._settings.shared_critic)
+        else:
+            self._judge = GroupJudge(policy, self._streams.names)
+        networks = nn.ModuleDict({"policy": policy, "critic": self._judge.network})
+        self.optimizer = Optimizer("main", self._loss, networks.to(supplies.device))
+        self._cloning = Cloning.beside(policy, settings, supplies)
+        others = filter(None, [*self._streams.learned, self._cloning])
+        self.optimizers = [self.optimizer, *(other.optimizer for other in others)]
 
-        self.policy, sensors = policy, policy.design.spec.sensors
-        body = policy.body if self._settings.shared_critic else Body(sensors, network)
-        self.critic = Critic(body, self._streams.names)
-        self._networks = nn.ModuleDict({"policy": self.policy, "critic": self.critic}).to(device)
-        self.optimizer = Optimizer(self._loss, self._networks)
-        self._recall = Recall(body.memory, self._length)
-
-        notes = (no_floats(), no_floats(len(self._streams.names)), no_floats(network.memory_size))
-        columns = Experience(no_rows(self.policy.design), *notes)
-        self._buffer = Table(columns, self._settings.buffer_size * 5 // 4, self._length)
-        self._held = 0  # Steps, and the padding of their sequences.
-        self._schedules: list[Statistic] = []
+        per_stream = no_floats(len(self._streams.names))
+        notes = (no_floats(), per_stream, per_stream, no_floats(self._judge.memory_size))
+        rows = no_rows(policy.design)
+        columns = Experience(rows, *notes, rows.log_probs)
+        self._buffer = Table(columns, self._settings.buffer_size, self._length)
+        self.steps_unused = 0  # With the padding of their sequences.
         if self._settings.batch_size > self._settings.buffer_size:
             logger.warning("`batch_size` is above `buffer_size`, so an epoch is one batch.")
 
     @property
     def steps_wanted(self) -> int:
-        return max(0, self._settings.buffer_size + 1 - self._held)
+        return max(0, self._settings.buffer_size + 1 - self.steps_unused)
 
     @torch.no_grad()
     def take(self, block: Block) -> list[Statistic]:
-        rows, is_step = as_tensors((block.rows, block.is_step), self._device)
-        self.policy.normalizer.update(rows.observations, is_step)
-        features, memory = self._recall(in_chunks(self._think, rows.observations), block)
-        values = self.critic.heads(features)
+        self._buffer.grow_for(block)
+        places = self._buffer.place(block)
+        self.steps_unused += len(block.sequences(self._length).starts) * self._length
 
-        rewards = self._streams.of_block(rows)
+        rows, is_step = as_tensors((block.rows, block.is_step), self._supplies.device)
+        self.policy.normalizer.update(rows.observations, is_step)
+        rows, values, baselines, memory, charted = self._judge.appraise(block, rows, places)
+        rewards = self._streams.on_arrival(rows, is_step)
         discounts = self._streams.discounts(rows.terminal.roll(-1))
         returns = lambda_returns(rewards, discounts, values, is_step, self._settings.lambd)
-        notes = ((returns - values).mean(1), returns, memory)
+        notes = ((returns - baselines).mean(1), returns, baselines, memory)
+        put(self._buffer.columns, places, (block.rows, *(x.numpy(force=True) for x in notes), 1))
+        return self._streams.chart(block, rewards, charted)
 
-        self._buffer.grow_for(block)
-        self._buffer.add(block, Experience(block.rows, *(x.numpy(force=True) for x in notes)))
-        self._held += len(block.sequences(self._length).starts) * self._length
-        return self._streams.chart(block, rewards, {"Value Estimate": values})
-
-    def update(self, progress: float) -> Iterator[float]:
-        rate, epsilon, beta = self._schedule(progress)
+    def update(self, step: int) -> Iterator[float]:
+        rate, epsilon, beta = self._schedule(step / self._max_steps)
         starts, columns = self._buffer.starts(), self._buffer.columns
         everything = self._buffer.span(starts)
         _standardize(columns.advantage, everything.now[everything.real])
 
+        if self._supplies.lags and os.environ.get("DEC", "1") == "1":
+            self._recentre(starts)
+
         size = min(max(1, self._settings.batch_size // self._length), len(starts))
         used = len(starts) // size * size
-        epochs = [self._rng.permutation(starts)[:used] for _ in range(self._settings.num_epoch)]
+        epochs = [self._shuffled(starts)[:used] for _ in range(self._settings.num_epoch)]
         batches = self._buffer.span(np.reshape(epochs, (-1, size)))
-        for done, (now, _, real) in enumerate(zip(*batches, strict=True), 1):
-            self.optimizer.step(rate, real, take(columns, now), epsilon, beta)
-            yield done / len(batches.now)
+        contexts = self._judge.contexts(columns.rows, batches.now)
+        clonings = self._cloning.plan(step) if self._cloning else []
+        total = len(batches.now) + len(clonings)
+        for done, (now, then, real, context) in enumerate(zip(*batches, contexts, strict=True), 1):
+            batch = take(columns, now)
+            self.optimizer.step(rate, real, batch, context, epsilon, beta)
+            if self._streams.learned:
+                self._streams.update(real, batch.rows, take(columns.rows, then))
+            yield done / total
+        for done, clone in enumerate(clonings, len(batches.now) + 1):
+            clone()
+            yield done / total
         self._buffer.clear()
-        self._held = 0
+        self.steps_unused = 0
 
-    def take_statistics(self) -> list[Statistic]:
-        schedules, self._schedules = self._schedules, []
-        return schedules + self.optimizer.take_statistics()
-
-    def state(self) -> dict[str, Tensor]:
-        return self._networks.state_dict() | self.optimizer.state("adam")
-
-    def _loss(self, real: Tensor, batch: Experience[Tensor], epsilon: Tensor, beta: Tensor) -> Loss:
-        rows, starts = batch.rows, slice(None, None, self._length)
+    def _loss(
+        self, real: Tensor, batch: Experience[Tensor], context: Any, epsilon: Tensor, beta: Tensor
+    ) -> Loss:
+        rows = batch.rows
         seen = self.policy.normalizer(rows.observations)
-        features, _ = self.policy.body(seen, rows.memory[starts])
+        features, _ = self.policy.body(seen, rows.memory[:: self._length])
         distribution = self.policy.distribution(features, rows.allowed)
         ratios = (distribution.log_probs(rows.action) - rows.log_probs).exp()
-        if self._settings.shared_critic:
-            values = self.critic.heads(features)
-        else:
-            values = self.critic(seen, batch.memory[starts])
+        policy_loss = mean(batch.importance * clipped_loss(ratios, batch.advantage, epsilon), real)
+        critic = self._judge.loss(real, batch, Acted(seen, features), context, epsilon)
+        total = policy_loss + critic.total - beta * mean(distribution.entropy(), real)
+        return Loss(total, {"Losses/Policy Loss": policy_loss.abs()} | critic.charted)
 
-        policy_loss = mean(clipped_loss(ratios, batch.advantage, epsilon), real)
-        value_loss = mean((batch.returns - values).square(), real)
-        total = policy_loss + 0.5 * value_loss - beta * mean(distribution.entropy(), real)
-        charted = {"Losses/Policy Loss": policy_loss.abs(), "Losses/Value Loss": value_loss}
-        return Loss(total, charted)
+    @torch.no_grad()
+    def _recentre(self, starts: Ints) -> None:
+        """Clip around today's weights, and weigh old steps by how likely they are under those.
 
-    def _think(self, observations: tuple[Tensor, ...]) -> Tensor:
-        body = self.critic.body
-        return body.think(body.senses(self.policy.normalizer(observations)))
+        A clip around the weights that acted would undo the update that ran meanwhile.
+        """
+        columns = self._buffer.columns
+        for part in chunks(len(starts), self._length * row_size(columns.rows)):
+            now, _, real = self._buffer.span(starts[part])
+            rows = as_tensors(take(columns.rows, now), self._supplies.device)
+            distribution, _ = self.policy(
+                rows.observations, rows.allowed, rows.memory[:: self._length]
+            )
+            log_probs = distribution.log_probs(rows.action)
+            importance = (log_probs - rows.log_probs).exp().clamp(max=MAX_IMPORTANCE)
+            fresh = (log_probs.numpy(force=True), importance.numpy(force=True))
+            put((columns.rows.log_probs, columns.importance), now[real], take(fresh, real))
+
+    def _shuffled(self, starts: Ints) -> Ints:
+        bundles = self._judge.bundles(starts)
+        ranks = self._supplies.rng.permutation(bundles.max() + 1)
+        return starts[np.argsort(ranks[bundles], kind="stable")]
 
     def _schedule(self, progress: float) -> tuple[float, np.float32, np.float32]:
         s = self._settings
@@ -146,7 +159,7 @@ class PPO:
         epsilon = scheduled(s.epsilon, FINAL_EPSILON, s.epsilon_schedule, progress)
         beta = scheduled(s.beta, FINAL_BETA, s.beta_schedule, progress)
         charted = {"Learning Rate": rate, "Epsilon": epsilon, "Beta": beta}
-        self._schedules += [Statistic(f"Policy/{title}", x) for title, x in charted.items()]
+        self.optimizer.chart({f"Policy/{title}": x for title, x in charted.items()})
         return rate, np.float32(epsilon), np.float32(beta)
 
 

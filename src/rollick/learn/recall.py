@@ -9,18 +9,21 @@ from torch import Tensor
 
 from rollick.core.steps import Ints
 from rollick.learn.blocks import Block, ramps
-from rollick.learn.tree import leaves, take
+from rollick.learn.tree import leaves, row_size, take
 from rollick.nn.memory import Memory
 
-_CHUNK_VALUES = 2**21
+_CHUNK_VALUES, _LAYER_VALUES = 2**21, 512
+
+
+def chunks(count: int, values_each: int) -> list[slice]:
+    """A few at a time, since a row takes far more room in a network than in a column."""
+    size = max(1, _CHUNK_VALUES // (values_each + _LAYER_VALUES))
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def in_chunks(function: Callable[[Any], Tensor], columns: Any) -> Tensor:
-    """Over a few rows at a time, since a picture takes far more room in a network than stored."""
-    tensors = leaves(columns)
-    size = max(1, _CHUNK_VALUES // sum(tensor[0].numel() for tensor in tensors))
-    starts = range(0, len(tensors[0]), size)
-    return torch.cat([function(take(columns, slice(start, start + size))) for start in starts])
+    parts = chunks(len(leaves(columns)[0]), row_size(columns))
+    return torch.cat([function(take(columns, part)) for part in parts])
 
 
 class Recall:

@@ -1,16 +1,24 @@
 """Reward streams: each signal has its own strength, discount and value head."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
 from rollick.config.signals import RewardSignals
 from rollick.core.statistics import Statistic
+from rollick.core.steps import Array, Flags
 from rollick.learn.blocks import Block, Rows
+from rollick.learn.curiosity import Curiosity
 from rollick.learn.episodes import EpisodeSums
+from rollick.learn.gail import GAIL
+from rollick.learn.learner import Supplies
+from rollick.learn.optimizer import Optimizer
 from rollick.learn.recall import in_chunks
+from rollick.learn.rnd import RND
 from rollick.learn.tree import take
+from rollick.nn.policy import Policy
 
 
 class Signal(Protocol):
@@ -19,6 +27,16 @@ class Signal(Protocol):
 
     def reward(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
         """(n,) for steps and their outcomes."""
+
+
+class LearnedSignal(Signal, Protocol):
+    optimizer: Optimizer
+
+    def observe(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
+        """A block has arrived."""
+
+    def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
+        """One gradient step, on a batch of the policy's."""
 
 
 class Extrinsic:
@@ -30,11 +48,19 @@ class Extrinsic:
         return then.reward + then.group_reward
 
 
+_LEARNED: dict[str, Callable[[Policy, Any, Supplies], LearnedSignal]] = {
+    "curiosity": Curiosity,
+    "gail": GAIL,
+    "rnd": RND,
+}
+
+
 class Streams:
-    def __init__(self, settings: RewardSignals, device: torch.device) -> None:
-        active = settings.active
-        self.names = list(active)
-        self._signals: list[Signal] = [Extrinsic() for _ in active]
+    def __init__(self, policy: Policy, settings: RewardSignals, supplies: Supplies) -> None:
+        active, device = settings.active, supplies.device
+        learned = {k: _LEARNED[k](policy, s, supplies) for k, s in active.items() if k in _LEARNED}
+        self.names, self.learned = list(active), list(learned.values())
+        self._signals: list[Signal] = [learned.get(name) or Extrinsic() for name in active]
         self._strengths = torch.tensor([s.strength for s in active.values()], device=device)
         self._gammas = torch.tensor([s.gamma for s in active.values()], device=device)
         self._heed = torch.tensor([s.heeds_endings for s in self._signals], device=device)
@@ -49,11 +75,17 @@ class Streams:
         """(n, streams): how much the value of these outcomes counts."""
         return self._gammas * ~(terminal[:, None] & self._heed)
 
-    def of_block(self, rows: Rows[Tensor]) -> Tensor:
-        """(rows, streams) for each row's action. Where a row is no step, it means nothing."""
+    def on_arrival(self, rows: Rows[Tensor], is_step: Tensor) -> Tensor:
+        """Show a block to the signals. Gives (rows, streams), which count where a row is a step."""
+        for signal in self.learned:
+            signal.observe(rows.observations, is_step)
         pairs = (take(rows, slice(-1)), take(rows, slice(1, None)))
         rewards = in_chunks(lambda pair: self.rewards(*pair), pairs)
         return torch.cat([rewards, rewards[:1]])
+
+    def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
+        for signal in self.learned:
+            signal.update(real, now, then)
 
     def chart(self, block: Block, rewards: Tensor, estimates: dict[str, Tensor]) -> list[Statistic]:
         """From columns (rows, streams). The keys of `estimates` are the endings of their tags."""

@@ -16,13 +16,15 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.config.hyperparameters import SACSettings
 from rollick.core.specs import ActionSpec
 from rollick.core.statistics import Statistic
+from rollick.core.steps import Array, Flags
 from rollick.learn.blocks import Block, Rows, no_floats, no_rows
-from rollick.learn.learner import FINAL_LEARNING_RATE, scheduled
+from rollick.learn.cloning import Cloning
+from rollick.learn.learner import FINAL_LEARNING_RATE, Supplies, scheduled
 from rollick.learn.optimizer import Loss, Optimizer, mean
 from rollick.learn.recall import Recall, in_chunks
 from rollick.learn.rewards import Streams
 from rollick.learn.table import Table
-from rollick.learn.tree import as_tensors, take
+from rollick.learn.tree import as_tensors, put, take
 from rollick.nn.body import Body
 from rollick.nn.critic import Critic
 from rollick.nn.distribution import Distribution
@@ -32,6 +34,8 @@ from rollick.nn.senses import Percept
 T = TypeVar("T")
 MIN_BURST_STEPS = 64
 """Taking in a block has a fixed cost, so updates wait until this many steps have come."""
+DELIVERY_STEPS = 16
+"""Targets look one step ahead, so no step needs to wait for a long `time_horizon`."""
 BRANCH_ENTROPY = 0.2
 """The entropy that a branch is steered to, as a fraction of the most that it can have."""
 
@@ -76,18 +80,14 @@ def entropies(distribution: Distribution, sampled: Tensor, noise: Tensor) -> Ten
 
 
 class SAC:
-    def __init__(
-        self,
-        policy: Policy,
-        settings: BehaviorSettings,
-        rng: np.random.Generator,
-        device: torch.device,
-    ) -> None:
+    def __init__(self, policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> None:
         assert isinstance(settings.hyperparameters, SACSettings)
-        self._settings, network = settings.hyperparameters, settings.network_settings
-        self._rng, self._device, self._length = rng, device, network.sequence_length
-        self.policy, spec = policy, policy.design.spec
-        self._streams, self._actions = Streams(settings.reward_signals, device), spec.actions
+        self.policy, spec, network = policy, policy.design.spec, settings.network_settings
+        self._settings, self._max_steps = settings.hyperparameters, settings.max_steps
+        self._rng, self._device = supplies.rng, supplies.device
+        self._actions, self._length = spec.actions, network.sequence_length
+        self.horizon = min(settings.time_horizon, self._length * -(-DELIVERY_STEPS // self._length))
+        self._streams = Streams(policy, settings.reward_signals, supplies)
 
         def critic(inputs: int = 0, outputs: int = 1) -> Critic:
             return Critic(Body(spec.sensors, network, inputs), self._streams.names, outputs)
@@ -98,58 +98,68 @@ class SAC:
         self.temperatures = Temperatures(spec.actions, self._settings.init_entcoef)
         networks = {"policy": self.policy, "q1": self.q[0], "q2": self.q[1], "value": self.value}
         networks |= {"target": self.target, "temperatures": self.temperatures}
-        self._networks = nn.ModuleDict(networks).to(device)
+        self.optimizer = Optimizer("main", self._loss, nn.ModuleDict(networks).to(self._device))
+        self._cloning = Cloning.beside(policy, settings, supplies)
+        others = filter(None, [*self._streams.learned, self._cloning])
+        self.optimizers = [self.optimizer, *(other.optimizer for other in others)]
         self._followers: list[Tensor] = list(self.target.parameters())
         self._leaders: list[Tensor] = list(self.value.parameters())
-        self.optimizer = Optimizer(self._loss, self._networks)
         self._recall = Recall(self.value.body.memory, self._length)
         offsets = list(itertools.accumulate(spec.actions.branches, initial=0))[:-1]
-        self._branch_offsets = torch.tensor(offsets, dtype=torch.int64, device=device)
+        self._branch_offsets = torch.tensor(offsets, dtype=torch.int64, device=self._device)
 
         # A run cannot fill more rows than two a step, and a batch needs some to be drawn from.
         capacity = min(self._settings.buffer_size, 2 * settings.max_steps)
         columns = Experience(no_rows(self.policy.design), no_floats(network.memory_size))
         self._table = Table(columns, max(capacity, 2 * self._settings.batch_size), self._length)
         self.replay = self._table if self._settings.save_replay_buffer else None
-        self._unused_steps: float = -self._settings.buffer_init_steps
-        self._schedules: list[Statistic] = []
+        self.steps_unused: float = -self._settings.buffer_init_steps
+        self._steps_unused_by_signals = 0.0
 
     @property
     def steps_wanted(self) -> int:
         burst = max(MIN_BURST_STEPS, self._settings.steps_per_update)
         missing = self._settings.batch_size - len(self._table)
-        return max(0, missing, math.ceil(burst - self._unused_steps))
+        return max(0, missing, math.ceil(burst - self.steps_unused))
 
     @torch.no_grad()
     def take(self, block: Block) -> list[Statistic]:
         rows, is_step = as_tensors((block.rows, block.is_step), self._device)
         self.policy.normalizer.update(rows.observations, is_step)
         features, memory = self._recall(in_chunks(self._think, rows.observations), block)
-        self._table.add(block, Experience(block.rows, memory.numpy(force=True)))
-        self._unused_steps += block.steps
-        values = self.value.heads(features)
-        return self._streams.chart(block, self._streams.of_block(rows), {"Value": values})
+        put(self._table.columns, self._table.place(block), (block.rows, memory.numpy(force=True)))
+        self.steps_unused += block.steps
+        rewards, values = self._streams.on_arrival(rows, is_step), self.value.heads(features)
+        return self._streams.chart(block, rewards, {"Value": values})
 
-    def update(self, progress: float) -> Iterator[float]:
-        s, table = self._settings, self._table
+    def update(self, step: int) -> Iterator[float]:
+        s, progress = self._settings, step / self._max_steps
         rate = scheduled(s.learning_rate, FINAL_LEARNING_RATE, s.learning_rate_schedule, progress)
-        self._schedules.append(Statistic("Policy/Learning Rate", rate))
-        count, self._unused_steps = divmod(self._unused_steps, s.steps_per_update)
+        self.optimizer.chart({"Policy/Learning Rate": rate})
+        count, self.steps_unused = divmod(self.steps_unused, s.steps_per_update)
         for done in range(1, int(count) + 1):
-            now, then, real = table.span(table.draw_starts(self._rng, s.batch_size // self._length))
-            noise = self._rng.standard_normal((len(now), self._actions.continuous), np.float32)
-            batch, outcomes = take(table.columns, now), take(table.columns.rows, then)
+            real, batch, outcomes = self._draw()
+            noise = self._rng.standard_normal((len(real), self._actions.continuous), np.float32)
             self.optimizer.step(rate, real, batch, outcomes, noise)
             with torch.no_grad():
                 torch._foreach_lerp_(self._followers, self._leaders, s.tau)
+            for clone in self._cloning.plan(step) if self._cloning else []:
+                clone()
+            if self._streams.learned:
+                self._update_signals()
             yield done / count
 
-    def take_statistics(self) -> list[Statistic]:
-        schedules, self._schedules = self._schedules, []
-        return schedules + self.optimizer.take_statistics()
+    def _update_signals(self) -> None:
+        self._steps_unused_by_signals += self._settings.steps_per_update
+        while self._steps_unused_by_signals >= self._settings.reward_signal_steps_per_update:
+            self._steps_unused_by_signals -= self._settings.reward_signal_steps_per_update
+            real, batch, outcomes = self._draw()
+            self._streams.update(real, batch.rows, outcomes)
 
-    def state(self) -> dict[str, Tensor]:
-        return self._networks.state_dict() | self.optimizer.state("adam")
+    def _draw(self) -> tuple[Flags, Experience[Array], Rows[Array]]:
+        table, sequences = self._table, self._settings.batch_size // self._length
+        now, then, real = table.span(table.draw_starts(self._rng, sequences))
+        return real, take(table.columns, now), take(table.columns.rows, then)
 
     def _loss(
         self, real: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor
@@ -162,7 +172,7 @@ class SAC:
         entropy = entropies(distribution, sampled, noise)
         bonuses = entropy * self.temperatures.logs.detach().exp()
 
-        thoughts = self.value.body.think(self.value.body.senses(seen))
+        thoughts = self.value.body.encode(seen)
         values = self.value.heads(self.value.body.remember(thoughts, batch.memory[starts])[0])
         with torch.no_grad():
             _, memory = self.value.body.remember(thoughts[starts], batch.memory[starts])
@@ -205,8 +215,7 @@ class SAC:
         return q.gather(2, choices[:, None].expand(-1, q.shape[1], -1)).mean(2)
 
     def _think(self, observations: tuple[Tensor, ...]) -> Tensor:
-        body = self.value.body
-        return body.think(body.senses(self.policy.normalizer(observations)))
+        return self.value.body.encode(self.policy.normalizer(observations))
 
 
 def _expectation(q: Tensor, distribution: Distribution) -> Tensor:

@@ -1,90 +1,141 @@
-"""Where rows wait, in the order of their arrival, until their trajectories can leave as a block."""
+"""When trajectories close, and may leave in a block: each by itself, or a group's together."""
 
-from typing import Any, NamedTuple
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 
-from rollick.core.steps import Array, Flags, Ints
-from rollick.learn.blocks import Block, Rows, ramps
-from rollick.learn.tree import extended, put, take
+from rollick.core.steps import Array, Decisions, Endings, Flags, Ints
+from rollick.learn.blocks import Rows
+from rollick.learn.trajectories import Closed, Trajectories, joined
+from rollick.learn.tree import extended, take
+from rollick.nn.distribution import Action
 
 
-class _Closed(NamedTuple):
-    """The places of some trajectories' rows, and then the other fields of `Block`."""
+class Staging(Protocol):
+    def add(self, decided: tuple[Decisions, Rows[Array]] | None, endings: Endings | None) -> None:
+        """One step's decisions, with the actor's rows for them, and its endings."""
 
-    places: Ints
-    lengths: Ints
-    slots: Ints
-    first: Flags
-    ended: Flags
+    def abandon(self) -> None:
+        """The game was reset, and no open episode will go on."""
 
 
-class Staging:
-    def __init__(self, columns: Rows[Array], horizon: int) -> None:
-        self.steps = 0
-        """In closed trajectories."""
-        self._columns, self._horizon = columns, horizon
-        self._free: list[int] = []
-        self._closed: list[_Closed] = []
-        # Each slot's open trajectory: the places of its rows, and how many of them there are.
-        self._paths = np.zeros((0, 2), np.int64)
-        self._counts = np.zeros(0, np.int64)
-        self._first = np.zeros(0, np.bool_)
+class SoloStaging:
+    def __init__(self, trajectories: Trajectories, horizon: int) -> None:
+        self._open, self._horizon = trajectories, horizon
 
-    def decide(self, slots: Ints, first: Flags, rows: Rows[Array]) -> None:
+    def add(self, decided: tuple[Decisions, Rows[Array]] | None, endings: Endings | None) -> None:
+        if decided:
+            decisions, rows = decided
+            slots, first = decisions.slots, decisions.first
+            if first.any():
+                self._open.begin(slots[first])
+            if (full := self._open.append(slots, rows) == self._horizon).any():
+                self._open.release(self._open.close(slots[full], ended=False))
+        if endings:
+            self._open.append(endings.slots, _last_rows(endings, slice(None)))
+            self._open.release(self._open.close(endings.slots, ended=True))
+
+    def abandon(self) -> None:
+        """Each slot's rows are dropped when its next episode begins."""
+
+
+@dataclass
+class _Squad:
+    """A group's agents that are in an episode, and the trajectories of those that have left it."""
+
+    members: set[int] = field(default_factory=set)
+    held: list[Closed] = field(default_factory=list)
+    held_steps: int = 0
+
+
+class GroupStaging:
+    """A group's trajectories leave together, so that a block holds all of a row's groupmates.
+
+    When one reaches the horizon, all are cut. One that ends early waits for that, or for the
+    group's own end. An agent without a group is a group of one.
+    """
+
+    def __init__(self, trajectories: Trajectories, horizon: int) -> None:
+        self._open, self._horizon = trajectories, horizon
+        self._squads: dict[int, _Squad] = defaultdict(_Squad)
+        # Where agents come and go, no one trajectory may ever reach the horizon.
+        self._overdue: set[int] = set()
+        self._group_of = np.zeros(0, np.int64)  # 0 for a slot that is free.
+
+    def add(self, decided: tuple[Decisions, Rows[Array]] | None, endings: Endings | None) -> None:
+        # Endings go first, so that a group's next episode is not taken for more of this one.
+        late = np.isin(endings.slots if endings else [], decided[0].slots if decided else [])
+        if endings and not late.all():
+            self._end(endings, ~late)
+        if decided:
+            self._decide(*decided)
+        if endings and late.any():
+            self._end(endings, late)
+
+    def abandon(self) -> None:
+        self._leave(np.arange(len(self._group_of)))
+
+    def _decide(self, decisions: Decisions, rows: Rows[Array]) -> None:
+        slots, first = decisions.slots, decisions.first
+        groups = np.where(decisions.group > 0, decisions.group, -1 - slots)
         if first.any():
-            self._begin(slots[first])
-        if self._append(slots, rows) > self._horizon:
-            full = self._counts[slots] > self._horizon
-            self._close(slots[full], ended=False)
-            self._append(slots[full], take(rows, full))
+            self._open.begin(slots[first])
+            if slots.max() >= len(self._group_of):
+                self._group_of = extended(self._group_of, 2 * int(slots.max()) + 1)
+            self._leave(slots[first])
+            self._join(slots[first], groups[first])
+        due = self._open.append(slots, rows) == self._horizon
+        moved = groups != self._group_of[slots]
+        if self._overdue:
+            due |= np.isin(groups, list(self._overdue))
+        for group in np.unique(self._group_of[slots[due | moved]]).tolist():
+            squad = self._squads[group]
+            squad.held.append(self._open.close(np.array(sorted(squad.members)), ended=False))
+            self._release(group)
+        if moved.any():
+            self._leave(slots[moved])
+            self._join(slots[moved], groups[moved])
 
-    def end(self, slots: Ints, rows: Rows[Any]) -> None:
-        self._append(slots, rows)
-        self._close(slots, ended=True)
+    def _end(self, endings: Endings, chosen: Flags) -> None:
+        slots = endings.slots[chosen]
+        self._open.append(slots, _last_rows(endings, chosen))
+        for group in np.unique(self._group_of[slots]).tolist():
+            leaving, squad = slots[self._group_of[slots] == group], self._squads[group]
+            squad.held.append(self._open.close(leaving, ended=True))
+            squad.held_steps += int(squad.held[-1].lengths.sum())
+            squad.members.difference_update(leaving.tolist())
+            if not squad.members:
+                self._release(group)
+                del self._squads[group]
+            elif squad.held_steps >= self._horizon * len(squad.members):
+                self._overdue.add(group)
+        self._group_of[slots] = 0
 
-    def seal(self) -> Block:
-        """Take out all closed trajectories, of which there must be one."""
-        places, *fields = map(np.concatenate, zip(*self._closed, strict=True))
-        self._free += places.tolist()
-        self._closed, self.steps = [], 0
-        return Block(take(self._columns, places), *fields)
+    def _release(self, group: int) -> None:
+        squad = self._squads[group]
+        closed = joined(squad.held)
+        self._open.release(closed._replace(squads=np.full_like(closed.squads, closed.squads[0])))
+        squad.held, squad.held_steps = [], 0
+        self._overdue.discard(group)
 
-    def _begin(self, slots: Ints) -> None:
-        if slots.max() >= len(self._counts):
-            per_slot = (self._paths, self._counts, self._first)
-            self._paths, self._counts, self._first = extended(per_slot, 2 * int(slots.max()) + 1)
-        self._free += self._detach(slots).tolist()  # Those of an abandoned episode.
-        self._first[slots] = True
+    def _join(self, slots: Ints, groups: Ints) -> None:
+        self._group_of[slots] = groups
+        for slot, group in zip(slots.tolist(), groups.tolist(), strict=True):
+            self._squads[group].members.add(slot)
 
-    def _append(self, slots: Ints, rows: Rows[Any]) -> int:
-        """Gives the most rows that any of these slots now has."""
-        places, counts = self._allocate(len(slots)), self._counts[slots]
-        if (longest := int(counts.max()) + 1) > self._paths.shape[1]:
-            self._paths = np.pad(self._paths, [(0, 0), (0, longest)])
-        put(self._columns, places, rows)
-        self._paths[slots, counts] = places
-        self._counts[slots] = counts + 1
-        return longest
+    def _leave(self, slots: Ints) -> None:
+        """Take these slots out of any group that they are still in."""
+        for slot in slots[self._group_of[slots] != 0].tolist():
+            group, self._group_of[slot] = int(self._group_of[slot]), 0
+            self._squads[group].members.remove(slot)
+            if not self._squads[group].members:
+                self._overdue.discard(group)
+                for closed in self._squads.pop(group).held:
+                    self._open.drop(closed.places)
 
-    def _allocate(self, count: int) -> Ints:
-        if count > len(self._free):
-            size = len(self._columns.reward)
-            self._columns = extended(self._columns, 2 * size + count)
-            self._free[:0] = reversed(range(size, 2 * size + count))  # Used places go first.
-        places = np.array(self._free[-count:])
-        del self._free[-count:]
-        return places
 
-    def _close(self, slots: Ints, ended: bool) -> None:
-        lengths, endings = self._counts[slots] - 1, np.full(len(slots), ended)
-        closed = _Closed(self._detach(slots), lengths, slots, self._first[slots], endings)
-        self._first[slots] = False
-        self._closed.append(closed)
-        self.steps += int(lengths.sum())
-
-    def _detach(self, slots: Ints) -> Ints:
-        """Empty these slots. Gives the places of their rows."""
-        counts = self._counts[slots]
-        self._counts[slots] = 0
-        return self._paths[np.repeat(slots, counts), ramps(counts)]
+def _last_rows(endings: Endings, chosen: Flags | slice) -> Rows[Any]:
+    said = (endings.observations, endings.reward, endings.group_reward, ~endings.interrupted)
+    return Rows(*take(said, chosen), True, Action(0, 0), 0, 0, 0)

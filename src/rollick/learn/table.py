@@ -63,14 +63,17 @@ class Table(Generic[Columns]):
             held = take((self.columns, self._links), slice(self._written))
             self.columns, self._links = extended(held, self._capacity)
 
-    def add(self, block: Block, columns: Columns) -> None:
-        """`columns` have a row for each of the block's."""
+    def place(self, block: Block) -> Ints:
+        """(rows,) where to `put` the block's rows, whose links are made now.
+
+        A shared row is put twice. The later one, which is a step, stays.
+        """
         serials, sequences = self._number(block), block.sequences(self._sequence_length)
         lengths = np.zeros_like(serials)
         lengths[sequences.starts] = sequences.lengths
         links = _Links(lengths, np.diff(serials, append=0))
-        # A shared row is written twice. The later one, which is a step, stays.
-        put((self.columns, self._links), serials % self._capacity, (columns, links))
+        put(self._links, serials % self._capacity, links)
+        return serials % self._capacity
 
     def starts(self) -> Ints:
         """The first place of every sequence."""

@@ -1,5 +1,6 @@
 """Nested tuples of arrays or tensors, such as the columns of a table, handled as one."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -23,6 +24,11 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
         return function(tree)
     branches = [map_leaves(function, branch) for branch in tree]
     return type(tree)(*branches) if hasattr(tree, "_fields") else tuple(branches)
+
+
+def row_size(tree: Any) -> int:
+    """The values in one row of every column."""
+    return sum(math.prod(column.shape[1:]) for column in leaves(tree))
 
 
 def take(tree: Tree, rows: Any) -> Tree:

@@ -28,14 +28,19 @@ class Attention(nn.Module):
 
     def forward(self, entities: Tensor, present: Tensor) -> Tensor:
         """(n, count, width) and flags (n, count) to (n, width)."""
+        return self.mix(self.project(entities), present)
+
+    def project(self, entities: Tensor) -> list[Tensor]:
+        """The part that depends on no other entity: itself normalised, its query, key and value."""
         x = self.norm(entities)
-        query, key, value = (
-            layer(x).unflatten(2, (HEADS, -1)).transpose(1, 2)
-            for layer in (self.query, self.key, self.value)
-        )
+        return [x, self.query(x), self.key(x), self.value(x)]
+
+    def mix(self, projections: Sequence[Tensor], present: Tensor) -> Tensor:
+        query, key, value = (x.unflatten(2, (HEADS, -1)).transpose(1, 2) for x in projections[1:])
         scores = query @ key.mT / math.sqrt(self.width)
         weights = torch.where(present[:, None, None], scores, UNSEEN_SCORE).softmax(-1)
-        y: Tensor = self.norm(self.out((weights @ value).transpose(1, 2).flatten(2)) + x)
+        heads = (weights @ value).transpose(1, 2).flatten(2)
+        y: Tensor = self.norm(self.out(heads) + projections[0])
         return (y * present[..., None]).sum(1) / (present.sum(1, keepdim=True) + 1e-7)
 
     def emit(self, entities: Value, absent: Value, count: int) -> Value:

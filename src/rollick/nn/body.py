@@ -38,7 +38,11 @@ class Body(nn.Module):
         Returns:
             Features (rows, width), and the state after each sequence.
         """
-        return self.remember(self.think(self.senses(observations)), state)
+        return self.remember(self.encode(observations), state)
+
+    def encode(self, observations: Sequence[Tensor], *extra: Tensor) -> Tensor:
+        """All that comes before the memory."""
+        return self.think(self.senses(observations), *extra)
 
     def think(self, percept: Percept[Tensor], *extra: Tensor) -> Tensor:
         x: Tensor = self.trunk(join([*percept.encodings, *extra]))

@@ -22,6 +22,15 @@ class Action(NamedTuple, Generic[T]):
     discrete: T
 
 
+def encode_action(action: Action[Tensor], spec: ActionSpec) -> Tensor:
+    """(n, c + choices), as a network's input: each branch is one-hot."""
+    one_hots = [
+        action.discrete[:, index, None] == torch.arange(size, device=action.discrete.device)
+        for index, size in enumerate(spec.branches)
+    ]
+    return join([action.continuous, *(flags.float() for flags in one_hots)])
+
+
 class Noise(NamedTuple, Generic[T]):
     """The randomness of n samples: (n, c) and (n, choices). Zeros give the likeliest action."""
 
@@ -61,15 +70,15 @@ class Distribution(NamedTuple):
     def log_probs(self, action: Action[Tensor]) -> Tensor:
         """(n, c + k): one for each column of the action."""
         normal = (action.continuous - self.mean) / self.log_deviation.exp()
-        chosen = [
-            branch.gather(1, action.discrete[:, index, None])
-            for index, branch in enumerate(self.branches)
-        ]
-        return join([self.log_density(normal), *chosen])
+        return join([self.log_density(normal), *self.chosen(action.discrete)])
+
+    def chosen(self, discrete: Tensor) -> list[Tensor]:
+        """The log-probability (n, 1) of the choice in each branch."""
+        return [branch.gather(1, discrete[:, i, None]) for i, branch in enumerate(self.branches)]
 
     def log_density(self, normal: Tensor) -> Tensor:
         """(n, c), at the sample that this noise gives."""
-        return -0.5 * normal.square() - (self.log_deviation + _HALF_LOG_TAU)
+        return (-_HALF_LOG_TAU - self.log_deviation).addcmul(normal, normal, value=-0.5)
 
     def entropy(self) -> Tensor:
         """(n,): the mean over continuous actions plus the sum over branches, as in ML-Agents."""

@@ -29,7 +29,11 @@ class ClippedGaussian(nn.Module):
 
     def squash(self, sampled: Tensor) -> Tensor:
         """Into the game's range of -1..1."""
-        return sampled.clamp(-self.LIMIT, self.LIMIT) / self.LIMIT
+        return self.scale(sampled).clamp(-1, 1)
+
+    def scale(self, sampled: Tensor) -> Tensor:
+        """Into the game's units, with a slope everywhere."""
+        return sampled / self.LIMIT
 
     def emit(self, features: Value) -> tuple[Value, Value]:
         """A sampled action, and the likeliest one."""
@@ -44,6 +48,7 @@ class ClippedGaussian(nn.Module):
 class TanhGaussian(nn.Module):
     """SAC's continuous actions, with the same methods. Their deviation depends on the state."""
 
+    LIMIT = 1
     LOG_DEVIATIONS = (-20, 2)
 
     def __init__(self, inputs: int, size: int) -> None:
@@ -55,6 +60,8 @@ class TanhGaussian(nn.Module):
 
     def squash(self, sampled: Tensor) -> Tensor:
         return sampled.tanh()
+
+    scale = squash
 
     def emit(self, features: Value) -> tuple[Value, Value]:
         mean = self.mean.emit(features)

@@ -100,8 +100,8 @@ class Residual(Stack):
         return x + super().emit(x)
 
 
-def dense(inputs: int, width: int, layers: int) -> Stack:
-    linears = [he_linear(width if index else inputs, width) for index in range(layers)]
+def dense(inputs: int, width: int, layers: int, gain: float = 1) -> Stack:
+    linears = [he_linear(width if index else inputs, width, gain) for index in range(layers)]
     return Stack(*(part for linear in linears for part in (linear, Swish())))
 
 

@@ -11,11 +11,16 @@ from rollick.nn.graph import Value
 CLIP = 5
 
 
+def as_floats(x: Tensor) -> Tensor:
+    """Bytes become 0..1, as Unity gives them to a model."""
+    return x / 255 if x.dtype == torch.uint8 else x
+
+
 class Scale(nn.Module):
-    """What all sensors get: bytes become 0..1, as Unity gives them to a model."""
+    """For a sensor that is not standardised."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return x / 255 if x.dtype == torch.uint8 else x
+        return as_floats(x)
 
     def emit(self, x: Value) -> Value:
         return x

@@ -1,7 +1,8 @@
 """The network that acts. It is all that the collector and Unity ever get."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from rollick.config.network import NetworkSettings
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Array
 from rollick.nn.body import Body
 from rollick.nn.distribution import Distribution
 from rollick.nn.graph import Graph, Value
@@ -16,6 +18,9 @@ from rollick.nn.heads import Branches, ClippedGaussian, TanhGaussian
 from rollick.nn.normalizer import Normalizer
 
 MODEL_VERSION = 3
+
+Weights: TypeAlias = Mapping[str, Array]
+"""A copy of a policy's state, which never changes."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,9 @@ class Policy(nn.Module):
     def squash(self, continuous: Tensor) -> Tensor:
         """Sampled continuous actions, as the game gets them."""
         return self.continuous.squash(continuous) if self.continuous else continuous
+
+    def weights(self) -> Weights:
+        return {name: x.numpy(force=True).copy() for name, x in self.state_dict().items()}
 
     def emit(self, graph: Graph) -> None:
         """The whole model, under the names that Unity looks for."""

@@ -4,16 +4,17 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psutil
 import torch
 
 from rollick.core.errors import ConfigError
-from rollick.nn.policy import Policy
+from rollick.nn.policy import Policy, PolicyDesign
 
-_PRODUCTS_PER_THREAD = 6_000_000
+_PRODUCTS_PER_THREAD = 20_000_000
 """With fewer in a batch's forward pass, another thread costs more than it gives."""
 _PRODUCTS_PER_PIXEL = 100
 _MAX_THREADS = 8
+_CORES = torch.get_num_threads()
+"""As PyTorch counts them: real ones that this process may use, or `OMP_NUM_THREADS`."""
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -28,11 +29,10 @@ def choose_device(name: str | None) -> torch.device:
     return device
 
 
-def threads_for(policy: Policy, batch_size: int) -> int:
-    pixels = sum(math.prod(s.shape) for s in policy.design.spec.sensors if s.is_picture)
-    products = sum(x.numel() for x in policy.parameters()) + _PRODUCTS_PER_PIXEL * pixels
-    cores = psutil.cpu_count() or 1
-    return max(1, min(batch_size * products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
+def threads_for(design: PolicyDesign, batch_size: int) -> int:
+    pixels = sum(math.prod(s.shape) for s in design.spec.sensors if s.is_picture)
+    products = sum(x.numel() for x in Policy(design).parameters()) + _PRODUCTS_PER_PIXEL * pixels
+    return max(1, min(batch_size * products // _PRODUCTS_PER_THREAD, _CORES, _MAX_THREADS))
 
 
 @contextmanager

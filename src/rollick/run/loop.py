@@ -1,164 +1,224 @@
 """A run from its first step to its last checkpoint."""
 
 import logging
-import time
-import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from rollick.config.behavior import BehaviorSettings
 from rollick.config.run import RunSettings
 from rollick.core.environment import Environment, GameClosed
-from rollick.core.errors import RollickError
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.algorithms import build_learner, build_policy
-from rollick.nn.export import check_export
+from rollick.core.steps import Team
+from rollick.learn.algorithms import build_policy
+from rollick.learn.blocks import Block
+from rollick.learn.pool import Pool
+from rollick.run import tasks
+from rollick.run.archive import Archive, Networks
 from rollick.run.collector import Collector, Role
-from rollick.run.hardware import choose_device, using_threads
-from rollick.run.interrupts import uninterrupted
-from rollick.run.results import Progress, Results
+from rollick.run.hardware import using_threads
+from rollick.run.interrupts import Stop
+from rollick.run.league import League
+from rollick.run.lessons import Lessons, Standing
+from rollick.run.results import Progress, Report, Results, paced
 from rollick.run.scorecard import Scorecard
-from rollick.run.summaries import Charts, Summaries
+from rollick.run.summaries import Summaries
+from rollick.run.supplies import building, seed_of
 from rollick.run.timers import Timers
-from rollick.run.trainee import Trainee
-from rollick.store.checkpoint import Checkpoint
-from rollick.store.files import write
+from rollick.run.trainee import LAG, Trainee
+from rollick.run.workshop import Workshop
 from rollick.store.folder import RunFolder
-from rollick.store.shelf import Shelf, clear
-from rollick.store.starting import Origins
-from rollick.store.status import Status
 
 logger = logging.getLogger(__name__)
 
-_REPORT_SECONDS = 0.25
+_STEPS_BEFORE_DOUBT = 5000
+"""A team or a behavior that is expected, and has not appeared by then, is asked after."""
 
 
 class Run:
-    def __init__(self, settings: RunSettings, folder: RunFolder, environment: Environment) -> None:
+    def __init__(
+        self, settings: RunSettings, folder: RunFolder, environment: Environment, workshop: Workshop
+    ) -> None:
         self._settings, self._folder, self._environment = settings, folder, environment
         self._start = settings.checkpoint_settings
-        self._device = choose_device(settings.torch_settings.device)
-        self._origins = Origins(folder, self._start)
-        self._status = Status(folder.status, self._start.resume)
-        self._timers = Timers()
-        self._collector = Collector(environment, self._cast, self._timers)
+        self._workshop = workshop
+        self._timers, self._stop = Timers(), Stop()
+        self._archive = Archive(settings, folder, self._timers)
+        self._collector = Collector(environment, self._welcome, self._timers)
+        saved = self._archive.run_state
+        seed = [settings.env_settings.seed, saved.get("serial", 0)]
+        self._league = League(self._collector, seed, saved.get("league", {}))
+        parameters = settings.environment_parameters or {}
+        self._lessons = Lessons(parameters, self._start.lesson or 0, saved.get("lessons", {}))
         self._cards: dict[str, Scorecard] = {}
         self._trainees: dict[str, Trainee] = {}
-        self._training: dict[str, Trainee] = {}
+        self._training: set[str] = set()
 
-    def run(self, report: Callable[[dict[str, Progress]], None]) -> Results:
+    def run(self, report: Report) -> Results:
         """However it ends, what was learnt is saved."""
-        with torch.random.fork_rng([]), using_threads(1), suppress(KeyboardInterrupt):
+        with torch.random.fork_rng([]), using_threads(1), self._stop.listening():
             try:
-                self._loop(report)
-            except GameClosed:
-                for name, card in self._cards.items():
-                    if self._collector.steps_ready(name):
-                        card.count(self._collector.seal(name), name in self._training)
+                with suppress(GameClosed, KeyboardInterrupt):
+                    self._loop(report)
             finally:
-                with uninterrupted():
+                with self._stop.shielded():
                     self._finish()
         report(self._progress())
-        return Results(self._folder.path, self._progress(), self._completed)
+        completed = bool(self._trainees) and all(t.finished for t in self._trainees.values())
+        return Results(self._folder.path, self._progress(), completed)
 
-    @property
-    def _completed(self) -> bool:
-        return bool(self._trainees) and all(t.finished for t in self._trainees.values())
-
-    def _loop(self, report: Callable[[dict[str, Progress]], None]) -> None:
-        parameters = (self._settings.environment_parameters or {}).items()
-        self._environment.reset({name: p.curriculum[0].value.sampler() for name, p in parameters})
-        next_report = 0.0
-        while self._training or not self._trainees:
-            self._collector.play()
+    def _loop(self, report: Report) -> None:
+        self._environment.set_parameters(self._lessons.samplers)
+        self._collector.reset()
+        report_now_and_then = paced(lambda: report(self._progress()))
+        while (self._training or not self._trainees) and not self._stop.requested:
+            try:
+                self._collector.play()
+            except GameClosed:
+                for name in self._cards:
+                    self._count(name, wanted=1)
+                raise
             measured = self._environment.take_statistics()
             for name, card in self._cards.items():
                 card.note(measured)
-                self._advance(name, card)
-            if time.monotonic() > next_report:
-                next_report = time.monotonic() + _REPORT_SECONDS
-                report(self._progress())
+                if name in self._training:
+                    self._train(name, self._trainees[name])
+                else:
+                    self._count(name, card.steps_wanted)
+                if card.summary_due:
+                    card.summarize(*self._lessons.statistics)
+            self._league.advance(self._training)
+            report_now_and_then()
 
-    def _advance(self, name: str, card: Scorecard) -> None:
-        if trainee := self._training.get(name):
-            trainee.advance(self._collector)
-            if trainee.checkpoint_due or trainee.finished:
-                self._save(trainee)
-        elif self._collector.steps_ready(name) >= card.steps_wanted:
-            card.count(self._collector.seal(name), training=False)
+    def _train(self, name: str, trainee: Trainee) -> None:
+        self._wait_for(name, trainee)
+        self._count(name, trainee.steps_wanted)
+        if trainee.at_rest and trainee.checkpoint_due and not trainee.finished:
+            self._save(name)
+        trainee.start_work()
+        self._wait_for(name, trainee)
+        if trainee.at_rest and trainee.finished:
+            self._retire(name)
 
-    def _cast(self, specs: dict[str, BehaviorSpec]) -> dict[str, Role]:
-        behaviors = {name: self._settings.for_behavior(name) for name in specs}
-        origins = self._origins.find(behaviors)
-        roles = {}
-        for name, settings in behaviors.items():
-            try:
-                roles[name] = self._enrol(name, specs[name], settings, origins.get(name))
-            except RollickError as error:
-                raise type(error)(f"Cannot start the behavior `{name}`. {error}") from error
-            self._settings.behaviors[name] = settings
-        return roles
+    def _wait_for(self, name: str, trainee: Trainee) -> None:
+        with self._timers["waiting for the learner"]:
+            while not (trainee.keep_pace() or self._stop.requested):
+                pass
+        if pool := self._league.pools.get(name):
+            pool.latest.weights = trainee.news.weights
 
-    def _enrol(
-        self, name: str, spec: BehaviorSpec, settings: BehaviorSettings, origin: Path | None
-    ) -> Role:
-        seeds = [self._settings.env_settings.seed, zlib.crc32(name.encode())]
-        rng = np.random.default_rng(seeds)
-        torch.manual_seed(rng.integers(2**63))
-        policy = build_policy(spec, settings)
-        learner = (
-            None if self._start.inference else build_learner(policy, settings, rng, self._device)
+    def _count(self, name: str, wanted: int) -> None:
+        """Seal a block if this many steps are ready, and show it to all whom it concerns."""
+        if self._collector.steps_ready(name) < max(1, wanted):
+            return
+        block, card = self._collector.seal(name), self._cards[name]
+        card.training = name in self._training
+        if card.training:
+            self._trainees[name].receive(block)
+        self._judge(name, block, card)
+
+    def _judge(self, name: str, block: Block, card: Scorecard) -> None:
+        episodes, pool = card.count(block), self._league.pools.get(name)
+        if pool:
+            card.note(self._league.record(name, card.step, block.steps, episodes))
+        progress = card.step / max(1, self._settings.behaviors[name].max_steps)
+        if passed := self._lessons.advance(
+            name, episodes, Standing(progress, pool.latest.rating if pool else None)
+        ):
+            self._environment.set_parameters(self._lessons.samplers)
+            if any(criteria.require_reset for criteria in passed):
+                self._collector.reset()
+        if self._collector.decisions[name] > _STEPS_BEFORE_DOUBT:
+            self._doubt()
+
+    def _doubt(self) -> None:
+        self._league.doubt_teams()
+        self._lessons.doubt_behaviors(self._cards)
+
+    def _welcome(self, specs: dict[Team, BehaviorSpec]) -> None:
+        new = {
+            team.behavior: spec for team, spec in specs.items() if team.behavior not in self._cards
+        }
+        behaviors = {name: self._settings.for_behavior(name) for name in new}
+        origins = self._archive.origins.find(behaviors)
+        self._settings.behaviors |= behaviors
+        for name, spec in new.items():
+            enrol = self._enrol_to_play if self._start.inference else self._enrol_to_train
+            enrol(name, spec, origins.get(name))
+        for team in specs:
+            if team.behavior in self._league.pools:
+                self._league.join(team)
+
+    def _enrol_to_play(self, name: str, spec: BehaviorSpec, origin: Path | None) -> None:
+        settings = self._settings.behaviors[name]
+        with building(name, spec, self._settings):
+            policy = build_policy(spec, settings)
+            step, _ = Networks(policy, []).restore(name, self._archive.origins, origin)
+        self._cards[name] = Scorecard(Summaries(name, None, self._timers), step, settings)
+        role = Role(
+            policy.design, settings.time_horizon, settings.in_groups, seed_of(name, self._settings)
         )
-        state = learner.state() if learner else policy.state_dict(prefix="policy.")
-        live = Checkpoint(0, state, spec.actions.branches)
-        step = self._origins.load(name, origin, live) if origin else 0
+        self._collector.enlist(name, role, policy.weights())
 
-        charts = None
-        if learner:
-            check_export(policy)
-            shelf = Shelf(self._folder, name, self._status[name], settings.keep_checkpoints)
-            if self._start.resume and learner.replay is not None:
-                shelf.load_replay(learner.replay)
-            if self._start.replaces_run and not self._trainees:
-                clear(self._folder)
-            charts = Charts(self._folder.behavior(name), step, settings.to_yaml())
-        card = Scorecard(Summaries(name, charts, self._timers), step, settings.summary_freq)
-        self._cards[name] = card
-        if learner:
-            trainee = Trainee(name, settings, learner, card, shelf, self._timers)
-            self._trainees[name] = self._training[name] = trainee
-        return Role(policy.design, policy.state_dict(), settings.time_horizon, [*seeds, step])
+    def _enrol_to_train(self, name: str, spec: BehaviorSpec, origin: Path | None) -> None:
+        settings, archive = self._settings.behaviors[name], self._archive
+        sources = (archive.origins, origin, archive.shelf(name))
+        enrolment = self._workshop.submit(tasks.enrol, name, spec, self._settings, *sources).wait()
+        design, horizon, step, values, news = enrolment
+        role = Role(design, horizon, settings.in_groups, [*seed_of(name, self._settings), step])
+        self._collector.enlist(name, role, news.weights)
 
-    def _save(self, trainee: Trainee) -> None:
-        with uninterrupted(), self._timers["saving"]:
-            trainee.save()
-            if trainee.finished:
-                del self._training[trainee.name]
-            self._status.save()
-            write(self._folder.configuration, self._settings.as_record().to_yaml().encode())
+        summaries = Summaries(name, archive.open_charts(name, step), self._timers)
+        card = self._cards[name] = Scorecard(summaries, step, settings)
+        lag = 0 if self._settings.torch_settings.no_overlap else LAG
+        self._trainees[name] = Trainee(
+            name, settings, enrolment, card, self._collector, self._workshop, lag
+        )
+        self._training.add(name)
+        if settings.self_play:
+            pool = Pool(settings.self_play, news.weights, step, archive.status[name].elo)
+            if "pool" in values:
+                pool.restore(values["pool"])
+            self._league.pools[name] = pool
+
+    def _save(self, name: str) -> None:
+        trainee, card, status = self._trainees[name], self._cards[name], self._archive.status
+        values = {"run": {"league": self._league.state(), "lessons": self._lessons.state()}}
+        if pool := self._league.pools.get(name):
+            values["pool"], status[name].elo = pool.state(), pool.latest.rating
+        for parameter, number in self._lessons.numbers.items():
+            status[parameter].lesson_num = number
+        with self._stop.shielded(), self._timers["saving"]:
+            snapshot = self._workshop.submit(tasks.snapshot, name, self._archive.shelf(name)).wait()
+            self._archive.save(name, snapshot, card.step, card.reward, **values)
+        trainee.plan_checkpoint()
+
+    def _retire(self, name: str) -> None:
+        self._save(name)
+        self._training.remove(name)
 
     def _finish(self) -> None:
-        for trainee in list(self._training.values()):
-            self._save(trainee)
+        for name in sorted(self._training):
+            self._retire(name)
         for card in self._cards.values():
-            card.close()
-        for name, trainee in self._trainees.items():
-            optimizer = trainee.learner.optimizer
-            logger.info(
-                "%s made %d gradient steps on batches of %d. Its model is %s",
-                *(name, optimizer.steps, optimizer.batch_size, trainee.shelf.model),
-            )
-        if self._trainees:
-            write(self._folder.timers, self._timers.serialize())
+            card.close(*self._lessons.statistics)
+        if self._cards:
+            self._doubt()
+        for name, progress in self._progress().items():
+            progress.announce(name)
+        self._archive.close()
 
     def _progress(self) -> dict[str, Progress]:
-        return {
-            name: self._trainees[name].progress
-            if name in self._trainees
-            else Progress(card.step, None, card.reward)
-            for name, card in self._cards.items()
+        progress = {
+            name: Progress(card.step, None, card.reward) for name, card in self._cards.items()
         }
+        for name, trainee in self._trainees.items():
+            card, news = self._cards[name], trainee.news
+            max_steps, model = (
+                self._settings.behaviors[name].max_steps,
+                self._archive.shelf(name).saved_model,
+            )
+            progress[name] = Progress(
+                card.step, max_steps, card.reward, model, news.gradient_steps, news.batch_size
+            )
+        return progress

@@ -1,4 +1,4 @@
-"""The environment that the settings ask for: the Editor, a build, or a built-in game."""
+"""What a run needs started: its game (the Editor, a build or a built-in one), and its workshop."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from rollick.core.environment import Environment
 from rollick.core.errors import ConfigError, GameError
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
+from rollick.run.workshop import LocalWorkshop, ProcessWorkshop, Workshop
 from rollick.store.folder import RunFolder
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
@@ -31,6 +32,11 @@ def open_environment(settings: RunSettings, folder: RunFolder, host: str | None)
         launches = [_launch(settings, folder, i, executable) for i in range(env.num_envs)]
         return UnityEnvironment([_player(settings, host, *pair) for pair in enumerate(launches)])
     return _built_in(env.env_path, env)
+
+
+def open_workshop(settings: RunSettings) -> Workshop:
+    in_turns = settings.torch_settings.no_overlap or settings.checkpoint_settings.inference
+    return LocalWorkshop() if in_turns else ProcessWorkshop()
 
 
 def _built_in(name: str, env: EnvSettings) -> Environment:

@@ -1,7 +1,15 @@
 """What a run has come to, during it and after it."""
 
+import logging
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
+
+logger = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,14 @@ class Progress:
     gradient_steps: int = 0
     batch_size: int = 0
 
+    def announce(self, name: str) -> None:
+        if self.model:
+            work = f"{self.gradient_steps} gradient steps on batches of {self.batch_size}"
+            logger.info("%s made %s. Its model is %s", name, work, self.model)
+
+
+Report: TypeAlias = Callable[[dict[str, Progress]], None]
+
 
 @dataclass(frozen=True)
 class Results:
@@ -31,3 +47,16 @@ class Results:
     folder: Path
     behaviors: dict[str, Progress]
     completed: bool
+
+
+def paced(function: Callable[[], None]) -> Callable[[], None]:
+    """Calls it a few times a second at most, however often it is called itself."""
+    due = 0.0
+
+    def call() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REPORT_SECONDS
+            function()
+
+    return call

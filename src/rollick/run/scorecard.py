@@ -1,32 +1,58 @@
 """How a behavior is doing: its steps and episodes, counted as their blocks arrive."""
 
+import logging
 import statistics
 from collections import deque
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
+from rollick.config.behavior import BehaviorSettings
 from rollick.core.statistics import Aggregation, Statistic
+from rollick.core.steps import Flags, Floats
 from rollick.learn.blocks import Block
 from rollick.learn.episodes import EpisodeSums
-from rollick.run.summaries import REWARD, Summaries
+from rollick.run.summaries import GROUP_REWARD, REWARD, Summaries
+
+logger = logging.getLogger(__name__)
 
 RECENT_EPISODES = 100
 BLOCK_STEPS = 256
 """Enough to spread a block's fixed cost thin, and few enough to keep the normaliser fresh."""
 
 
+class Episodes(NamedTuple):
+    """Those that ended in one block.
+
+    Attributes:
+        returns: The sums of their agents' own rewards.
+        group_returns: The sums of their group rewards.
+        last_rewards: Both kinds together, for the last step alone.
+        interrupted: Was cut short.
+        with_group: No groupmate played on.
+    """
+
+    returns: Floats
+    group_returns: Floats
+    last_rewards: Floats
+    interrupted: Flags
+    with_group: Flags
+
+
 class Scorecard:
-    def __init__(self, summaries: Summaries, step: int, summary_steps: int) -> None:
+    def __init__(self, summaries: Summaries, step: int, settings: BehaviorSettings) -> None:
         self.step = self._summarized_at = step
-        self._summaries, self._summary_steps = summaries, summary_steps
-        self._training = False
-        self._episodes = EpisodeSums()
+        self.training = False
+        self._summaries, self._summary_steps = summaries, settings.summary_freq
+        self._in_groups = settings.in_groups
+        self._warned_of_groups = False
+        self._sums = EpisodeSums()
         self._recent: deque[float] = deque(maxlen=RECENT_EPISODES)
 
     @property
     def reward(self) -> float | None:
-        """The mean over the latest episodes."""
+        """The mean over the latest episodes, with the group's under MA-POCA."""
         return statistics.fmean(self._recent) if self._recent else None
 
     @property
@@ -34,30 +60,49 @@ class Scorecard:
         """How large the next block may grow."""
         return min(BLOCK_STEPS, steps_to_multiple(self.step, self._summary_steps))
 
+    @property
+    def summary_due(self) -> bool:
+        return self.step - self.step % self._summary_steps > self._summarized_at
+
     def note(self, statistics: Iterable[Statistic]) -> None:
         self._summaries.add(statistics)
 
-    def count(self, block: Block, training: bool) -> None:
-        rewards = block.rows.reward[1:][block.is_step[:-1]]
-        returns, lengths = self._episodes.add(block, np.c_[rewards, np.ones_like(rewards)]).T
-        self._recent += returns.tolist()
+    def count(self, block: Block) -> Episodes:
+        rows, last = block.rows, block.ends[block.ended]
+        per_row = np.stack([rows.reward, rows.group_reward, np.ones_like(rows.reward)], 1)
+        returns, group_returns, lengths = self._sums.add(block, per_row[1:][block.is_step[:-1]]).T
+        with_group = block.ended_with_squad[block.ended]
+        self.step += block.steps
+        self._recent += (returns + self._in_groups * group_returns).tolist()
         self.note(
             [
                 Statistic(REWARD, returns, Aggregation.HISTOGRAM),
                 Statistic("Environment/Episode Length", lengths),
-                Statistic("Policy/Entropy", block.rows.entropy[block.is_step]),
+                Statistic("Policy/Entropy", rows.entropy[block.is_step]),
             ]
         )
-        self._training = training
-        due = block.steps >= steps_to_multiple(self.step, self._summary_steps)
-        self.step += block.steps
-        if due:
-            self._summaries.write(self.step - self.step % self._summary_steps, training)
-            self._summarized_at = self.step
+        if self._in_groups:
+            self.note([Statistic(GROUP_REWARD, group_returns[with_group], Aggregation.HISTOGRAM)])
+        elif group_returns.any() and not self._warned_of_groups:
+            self._warned_of_groups = True
+            logger.warning(
+                "%s gets group rewards, which count as each agent's own. For agents that work "
+                "together, use `trainer_type: poca`.",
+                self._summaries.name,
+            )
+        last_rewards = rows.reward[last] + rows.group_reward[last]
+        return Episodes(returns, group_returns, last_rewards, ~rows.terminal[last], with_group)
 
-    def close(self) -> None:
+    def summarize(self, *standing: Statistic) -> None:
+        """At the latest multiple of `summary_freq` if that is due, and otherwise at this step."""
+        self.note(standing)
+        step = self.step - self.step % self._summary_steps if self.summary_due else self.step
+        self._summaries.write(step, self.training)
+        self._summarized_at = self.step
+
+    def close(self, *standing: Statistic) -> None:
         if self.step > self._summarized_at:
-            self._summaries.write(self.step, self._training)
+            self.summarize(*standing)
         self._summaries.close()
 
 

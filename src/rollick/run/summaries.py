@@ -3,7 +3,7 @@
 import logging
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,10 +17,11 @@ from rollick.run.timers import Timers
 logger = logging.getLogger(__name__)
 
 REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
+ELO = "Self-play/ELO"
 
 
 @dataclass
-class _Series:
+class Series:
     aggregation: Aggregation = Aggregation.AVERAGE
     total: float = 0
     count: int = 0
@@ -38,7 +39,7 @@ class Charts:
         self._writer = SummaryWriter(folder, purge_step=step + 1 if step else None)
         self._writer.add_text("Hyperparameters", textwrap.indent(settings_yaml, "    "), step)
 
-    def write(self, series: dict[str, _Series], step: int) -> None:
+    def write(self, series: dict[str, Series], step: int) -> None:
         for tag, one in series.items():
             self._writer.add_scalar(tag, one.value, step)
             if one.histogram:
@@ -49,10 +50,27 @@ class Charts:
         self._writer.close()
 
 
+def rewards(series: dict[str, Series]) -> list[str]:
+    if not (reward := series.get(REWARD)):
+        return ["No episode was completed since last summary"]
+    if group := series.get(GROUP_REWARD):
+        return [f"Mean Reward: {reward.value:.3f}", f"Mean Group Reward: {group.value:.3f}"]
+    return [f"Mean Reward: {reward.value:.3f}", f"Std of Reward: {np.std(reward.histogram):.3f}"]
+
+
 class Summaries:
-    def __init__(self, name: str, charts: Charts | None, timers: Timers) -> None:
-        self._name, self._charts, self._timers = name, charts, timers
-        self._series: dict[str, _Series] = defaultdict(_Series)
+    """`headline` picks what the printed line says."""
+
+    def __init__(
+        self,
+        name: str,
+        charts: Charts | None,
+        timers: Timers,
+        headline: Callable[[dict[str, Series]], list[str]] = rewards,
+    ) -> None:
+        self._headline = headline
+        self.name, self._charts, self._timers = name, charts, timers
+        self._series: dict[str, Series] = defaultdict(Series)
 
     def add(self, statistics: Iterable[Statistic]) -> None:
         for tag, given, aggregation in statistics:
@@ -69,32 +87,27 @@ class Summaries:
             series.count += len(samples)
 
     def write(self, step: int, training: bool) -> None:
-        series, self._series = dict(self._series), defaultdict(_Series)
+        series, self._series = dict(self._series), defaultdict(Series)
         logger.info("%s", self._line(series, step, training))
         if skipped := series.get(SKIPPED):
             logger.warning(
                 "%s: %d gradient steps were not finite, and were left out. Look for a huge reward "
                 "or observation, or lower `learning_rate`.",
-                *(self._name, skipped.total),
+                *(self.name, skipped.total),
             )
         if self._charts:
             self._charts.write(series, step)
-        for tag, one in (series | {"Step": _Series(total=step, count=1)}).items():
-            self._timers.gauge(f"{self._name}.{tag}.mean", one.total / one.count)
-            self._timers.gauge(f"{self._name}.{tag}.sum", one.total)
+        for tag, one in (series | {"Step": Series(total=step, count=1)}).items():
+            self._timers.gauge(f"{self.name}.{tag}.mean", one.total / one.count)
+            self._timers.gauge(f"{self.name}.{tag}.sum", one.total)
 
     def close(self) -> None:
         if self._charts:
             self._charts.close()
 
-    def _line(self, series: dict[str, _Series], step: int, training: bool) -> str:
-        parts = [self._name, f"Step: {step}", f"Time Elapsed: {self._timers.elapsed:.3f} s"]
-        if reward := series.get(REWARD):
-            parts.append(f"Mean Reward: {reward.value:.3f}")
-            if group := series.get(GROUP_REWARD):
-                parts.append(f"Mean Group Reward: {group.value:.3f}")
-            else:
-                parts.append(f"Std of Reward: {np.std(reward.histogram):.3f}")
-        else:
-            parts.append("No episode was completed since last summary")
-        return ". ".join([*parts, "Training" if training else "Not Training"]) + "."
+    def _line(self, series: dict[str, Series], step: int, training: bool) -> str:
+        parts = [self.name, f"Step: {step}", f"Time Elapsed: {self._timers.elapsed:.3f} s"]
+        parts += [*self._headline(series), "Training" if training else "Not Training"]
+        if elo := series.get(ELO):
+            parts.append(f"ELO: {elo.value:.3f}")
+        return ". ".join(parts) + "."

@@ -19,6 +19,7 @@ class Timer:
 
     total: float = 0
     count: int = 0
+    is_parallel: bool = False
     _started: float = 0
 
     def __enter__(self) -> None:
@@ -39,6 +40,11 @@ class Timers(defaultdict[str, Timer]):
     def elapsed(self) -> float:
         return time.time() - self._start
 
+    def parallel(self, name: str) -> Timer:
+        """One for another thread, whose time is no part of the whole."""
+        self[name].is_parallel = True
+        return self[name]
+
     def gauge(self, name: str, value: float) -> None:
         name = name.replace("/", ".").replace(" ", "")
         old = self._gauges.get(name, {"min": value, "max": value, "count": 0})
@@ -48,6 +54,7 @@ class Timers(defaultdict[str, Timer]):
     def serialize(self) -> bytes:
         children = {
             name: {"total": timer.total, "count": timer.count, "self": timer.total}
+            | ({"is_parallel": True} if timer.is_parallel else {})
             for name, timer in self.items()
         }
         metadata = {
@@ -60,6 +67,6 @@ class Timers(defaultdict[str, Timer]):
             "numpy_version": np.__version__,
         }
         root: dict[str, Any] = {"name": "root", "gauges": self._gauges, "metadata": metadata}
-        own = self.elapsed - sum(timer.total for timer in self.values())
+        own = self.elapsed - sum(timer.total for timer in self.values() if not timer.is_parallel)
         root |= {"total": self.elapsed, "count": 1, "self": own, "children": children}
         return json.dumps(root, indent=4).encode()

@@ -1,32 +1,48 @@
-"""One behavior that is being trained: when it learns, and when it is saved."""
+"""One behavior that is being trained: when it learns, and when the game gets its new weights."""
+
+import os
 
 from rollick.config.behavior import BehaviorSettings
-from rollick.learn.learner import Learner
-from rollick.nn.export import export
+from rollick.learn.blocks import Block
+from rollick.run import tasks
 from rollick.run.collector import Collector
-from rollick.run.hardware import threads_for, using_threads
-from rollick.run.results import Progress
+from rollick.run.hardware import threads_for
 from rollick.run.scorecard import Scorecard, steps_to_multiple
-from rollick.run.timers import Timers
-from rollick.store.checkpoint import Checkpoint
-from rollick.store.shelf import Shelf
+from rollick.run.tasks import Enrolment, News
+from rollick.run.workshop import Job, Workshop
+
+LAG = float(os.environ.get("LAG", "0.5"))
+"""While the learner works, the game plays this fraction of the steps that it is working on."""
 
 
 class Trainee:
+    """The game is paced against the learner, and gets its weights after a fixed number of steps.
+
+    So no pause is long, and the result does not depend on which of the two is quicker.
+    """
+
     def __init__(
         self,
         name: str,
         settings: BehaviorSettings,
-        learner: Learner,
+        enrolment: Enrolment,
         card: Scorecard,
-        shelf: Shelf,
-        timers: Timers,
+        collector: Collector,
+        workshop: Workshop,
+        lag: float,
     ) -> None:
-        self.name, self.learner, self.shelf = name, learner, shelf
-        self._settings, self._card, self._timers = settings, card, timers
-        self._weights = learner.policy.state_dict()
-        self._threads = threads_for(learner.policy, settings.hyperparameters.batch_size)
-        self._plan_checkpoint()
+        self.news = enrolment.news
+        self._name, self._settings, self._card = name, settings, card
+        self._collector, self._workshop, self._lag = collector, workshop, lag
+        self._threads = threads_for(enrolment.design, settings.hyperparameters.batch_size)
+        self._blocks: list[Block] = []
+        self._job: Job[News] | None = None
+        self._started_at, self._swap_after = 0, 0.0
+        self.plan_checkpoint()
+
+    @property
+    def at_rest(self) -> bool:
+        return self._job is None
 
     @property
     def finished(self) -> bool:
@@ -37,38 +53,51 @@ class Trainee:
         return self._card.step >= self._next_checkpoint
 
     @property
-    def progress(self) -> Progress:
-        card, optimizer = self._card, self.learner.optimizer
-        model = self.shelf.model if self.shelf.has_saved else None
-        counts = (optimizer.steps, optimizer.batch_size)
-        return Progress(card.step, self._settings.max_steps, card.reward, model, *counts)
+    def steps_wanted(self) -> int:
+        """A block is sealed as soon as anything waits for it."""
+        step = self._card.step
+        wanted = min(self._card.steps_wanted, self._settings.max_steps - step)
+        if self.at_rest:
+            return min(
+                wanted, self.news.steps_wanted - self._steps_held, self._next_checkpoint - step
+            )
+        return wanted
 
-    def advance(self, collector: Collector) -> None:
-        """Take a block as soon as anything waits for it, and learn if it is time to."""
-        milestone = min(self._next_checkpoint, self._settings.max_steps) - self._card.step
-        wanted = min(self._card.steps_wanted, self.learner.steps_wanted, milestone)
-        if collector.steps_ready(self.name) < max(1, wanted):
-            return
-        block = collector.seal(self.name)
-        with self._timers["learning"]:
-            self._card.note(self.learner.take(block))
-            self._card.count(block, training=True)
-            if not self.learner.steps_wanted and self._card.step <= self._settings.max_steps:
-                with using_threads(self._threads):
-                    for _ in self.learner.update(self._card.step / self._settings.max_steps):
-                        pass
-                self._card.note(self.learner.take_statistics())
-            collector.set_weights(self.name, self._weights)
-
-    def save(self) -> None:
-        policy = self.learner.policy
-        branches = policy.design.spec.actions.branches
-        checkpoint = Checkpoint(self._card.step, self.learner.state(), branches)
-        self.shelf.save(checkpoint, export(policy), self._card.reward)
-        if self.learner.replay is not None:
-            self.shelf.save_replay(self.learner.replay)
-        self._plan_checkpoint()
-
-    def _plan_checkpoint(self) -> None:
+    def plan_checkpoint(self) -> None:
         step = self._card.step
         self._next_checkpoint = step + steps_to_multiple(step, self._settings.checkpoint_interval)
+
+    def receive(self, block: Block) -> None:
+        self._blocks.append(block)
+
+    def start_work(self) -> None:
+        """Hand the learner what has come, if it is free."""
+        step, held = self._card.step, self._steps_held
+        updates = held >= self.news.steps_wanted and step <= self._settings.max_steps
+        if self.at_rest and (self._blocks or updates):
+            work = (self._blocks, self._threads, step if updates else None)
+            self._job, self._blocks = self._workshop.submit(tasks.learn, self._name, *work), []
+            self._started_at = self._collector.decisions[self._name]
+            if updates:
+                self._swap_after = self._lag * (self.news.steps_unused + held)
+            else:  # It has to be free again in time for the update.
+                self._swap_after = self._lag * min(held, self.news.steps_wanted - held)
+
+    def keep_pace(self) -> bool:
+        """Give the learner a moment, if it is behind the game. Says whether it has caught up."""
+        if not self._job:
+            return True
+        played = self._collector.decisions[self._name] - self._started_at
+        is_time = played >= self._swap_after or self.finished
+        if not self._job.has_reached(1 if is_time else played / self._swap_after):
+            self._job.attend()
+            return False
+        if is_time:
+            self.news, self._job = self._job.wait(), None
+            self._card.note(self.news.statistics)
+            self._collector.set_weights(self._name, self.news.weights)
+        return True
+
+    @property
+    def _steps_held(self) -> int:
+        return sum(block.steps for block in self._blocks)

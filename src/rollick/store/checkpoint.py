@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +22,20 @@ class Checkpoint:
 
     Attributes:
         branches: The sizes of the discrete actions, which no tensor's shape gives away.
+        values: All else: counters, lessons, opponents.
         lacks: How the names begin that its writer never saves.
     """
 
     step: int
     tensors: Mapping[str, Tensor]
     branches: tuple[int, ...]
+    values: Mapping[str, Any] = field(default_factory=dict)
     lacks: tuple[str, ...] = ()
 
     def serialize(self) -> bytes:
         data = io.BytesIO()
         saved = {"step": self.step, "tensors": dict(self.tensors), "branches": self.branches}
-        torch.save({"format": FORMAT} | saved, data)
+        torch.save({"format": FORMAT, **saved, "values": dict(self.values)}, data)
         return data.getvalue()
 
     def only(self, prefix: str) -> "Checkpoint":
@@ -51,7 +53,7 @@ class Checkpoint:
             saved, target = self.tensors.get(name), wanted.get(name)
             if saved is not None and target is not None and saved.shape == target.shape:
                 target.copy_(saved)
-            elif ".adam." not in f".{name}":  # That only repeats what is said of its weight.
+            elif not name.startswith("adam."):  # That only repeats what is said of its weight.
                 misfits.append(f"{name} is {_shape(saved)} there, and {_shape(target)} here")
         more = len(misfits) - _SHOWN_MISFITS
         return misfits[:_SHOWN_MISFITS] + [f"and {more} more"] * (more > 0)
@@ -68,7 +70,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 f"{path} is in format {saved['format']}, and this version of Rollick reads up to "
                 f"{FORMAT}. Upgrade Rollick."
             )
-        return Checkpoint(saved["step"], saved["tensors"], saved["branches"])
+        return Checkpoint(saved["step"], saved["tensors"], saved["branches"], saved["values"])
     except (KeyError, TypeError, AttributeError) as error:
         raise ResultsError(f"{path} is not a checkpoint of Rollick or of ML-Agents.") from error
 

@@ -26,12 +26,12 @@ _REPLAY = "replay.pt"
 
 class Shelf:
     def __init__(self, folder: RunFolder, name: str, record: Record, keep: int) -> None:
-        self.model = folder.model(name)
+        self._model = folder.model(name)
         self._path, self._record, self._keep = folder.behavior(name), record, keep
 
     @property
-    def has_saved(self) -> bool:
-        return self._record.final_checkpoint is not None
+    def saved_model(self) -> Path | None:
+        return self._model if self._record.final_checkpoint else None
 
     def save(self, checkpoint: Checkpoint, model: bytes, reward: float | None) -> None:
         state = checkpoint.serialize()
@@ -39,7 +39,7 @@ class Shelf:
         _put(self._path / NEWEST, state)
         _put(numbered_state, state)
         _put(numbered_model, model)
-        _put(self.model, model)
+        _put(self._model, model)
 
         entry = Entry(
             steps=checkpoint.step,
@@ -53,7 +53,7 @@ class Shelf:
             for path in self._numbered(entries.pop(0).steps):
                 _discard(path)
         self._record.checkpoints = entries
-        self._record.final_checkpoint = entry.model_copy(update={"file_path": str(self.model)})
+        self._record.final_checkpoint = entry.model_copy(update={"file_path": str(self._model)})
 
     def save_replay(self, replay: Table[Any]) -> None:
         pieces = [[torch.from_numpy(column) for column in piece] for piece in replay.dump()]

@@ -17,7 +17,7 @@ class Origins:
     """Finds the checkpoints that `--resume`, `--initialize-from` and `init_path` ask for."""
 
     def __init__(self, folder: RunFolder, start: CheckpointSettings) -> None:
-        self._folder, self._start = folder, start
+        self._folder, self._start, self.resumes = folder, start, start.resume
         self._source: RunFolder | None = None
         if start.initialize_from:
             self._source = RunFolder(start.results_dir, start.initialize_from)
@@ -43,8 +43,8 @@ class Origins:
                 )
         return found
 
-    def load(self, name: str, path: Path, live: Checkpoint) -> int:
-        """Write a checkpoint into the live tensors. Gives the step to go on from."""
+    def load(self, name: str, path: Path, live: Checkpoint) -> Checkpoint:
+        """Write a checkpoint into the live tensors."""
         saved, start = read_checkpoint(path), self._start
         if start.inference:
             saved = saved.only("policy.")
@@ -58,9 +58,8 @@ class Origins:
             logger.warning(
                 "%s: these parts of %s do not fit, and start afresh:%s", name, path, listed
             )
-        step = saved.step if start.resume else 0
-        logger.info("%s starts from %s, at step %d.", name, path, step)
-        return step
+        logger.info("%s starts from %s, at step %d.", name, path, saved.step * start.resume)
+        return saved
 
     def _path(self, name: str, settings: BehaviorSettings) -> Path | None:
         own = Path(settings.init_path).expanduser() if settings.init_path else None

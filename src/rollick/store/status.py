@@ -1,4 +1,4 @@
-"""`training_status.json`: the list of each behavior's checkpoints."""
+"""`training_status.json`: each behavior's checkpoints and ELO, and each parameter's lesson."""
 
 import json
 import logging
@@ -27,6 +27,8 @@ class Record(BaseModel, extra="allow"):
 
     checkpoints: list[Entry] = []
     final_checkpoint: Entry | None = None
+    elo: float | None = None
+    lesson_num: int | None = None
 
 
 _Records = TypeAdapter(dict[str, Record])
@@ -41,6 +43,10 @@ class Status:
                 self._records = _Records.validate_json(path.read_bytes())
         except (OSError, ValidationError):
             logger.warning("%s cannot be read, so earlier checkpoints will all be kept.", path)
+
+    @property
+    def lessons(self) -> dict[str, int]:
+        return {name: x.lesson_num for name, x in self._records.items() if x.lesson_num}
 
     def __getitem__(self, name: str) -> Record:
         return self._records.setdefault(name, Record())

@@ -1,5 +1,7 @@
 """One behavior's agents, over all teams and players: reports in, actions out."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,14 +9,14 @@ import numpy as np
 
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Actions, Array, Decisions, Endings, Flags, Floats, Ints, Step
+from rollick.core.steps import Actions, Array, Decisions, Endings, Flags, Floats, Ints, Step, Team
 from rollick.unity.decode import read_allowed, read_observations
 from rollick.unity.player import Player
 from rollick.unity.sensors import SensorReader
 from rollick.unity.wire import Message
 
 
-class Team(NamedTuple):
+class Batch(NamedTuple):
     """The reports that one player sent under one `Name?team=N`."""
 
     player: Player
@@ -30,7 +32,7 @@ class _Row(NamedTuple):
 
 
 class Behavior:
-    def __init__(self, name: str, first: Team) -> None:
+    def __init__(self, name: str, first: Batch) -> None:
         self._name = name
         player, observations = first.player, first.reports[0].observations
         self._sensors = [
@@ -42,18 +44,21 @@ class Behavior:
         self._slots: dict[Player, dict[int, int]] = {}
         self._free_slots: list[int] = []
         self._slot_count = 0
-        self._deciding: list[tuple[Team, int]] = []
+        self._group_bases: dict[tuple[Player, int, str], int] = defaultdict(
+            itertools.count(0, 2**32).__next__
+        )
+        self._deciding: dict[Team, list[tuple[Batch, int]]] = {}
 
-    def read(self, teams: Sequence[Team]) -> Step:
+    def read(self, team: Team, batches: Sequence[Batch]) -> Step:
         decisions: list[_Row] = []
         endings: list[_Row] = []
-        self._deciding = []
+        deciding = self._deciding[team] = []
         try:
-            for team in teams:
+            for batch in batches:
                 before = len(decisions)
-                self._sort(team, decisions, endings)
+                self._sort(batch, decisions, endings)
                 if len(decisions) > before:
-                    self._deciding.append((team, len(decisions) - before))
+                    deciding.append((batch, len(decisions) - before))
             # Only now, so that no slot serves two episodes within one step.
             self._free_slots += [row.slot for row in endings]
             return Step(self._spec, self._decisions(decisions), self._endings(endings))
@@ -63,15 +68,15 @@ class Behavior:
                 "All agents with one Behavior Name need the same sensors and actions."
             ) from None
 
-    def write(self, actions: Actions, orders: Mapping[Player, Message]) -> None:
+    def write(self, team: Team, actions: Actions, orders: Mapping[Player, Message]) -> None:
         """Add the actions for the decisions last read to their players' replies."""
         continuous = iter(actions.continuous.astype("<f4", copy=False))
         discrete = iter(actions.discrete.tolist())
-        for team, count in self._deciding:
-            add = orders[team.player].brains.add(name=team.brain).list.agents.add
+        for batch, count in self._deciding[team]:
+            add = orders[batch.player].brains.add(name=batch.brain).list.agents.add
             for _ in range(count):
                 values, choices = next(continuous).tobytes(), next(discrete)
-                if team.player.has_old_actions:
+                if batch.player.has_old_actions:
                     add(old_floats=values + np.array(choices, "<f4").tobytes())
                 else:
                     add(continuous=values, discrete=choices)
@@ -80,12 +85,13 @@ class Behavior:
         """Abandon the open episodes of a player that has been reset."""
         self._free_slots += self._slots.pop(player, {}).values()
 
-    def _sort(self, team: Team, decisions: list[_Row], endings: list[_Row]) -> None:
-        if (actions := team.player.brains[team.brain]) != self._spec.actions:
+    def _sort(self, batch: Batch, decisions: list[_Row], endings: list[_Row]) -> None:
+        if (actions := batch.player.brains[batch.brain]) != self._spec.actions:
             raise GameError(f"some agents have {actions}, and others {self._spec.actions}")
-        slots = self._slots.setdefault(team.player, {})
-        groups = team.player.options.port << 32  # Each player counts its groups from 1.
-        for report in team.reports:
+        slots = self._slots.setdefault(batch.player, {})
+        # Group ids repeat between players, may span teams, and outlive a reset.
+        groups = self._group_bases[batch.player, batch.player.resets, batch.brain]
+        for report in batch.reports:
             agent, group = report.id, report.group and groups + report.group
             known = agent in slots
             if not report.done:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from rollick.core.errors import GameError
 from rollick.core.specs import ActionSpec
-from rollick.core.steps import Array, Flags
+from rollick.core.steps import Array, Flags, Team
 from rollick.unity.sensors import SensorReader
 from rollick.unity.wire import Message
 
@@ -17,9 +18,11 @@ def read_version(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d{1,9}", text.partition("-")[0])))
 
 
-def behavior_name(brain_name: str) -> str:
-    """All teams of a behavior share its name."""
-    return brain_name.partition("?team=")[0]
+@cache
+def read_team(brain_name: str) -> Team:
+    """From `Name?team=N`."""
+    found = re.fullmatch(r"(.*)\?team=(-?\d{1,10})", brain_name, re.DOTALL)
+    return Team(found[1], int(found[2])) if found else Team(brain_name)
 
 
 def read_action_spec(brain: Message) -> ActionSpec:

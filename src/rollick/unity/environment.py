@@ -10,15 +10,15 @@ from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
-from rollick.core.steps import Actions, Step
+from rollick.core.steps import Actions, Step, Team
 from rollick.unity import wire
-from rollick.unity.behavior import Behavior, Team
-from rollick.unity.decode import behavior_name
+from rollick.unity.behavior import Batch, Behavior
+from rollick.unity.decode import read_team
 from rollick.unity.player import Player, PlayerOptions
 from rollick.unity.server import Call
 from rollick.unity.side_channels import read_statistics
 
-# Also bounds how long Ctrl-C takes on Windows, where it cannot break a wait.
+# Also the longest that `receive` waits.
 _HEALTH_CHECK_SECONDS = 0.2
 _EXIT_SECONDS = 5
 
@@ -41,32 +41,32 @@ class UnityEnvironment:
             self.close()
             raise
 
-    def reset(self, parameters: Mapping[str, Sampler]) -> None:
-        self._waiting = []
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         for player in self._players:
-            player.reset(parameters)
+            player.set_parameters(parameters)
 
-    def receive(self) -> dict[str, Step]:
-        teams: dict[str, list[Team]] = defaultdict(list)
-        while not self._waiting:
-            if all(player.has_left for player in self._players):
-                raise GameClosed
-            for player, call in self._ready_calls():
-                if (reports := player.take(call)) is not None:
-                    self._accept(player, reports, teams)
-            self._check_health()
-        for name in teams.keys() - self._behaviors.keys():
-            self._behaviors[name] = Behavior(name, teams[name][0])
-        return {name: self._behaviors[name].read(teams[name]) for name in sorted(teams)}
+    def reset(self) -> None:
+        for player in self._players:
+            player.reset()
 
-    def send(self, actions: Mapping[str, Actions]) -> None:
+    def receive(self) -> dict[Team, Step]:
+        if all(player.has_left for player in self._players):
+            raise GameClosed
+        batches: dict[Team, list[Batch]] = defaultdict(list)
+        for player, call in self._ready_calls():
+            if (reports := player.take(call)) is not None:
+                self._accept(player, reports, batches)
+        self._check_health()
+        return {team: self._read(team, batches[team]) for team in sorted(batches)}
+
+    def send(self, actions: Mapping[Team, Actions]) -> None:
         replies = {player: wire.envelope() for player in self._waiting}
         orders = {player: reply.to_game.orders for player, reply in replies.items()}
-        for name, chosen in actions.items():
-            self._behaviors[name].write(chosen, orders)
+        for team, chosen in actions.items():
+            self._behaviors[team.behavior].write(team, chosen, orders)
         for player, reply in replies.items():
             orders[player].SetInParent()  # Even if empty, or Unity keeps its agents waiting.
-            player.reply(reply)
+            player.answer(reply)
         self._waiting = []
 
     def take_statistics(self) -> list[Statistic]:
@@ -86,7 +86,9 @@ class UnityEnvironment:
             calls.append(self._calls.get(timeout=_HEALTH_CHECK_SECONDS))
         return calls + [self._calls.get() for _ in range(self._calls.qsize())]
 
-    def _accept(self, player: Player, reports: wire.Message, teams: dict[str, list[Team]]) -> None:
+    def _accept(
+        self, player: Player, reports: wire.Message, batches: dict[Team, list[Batch]]
+    ) -> None:
         self._waiting.append(player)
         if self._resets.get(player) != player.resets:
             self._resets[player] = player.resets
@@ -96,13 +98,18 @@ class UnityEnvironment:
             if agents := entry.list.agents:
                 if entry.name not in player.brains:
                     raise GameError(f"The game never described its behavior `{entry.name}`.")
-                teams[behavior_name(entry.name)].append(Team(player, entry.name, agents))
+                batches[read_team(entry.name)].append(Batch(player, entry.name, agents))
         if data := reports.side_channels:
             self._statistics += [
                 statistic
                 for statistic in read_statistics(data)
                 if player is self._players[0] or statistic.aggregation != Aggregation.MOST_RECENT
             ]
+
+    def _read(self, team: Team, batches: list[Batch]) -> Step:
+        if team.behavior not in self._behaviors:
+            self._behaviors[team.behavior] = Behavior(team.behavior, batches[0])
+        return self._behaviors[team.behavior].read(team, batches)
 
     def _check_health(self) -> None:
         # A player whose call is still in the queue would seem to be silent.

@@ -9,12 +9,11 @@ from google.protobuf.message import DecodeError
 
 from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
-from rollick.core.specs import ActionSpec
+from rollick.core.specs import ActionSpec, PictureOrder
 from rollick.core.version import __version__
 from rollick.unity import wire
 from rollick.unity.decode import read_action_spec, read_version
 from rollick.unity.process import Launch, PlayerProcess
-from rollick.unity.sensors import PictureOrder
 from rollick.unity.server import Call, Server
 from rollick.unity.side_channels import Engine, write_engine, write_parameters
 
@@ -53,6 +52,7 @@ class Player:
         self._name = f"The player on port {options.port}" if options.launch else "The Editor"
         self._parameters: Mapping[str, Sampler] = {}
         self._greeted = self._owes_reset = False
+        self._unsent_settings = b""
         self._call: Call | None = None
         self._silent_since = time.monotonic()
         self._server = Server(options.host, options.port, lambda call: deliver(self, call))
@@ -64,13 +64,16 @@ class Player:
         else:
             logger.info("Listening on port %d. Press Play in the Unity Editor.", self.options.port)
 
-    def reset(self, parameters: Mapping[str, Sampler]) -> None:
-        self._parameters, self._owes_reset = parameters, True
-        if self._call:
-            self._send_reset()
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
+        self._parameters = parameters
+        self._unsent_settings += write_parameters(parameters)
+
+    def reset(self) -> None:
+        """It answers the next step, whose reports are passed over."""
+        self._owes_reset = True
 
     def take(self, call: Call) -> wire.Message | None:
-        """The reports in this call, if it holds a step. That must then get a `reply`."""
+        """The reports in this call, if it holds a step. That must then get an `answer`."""
         try:
             message = wire.Envelope.FromString(call.request)
         except DecodeError:
@@ -95,7 +98,12 @@ class Player:
             self._send_reset()
         return None
 
-    def reply(self, message: wire.Message) -> None:
+    def answer(self, message: wire.Message) -> None:
+        if self._unsent_settings:
+            message.to_game.orders.side_channels, self._unsent_settings = self._unsent_settings, b""
+        self._reply(message)
+
+    def _reply(self, message: wire.Message) -> None:
         assert self._call, "nothing waits for a reply"
         self._call.reply(message)
         self._call, self._silent_since = None, time.monotonic()
@@ -139,6 +147,9 @@ class Player:
                 "Package 1.x trains, but the model needs com.unity.ml-agents 2.0 or later."
             )
         self._greeted = self._owes_reset = True
+        self._unsent_settings = write_engine(self.options.engine) + write_parameters(
+            self._parameters
+        )
         welcome = {
             "seed": self.options.seed,
             "areas": self.options.areas,
@@ -146,16 +157,14 @@ class Player:
             "package_version": __version__,
             "capabilities": _CAPABILITIES,
         }
-        self.reply(wire.Envelope(header={"status": wire.GO_ON}, to_game={"welcome": welcome}))
+        self._reply(wire.Envelope(header={"status": wire.GO_ON}, to_game={"welcome": welcome}))
 
     def _send_reset(self) -> None:
         message = wire.envelope()
         message.to_game.orders.command = wire.RESET
-        settings = write_engine(self.options.engine) + write_parameters(self._parameters)
-        message.to_game.orders.side_channels = settings
         self._owes_reset = False
         self.resets += 1
-        self.reply(message)
+        self.answer(message)
 
     def _fault(self) -> str | None:
         timeout = self.options.timeout

@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from rollick.core.errors import GameError
-from rollick.core.specs import SensorSpec
+from rollick.core.specs import PictureOrder, SensorSpec
 from rollick.core.steps import Array
 from rollick.unity.png import read_png
 from rollick.unity.wire import Message
 
-PictureOrder: TypeAlias = Literal["chw", "hwc"]
-
 _SHAPE_ORDERS: dict[tuple[int, ...], PictureOrder] = {(1, 2, 2): "chw", (2, 2, 1): "hwc"}
-_LAST_PACKAGE_WITH_HWC_FLOATS = (4, 0, 0)
+MAX_VALUES = 2**26
+_LAST_WITH_HWC_FLOATS = (4, 0, 0)
 
 
 class SensorReader:
@@ -29,16 +27,20 @@ class SensorReader:
         self, index: int, first: Message, package: tuple[int, ...], float_order: PictureOrder | None
     ) -> None:
         self._sent_shape = shape = tuple(first.shape)
-        self._floats_are_hwc = False
+        written_as: PictureOrder | None = None
+        if min(shape, default=0) < 0 or math.prod(shape) > MAX_VALUES:
+            raise GameError(
+                f"a sensor has the shape {shape}, and the limit is {MAX_VALUES:,} values"
+            )
         if len(shape) == 3:
-            by_version: PictureOrder = "chw" if package >= (3,) else "hwc"
-            shape_order = _SHAPE_ORDERS.get(tuple(first.dimension_properties), by_version)
-            if shape_order == "hwc":
-                shape = (shape[2], shape[0], shape[1])
-            guess = shape_order == "hwc" or package <= _LAST_PACKAGE_WITH_HWC_FLOATS
-            self._floats_are_hwc = float_order == "hwc" if float_order else guess
+            by_version = "chw" if package >= (3,) else "hwc"
+            if _SHAPE_ORDERS.get(tuple(first.dimension_properties), by_version) == "hwc":
+                shape, written_as = (shape[2], shape[0], shape[1]), "hwc"
+            else:
+                written_as = float_order or ("hwc" if package <= _LAST_WITH_HWC_FLOATS else "chw")
         is_png = first.is_png and len(shape) == 3
-        self.spec = SensorSpec(first.name or f"obs_{index}", shape, first.is_goal, is_png)
+        name = first.name or f"obs_{index}"
+        self.spec = SensorSpec(name, shape, first.is_goal, is_png, None if is_png else written_as)
 
     def read(self, observations: Sequence[Message]) -> Array:
         """(n, *shape)."""
@@ -62,6 +64,6 @@ class SensorReader:
         if sizes := set(map(len, packed)) - {4 * math.prod(shape)}:
             raise GameError(f"gave {sizes.pop() // 4} values, and not {math.prod(shape)}")
         values = np.frombuffer(b"".join(packed), "<f4")
-        if self._floats_are_hwc:
+        if self.spec.written_as == "hwc":
             return values.reshape(len(packed), *shape[1:], shape[0]).transpose(0, 3, 1, 2)
         return values.reshape(len(packed), *shape)

@@ -23,12 +23,15 @@ class Call:
     def __init__(self, request: bytes) -> None:
         self.request = request
         self.replies: SimpleQueue[bytes] = SimpleQueue()
+        self.receipts: SimpleQueue[None] = SimpleQueue()
 
     def reply(self, message: wire.Message) -> None:
+        """Waits until gRPC's thread has it, which the caller's next work would otherwise hold up."""
         self.replies.put(message.SerializeToString())
+        self.receipts.get()
 
     def dismiss(self) -> None:
-        self.reply(wire.envelope(wire.GOODBYE))
+        self.replies.put(wire.envelope(wire.GOODBYE).SerializeToString())
 
 
 class Server:
@@ -60,7 +63,9 @@ class Server:
             call.dismiss()
         else:
             self._deliver(call)
-        return call.replies.get()
+        reply = call.replies.get()
+        call.receipts.put(None)
+        return reply
 
 
 def _free_addresses(host: str | None, port: int) -> list[str]:

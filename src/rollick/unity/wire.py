@@ -21,6 +21,9 @@ _classes = message_factory.GetMessages(
     descriptor_pb2.FileDescriptorSet.FromString(_compiled).file, descriptor_pool.DescriptorPool()
 )
 Envelope: Message = _classes["rollick.Envelope"]
+Brain: Message = _classes["rollick.Brain"]
+DemoMeta: Message = _classes["rollick.DemoMeta"]
+DemoRecord: Message = _classes["rollick.DemoRecord"]
 
 
 def envelope(status: int = GO_ON) -> Message:

@@ -1,0 +1,43 @@
+"""An agent's play, as it was recorded."""
+
+from dataclasses import dataclass
+
+from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Actions, Array, Flags, Floats
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One agent's reports in order, as n records. Its last episode may be unfinished.
+
+    Attributes:
+        observations: (n, *shape) for each sensor.
+        actions: The answer to each record, in the game's units; zeros where none was given.
+        reward: (n,) came with the record.
+        done: (n,) ends an episode.
+        interrupted: (n,) does so by cutting it short.
+    """
+
+    behavior: str
+    spec: BehaviorSpec
+    observations: tuple[Array, ...]
+    actions: Actions
+    reward: Floats
+    done: Flags
+    interrupted: Flags
+
+    @property
+    def episodes(self) -> int:
+        """As Unity counts them: with the one that was open when the recorder stopped."""
+        return int(self.done.sum()) + 1
+
+    @property
+    def mean_reward(self) -> float:
+        return float(self.reward.sum(dtype=float)) / self.episodes
+
+    @property
+    def is_step(self) -> Flags:
+        """(n,) was answered, and has its outcome in the next record."""
+        flags = ~self.done
+        flags[-1:] = False
+        return flags

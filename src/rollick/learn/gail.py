@@ -1,0 +1,146 @@
+"""Generative adversarial imitation: a reward for steps that could be taken for the expert's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rollick.config.signals import GAILSettings
+from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Array, Flags
+from rollick.learn.blocks import Rows
+from rollick.learn.demonstrations import demonstrations
+from rollick.learn.learner import Supplies
+from rollick.learn.optimizer import Loss, Optimizer, mean
+from rollick.learn.tree import take
+from rollick.nn.distribution import Action, encode_action
+from rollick.nn.encoder import Encoder
+from rollick.nn.layers import Linear, he_linear
+from rollick.nn.normalizer import as_floats
+from rollick.nn.policy import Policy
+
+TINY = 1e-7
+PENALTY_WEIGHT = 10
+BOTTLENECK_WIDTH, BOTTLENECK_NATS, BOTTLENECK_RATE = 128, 0.5, 0.0005
+
+
+class Discriminator(nn.Module):
+    """With VAIL, its features pass through a noisy bottleneck, at a price that is learned."""
+
+    price: Tensor
+
+    def __init__(self, spec: BehaviorSpec, settings: GAILSettings) -> None:
+        super().__init__()
+        self._sensors = len(spec.sensors)
+        extra = spec.actions.continuous + spec.actions.choices + 1 if settings.use_actions else 0
+        self.encoder = Encoder(spec.sensors, settings.network_settings, extra)
+        self.noise_width = BOTTLENECK_WIDTH if settings.use_vail else 0
+        self.bottleneck = None
+        if settings.use_vail:
+            self.bottleneck = he_linear(self.encoder.width, BOTTLENECK_WIDTH, 0.1)
+            self.deviation = nn.Parameter(torch.ones(BOTTLENECK_WIDTH))
+            self.register_buffer("price", torch.tensor(0.0))
+        self.verdict = Linear(self.noise_width or self.encoder.width, 1)
+        self.verdict.weight.detach().mul_(0.2)
+
+    def forward(
+        self, inputs: Sequence[Tensor], noise: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """From the sensors and then any actions: the odds (n,) of an expert, and the features."""
+        features = noisy = self.encoder(inputs[: self._sensors], *inputs[self._sensors :])
+        if self.bottleneck:
+            features = self.bottleneck(features)
+            noisy = features if noise is None else features + self.deviation * noise
+        return self.verdict(noisy).squeeze(1).sigmoid(), features
+
+
+class GAIL:
+    heeds_endings = True
+
+    def __init__(self, policy: Policy, settings: GAILSettings, supplies: Supplies) -> None:
+        self._policy, self._settings, self._rng = policy, settings, supplies.rng
+        self._expert = demonstrations(supplies.recordings(settings.demo_path), policy.design, 1)
+        self._judge = Discriminator(policy.design.spec, settings).to(supplies.device)
+        self.optimizer = Optimizer("gail", self._loss, nn.ModuleDict({"gail": self._judge}))
+        seen = [
+            torch.as_tensor(x, device=supplies.device) for x in self._expert.columns.observations
+        ]
+        self._judge.encoder.normalizer.update(seen, torch.as_tensor(self._expert.starts()))
+
+    def reward(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
+        odds, _ = self._judge.forward(self._inputs(self._squashed(now), then.terminal))
+        return -(1 - odds * (1 - TINY)).log()
+
+    def observe(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
+        """Only the expert's observations feed its normaliser."""
+
+    def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
+        count, expert = len(real), self._expert
+        steps, outcomes, _ = expert.span(expert.draw_starts(self._rng, count))
+        shown = (take(expert.columns, steps), expert.columns.terminal[outcomes])
+        shapes = [seen.shape for seen in now.observations]
+        if self._settings.use_actions:
+            shapes.append((count, now.action.continuous.shape[1] + now.allowed.shape[1] + 1))
+        blends = tuple(self._rng.random(shape, np.float32) for shape in shapes)
+        noise = self._rng.standard_normal((3 * count, self._judge.noise_width), np.float32)
+        self.optimizer.step(
+            self._settings.learning_rate, real, (now, then.terminal), shown, blends, noise
+        )
+
+    def _loss(
+        self,
+        real: Tensor,
+        played: tuple[Rows[Tensor], Tensor],
+        shown: tuple[Rows[Tensor], Tensor],
+        blends: tuple[Tensor, ...],
+        noise: Tensor,
+    ) -> Loss:
+        ours, theirs = self._inputs(self._squashed(played[0]), played[1]), self._inputs(*shown)
+        both = [torch.cat(pair) for pair in zip(ours, theirs, strict=True)]
+        odds, features = self._judge(both, noise[len(real) :])
+        policy_odds, expert_odds = odds.chunk(2)
+        confusion = -mean((expert_odds + TINY).log() + (1 - policy_odds + TINY).log(), real)
+
+        between = [
+            torch.lerp(*three).requires_grad_() for three in zip(ours, theirs, blends, strict=True)
+        ]
+        penalty = PENALTY_WEIGHT * mean(
+            (self._slope(between, noise[: len(real)]) - 1).square(), real
+        )
+        total = confusion + penalty
+        charted = {
+            "Losses/GAIL Loss": confusion,
+            "Policy/GAIL Policy Estimate": mean(policy_odds, real),
+            "Policy/GAIL Expert Estimate": expert_odds.mean(),
+            "Policy/GAIL Grad Mag Loss": penalty,
+        }
+        if self._judge.bottleneck:
+            variance, price = self._judge.deviation.square(), self._judge.price
+            divergence = (variance - 1 - variance.log()).sum() + mean(
+                features.square().sum(1), real.repeat(2)
+            )
+            excess = divergence - BOTTLENECK_NATS
+            total = total + price.clone() * excess
+            price.add_(excess.detach().nan_to_num(0, 0), alpha=BOTTLENECK_RATE).clamp_(min=0)
+            charted |= {"Losses/GAIL KL Loss": divergence, "Policy/GAIL Beta": price}
+        return Loss(total, charted)
+
+    def _slope(self, inputs: list[Tensor], noise: Tensor) -> Tensor:
+        """(n,): the length of the gradient of the odds, over all inputs."""
+        odds, _ = self._judge(inputs, noise)
+        slopes = torch.autograd.grad(odds.sum(), inputs, create_graph=True)
+        return (torch.stack([x.square().flatten(1).sum(1) for x in slopes]).sum(0) + TINY).sqrt()
+
+    def _squashed(self, rows: Rows[Tensor]) -> Rows[Tensor]:
+        """In the game's units, as the expert's actions are."""
+        return rows._replace(
+            action=Action(self._policy.squash(rows.action.continuous), rows.action.discrete)
+        )
+
+    def _inputs(self, rows: Rows[Tensor], ended: Tensor) -> list[Tensor]:
+        inputs = list(map(as_floats, rows.observations))
+        if self._settings.use_actions:
+            action = encode_action(rows.action, self._policy.design.spec.actions)
+            inputs.append(torch.cat([action, ended[:, None]], 1))
+        return inputs

@@ -1,0 +1,80 @@
+"""MA-POCA's critic, which attends over a group's agents, however many there are."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from rollick.config.network import NetworkSettings
+from rollick.core.errors import ConfigError
+from rollick.core.specs import BehaviorSpec
+from rollick.nn.attention import HEADS, Attention
+from rollick.nn.heads import ValueHeads
+from rollick.nn.layers import Stack, Swish, dense, join, small_linear
+from rollick.nn.memory import Memory
+from rollick.nn.senses import Senses
+
+
+class GroupCritic(nn.Module):
+    """A value knows what every agent sees. An agent's baseline also knows what the others do."""
+
+    largest_group: Tensor
+
+    def __init__(
+        self, spec: BehaviorSpec, settings: NetworkSettings, streams: Iterable[str]
+    ) -> None:
+        super().__init__()
+        if (width := settings.hidden_units) % HEADS:
+            raise ConfigError(f"MA-POCA needs `hidden_units` to be a multiple of {HEADS}.")
+        self.senses = Senses(spec.sensors, settings)
+        with_action = self.senses.width + spec.actions.continuous + spec.actions.choices
+        self.seeing = Stack(small_linear(self.senses.width, width), Swish())
+        self.doing = Stack(small_linear(with_action, width), Swish())
+        self.attention = Attention(width)
+        self.trunk = dense(width, width, max(1, settings.num_layers), math.sqrt(0.125 / width))
+        self.memory = Memory(width, settings.memory_size) if settings.memory else None
+        self.heads = ValueHeads((settings.memory_size // 2 or width) + 1, streams)
+        self.register_buffer("largest_group", torch.tensor(1.0))
+
+    def think(
+        self,
+        observations: Sequence[Tensor],
+        actions: Tensor,
+        present: Tensor,
+        moment: Tensor,
+        is_self: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """All that comes before the memory, for n agents at m moments. What they share runs once.
+
+        Args:
+            observations: (m * seats, *shape) for each sensor, normalised.
+            actions: (m * seats, width).
+            present: (m, seats).
+            moment: (n,) each agent's.
+            is_self: (n, seats) its own seat.
+
+        Returns:
+            (n, width) for the value, and for the baseline.
+        """
+        encodings = self.senses(observations).encodings
+        seeing = self.attention.project(self.seeing(join(encodings)).unflatten(0, present.shape))
+        doing = self.attention.project(
+            self.doing(join([*encodings, actions])).unflatten(0, present.shape)
+        )
+        # Indices into both kinds of entity, laid one after the other.
+        seats = moment[:, None] * present.shape[1] + torch.arange(
+            present.shape[1], device=moment.device
+        )
+        chosen = (seats + ~is_self * present.numel()).flatten()
+        counterfactual = [
+            torch.cat(pair).flatten(0, 1).index_select(0, chosen).unflatten(0, is_self.shape)
+            for pair in zip(seeing, doing, strict=True)
+        ]
+        value = self.trunk(self.attention.mix(seeing, present)).index_select(0, moment)
+        return value, self.trunk(self.attention.mix(counterfactual, present[moment]))
+
+    def estimate(self, features: Tensor, group_size: Tensor) -> Tensor:
+        """(n, streams), from what the memory gave and from (n,)."""
+        crowding = 2 * group_size[:, None] / self.largest_group - 1
+        return self.heads.forward(torch.cat([features, crowding], 1))

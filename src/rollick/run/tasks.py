@@ -1,0 +1,96 @@
+"""All that a run asks of its learners, as tasks for a workshop."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rollick.config.run import RunSettings
+from rollick.core.specs import BehaviorSpec
+from rollick.core.statistics import Statistic
+from rollick.learn.algorithms import build_learner, build_policy
+from rollick.learn.blocks import Block
+from rollick.learn.learner import Learner
+from rollick.nn.export import check_export
+from rollick.nn.policy import PolicyDesign, Weights
+from rollick.run.archive import Networks, Snapshot
+from rollick.run.hardware import using_threads
+from rollick.run.supplies import building
+from rollick.run.workshop import Work
+from rollick.store.shelf import Shelf
+from rollick.store.starting import Origins
+
+
+class News(NamedTuple):
+    """How a learner stands after a task. The counts are those of `Learner` and its optimiser."""
+
+    weights: Weights
+    statistics: list[Statistic]
+    steps_wanted: int
+    steps_unused: float
+    gradient_steps: int
+    batch_size: int
+
+
+class Enrolment(NamedTuple):
+    """With the step and the plain values that the run is to go on from."""
+
+    design: PolicyDesign
+    horizon: int
+    step: int
+    values: dict[str, Any]
+    news: News
+
+
+def enrol(
+    learners: dict[str, Learner],
+    name: str,
+    spec: BehaviorSpec,
+    settings: RunSettings,
+    origins: Origins,
+    origin: Path | None,
+    shelf: Shelf,
+) -> Work[Enrolment]:
+    yield 0
+    behavior = settings.behaviors[name]
+    with building(name, spec, settings) as supplies:
+        policy = build_policy(spec, behavior)
+        learner = learners[name] = build_learner(policy, behavior, supplies)
+        step, values = Networks(policy, learner.optimizers).restore(name, origins, origin)
+        check_export(policy)
+        if settings.checkpoint_settings.resume and learner.replay is not None:
+            shelf.load_replay(learner.replay)
+    return Enrolment(policy.design, learner.horizon, step, values, _news(learner, []))
+
+
+def learn(
+    learners: dict[str, Learner],
+    name: str,
+    blocks: Sequence[Block],
+    threads: int,
+    update_at: int | None,
+) -> Work[News]:
+    """Take the blocks. If a step is given for the schedules, make any update that is due."""
+    learner = learners[name]
+    with using_threads(threads):
+        statistics = [statistic for block in blocks for statistic in learner.take(block)]
+        if update_at is not None and not learner.steps_wanted:
+            yield from learner.update(update_at)
+    return _news(learner, statistics)
+
+
+def snapshot(learners: dict[str, Learner], name: str, shelf: Shelf) -> Work[Snapshot]:
+    """A replay is too large to hand over, and is saved here."""
+    yield 0
+    learner = learners[name]
+    if learner.replay is not None:
+        shelf.save_replay(learner.replay)
+    return Networks(learner.policy, learner.optimizers).snapshot()
+
+
+def _news(learner: Learner, statistics: list[Statistic]) -> News:
+    for optimizer in learner.optimizers:
+        statistics += optimizer.take_statistics()
+    counts = (learner.optimizers[0].steps, learner.optimizers[0].batch_size)
+    return News(
+        learner.policy.weights(), statistics, learner.steps_wanted, learner.steps_unused, *counts
+    )

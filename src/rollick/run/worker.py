@@ -1,0 +1,63 @@
+"""The process behind a `ProcessWorkshop`. Its jobs take turns, a gradient step each."""
+
+import logging
+import os
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from logging.handlers import QueueHandler
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from rollick.run.workshop import Work, listen, tell
+
+_PROGRESS_SECONDS = 0.01
+
+
+def serve() -> None:
+    import rollick.run.tasks  # noqa: F401 - now, while the game starts up
+
+    requests = listen(os.fdopen(os.dup(0), "rb"))
+    send = partial(tell, os.fdopen(os.dup(1), "wb"))
+    os.dup2(2, 1)  # Whatever a library prints must not get into the pipe.
+    logger = logging.getLogger("rollick")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(QueueHandler(SimpleNamespace(put_nowait=send)))
+    torch.set_num_threads(1)
+
+    learners: dict[str, Any] = {}
+    jobs: deque[Work[None]] = deque()
+    while True:
+        while not jobs or not requests.empty():
+            if not (request := requests.get()):
+                return
+            number, task, arguments, named = request
+            jobs.append(_reporting(number, task(learners, *arguments, **named), send))
+        if next(job := jobs.popleft(), None) is not None:
+            jobs.append(job)
+
+
+def _reporting(number: int, work: Work[Any], send: Callable[[object], None]) -> Work[None]:
+    reported_at = time.monotonic()
+    while True:
+        try:
+            done = next(work)
+        except StopIteration as end:
+            return send(("result", number, end.value))
+        except Exception as error:
+            error.add_note(f"In the learning process:\n{traceback.format_exc()}")
+            return send(error)
+        if time.monotonic() - reported_at > _PROGRESS_SECONDS:
+            reported_at = time.monotonic()
+            send(("progress", number, done))
+        yield done
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):  # The run was killed.
+        serve()

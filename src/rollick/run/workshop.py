@@ -1,0 +1,157 @@
+"""Where the learners live: in this process, or in one of their own beside the game.
+
+A thread would not do. Replaying a tape takes Python's lock a hundred times a step, and so does
+answering the game: together they are no quicker than in turns.
+"""
+
+import itertools
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import IO, Any, Concatenate, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
+
+from rollick.core.errors import TrainingError
+
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Work: TypeAlias = Generator[float, None, Result]
+"""Yields the fraction that is done, between steps that leave everything consistent."""
+Task: TypeAlias = Callable[Concatenate[dict[str, Any], Arguments], Work[Result]]
+"""Its first argument is the workshop's own, and holds the learners by name."""
+
+MOMENT_SECONDS = 0.2
+
+
+@dataclass
+class Job(Generic[Result]):
+    """`attend` gives it a moment to get further. Once it has ended, `results` holds its one."""
+
+    attend: Callable[[], None]
+    done: float = 0
+    results: tuple[Result, ...] = ()
+
+    def has_reached(self, fraction: float) -> bool:
+        return bool(self.results) or fraction <= self.done < 1
+
+    def wait(self) -> Result:
+        while not self.results:
+            self.attend()
+        return self.results[0]
+
+
+class Workshop(Protocol):
+    def submit(
+        self, task: Task[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Job[Result]:
+        """What the task raises, the job's `attend` raises."""
+
+    def close(self) -> None:
+        """Jobs that have not ended never will."""
+
+
+class LocalWorkshop:
+    """Works only while it is waited for."""
+
+    def __init__(self) -> None:
+        self._learners: dict[str, Any] = {}
+
+    def submit(
+        self, task: Task[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Job[Result]:
+        work = task(self._learners, *arguments, **named)
+
+        def attend() -> None:
+            try:
+                job.done = next(work)
+            except StopIteration as end:
+                job.results = (end.value,)
+
+        job: Job[Result] = Job(attend)
+        return job
+
+    def close(self) -> None:
+        self._learners.clear()
+
+
+class ProcessWorkshop:
+    """Talks to `rollick.run.worker` through its standard streams. It ends when they close."""
+
+    def __init__(self) -> None:
+        # In a group of its own, so that Ctrl-C reaches only the run, which then asks it to save.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "rollick.run.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._requests, self._news = self._process.stdin, listen(self._process.stdout)
+        self._jobs: dict[int, Job[Any]] = {}
+        self._numbers = itertools.count()
+
+    def submit(
+        self, task: Task[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Job[Result]:
+        number = next(self._numbers)
+        self._jobs[number] = Job(self._attend)
+        with suppress(OSError):  # That it has died is found out by waiting for it.
+            tell(self._requests, (number, task, arguments, named))
+        return self._jobs[number]
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._requests.close()
+
+    def _attend(self) -> None:
+        try:
+            news = self._news.get(timeout=MOMENT_SECONDS)
+        except Empty:
+            return
+        match news:
+            case logging.LogRecord() if logging.getLogger(news.name).isEnabledFor(news.levelno):
+                logging.getLogger(news.name).handle(news)
+            case ("progress", number, done):
+                self._jobs[number].done = done
+            case ("result", number, result):
+                self._jobs.pop(number).results = (result,)
+            case Exception():
+                raise news
+            case None:
+                self._news.put(None)
+                raise TrainingError(
+                    f"The learning process ended with code {self._process.wait()}. If the machine "
+                    "ran out of memory, lower `buffer_size`. --resume goes on from the last checkpoint."
+                )
+
+
+def tell(stream: IO[bytes], message: object) -> None:
+    stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    stream.flush()
+
+
+def listen(stream: IO[bytes]) -> SimpleQueue[Any]:
+    """Read on a thread, so that the other side never waits to write. None marks the end."""
+    messages: SimpleQueue[Any] = SimpleQueue()
+
+    def read() -> None:
+        try:
+            with stream, suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    messages.put(pickle.load(stream))
+        finally:
+            messages.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    return messages
