@@ -26,6 +26,7 @@ Call: TypeAlias = Callable[[], object]
 MAX_BYTES = 64 * 2**20
 """A tape keeps all its intermediate tensors. Past this, arithmetic dominates anyway."""
 MAX_TAPES = 32
+_CONSTANTS = {"scalar_tensor", "ones_like", "zeros_like", "new_zeros"}
 _DEPENDS_ON_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
@@ -110,6 +111,8 @@ def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> 
         for call in _out_forms(op, args, kwargs, targets):
             if _reproduces(call, targets):
                 return call
+    if op.overloadpacket.__name__ in _CONSTANTS:
+        return partial(result.copy_, result.clone())
     with_gradients = torch.is_grad_enabled()  # An LSTM only then fills its workspace.
 
     def copy() -> None:

@@ -78,7 +78,7 @@ class Distribution(NamedTuple):
 
     def log_density(self, normal: Tensor) -> Tensor:
         """(n, c), at the sample that this noise gives."""
-        return (-_HALF_LOG_TAU - self.log_deviation).addcmul(normal, normal, value=-0.5)
+        return -(self.log_deviation + _HALF_LOG_TAU).addcmul(normal, normal, value=0.5)
 
     def entropy(self) -> Tensor:
         """(n,): the mean over continuous actions plus the sum over branches, as in ML-Agents."""

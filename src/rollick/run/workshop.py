@@ -132,7 +132,7 @@ class ProcessWorkshop:
                 self._news.put(None)
                 raise TrainingError(
                     f"The learning process ended with code {self._process.wait()}. If the machine "
-                    "ran out of memory, lower `buffer_size`. --resume goes on from the last checkpoint."
+                    "ran out of memory, lower `buffer_size`. Go on with --resume."
                 )
 
 

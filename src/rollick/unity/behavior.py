@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,11 +24,8 @@ class Batch(NamedTuple):
     reports: Sequence[Message]
 
 
-class _Row(NamedTuple):
-    report: Message
-    slot: int
-    group: int
-    flag: bool  # First, for a decision; interrupted, for an ending.
+_Row: TypeAlias = tuple[Message, int, int, bool]
+"""A report, its slot and group, and whether it is first or, for an ending, interrupted."""
 
 
 class Behavior:
@@ -60,7 +57,7 @@ class Behavior:
                 if len(decisions) > before:
                     deciding.append((batch, len(decisions) - before))
             # Only now, so that no slot serves two episodes within one step.
-            self._free_slots += [row.slot for row in endings]
+            self._free_slots += [slot for _, slot, _, _ in endings]
             return Step(self._spec, self._decisions(decisions), self._endings(endings))
         except GameError as error:
             raise GameError(
@@ -97,9 +94,9 @@ class Behavior:
             if not report.done:
                 if not known:
                     slots[agent] = self._new_slot()
-                decisions.append(_Row(report, slots[agent], group, not known))
+                decisions.append((report, slots[agent], group, not known))
             elif known:
-                endings.append(_Row(report, slots.pop(agent), group, report.interrupted))
+                endings.append((report, slots.pop(agent), group, report.interrupted))
 
     def _new_slot(self) -> int:
         if self._free_slots:
@@ -110,7 +107,7 @@ class Behavior:
     def _decisions(self, rows: list[_Row]) -> Decisions | None:
         if not rows:
             return None
-        allowed = read_allowed([row.report for row in rows], self._spec.actions)
+        allowed = read_allowed([row[0] for row in rows], self._spec.actions)
         return Decisions(*self._columns(rows), allowed)
 
     def _endings(self, rows: list[_Row]) -> Endings | None:

@@ -46,6 +46,8 @@ def read_observations(
 
 def read_allowed(reports: Sequence[Message], actions: ActionSpec) -> Flags:
     """(n, choices). An agent that has never forbidden anything sends no mask."""
+    if not actions.branches:
+        return np.empty((len(reports), 0), np.bool_)
     masks = [report.forbidden or bytes(actions.choices) for report in reports]
     if sizes := set(map(len, masks)) - {actions.choices}:
         raise GameError(f"an agent masks {sizes.pop()} choices, of branches {actions.branches}")

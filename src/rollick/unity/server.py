@@ -13,6 +13,7 @@ from rollick.unity import wire
 
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
+    ("grpc.enable_channelz", 0),
     ("grpc.so_reuseport", 0),  # Or two trainers would share a port, and its calls.
 ]
 
@@ -26,7 +27,7 @@ class Call:
         self.receipts: SimpleQueue[None] = SimpleQueue()
 
     def reply(self, message: wire.Message) -> None:
-        """Waits until gRPC's thread has it, which the caller's next work would otherwise hold up."""
+        """Waits until gRPC's thread has it, or the caller's next work would hold that up."""
         self.replies.put(message.SerializeToString())
         self.receipts.get()
 
