@@ -99,7 +99,7 @@ def main():
                     statistics.median, zip(*rounds, strict=True)
                 )
                 print(
-                    f"{scene}: alone, {decisions:.0f} decisions/s and {steps:.0f} gradient steps/s. "
+                    f"{scene}: alone, {decisions:.0f} decisions/s, {steps:.0f} gradient steps/s. "
                     f"With a {kind}, {playing:.2f} + {learning:.2f} = {playing + learning:.2f}."
                 )
 

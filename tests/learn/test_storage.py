@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from rollick.config.network import NetworkSettings
 from rollick.core.errors import ConfigError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.core.steps import Decisions, Endings
 from rollick.learn.blocks import no_rows
 from rollick.learn.episodes import EpisodeSums
 from rollick.learn.recall import Recall
-from rollick.learn.staging import Staging
+from rollick.learn.staging import SoloStaging
 from rollick.learn.table import Table
+from rollick.learn.trajectories import Trajectories
 from rollick.learn.tree import extended
 from rollick.nn.memory import Memory
 from rollick.nn.policy import PolicyDesign
@@ -25,12 +27,13 @@ seeds, horizons, lengths = st.integers(0, 10**6), st.integers(1, 9), st.integers
 
 def play(seed, horizon, abandon=0.0):
     """Agents that decide and end at random. Gives blocks, and each finished episode's length."""
-    rng, staging = np.random.default_rng(seed), Staging(COLUMNS, horizon)
+    rng, held = np.random.default_rng(seed), Trajectories(COLUMNS)
+    staging = SoloStaging(held, horizon)
     now = np.full((5, 2), -1)
     blocks, finished, episodes = [], {}, 0
 
-    def rows(slots):
-        return extended(COLUMNS, len(slots))._replace(observations=(now[slots],))
+    def said(slots):
+        return slots, (now[slots],), 0 * slots, 0 * slots, 0 * slots
 
     for _ in range(60):
         slots = np.flatnonzero(rng.random(5) < 0.6)
@@ -39,15 +42,16 @@ def play(seed, horizon, abandon=0.0):
         for slot in slots[first]:
             now[slot], episodes = (episodes, 0), episodes + 1
         if len(slots):
-            staging.decide(slots, first, rows(slots))
+            rows = extended(COLUMNS, len(slots))._replace(observations=(now[slots],))
+            staging.add((Decisions(*said(slots), first, None), rows), None)
         if len(slots := np.flatnonzero((rng.random(5) < 0.12) & (now[:, 0] >= 0))):
             now[slots, 1] += 1
-            staging.end(slots, rows(slots))
+            staging.add(None, Endings(*said(slots), slots < 0))
             finished.update(now[slots].tolist())
             now[slots] = -1
-        if staging.steps and rng.random() < 0.3:
-            blocks.append(staging.seal())
-    return blocks + ([staging.seal()] if staging.steps else []), finished
+        if held.steps and rng.random() < 0.3:
+            blocks.append(held.seal())
+    return blocks + ([held.seal()] if held.steps else []), finished
 
 
 def seen(block):
@@ -87,7 +91,7 @@ def test_a_growing_table_holds_each_step_and_each_observation_once(seed, horizon
     blocks, table = play(seed, horizon)[0], Table(np.empty((0, 2)), 8, length)
     for block in blocks:
         table.grow_for(block)
-        table.add(block, seen(block))
+        table.columns[table.place(block)] = seen(block)
     steps = [tuple(row) for block in blocks for row in seen(block)[block.is_step]]
     assert check_sequences(table, length) == sorted(steps)
     assert len(table) == len({tuple(row) for block in blocks for row in seen(block)})
@@ -97,7 +101,7 @@ def test_a_growing_table_holds_each_step_and_each_observation_once(seed, horizon
 def test_a_ring_keeps_its_links_as_it_wraps_and_is_restored(seed, horizon, length, size, new_size):
     table, restored = (Table(np.empty((0, 2)), rows, length) for rows in (size, new_size))
     for block in play(seed, horizon)[0]:
-        table.add(block, seen(block))
+        table.columns[table.place(block)] = seen(block)
         held = check_sequences(table, length)
         assert tuple(seen(block)[-2]) in held
     assert set(table.draw_starts(np.random.default_rng(0), 3000)) == set(table.starts())

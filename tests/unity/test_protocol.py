@@ -19,7 +19,7 @@ from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation
-from rollick.core.steps import Actions
+from rollick.core.steps import Actions, Team
 from rollick.unity import side_channels, wire
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
@@ -40,13 +40,20 @@ def scripted():
     def start(script, parameters=None, **versions):
         port = free_port()
         opened.append(UnityEnvironment([PlayerOptions(port, seed=7, areas=3, timeout=20)]))
-        opened[-1].reset(parameters or {})
+        opened[-1].set_parameters(parameters or {})
+        opened[-1].reset()
         return opened[-1], pool.submit(script, Connection(port, **versions))
 
     with ThreadPoolExecutor(1) as pool:
         yield start
         for environment in opened:
             environment.close()
+
+
+def receive(environment):
+    while not (steps := environment.receive()):
+        environment.send({})
+    return steps
 
 
 def answer(environment, steps):
@@ -62,7 +69,7 @@ def test_the_handshake_carries_seed_areas_engine_and_parameters(scripted):
         return handshake
 
     environment, game = scripted(script, {"g": Sampler("uniform", (1, 2), seed=5)})
-    answer(environment, environment.receive())
+    answer(environment, receive(environment))
     welcome, orders = game.result()
     assert (welcome.seed, welcome.areas, orders.command) == (7, 3, wire.RESET)
     assert not welcome.capabilities.analytics
@@ -97,23 +104,38 @@ def test_ragged_reports_become_slots_and_get_their_own_actions(scripted):
     environment, game = scripted(script)
     steps = []
     for _ in range(3):
-        steps.append(environment.receive())
+        steps.append(receive(environment))
         answer(environment, steps[-1])
-    first, second, third = (step.pop("A") for step in steps)
-    assert not any(steps)
+    own, other = Team("A", 0), Team("A", 1)
+    assert list(map(list, steps)) == [[own, other], [own], [other]]
+    first, second, third = steps[0][own], steps[1][own], steps[2][other]
     assert first.endings is None  # That agent never decided.
-    assert second.endings.slots == first.decisions.slots[0] != second.decisions.slots
-    assert (second.endings.reward, second.endings.interrupted, second.decisions.first) == (
-        2,
-        True,
-        True,
-    )
-    assert second.decisions.allowed.tolist() == [[True, False]]
-    assert (third.decisions, third.endings.slots) == (None, first.decisions.slots[1])
+    assert second.endings.slots == first.decisions.slots != second.decisions.slots
+    assert (second.endings.reward, second.endings.interrupted) == (2, True)
+    assert (second.decisions.first, second.decisions.allowed.tolist()) == (True, [[True, False]])
+    assert (third.decisions, third.endings.slots) == (None, steps[0][other].decisions.slots)
     orders, _, last = game.result()
     told = {entry.name: [list(a.discrete) for a in entry.list.agents] for entry in orders.brains}
     assert told == {"A?team=0": [[1]], "A?team=1": [[0]]}
     assert last.HasField("orders")
+
+
+def test_new_parameters_go_out_once_and_a_reset_starts_new_episodes_and_groups(scripted):
+    def script(unity):
+        unity.shake_hands()
+        return [unity.step({"A?team=0": [report(0, group=1)]}, [BRAIN]) for _ in range(4)]
+
+    environment, game = scripted(script)
+    before = receive(environment)
+    environment.set_parameters({"g": Sampler("constant", (1,))})
+    answer(environment, before)
+    answer(environment, receive(environment))
+    environment.reset()
+    answer(environment, after := receive(environment))
+    orders = [(x.command, bool(x.side_channels)) for x in game.result()]
+    assert orders == [(0, True), (0, False), (wire.RESET, False), (0, False)]
+    assert after[Team("A")].decisions.first
+    assert 0 < before[Team("A")].decisions.group != after[Team("A")].decisions.group
 
 
 def test_package_1_gets_its_old_actions_and_a_notice(scripted, caplog):
@@ -122,8 +144,8 @@ def test_package_1_gets_its_old_actions_and_a_notice(scripted, caplog):
         return unity.step({"A": [report(0, 2)]}, [{"name": "A", "old_sizes": [3]}])
 
     environment, game = scripted(script, package="1.0.8", protocol="1.0.0")
-    assert environment.receive()["A"].spec.actions.branches == (3,)
-    environment.send({"A": Actions(np.zeros((1, 0)), np.array([[2]]))})
+    assert receive(environment)[Team("A")].spec.actions.branches == (3,)
+    environment.send({Team("A"): Actions(np.zeros((1, 0)), np.array([[2]]))})
     assert game.result().brains[0].list.agents[0].old_floats == struct.pack("<f", 2)
     assert "the model needs com.unity.ml-agents 2.0" in caplog.text
 
@@ -134,7 +156,7 @@ def test_a_message_far_past_4_mib(scripted):
         unity.step({"A?team=0": [{"observations": [floats(np.ones(10_000_000))]}]}, [BRAIN])
 
     environment, _ = scripted(script)
-    assert environment.receive()["A"].decisions.observations[0].sum() == 10_000_000
+    assert receive(environment)[Team("A")].decisions.observations[0].sum() == 10_000_000
 
 
 def test_a_goodbye_is_answered(scripted):
@@ -144,14 +166,14 @@ def test_a_goodbye_is_answered(scripted):
 
     environment, game = scripted(script)
     with pytest.raises(GameClosed):
-        environment.receive()
+        receive(environment)
     assert isinstance(game.exception(), Dismissed)
 
 
 def test_another_protocol_is_refused(scripted):
     environment, _ = scripted(Connection.shake_hands, protocol="0.15.0")
     with pytest.raises(GameError, match=r"speaks protocol 0\.15\.0"):
-        environment.receive()
+        receive(environment)
 
 
 def test_a_busy_port_is_named():

@@ -1,7 +1,6 @@
 """Proximal policy optimisation, in the form that ML-Agents' configurations are tuned for."""
 
 import logging
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -95,7 +94,7 @@ class PPO:
         everything = self._buffer.span(starts)
         _standardize(columns.advantage, everything.now[everything.real])
 
-        if self._supplies.lags and os.environ.get("DEC", "1") == "1":
+        if self._supplies.lags:
             self._recentre(starts)
 
         size = min(max(1, self._settings.batch_size // self._length), len(starts))

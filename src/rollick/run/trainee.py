@@ -1,7 +1,5 @@
 """One behavior that is being trained: when it learns, and when the game gets its new weights."""
 
-import os
-
 from rollick.config.behavior import BehaviorSettings
 from rollick.learn.blocks import Block
 from rollick.run import tasks
@@ -11,7 +9,7 @@ from rollick.run.scorecard import Scorecard, steps_to_multiple
 from rollick.run.tasks import Enrolment, News
 from rollick.run.workshop import Job, Workshop
 
-LAG = float(os.environ.get("LAG", "0.5"))
+LAG = 0.5
 """While the learner works, the game plays this fraction of the steps that it is working on."""
 
 

@@ -1,0 +1,18 @@
+"""Tasks for a workshop's process, which has to be able to import them."""
+
+import logging
+import os
+
+
+def chatter(learners):
+    print("not into the pipe")
+    logging.getLogger("rollick.chores").warning("take %s", "care")
+    yield 0
+
+
+def divide(learners, by):
+    yield 1 / by
+
+
+def vanish(learners):
+    yield os._exit(7)

@@ -1,0 +1,43 @@
+from contextlib import closing
+
+import chores
+import psutil
+import pytest
+import torch
+from helpers import quick, run
+from probes import HYBRID, Remember
+
+from rollick.core.errors import TrainingError
+from rollick.run.workshop import ProcessWorkshop
+
+
+@pytest.fixture
+def workshop():
+    with closing(ProcessWorkshop()) as opened:
+        yield opened
+    assert not psutil.Process().children()
+
+
+@pytest.mark.parametrize("trainer", ["ppo", "sac"])
+def test_a_process_gives_the_weights_that_taking_turns_gives(trainer, workshop):
+    settings = quick(
+        trainer,
+        network_settings={"memory": {"sequence_length": 2}, "normalize": True},
+        max_steps=1500,
+    )
+    run(Remember.environment(HYBRID), settings, run_id="here")
+    run(Remember.environment(HYBRID), settings, run_id="there", workshop=workshop)
+    here, there = (
+        torch.load(f"results/{x}/Probe/checkpoint.pt")["tensors"] for x in ("here", "there")
+    )
+    torch.testing.assert_close(here, there, atol=0, rtol=0)
+
+
+def test_a_failure_comes_with_its_traceback_and_warnings_come_through(workshop, caplog):
+    workshop.submit(chores.chatter).wait()
+    assert caplog.messages == ["take care"]
+    with pytest.raises(ZeroDivisionError) as failure:
+        workshop.submit(chores.divide, 0).wait()
+    assert "in divide" in failure.value.__notes__[0]
+    with pytest.raises(TrainingError, match="ended with code 7"):
+        workshop.submit(chores.vanish).wait()
