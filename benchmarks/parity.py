@@ -16,7 +16,11 @@ from rollick.unity.demo_writer import serialize_demo
 READ_CONFIGS = """
 import json, sys
 from mlagents.trainers.learn import parse_command_line
-print(json.dumps([parse_command_line([path]).as_dict() for path in sys.argv[1:]]))
+from mlagents.trainers.settings import TrainerSettings
+def read(path):
+    TrainerSettings.default_override = None  # Or one file's defaults reach the next.
+    return parse_command_line([path]).as_dict()
+print(json.dumps(list(map(read, sys.argv[1:]))))
 """
 READ_DEMOS = """
 import json, sys
@@ -129,7 +133,8 @@ def checkpoints(peers, options):
             before < digests(run),
         )
         print(
-            f"{scene}, {trainer}, {[*network, *more]}: largest difference {error:.1e}; its files are kept: {kept}",
+            f"{scene}, {trainer}, {[*network, *more]}: off by {error:.1e}; "
+            f"its files are kept: {kept}",
             flush=True,
         )
         good &= error < 1e-5 and kept

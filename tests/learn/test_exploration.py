@@ -10,7 +10,7 @@ OWN = {"network_settings": {"hidden_units": 32}, "learning_rate": 1e-3}
 
 def opens(seed, **signals):
     settings = quick(
-        reward_signals={"extrinsic": {}} | signals, max_steps=25000, hyperparameters={"beta": 0.03}
+        reward_signals={"extrinsic": {}} | signals, max_steps=30000, hyperparameters={"beta": 0.02}
     )
     run(Scripted(lock), settings, seed=seed)
     return success_rate(lock, "results/ppo/Lock.onnx")

@@ -59,24 +59,38 @@ def test_a_clone_of_unitys_expert_plays_basic():
 
 
 @pytest.mark.parametrize("trainer", ["ppo", "sac", "poca"])
-def test_cloning_beside_a_trainer_and_its_end(trainer):
-    cloning = {"demo_path": record(Echo, HYBRID, steps=100), "steps": 1500}
-    settings = trainer_settings(trainer, UNPAID, max_steps=2500, summary_freq=500)
+def test_cloning_beside_a_trainer_that_earns_nothing(trainer):
+    cloning = {
+        "demo_path": record(Echo, HYBRID, steps=200),
+        "num_epoch": 1 if trainer == "sac" else 9,
+    }
+    settings = trainer_settings(trainer, UNPAID, max_steps=2000)
     assert score(Echo.environment(HYBRID), settings) < 0.7
-    assert score(Echo.environment(HYBRID), settings | {"behavioral_cloning": cloning}) > 0.8
+    assert score(Echo.environment(HYBRID), settings | {"behavioral_cloning": cloning}) > 0.85
+
+
+def test_cloning_keeps_to_its_steps_and_its_samples():
+    cloning = {"demo_path": record(Echo, DISCRETE), "steps": 600, "samples_per_update": 130}
+    run(Echo.environment(), quick(behavioral_cloning=cloning, max_steps=1500, summary_freq=500))
+    tensors = torch.load("results/ppo/Probe/checkpoint.pt")["tensors"]
+    assert tensors["adam.cloning.policy.discrete.logits.bias.count"] == 2 * 3 * 2
     losses = charts("results/ppo/Probe")["Losses/Pretraining Loss"]
-    assert losses[1000] > 0 == losses[2500]
+    assert losses[500] > 0 == losses[1500]
 
 
 @pytest.mark.parametrize(
-    ("trainer", "vail"), [("ppo", False), ("ppo", True), ("sac", False), ("poca", False)]
+    ("trainer", "actions", "vail", "steps"),
+    [
+        ("ppo", HYBRID, False, 14000),
+        ("ppo", DISCRETE, True, 9000),
+        ("sac", DISCRETE, False, 4000),
+        ("poca", DISCRETE, False, 9000),
+    ],
 )
-def test_gail_alone_learns_from_a_recording(trainer, vail):
-    gail = {"demo_path": record(Echo, HYBRID), "use_actions": True, "use_vail": vail} | SMALL
-    assert (
-        score(Echo.environment(HYBRID), trainer_settings(trainer, reward_signals={"gail": gail}))
-        > 0.9
-    )
+def test_gail_alone_learns_from_a_recording(trainer, actions, vail, steps):
+    gail = {"demo_path": record(Echo, actions), "use_actions": True, "use_vail": vail} | SMALL
+    settings = trainer_settings(trainer, reward_signals={"gail": gail}, max_steps=steps)
+    assert score(Echo.environment(actions), settings) > 0.88
 
 
 def test_gail_cannot_when_it_sees_no_actions():

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-NEVER_READ = ("adam.", "temperatures.")
-"""Its optimisers know their weights only by position, and SAC's temperatures are not saved."""
+NEVER_READ = ("adam.", "temperatures.", "curiosity.", "gail.", "rnd.")
+"""These start afresh. Its optimisers know their weights only by position, it does not save SAC's
+temperatures, and its reward signals were trained with the faults that Rollick mends."""
 
 _NETWORKS = {
     "Policy": "policy.",
@@ -21,6 +22,11 @@ _NETWORKS = {
 _RENAMES = [
     (r"^(q\d)_network\.", r"\1."),
     (r"network_body\.", "body."),
+    (r"body\._current_max_agents", "largest_group"),
+    (r"body\.obs_encoder\.self_ent_encoder\.seq_layers", "seeing"),
+    (r"body\.obs_action_encoder\.self_ent_encoder\.seq_layers", "doing"),
+    (r"body\.self_attn", "attention"),
+    (r"body\.linear_encoder\.seq_layers", "trunk"),
     (
         r"^policy\.body\.observation_encoder\.processors\.(\d+)\.normalizer",
         r"policy.normalizer.sensors.\1",
@@ -45,7 +51,9 @@ _RENAMES = [
     (r"value_heads\.value_heads", "heads"),
 ]
 # Constants, second copies of other tensors, and critics' normalisers, which equal the policy's.
-_DROPPED = re.compile(r"^policy\.(\w+$|heads\.)|\.processors\.")
+_DROPPED = re.compile(
+    r"(version_number|_vector|_deprecated)$|^policy\.heads|^critic\.(continuous|discrete)|\.processors\."
+)
 
 
 def translate(saved: Mapping[str, Any]) -> tuple[int, dict[str, Tensor], tuple[int, ...]]:
@@ -56,6 +64,8 @@ def translate(saved: Mapping[str, Any]) -> tuple[int, dict[str, Tensor], tuple[i
         for key, tensor in saved.get(network, {}).items()
         if not _DROPPED.search(name := _renamed(prefix + key))
     }
+    if "critic.largest_group" in tensors:  # MA-POCA's critic has no body around its parts.
+        tensors = {name.replace("critic.body.", "critic."): x for name, x in tensors.items()}
     _convert_normalizers(tensors)
     _move_hyper_biases(tensors)
     branches = _join_branches(tensors)
