@@ -51,7 +51,8 @@ def test_a_batch_larger_than_the_buffer_still_learns(caplog):
 
 def test_linear_schedules():
     changes = {"learning_rate": 1e-3, "epsilon": 0.3, "beta": 0.02, "beta_schedule": "constant"}
-    run(Echo.environment(), quick(hyperparameters=changes, max_steps=1088, summary_freq=320))
+    settings = quick(hyperparameters=changes, max_steps=1088, summary_freq=320)
+    run(Echo.environment(), settings, no_overlap=True)
     points = charts("results/ppo/Probe")  # The first update is a quarter of the way through.
     first = [points[f"Policy/{tag}"][320] for tag in ("Learning Rate", "Epsilon", "Beta")]
     np.testing.assert_allclose(first, [0.75e-3, 0.25, 0.02], rtol=1e-5)

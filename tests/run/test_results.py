@@ -30,7 +30,7 @@ def numbered():
 def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
     caplog.set_level("INFO")
     settings = quick(max_steps=1250, summary_freq=500, checkpoint_interval=320, keep_checkpoints=2)
-    run(Remember.environment(CONTINUOUS), settings, seed=-1)
+    run(Remember.environment(CONTINUOUS), settings, seed=-1, no_overlap=True)
     assert {
         re.sub(r"tfevents.*", "", path.relative_to(RUN).as_posix()) for path in contents(RUN)
     } == {
