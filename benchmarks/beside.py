@@ -20,10 +20,9 @@ import torch
 from rollick.config.load import load
 from rollick.learn.algorithms import build_learner, build_policy
 from rollick.learn.learner import Supplies
+from rollick.play.opening import open_environment
 from rollick.run.collector import Collector, Role
-from rollick.run.opening import open_environment
 from rollick.run.timers import Timers
-from rollick.store.folder import RunFolder
 
 SECONDS = 1.5
 
@@ -88,7 +87,7 @@ def main():
     for scene in ("ball", "rays"):
         flags = {"env": options.standin / "Game", "env_args": ["--scene", scene]}
         settings = load(options.standin / f"configs/{scene}.yaml", **flags).seeded()
-        with closing(open_environment(settings, RunFolder("results", "beside"), None)) as game:
+        with closing(open_environment(settings)) as game:
             bench = Bench(game, *settings.behaviors.values())
             for kind in ("thread", "process"):
                 learner, rounds = bench.start_learner(kind), []

@@ -11,7 +11,7 @@ from peers import Peers
 
 from rollick.config.load import load
 from rollick.unity.demo import read_demo
-from rollick.unity.demo_writer import serialize_demo
+from rollick.unity.demo_writer import write_demo
 
 READ_CONFIGS = """
 import json, sys
@@ -83,9 +83,8 @@ def configurations(peers, options):
 
 def deterministic_outputs(model):
     rng, session = np.random.default_rng(0), onnxruntime.InferenceSession(model)
-    feed = {
-        node.name: rng.random((32, *node.shape[1:]), np.float32) for node in session.get_inputs()
-    }
+    shapes = sorted((node.name, node.shape[1:]) for node in session.get_inputs())
+    feed = {name: rng.random((32, *shape), np.float32) for name, shape in shapes}
     feed |= {name: np.ones_like(feed[name]) for name in feed.keys() & {"action_masks"}}
     names = sorted(
         x.name for x in session.get_outputs() if x.name.startswith(("deterministic", "recurrent"))
@@ -148,7 +147,7 @@ def recordings(peers, options):
         for path in (peers.shared / "unity/demos").glob("*.demo")
     }
     for path, recording in read.items():
-        path.write_bytes(serialize_demo(recording))
+        write_demo(path.open("wb"), recording)
     ask_reference(peers, READ_DEMOS, *read)
     errors = [
         abs(theirs - ours[:-1] / (255 if ours.dtype == np.uint8 else 1)).max()

@@ -20,6 +20,7 @@ SHARED = Path(os.environ.get("ROLLICK_SHARED", Path(__file__).resolve().parents[
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared folder is absent")
 needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script or a signal")
 
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 ROLLICK = [sys.executable, "-m", "rollick"]
 QUICK = {
     "ppo": {

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.core.specs import ActionSpec, SensorSpec
 from rollick.games.environment import GameEnvironment
-from rollick.games.game import Game
+from rollick.games.game import Game, Outcome, alone
 
 CONTINUOUS, DISCRETE, HYBRID = ActionSpec(1), ActionSpec(0, (2,)), ActionSpec(1, (2, 3))
 
@@ -18,7 +18,7 @@ class Echo(Game):
 
     def __init__(self, actions=DISCRETE, blind=False, areas=16):
         super().__init__(areas, seed=0)
-        self.spec, self.blind = BehaviorSpec(self.sensors, actions), blind
+        self.sides, self.actions, self.blind = alone(self.name, *self.sensors), actions, blind
         self.secret, self.decoy, self.time = np.zeros((3, areas), np.int64)
 
     @classmethod
@@ -29,9 +29,11 @@ class Echo(Game):
         self.secret[areas], self.decoy[areas] = self.rng.integers(2, size=(2, len(areas)))
         self.time[areas] = 0
 
-    def observe(self):
+    def observe(self, agents):
         seen = self.show(self.decoy if self.blind else self.secret)
-        return tuple(np.asarray(x, s.dtype) for x, s in zip(seen, self.sensors, strict=True))
+        return tuple(
+            np.asarray(x, s.dtype)[agents] for x, s in zip(seen, self.sensors, strict=True)
+        )
 
     def show(self, bit):
         return [2 * bit[:, None] - 1]
@@ -39,7 +41,7 @@ class Echo(Game):
     def act(self, actions):
         self.time += 1
         over = self.time == self.length
-        return self.marks(actions) * over, over
+        return Outcome(self.marks(actions) * over, over)
 
     def marks(self, actions):
         misses = abs(actions.continuous - (self.secret[:, None] - 0.5))
@@ -119,7 +121,7 @@ class Obey(Echo):
 class Endure(Echo):
     """Pays 1 for every step, until the episode is cut short or, if `mortal`, comes to an end."""
 
-    max_decisions = 4
+    max_steps = 4
 
     def __init__(self, mortal):
         super().__init__()
@@ -130,4 +132,4 @@ class Endure(Echo):
 
     def act(self, actions):
         self.time += 1
-        return np.ones(self.areas), (self.time == self.max_decisions) & self.mortal
+        return Outcome(np.ones(self.areas), (self.time == self.max_steps) & self.mortal)

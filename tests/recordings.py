@@ -4,13 +4,13 @@ import numpy as np
 
 from rollick.core.recording import Recording
 from rollick.core.steps import Actions, Team
-from rollick.unity.demo_writer import serialize_demo
+from rollick.unity.demo_writer import write_demo
 
 
 def record(probe, actions, path="expert.demo", steps=300):
     """A perfect player of a probe, in one area."""
     environment, team, records = probe.environment(actions, areas=1), Team(probe.name), []
-    game = environment._game
+    game = environment.game
     environment.reset()
     for _ in range(steps):
         step = environment.receive()[team]
@@ -33,7 +33,7 @@ def record(probe, actions, path="expert.demo", steps=300):
     *seen, continuous, discrete, reward, done = map(np.concatenate, zip(*records, strict=True))
     recording = Recording(
         "Probe?team=0",
-        game.spec,
+        step.spec,
         tuple(seen),
         Actions(continuous, discrete),
         reward,
@@ -41,5 +41,6 @@ def record(probe, actions, path="expert.demo", steps=300):
         done & False,
     )
     Path(path).parent.mkdir(exist_ok=True)
-    Path(path).write_bytes(serialize_demo(recording))
+    with Path(path).open("wb") as file:
+        write_demo(file, recording)
     return str(path)

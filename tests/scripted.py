@@ -74,4 +74,5 @@ def columns(rows):
     players, seen, rewards, group_rewards, *_ = zip(*reports, strict=True)
     groups = [p.grouped * (1 + 2 * area + p.team) for area, p in zip(areas, players, strict=True)]
     rewards = np.float32([rewards, group_rewards])
-    return np.array(slots), (np.float32(seen),), *rewards, np.array(groups), np.array(flags)
+    slots = np.array(slots)
+    return slots, slots, (np.float32(seen),), *rewards, np.array(groups), np.array(flags)

@@ -8,12 +8,14 @@ from typing import Any
 
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
+from rollick.core.errors import UsageError
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.run.opening import open_environment, open_workshop
+from rollick.play.opening import open_environment
 from rollick.run.recordings import check_demo_paths
 from rollick.run.results import Results
+from rollick.run.workshop import open_workshop
 from rollick.store.folder import open_folder
-from rollick.terminal import printing, progress_bars
+from rollick.terminal import episode_bar, printing, progress_bars
 
 logger = logging.getLogger(__name__)
 
@@ -50,12 +52,41 @@ def train(
 
                 return OfflineRun(settings, folder).run(show)
             with (
-                closing(open_environment(settings, folder, host)) as environment,
+                closing(open_environment(settings, host, folder.player_log)) as environment,
                 closing(open_workshop(settings)) as workshop,
             ):
                 from rollick.run.loop import Run  # Only now: those start while PyTorch does.
 
                 return Run(settings, folder, environment, workshop).run(show)
+
+
+def evaluate(
+    *models: str | os.PathLike[str],
+    episodes: int = 100,
+    deterministic: bool = False,
+    max_length: int = 100_000,
+    config: Config = None,
+    host: str | None = None,
+    quiet: bool = False,
+    **flags: Any,
+) -> dict[str, dict[str, Any]]:
+    """Score models as `rollick eval` does, and give what it prints with `--json`."""
+    from rollick.play import evaluation
+    from rollick.play.pilots import Crew, Entrant
+
+    if min(episodes, max_length) < 1:
+        raise UsageError("--episodes and --max-length must be at least 1.")
+    with printing(logging.WARNING if quiet else logging.INFO):
+        entrants = [Entrant.parse(os.fspath(model)) for model in models]
+        settings = read_settings(config, **flags).seeded()
+        lessons = (settings.environment_parameters or {}).items()
+        with (
+            closing(open_environment(settings, host)) as environment,
+            episode_bar(episodes, shown=not quiet) as show,
+        ):
+            environment.set_parameters({k: x.curriculum[-1].value.sampler() for k, x in lessons})
+            crew = Crew(environment, entrants, deterministic, settings.env_settings.seed)
+            return evaluation.evaluate(crew, episodes, max_length, show)
 
 
 def read_settings(config: Config = None, **flags: Any) -> RunSettings:

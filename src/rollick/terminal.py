@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
@@ -70,6 +70,13 @@ def progress_bars(shown: bool) -> Iterator[Report]:
 
     with display:
         yield show
+
+
+@contextmanager
+def episode_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
+    with bars.Progress(transient=True, disable=not (shown and sys.stdout.isatty())) as display:
+        task = display.add_task("episodes", total=total)
+        yield lambda done: display.update(task, completed=done)
 
 
 def harmless(text: str) -> str:

@@ -33,7 +33,7 @@ def play(seed, horizon, abandon=0.0):
     blocks, finished, episodes = [], {}, 0
 
     def said(slots):
-        return slots, (now[slots],), 0 * slots, 0 * slots, 0 * slots
+        return slots, slots, (now[slots],), 0 * slots, 0 * slots, 0 * slots
 
     for _ in range(60):
         slots = np.flatnonzero(rng.random(5) < 0.6)

@@ -18,7 +18,7 @@ from rollick.learn.tree import leaves
 from rollick.run.recordings import fitting_recordings
 from rollick.unity import wire
 from rollick.unity.demo import read_demo
-from rollick.unity.demo_writer import serialize_demo
+from rollick.unity.demo_writer import write_demo
 
 FILE, DEMOS = Path("a.demo"), SHARED / "unity/demos"
 
@@ -62,6 +62,11 @@ def columns(recording):
             recording.interrupted,
         )
     )
+
+
+def serialize_demo(recording):
+    write_demo(FILE.open("wb"), recording)
+    return FILE.read_bytes()
 
 
 def read(data):

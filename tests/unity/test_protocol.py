@@ -39,7 +39,9 @@ def scripted():
 
     def start(script, parameters=None, **versions):
         port = free_port()
-        opened.append(UnityEnvironment([PlayerOptions(port, seed=7, areas=3, timeout=20)]))
+        engine = side_channels.Engine(84, 84, 5, 20, -1, 60)
+        options = PlayerOptions(port, seed=7, areas=3, timeout=20, engine=engine)
+        opened.append(UnityEnvironment([options]))
         opened[-1].set_parameters(parameters or {})
         opened[-1].reset()
         return opened[-1], pool.submit(script, Connection(port, **versions))

@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rollick import api
+from rollick.cli import games
 from rollick.cli.demo import add_demo_arguments, show_demos
+from rollick.cli.evaluate import add_eval_arguments, evaluate
 from rollick.cli.flags import add_run_arguments
 from rollick.core.errors import RollickError, UsageError
 from rollick.core.version import __version__
@@ -26,7 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(command=command)
         add_arguments(subparser)
-    return _run(vars(parser.parse_args(arguments)))
+    flags, others = parser.parse_known_args(arguments)
+    if not vars(flags).pop("ignores_other_arguments", False) and others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    return _run(vars(flags))
 
 
 def mlagents_learn() -> int:
@@ -46,7 +51,12 @@ def _config(host: str | None = None, **flags: Any) -> None:
 _COMMANDS: dict[str, tuple[Callable[..., None], Callable[[argparse.ArgumentParser], None]]] = {
     "train": (_train, add_run_arguments),
     "config": (_config, add_run_arguments),
+    "eval": (evaluate, add_eval_arguments),
     "demo": (show_demos, add_demo_arguments),
+    "games": (games.list_games, lambda parser: None),
+    "watch": (games.watch, games.add_watch_arguments),
+    "play": (games.play, games.add_play_arguments),
+    "serve": (games.serve, games.add_serve_arguments),
 }
 
 

@@ -23,7 +23,8 @@ class EnvSettings(Section):
 
     env_path: str | None = Field(
         default=None,
-        description="a Unity build or a built-in game; without it, wait for the Editor",
+        description="a Unity build, a built-in game, file.py:name, module:name, gym:ID or "
+        "pettingzoo:MODULE; without it, wait for the Editor",
     )
     env_args: list[str] | None = Field(
         default=None, description="give the rest of the line to the build"

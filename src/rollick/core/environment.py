@@ -1,7 +1,7 @@
 """The first seam: every kind of game looks like this to the rest of Rollick."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Statistic
@@ -13,7 +13,7 @@ class GameClosed(Exception):
 
 
 class Environment(Protocol):
-    """Call `reset`, and then `receive` and `send` in turn. Another reset may follow a `send`."""
+    """Call `reset`, and then `receive` and `send` in turn. Another reset may come at any time."""
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         """They hold from the next step or reset on."""
@@ -36,3 +36,19 @@ class Environment(Protocol):
 
     def close(self) -> None:
         """Stop the game, and leave nothing running."""
+
+
+@runtime_checkable
+class HasHeuristic(Protocol):
+    def heuristic(self, team: Team) -> Actions:
+        """The game's own answer to the decisions last received."""
+
+
+@runtime_checkable
+class HasChannels(Protocol):
+    """Side-channel frames of the game's own, as they are on the wire."""
+
+    def deliver_messages(self, data: bytes) -> None: ...
+
+    def take_messages(self) -> bytes:
+        """Those that go with the reports last received."""

@@ -17,6 +17,18 @@ class GameError(RollickError):
     """The game could not be started, failed, or sent something unusable."""
 
 
+class PortError(GameError):
+    """The port that the game is to dial is taken."""
+
+
+class SilenceError(GameError):
+    """The game did not connect, or did not answer, in time."""
+
+
+class ModelError(RollickError):
+    """An ONNX model cannot be read, or does not fit."""
+
+
 class DemoError(RollickError):
     """A recording cannot be read, or does not fit."""
 

@@ -1,5 +1,6 @@
 """Environment parameters: numbers that the trainer defines and the game draws."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -31,3 +32,31 @@ class Sampler:
         widths = high - low
         chosen = rng.choice(len(low), count, p=widths / widths.sum() if widths.any() else None)
         return np.asarray(rng.uniform(low[chosen], high[chosen]))
+
+
+class Parameters:
+    """The game's side of them. Each sampler draws from a sequence of its own."""
+
+    kept = ("_generators",)
+
+    def __init__(self) -> None:
+        self._samplers: dict[str, Sampler] = {}
+        self._generators: dict[str, np.random.Generator] = {}
+        self._listeners: dict[str, Callable[[float], None]] = {}
+
+    def set(self, samplers: Mapping[str, Sampler]) -> None:
+        for name, sampler in samplers.items():
+            self._samplers[name] = sampler
+            self._generators[name] = np.random.default_rng(sampler.seed % 2**32)
+            if sampler.kind == "constant" and name in self._listeners:
+                self._listeners[name](sampler.arguments[0])
+
+    def listen(self, name: str, listener: Callable[[float], None]) -> None:
+        """It is called whenever the parameter is set to a constant."""
+        self._listeners[name] = listener
+
+    def draw(self, name: str, default: float, count: int) -> Floats:
+        """(count,)."""
+        if name not in self._samplers:
+            return np.full(count, float(default))
+        return self._samplers[name].draw(self._generators[name], count)

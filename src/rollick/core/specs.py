@@ -16,6 +16,7 @@ class SensorSpec:
         goal: It says what the agent should do, and not only what is around it.
         bytes: It is a picture of uint8, in which 255 stands for 1.
         written_as: The order in which Unity wrote it, if it is a picture that came as floats.
+        frames: How many observations it stacks along its first axis, where that is known.
     """
 
     name: str
@@ -23,6 +24,7 @@ class SensorSpec:
     goal: bool = False
     bytes: bool = False
     written_as: PictureOrder | None = field(default=None, compare=False)
+    frames: int = field(default=1, compare=False)
 
     @property
     def is_vector(self) -> bool:
@@ -59,3 +61,12 @@ class ActionSpec:
 class BehaviorSpec:
     sensors: tuple[SensorSpec, ...]
     actions: ActionSpec
+
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """All that agents with one policy must share. Their sensors' names may differ."""
+        return (*((sensor.shape, sensor.bytes) for sensor in self.sensors), self.actions)
+
+    def __str__(self) -> str:
+        sensors = ", ".join(f"`{sensor.name}` {sensor.shape}" for sensor in self.sensors)
+        return f"the sensors {sensors} and {self.actions}"

@@ -1,12 +1,12 @@
 """What crosses the environment seam: columns, with a row for each agent that reported."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rollick.core.specs import BehaviorSpec
+from rollick.core.specs import ActionSpec, BehaviorSpec
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating]
@@ -27,6 +27,7 @@ class Reports:
 
     Attributes:
         slots: (n,) small numbers, each held by one of a behavior's agents for one episode.
+        agents: (n,) tell a behavior's agents apart, and stay the same from episode to episode.
         observations: (n, *shape) for each sensor.
         reward: (n,) gathered since the agent's previous report.
         group_reward: (n,) likewise.
@@ -34,6 +35,7 @@ class Reports:
     """
 
     slots: Ints
+    agents: Ints
     observations: tuple[Array, ...]
     reward: Floats
     group_reward: Floats
@@ -72,9 +74,22 @@ class Step:
     decisions: Decisions | None
     endings: Endings | None
 
+    def idle_actions(self) -> "Actions":
+        """Zeros, for each of its decisions."""
+        count = len(self.decisions.slots) if self.decisions else 0
+        return Actions.zeros(count, self.spec.actions)
+
 
 class Actions(NamedTuple):
     """The answer to `Decisions`: (n, continuous) in -1..1, and (n, branches) chosen indices."""
 
     continuous: Floats
     discrete: Ints
+
+    def rows(self, chosen: Ints | slice) -> "Actions":
+        return Actions(self.continuous[chosen], self.discrete[chosen])
+
+    @classmethod
+    def zeros(cls, count: int, spec: ActionSpec) -> Self:
+        continuous = np.zeros((count, spec.continuous), np.float32)
+        return cls(continuous, np.zeros((count, len(spec.branches)), np.int64))

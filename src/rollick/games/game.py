@@ -1,50 +1,131 @@
-"""What a built-in game has to say for itself: its rules, on arrays with a row for each area."""
+"""What a built-in game has to say for itself: its rules, on arrays that cover all its areas."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from PIL.Image import Image
 
-from rollick.core.parameters import Sampler
-from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Actions, Array, Flags, Floats, Ints
+from rollick.core.errors import GameError
+from rollick.core.parameters import Parameters
+from rollick.core.specs import ActionSpec, SensorSpec
+from rollick.core.steps import Actions, Array, Flags, Floats, Ints, Team
+
+ABSENT = -1
+
+
+class Side(NamedTuple):
+    """A team and its sensors, in the order of a model's inputs. In each area it may be a group."""
+
+    team: Team
+    sensors: tuple[SensorSpec, ...]
+    grouped: bool = False
+
+
+class Outcome(NamedTuple):
+    """Rewards are (areas, seats), or anything of that size. `ended` is (areas,)."""
+
+    reward: Array
+    ended: Flags
+    group_reward: Array | None = None
+
+
+class Press(NamedTuple):
+    """What a key does: set a column of the action. Continuous columns come before the branches."""
+
+    column: int
+    value: int
 
 
 class Game(ABC):
-    """Areas of one agent each, which all decide at the same moments."""
+    """Each area has the same seats, and all of an area's episodes end together.
 
-    name: ClassVar[str]
-    spec: ClassVar[BehaviorSpec]
-    default_areas: ClassVar[int]
-    max_decisions: ClassVar[float] = float("inf")
+    Agents are numbered area by area, so in a game with one seat they are the areas. All that
+    changes during play must be in arrays, numbers or `rng`, which checkpoints then cover.
+
+    Attributes:
+        seats: The side that each plays for, as an index into `sides`.
+        seconds: Of the game's time, between two calls of `act`.
+        max_steps: The calls after which an episode is cut short.
+        keys: For a person who plays the first seat.
+        side_of: (agents,) which the game may change. An agent that becomes `ABSENT` has left.
+        asks: (agents,) wants a decision.
+    """
+
+    actions: ActionSpec
+    sides: tuple[Side, ...]
+    seats: tuple[int, ...] = (0,)
+    default_areas: ClassVar[int] = 1
+    seconds: ClassVar[float] = 0.1
+    max_steps: ClassVar[float] = float("inf")
+    keys: ClassVar[Mapping[str, Press]] = {}
 
     def __init__(self, areas: int, seed: int) -> None:
-        self.areas = areas
-        self.rng = np.random.default_rng(seed)
-        self._parameters: dict[str, tuple[Sampler, np.random.Generator]] = {}
+        self.areas, self.rng, self.parameters = areas, np.random.default_rng(seed), Parameters()
+        self.side_of = np.tile(self.seats, areas)
+        self.asks = np.ones(len(self.side_of), np.bool_)
 
-    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
-        self._parameters = {
-            name: (sampler, np.random.default_rng(sampler.seed))
-            for name, sampler in parameters.items()
-        }
+    @property
+    def kept(self) -> list[str]:
+        kinds = (np.ndarray, np.random.Generator, int, float)
+        return [
+            name for name, x in vars(self).items() if isinstance(x, kinds) or hasattr(x, "kept")
+        ]
 
-    def parameter(self, name: str, default: float, count: int) -> Floats:
-        """(count,) draws of an environment parameter."""
-        if name not in self._parameters:
-            return np.full(count, default)
-        sampler, rng = self._parameters[name]
-        return sampler.draw(rng, count)
+    def parameter(self, name: str, default: float, areas: Ints) -> Floats:
+        """A draw of an environment parameter for each of these areas."""
+        return self.parameters.draw(name, default, len(areas))
+
+    def around(self, areas: Ints, *reach: float) -> Floats:
+        """(areas, len(reach)), each uniform within plus and minus its reach."""
+        return self.rng.uniform(-1, 1, (len(areas), len(reach))) * reach
 
     @abstractmethod
     def begin(self, areas: Ints) -> None:
         """Start an episode in these areas."""
 
     @abstractmethod
-    def observe(self) -> tuple[Array, ...]:
-        """New arrays, (areas, *shape) for each sensor."""
+    def observe(self, agents: Ints) -> tuple[Array, ...]:
+        """New arrays (n, *shape), for agents of one side. A stacked sensor gives one frame."""
 
     @abstractmethod
-    def act(self, actions: Actions) -> tuple[Floats, Flags]:
-        """Play on to the next decision. Gives each area's reward, and whether its episode ended."""
+    def act(self, actions: Actions) -> Outcome:
+        """Play on for `seconds`, with a row of actions for every agent."""
+
+    def allowed(self, agents: Ints) -> Flags:
+        """(n, choices)."""
+        return np.ones((len(agents), self.actions.choices), np.bool_)
+
+    def heuristic(self) -> Actions:
+        """A simple rule's actions, for every agent."""
+        raise GameError("This game has no heuristic. Play it with a model, or with `random`.")
+
+    def draw(self, area: int) -> Image:
+        """For people to look at."""
+        raise GameError("This game cannot draw itself.")
+
+    def choosing(self, *branches: Array) -> Actions:
+        """Discrete actions alone, from a value for every agent in each branch."""
+        discrete = np.stack([np.ravel(branch) for branch in branches], 1).astype(np.int64)
+        return Actions(np.empty((len(discrete), 0), np.float32), discrete)
+
+    def steering(self, continuous: Array) -> Actions:
+        """Continuous actions alone."""
+        rows = continuous.reshape(len(self.side_of), -1).clip(-1, 1).astype(np.float32)
+        return Actions(rows, np.zeros((len(rows), len(self.actions.branches)), np.int64))
+
+
+def alone(behavior: str, *sensors: SensorSpec, grouped: bool = False) -> tuple[Side, ...]:
+    """The sides of a game that has one."""
+    return (Side(Team(behavior), sensors, grouped),)
+
+
+def vector(size: int) -> SensorSpec:
+    """An agent's own, under the name that Unity gives it."""
+    return SensorSpec(f"VectorSensor_size{size}", (size,))
+
+
+def joined(*columns: Array) -> Array:
+    """A vector observation, from columns (n,) and (n, width)."""
+    return np.column_stack(columns).astype(np.float32)

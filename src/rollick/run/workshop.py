@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Concatenate, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
 
+from rollick.config.run import RunSettings
 from rollick.core.errors import TrainingError
 
 Result = TypeVar("Result")
@@ -134,6 +135,11 @@ class ProcessWorkshop:
                     f"The learning process ended with code {self._process.wait()}. If the machine "
                     "ran out of memory, lower `buffer_size`. Go on with --resume."
                 )
+
+
+def open_workshop(settings: RunSettings) -> Workshop:
+    in_turns = settings.torch_settings.no_overlap or settings.checkpoint_settings.inference
+    return LocalWorkshop() if in_turns else ProcessWorkshop()
 
 
 def tell(stream: IO[bytes], message: object) -> None:

@@ -1,14 +1,12 @@
 """A run's folder, laid out as ML-Agents lays it out. It does not need PyTorch."""
 
-import re
 from pathlib import Path
 
 from rollick.config.options import CheckpointSettings
 from rollick.core.errors import ResultsError
+from rollick.core.names import file_name
 
 NEWEST = "checkpoint.pt"
-_RESERVED = r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)|run_logs$|configuration\.yaml$"
-_UNSAFE = re.compile(rf'[\x00-\x1f<>:"/\\|?*%]|[ .]$|^$|^(?={_RESERVED}).', re.IGNORECASE)
 
 
 class RunFolder:
@@ -37,11 +35,6 @@ class RunFolder:
         """A start that failed leaves nothing but players' logs, and does not count."""
         files = (path for path in self.path.rglob("*") if path.is_file())
         return not all(path.match("run_logs/Player-*.log") for path in files)
-
-
-def file_name(behavior: str) -> str:
-    """The name itself, with `%XX` for whatever some system would not take as part of one."""
-    return _UNSAFE.sub(lambda found: "%" + found[0].encode().hex().upper(), behavior)
 
 
 def open_folder(start: CheckpointSettings) -> RunFolder:

@@ -180,9 +180,7 @@ def _read_actions(
     if len(widths) > 1:
         raise GameError("its actions differ in size")
     continuous, branches = widths.pop()
-    actions = Actions(
-        np.zeros((len(asked), continuous), np.float32), np.zeros((len(asked), branches), np.int64)
-    )
+    actions = Actions.zeros(len(asked), ActionSpec(continuous, (0,) * branches))
     for step, pair in zip(steps, pairs, strict=True):
         actions.continuous[step], actions.discrete[step] = pair
     # The brain leaves out the actions of actuator components.

@@ -1,72 +1,66 @@
-"""Writing a recording as a `.demo` file, which ML-Agents and Unity can read too."""
+"""Writing a `.demo` file, which ML-Agents and Unity can read too."""
 
-import io
+from typing import BinaryIO
 
 import numpy as np
-from PIL import Image
+from numpy.typing import ArrayLike
 
 from rollick.core.recording import Recording
-from rollick.core.specs import SensorSpec
-from rollick.core.steps import Array
+from rollick.core.records import Record
+from rollick.core.specs import BehaviorSpec
 from rollick.unity import wire
 from rollick.unity.demo import HEADER_BYTES
+from rollick.unity.encode import write_brain, write_report
 from rollick.unity.wire import Message
 
-_NAME_BYTES = 11
-"""What is left of the header when its numbers are at their longest."""
-_DIMENSION_PROPERTIES = {1: [1], 2: [4, 1], 3: [1, 2, 2]}
+
+class DemoWriter:
+    """Each record reaches the file at once, so a crash loses only the header's counts."""
+
+    def __init__(self, file: BinaryIO, name: str, behavior: str, spec: BehaviorSpec) -> None:
+        self._file, self._name = file, name
+        self.records = self._episodes = 0
+        self._reward, self._in_episode = 0.0, False
+        brain = wire.Brain(**write_brain(behavior, spec.actions), floats_are_chw=True)
+        file.write(self._header() + _framed(brain))
+
+    def write(self, record: Record, continuous: ArrayLike, discrete: ArrayLike) -> None:
+        """With the action that led to the record. At the start of an episode, zeros are written."""
+        action = {
+            "continuous": (np.asarray(continuous, "<f4") * self._in_episode).tobytes(),
+            "discrete": (np.asarray(discrete, np.int64) * self._in_episode).tolist(),
+        }
+        self._file.write(_framed(wire.DemoRecord(report=write_report(record), action=action)))
+        self._file.flush()
+        self.records, self._reward = self.records + 1, self._reward + record.reward
+        self._episodes += not self._in_episode
+        self._in_episode = not record.done
+
+    def close(self) -> None:
+        with self._file:
+            self._file.seek(0)
+            self._file.write(self._header())
+
+    def _header(self) -> bytes:
+        mean = self._reward / max(1, self._episodes)
+        counts = {"records": self.records, "episodes": self._episodes, "mean_reward": mean}
+        meta = wire.DemoMeta(version=1, name=self._name, **counts)
+        while meta.ByteSize() >= HEADER_BYTES:
+            meta.name = meta.name[:-1]
+        return _framed(meta).ljust(HEADER_BYTES, b"\0")
 
 
-def serialize_demo(recording: Recording) -> bytes:
-    actions = recording.spec.actions
-    meta = wire.DemoMeta(
-        version=1,
-        name=recording.behavior.encode()[:_NAME_BYTES].decode(errors="ignore"),
-        records=len(recording.done),
-        episodes=recording.episodes,
-        mean_reward=recording.mean_reward,
-    )
-    sizes = {
-        "continuous": actions.continuous,
-        "branch_count": len(actions.branches),
-        "branches": actions.branches,
-    }
-    brain = wire.Brain(name=recording.behavior, actions=sizes, floats_are_chw=True)
-    records = (_framed(_record(recording, index)) for index in range(len(recording.done)))
-    return b"".join([_framed(meta).ljust(HEADER_BYTES, b"\0"), _framed(brain), *records])
-
-
-def _record(recording: Recording, index: int) -> Message:
-    """It holds the action that led to it, which is zero at the start of an episode."""
-    follows_a_step = index > 0 and not recording.done[index - 1]
-    continuous, discrete = (column[index - 1] * follows_a_step for column in recording.actions)
-    pairs = zip(recording.spec.sensors, recording.observations, strict=True)
-    report = {
-        "reward": recording.reward[index],
-        "done": bool(recording.done[index]),
-        "interrupted": bool(recording.interrupted[index]),
-        "observations": [_observation(sensor, seen[index]) for sensor, seen in pairs],
-    }
-    action = {"continuous": continuous.astype("<f4").tobytes(), "discrete": discrete.tolist()}
-    return wire.DemoRecord(report=report, action=action)
-
-
-def _observation(sensor: SensorSpec, seen: Array) -> dict[str, object]:
-    described = {
-        "name": sensor.name,
-        "shape": sensor.shape,
-        "is_goal": sensor.goal,
-        "dimension_properties": _DIMENSION_PROPERTIES[len(sensor.shape)],
-    }
-    if not sensor.bytes:
-        return described | {"floats": {"packed": seen.astype("<f4").tobytes()}}
-    planes = (
-        seen.repeat(3, 0) if len(seen) == 1 else np.pad(seen, [(0, -len(seen) % 3), (0, 0), (0, 0)])
-    )
-    files = io.BytesIO()
-    for colours in planes.reshape(-1, 3, *seen.shape[1:]):
-        Image.fromarray(colours.transpose(1, 2, 0)).save(files, "png")
-    return described | {"is_png": True, "pngs": files.getvalue()}
+def write_demo(file: BinaryIO, recording: Recording) -> None:
+    """It closes the file."""
+    spec, (continuous, discrete) = recording.spec, recording.actions
+    writer = DemoWriter(file, recording.behavior, recording.behavior, spec)
+    allowed = np.ones(spec.actions.choices, np.bool_)
+    outcomes = (x.tolist() for x in (recording.reward, recording.done, recording.interrupted))
+    for index, (reward, done, interrupted) in enumerate(zip(*outcomes, strict=True)):
+        seen = tuple(column[index] for column in recording.observations)
+        record = Record(0, spec, seen, allowed, reward, done, interrupted)
+        writer.write(record, continuous[index - 1], discrete[index - 1])
+    writer.close()
 
 
 def _framed(message: Message) -> bytes:

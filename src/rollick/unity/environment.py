@@ -46,6 +46,7 @@ class UnityEnvironment:
             player.set_parameters(parameters)
 
     def reset(self) -> None:
+        self._waiting = []
         for player in self._players:
             player.reset()
 
@@ -93,7 +94,7 @@ class UnityEnvironment:
         if self._resets.get(player) != player.resets:
             self._resets[player] = player.resets
             for behavior in self._behaviors.values():
-                behavior.forget(player)
+                behavior.roster.forget(player)
         for entry in reports.brains:
             if agents := entry.list.agents:
                 if entry.name not in player.brains:

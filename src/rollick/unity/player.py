@@ -3,24 +3,27 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+import numpy as np
 from google.protobuf.message import DecodeError
 
-from rollick.core.errors import GameError
+from rollick.core.errors import GameError, SilenceError
 from rollick.core.parameters import Sampler
 from rollick.core.specs import ActionSpec, PictureOrder
+from rollick.core.steps import Actions
 from rollick.core.version import __version__
 from rollick.unity import wire
 from rollick.unity.decode import read_action_spec, read_version
 from rollick.unity.process import Launch, PlayerProcess
+from rollick.unity.sensors import SensorReader
 from rollick.unity.server import Call, Server
 from rollick.unity.side_channels import Engine, write_engine, write_parameters
 
 logger = logging.getLogger(__name__)
 
 EDITOR_PORT = 5004
-_CAPABILITIES = dict.fromkeys(
+CAPABILITIES = dict.fromkeys(
     ("base", "joined_pngs", "channel_mapping", "hybrid_actions", "entity_lists", "groups"), True
 )
 
@@ -35,7 +38,7 @@ class PlayerOptions:
     seed: int = 0
     areas: int = 1
     timeout: float | None = None
-    engine: Engine = field(default_factory=Engine)
+    engine: Engine | None = None
     picture_order: PictureOrder | None = None
 
 
@@ -45,13 +48,13 @@ class Player:
     def __init__(self, options: PlayerOptions, deliver: Callable[["Player", Call], None]) -> None:
         self.has_left = False
         self.resets = 0
-        self.package: tuple[int, ...] = ()
+        self._package: tuple[int, ...] = ()
         self.brains: dict[str, ActionSpec] = {}
-        self.has_old_actions = False
+        self._has_old_actions = False
         self.options = options
         self._name = f"The player on port {options.port}" if options.launch else "The Editor"
         self._parameters: Mapping[str, Sampler] = {}
-        self._greeted = self._owes_reset = False
+        self.greeted = self._owes_reset = False
         self._unsent_settings = b""
         self._call: Call | None = None
         self._silent_since = time.monotonic()
@@ -66,11 +69,32 @@ class Player:
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         self._parameters = parameters
-        self._unsent_settings += write_parameters(parameters)
+        self.post(write_parameters(parameters))
+
+    def post(self, frames: bytes) -> None:
+        """Side-channel messages, for the next reply."""
+        self._unsent_settings += frames
 
     def reset(self) -> None:
-        """It answers the next step, whose reports are passed over."""
+        """It answers the step that waits or else the next, whose reports are passed over."""
         self._owes_reset = True
+        if self._call:
+            self._send_reset()
+
+    def sensors(self, report: wire.Message) -> list[SensorReader]:
+        order = self.options.picture_order
+        return [
+            SensorReader(*pair, self._package, order) for pair in enumerate(report.observations)
+        ]
+
+    def write_actions(self, orders: wire.Message, brain: str, actions: Actions) -> None:
+        add = orders.brains.add(name=brain).list.agents.add
+        continuous = actions.continuous.astype("<f4", copy=False)
+        for values, choices in zip(continuous, actions.discrete.tolist(), strict=True):
+            if self._has_old_actions:
+                add(old_floats=values.tobytes() + np.array(choices, "<f4").tobytes())
+            else:
+                add(continuous=values.tobytes(), discrete=choices)
 
     def take(self, call: Call) -> wire.Message | None:
         """The reports in this call, if it holds a step. That must then get an `answer`."""
@@ -83,7 +107,7 @@ class Player:
         if greeting.protocol_version:
             self._call = call
             self._welcome(greeting)
-        elif not self._greeted:
+        elif not self.greeted:
             call.dismiss()
         elif message.header.status != wire.GO_ON:
             call.dismiss()
@@ -113,14 +137,15 @@ class Player:
         if self.has_left or self._call or not (fault := self._fault()):
             return
         log = self._process.log_ending() if self._process else ""
-        if not (self._process and self._greeted):
-            raise GameError(f"{self._name} {fault}. {self._advice()}{log}")
+        error = GameError if self._process and self._process.exit_code is not None else SilenceError
+        if not (self._process and self.greeted):
+            raise error(f"{self._name} {fault}. {self._advice()}{log}")
         if not self._process.may_restart:
             limits = "--max-lifetime-restarts and --restarts-rate-limit-n"
-            raise GameError(f"{self._name} {fault}, and {limits} allow no more restarts.{log}")
+            raise error(f"{self._name} {fault}, and {limits} allow no more restarts.{log}")
         logger.warning("%s %s. Restarting it.", self._name, fault)
         self._process.restart()
-        self._greeted, self._silent_since = False, time.monotonic()
+        self.greeted, self._silent_since = False, time.monotonic()
 
     def hang_up(self) -> None:
         self._server.close()
@@ -128,7 +153,7 @@ class Player:
     def stop(self, patience: float) -> None:
         if self._process:
             # A build whose handshake failed does not quit: it plays on by itself.
-            self._process.stop(patience if self._greeted else 0)
+            self._process.stop(patience if self.greeted else 0)
 
     def _welcome(self, greeting: wire.Message) -> None:
         protocol = read_version(greeting.protocol_version)
@@ -138,24 +163,21 @@ class Player:
                 "Use a version of com.unity.ml-agents from 1.0 to 4.x."
             )
         logger.info("%s is connected, with Unity package %s.", self._name, greeting.package_version)
-        self.package, self.has_old_actions = (
-            read_version(greeting.package_version),
-            protocol < (1, 3),
-        )
-        if self.package[:1] == (1,):
+        self._package = read_version(greeting.package_version)
+        self._has_old_actions = protocol < (1, 3)
+        if self._package[:1] == (1,):
             logger.warning(
                 "Package 1.x trains, but the model needs com.unity.ml-agents 2.0 or later."
             )
-        self._greeted = self._owes_reset = True
-        self._unsent_settings = write_engine(self.options.engine) + write_parameters(
-            self._parameters
-        )
+        self.greeted = self._owes_reset = True
+        engine = write_engine(self.options.engine) if self.options.engine else b""
+        self._unsent_settings = engine + write_parameters(self._parameters)
         welcome = {
             "seed": self.options.seed,
             "areas": self.options.areas,
             "protocol_version": wire.PROTOCOL_VERSION,
             "package_version": __version__,
-            "capabilities": _CAPABILITIES,
+            "capabilities": CAPABILITIES,
         }
         self._reply(wire.Envelope(header={"status": wire.GO_ON}, to_game={"welcome": welcome}))
 
@@ -169,9 +191,9 @@ class Player:
     def _fault(self) -> str | None:
         timeout = self.options.timeout
         if self._process and (code := self._process.exit_code) is not None:
-            return f"exited with code {code}" + ("" if self._greeted else " before it connected")
+            return f"exited with code {code}" + ("" if self.greeted else " before it connected")
         if timeout is not None and time.monotonic() - self._silent_since > timeout:
-            missed = "answer" if self._greeted else "connect"
+            missed = "answer" if self.greeted else "connect"
             return f"did not {missed} within the timeout of {timeout:g} s"
         return None
 

@@ -24,21 +24,21 @@ class RestartLimits:
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start one player."""
+    """How to start one player. `program` is a build alone, or the command that serves a game."""
 
-    executable: Path
-    log: Path
+    program: tuple[str, ...]
+    log: Path | None
     arguments: tuple[str, ...] = ()
     graphics: bool = True
     show_output: bool = False
     restarts: RestartLimits = RestartLimits()
 
     def command(self, port: int) -> list[str]:
-        command = [str(self.executable)]
+        command = list(self.program)
         if not self.graphics:
             command += ["-nographics", "-batchmode"]
         command += ["--mlagents-port", str(port)]
-        if "-logfile" not in map(str.lower, self.arguments):
+        if self.log and "-logfile" not in map(str.lower, self.arguments):
             command += ["-logFile", str(self.log.absolute())]
         return [*command, *self.arguments]
 
@@ -66,10 +66,10 @@ class PlayerProcess:
 
     def log_ending(self) -> str:
         """The last lines of the player's log, introduced; nothing if it wrote none."""
-        if not self._launch.log.is_file():
+        if not (self._launch.log and self._launch.log.is_file()):
             return ""
         with self._launch.log.open(encoding="utf-8", errors="replace") as log:
-            return f"\nThe end of {self._launch.log}:\n{''.join(deque(log, 15))}"
+            return f"\nThe end of {self._launch.log}:\n{''.join(deque(log, 30))}"
 
     def stop(self, patience: float) -> None:
         """Give it `patience` seconds to leave by itself, and then kill it."""
@@ -85,7 +85,8 @@ class PlayerProcess:
     def _start(self) -> subprocess.Popen[bytes]:
         output = None if self._launch.show_output else subprocess.DEVNULL
         try:
-            self._launch.log.parent.mkdir(parents=True, exist_ok=True)
+            if self._launch.log:
+                self._launch.log.parent.mkdir(parents=True, exist_ok=True)
             # In a group of its own, so that Ctrl-C reaches only the trainer, which saves first.
             return subprocess.Popen(
                 self._launch.command(self._port),
@@ -97,5 +98,5 @@ class PlayerProcess:
             )
         except OSError as error:
             raise GameError(
-                f"Cannot start {self._launch.executable}: {error}. Is it built for this system?"
+                f"Cannot start {self._launch.program[0]}: {error}. Is it built for this system?"
             ) from error

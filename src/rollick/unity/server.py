@@ -8,7 +8,7 @@ from queue import SimpleQueue
 
 import grpc
 
-from rollick.core.errors import GameError
+from rollick.core.errors import GameError, PortError
 from rollick.unity import wire
 
 _OPTIONS = [
@@ -80,7 +80,7 @@ def _free_addresses(host: str | None, port: int) -> list[str]:
             socket.create_server((name, port), family=family).close()
         except OSError as error:
             if error.errno in (errno.EADDRINUSE, errno.EACCES):
-                raise GameError(
+                raise PortError(
                     f"Port {port} is in use, probably by another training run. Stop that run or, "
                     "if you train a build, choose other ports with --base-port."
                 ) from error

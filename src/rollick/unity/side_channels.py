@@ -1,12 +1,14 @@
 """The framed messages that travel beside the steps: settings out, statistics in."""
 
 import struct
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 from uuid import UUID
 
+import numpy as np
+
 from rollick.core.errors import GameError
-from rollick.core.parameters import Sampler
+from rollick.core.parameters import Sampler, SamplerKind
 from rollick.core.statistics import Aggregation, Statistic
 
 ENGINE = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7").bytes_le
@@ -14,17 +16,18 @@ PARAMETERS = UUID("534c891e-810f-11ea-a9d0-822485860400").bytes_le
 STATISTICS = UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520").bytes_le
 
 _HEADER = struct.Struct("<16sI")
-_SAMPLER_CODES = {"uniform": 0, "gaussian": 1, "multirangeuniform": 2}
+_SAMPLERS: list[SamplerKind] = ["uniform", "gaussian", "multirangeuniform"]
 
 
-@dataclass(frozen=True)
-class Engine:
-    width: int = 84
-    height: int = 84
-    quality_level: int = 5
-    time_scale: float = 20.0
-    target_frame_rate: int = -1
-    capture_frame_rate: int = 60
+class Engine(NamedTuple):
+    """What is None is left as it is."""
+
+    width: int | None
+    height: int | None
+    quality_level: int | None
+    time_scale: float | None
+    target_frame_rate: int | None
+    capture_frame_rate: int | None
 
 
 def frame(channel: bytes, payload: bytes) -> bytes:
@@ -40,19 +43,18 @@ def frames(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def write_engine(engine: Engine) -> bytes:
-    payloads = (
-        struct.pack("<iii", 0, engine.width, engine.height),
-        struct.pack("<ii", 1, engine.quality_level),
-        struct.pack("<if", 2, engine.time_scale),
-        struct.pack("<ii", 3, engine.target_frame_rate),
-        struct.pack("<ii", 4, engine.capture_frame_rate),
+    settings = [("ii", engine[:2]), *zip("ifii", zip(engine[2:]), strict=True)]
+    return b"".join(
+        frame(ENGINE, struct.pack(f"<i{form}", kind, *values))
+        for kind, (form, values) in enumerate(settings)
+        if None not in values
     )
-    return b"".join(frame(ENGINE, payload) for payload in payloads)
 
 
 def write_parameters(parameters: Mapping[str, Sampler]) -> bytes:
     return b"".join(
-        frame(PARAMETERS, _string(name) + _sampler(sampler)) for name, sampler in parameters.items()
+        frame(PARAMETERS, write_string(name) + _sampler(sampler))
+        for name, sampler in parameters.items()
     )
 
 
@@ -64,7 +66,19 @@ def read_statistics(data: bytes) -> list[Statistic]:
         raise GameError(f"The game sent a damaged side-channel message: {error}.") from error
 
 
-def _string(text: str) -> bytes:
+def read_parameters(data: bytes) -> dict[str, Sampler]:
+    return dict(_parameter(payload) for channel, payload in frames(data) if channel == PARAMETERS)
+
+
+def write_statistics(statistics: Iterable[Statistic]) -> bytes:
+    return b"".join(
+        frame(STATISTICS, write_string(tag) + struct.pack("<fi", sample, aggregation))
+        for tag, samples, aggregation in statistics
+        for sample in np.ravel(samples)
+    )
+
+
+def write_string(text: str) -> bytes:
     data = text.encode()
     return struct.pack("<i", len(data)) + data
 
@@ -73,10 +87,20 @@ def _sampler(sampler: Sampler) -> bytes:
     arguments = struct.pack(f"<{len(sampler.arguments)}f", *sampler.arguments)
     if sampler.kind == "constant":
         return struct.pack("<i", 0) + arguments
-    head = struct.pack("<iii", 1, sampler.seed, _SAMPLER_CODES[sampler.kind])
+    head = struct.pack("<iii", 1, sampler.seed, _SAMPLERS.index(sampler.kind))
     if sampler.kind == "multirangeuniform":
         head += struct.pack("<i", len(sampler.arguments))
     return head + arguments
+
+
+def _parameter(payload: bytes) -> tuple[str, Sampler]:
+    (size,) = struct.unpack_from("<I", payload)
+    name, words = payload[4 : 4 + size].decode(), payload[4 + size :]
+    integers, numbers = (np.frombuffer(words, kind).tolist() for kind in ("<i4", "<f4"))
+    if not integers[0]:
+        return name, Sampler("constant", (numbers[1],))
+    kind = _SAMPLERS[integers[2]]
+    return name, Sampler(kind, tuple(numbers[3 + (kind == "multirangeuniform") :]), integers[1])
 
 
 def _statistic(payload: bytes) -> Statistic:

@@ -14,7 +14,7 @@ Message: TypeAlias = Any
 SERVICE, METHOD = "communicator_objects.UnityToExternalProto", "Exchange"
 PROTOCOL_VERSION = "1.5.0"
 GO_ON, GOODBYE = 200, 400
-RESET = 1
+RESET, QUIT = 1, 2
 
 _compiled = files(__package__).joinpath("wire.binpb").read_bytes()
 _classes = message_factory.GetMessages(

@@ -1,0 +1,44 @@
+"""RollerBall: roll to the target without falling off the floor. Run this file to play a model."""
+
+import sys
+
+import numpy as np
+
+from rollick.sdk import Academy, Action, Agent
+
+
+class Roller(Agent):
+    behavior = "RollerBall"
+    continuous = 2
+    decision_period = 10
+    max_step = 1000
+    arrivals = 0
+
+    def begin_episode(self):
+        self.position, self.velocity = np.zeros(2), np.zeros(2)
+        self.target = self.academy.rng.uniform(-4, 4, 2)
+
+    def observe(self):
+        return self.target, self.position, self.velocity
+
+    def act(self, action):
+        self.velocity += 0.02 * 7 * action.continuous
+        self.position += 0.02 * self.velocity
+        if np.linalg.norm(self.target - self.position) < 1.42:
+            self.set_reward(1)
+            self.arrivals += 1
+            self.end_episode()
+        elif abs(self.position).max() > 5:
+            self.end_episode()
+
+    def heuristic(self):
+        return Action(np.clip(self.target - self.position - self.velocity, -1, 1))
+
+
+if __name__ == "__main__":
+    academy = Academy(seed=0)
+    roller = academy.add(Roller())
+    roller.model = sys.argv[1]
+    while roller.completed_episodes < 100:
+        academy.step()
+    print(f"It arrived {roller.arrivals} times in 100.")

@@ -1,0 +1,114 @@
+"""Copies of a PettingZoo environment, parallel or turn-based, as one of Rollick's."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pettingzoo import ParallelEnv
+
+from rollick.adapters.recorded import RecordedEnvironment
+from rollick.adapters.spaces_in import Translator
+from rollick.core.records import Record
+from rollick.core.steps import Actions, Team
+
+
+class _Seat(NamedTuple):
+    number: int
+    team: Team
+    translator: Translator
+
+
+class PettingZooEnvironment(RecordedEnvironment):
+    """`player_0` and `player_1` have the behavior `player`, if their spaces are the same.
+
+    Two agents are two teams, as are the agents of a turn-based game. Otherwise, each behavior is a
+    team, and in each copy a group.
+    """
+
+    def __init__(self, games: Sequence[Any], seed: int) -> None:
+        super().__init__()
+        self._games, self._seats = games, _seats(games[0])
+        self._sizes = Counter(seat.team for seat in self._seats.values())
+        self._seeds: list[int | None] = [seed + area for area in range(len(games))]
+        self._asked: dict[Team, list[tuple[int, str]]] = defaultdict(list)
+
+    def reset(self) -> None:
+        self.records.forget()
+        self._asked.clear()
+        for area in range(len(self._games)):
+            self._begin(area)
+
+    def send(self, actions: Mapping[Team, Actions]) -> None:
+        chosen: list[dict[str, Any]] = [{} for _ in self._games]
+        for team, rows in actions.items():
+            for (area, agent), *action in zip(self._asked.pop(team), *rows, strict=True):
+                chosen[area][agent] = self._seats[agent].translator.action(*action)
+        for area, game in enumerate(self._games):
+            if isinstance(game, ParallelEnv):
+                seen, *outcomes = game.step(chosen[area])
+                for agent in seen:
+                    self._report(area, agent, seen[agent], *(x[agent] for x in outcomes))
+            else:
+                game.step(*chosen[area].values())
+                self._take_turn(area)
+            if not game.agents:
+                self._begin(area)
+
+    def close(self) -> None:
+        for game in self._games:
+            game.close()
+
+    def _begin(self, area: int) -> None:
+        game, seed, self._seeds[area] = self._games[area], self._seeds[area], None
+        if isinstance(game, ParallelEnv):
+            seen, infos = game.reset(seed=seed)
+            for agent in game.agents:
+                self._report(area, agent, seen[agent], 0, False, False, infos.get(agent, {}))
+        else:
+            game.reset(seed=seed)
+            self._take_turn(area)
+
+    def _take_turn(self, area: int) -> None:
+        """Agents whose episode is over take theirs first, and leave."""
+        game = self._games[area]
+        while game.agents and self._report(area, game.agent_selection, *game.last()):
+            game.step(None)
+
+    def _report(
+        self,
+        area: int,
+        agent: str,
+        seen: Any,
+        reward: float,
+        terminated: bool,
+        truncated: bool,
+        info: Mapping[str, Any],
+    ) -> bool:
+        """Says whether the agent's episode is over."""
+        number, team, translator = self._seats[agent]
+        if not (done := bool(terminated or truncated)):
+            self._asked[team].append((area, agent))
+        allowed, group = translator.allowed(seen, info), (1 + area) * (self._sizes[team] > 1)
+        who, seen = area * len(self._seats) + number, translator.observations(seen)
+        record = Record(
+            who, translator.spec, seen, allowed, reward, done, done and not terminated, group
+        )
+        self.records.add(team, record)
+        return done
+
+
+def _seats(game: Any) -> dict[str, _Seat]:
+    agents = game.possible_agents
+    translators = {x: Translator(game.observation_space(x), game.action_space(x)) for x in agents}
+    kinds = {agent: re.sub(r"_?\d+$", "", str(agent)) or "agent" for agent in agents}
+    layouts = Counter(kind for kind, _ in {(kinds[x], translators[x].spec.layout) for x in agents})
+    behaviors = [kinds[agent] if layouts[kinds[agent]] == 1 else str(agent) for agent in agents]
+    are_rivals = len(agents) == 2 or not isinstance(game, ParallelEnv)
+    distinct = list(dict.fromkeys(behaviors))
+    return {
+        agent: _Seat(
+            i, Team(behavior, i if are_rivals else distinct.index(behavior)), translators[agent]
+        )
+        for i, (agent, behavior) in enumerate(zip(agents, behaviors, strict=True))
+    }

@@ -1,0 +1,80 @@
+"""Any game, as a PettingZoo environment. A group's reward is added to each member's own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium import Space
+from pettingzoo import ParallelEnv
+
+from rollick.adapters import spaces_out
+from rollick.adapters.session import Session, Who
+from rollick.core.records import Record
+
+
+class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
+    """Each agent plays one episode, and is then out until `reset`, as PettingZoo has it.
+
+    An agent that has not asked for a decision keeps its observation, and `decides` in its info is
+    false. Agents that the game spawns join `possible_agents` when they appear.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.metadata, self.render_mode = {"name": "rollick", "render_modes": []}, None
+        self.possible_agents: list[str] = []
+        self.observation_spaces: dict[str, Space[Any]] = {}
+        self.action_spaces: dict[str, Space[Any]] = {}
+        self._session, self._who = session, dict[str, Who]()
+        # If any agent's observation is a Dict, all are.
+        self._named = any(record.spec.sensors[1:] for _, record in session.reset())
+        self.reset()
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        self._latest: dict[str, Record] = {}
+        self._out: set[str] = set()
+        observations, *_, infos = self._take(self._session.reset(seed))
+        return observations, infos
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        return self._take(
+            self._session.step({self._who[x]: action for x, action in actions.items()})
+        )
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _take(self, records: list[tuple[Who, Record]]) -> tuple[dict[str, Any], ...]:
+        latest, rewards, asking = self._latest, dict.fromkeys(self._latest, 0.0), set[str]()
+        for who, record in records:
+            if (name := str(who)) not in self._out:
+                self._introduce(name, who, record)
+                latest[name] = record
+                rewards[name] = rewards.get(name, 0) + record.reward + record.group_reward
+                (self._out if record.done else asking).add(name)
+        self._latest = {name: record for name, record in latest.items() if not record.done}
+        self.agents = list(self._latest)
+        return (
+            {name: spaces_out.observation(record, self._named) for name, record in latest.items()},
+            rewards,
+            {name: record.done and not record.interrupted for name, record in latest.items()},
+            {name: record.interrupted for name, record in latest.items()},
+            {
+                name: spaces_out.info(record)
+                | {"decides": name in asking, "team": self._who[name].team.number}
+                for name, record in latest.items()
+            },
+        )
+
+    def _introduce(self, name: str, who: Who, record: Record) -> None:
+        if name not in self._who:
+            self.possible_agents.append(name)
+            self.observation_spaces[name] = spaces_out.observation_space(record.spec, self._named)
+            self.action_spaces[name] = spaces_out.action_space(record.spec.actions)
+        self._who[name] = who

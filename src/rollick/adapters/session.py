@@ -1,0 +1,63 @@
+"""An environment, turned inside out for callers who `reset` and `step` it agent by agent."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from rollick.adapters.spaces_out import as_actions
+from rollick.core.environment import Environment
+from rollick.core.records import Record, records_of
+from rollick.core.steps import Step, Team
+
+
+class Who(NamedTuple):
+    team: Team
+    id: int
+
+    def __str__(self) -> str:
+        return f"{self.team.behavior}_{self.id}"
+
+
+class Session:
+    def __init__(
+        self, environment: Environment, reopen: Callable[[int], Environment] | None
+    ) -> None:
+        """`reopen` starts the game anew, with a seed."""
+        self._environment, self._reopen = environment, reopen
+        self._steps: dict[Team, Step] = {}
+        self._latest: dict[Who, Any] = {}
+
+    def reset(self, seed: int | None = None) -> list[tuple[Who, Record]]:
+        if seed is not None and self._reopen:
+            self._environment.close()
+            self._environment = self._reopen(seed % 2**31)
+        self._environment.reset()
+        self._latest.clear()
+        return self._receive()
+
+    def step(self, actions: Mapping[Who, Any]) -> list[tuple[Who, Record]]:
+        """Gives the next records. An agent that is given no action repeats its latest."""
+        self._latest.update(actions)
+        answers = {}
+        for team, step in self._steps.items():
+            if step.decisions:
+                agents = [Who(team, agent) for agent in step.decisions.agents.tolist()]
+                for who in set(agents) - self._latest.keys():
+                    self._latest[who] = _idle(step)
+                answers[team] = as_actions([self._latest[who] for who in agents], step.spec.actions)
+        self._environment.send(answers)
+        return self._receive()
+
+    def close(self) -> None:
+        self._environment.close()
+
+    def _receive(self) -> list[tuple[Who, Record]]:
+        while not (steps := self._environment.receive()):
+            self._environment.send({})
+        self._steps = steps
+        self._environment.take_statistics()
+        return [(Who(team, x.id), x) for team, step in steps.items() for x in records_of(step)]
+
+
+def _idle(step: Step) -> Any:
+    parts = tuple(column[0] for column in step.idle_actions() if column.shape[1])
+    return parts if len(parts) > 1 else parts[0]

@@ -1,0 +1,76 @@
+"""Sensors and actions, as Gymnasium's spaces."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+from rollick.core.errors import GameError
+from rollick.core.records import Record
+from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.core.steps import Actions
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def observation_space(spec: BehaviorSpec, named: bool = False) -> spaces.Space[Any]:
+    """One sensor's box, or a Dict of them by name. Pictures are (C, H, W)."""
+    boxes = [(sensor.name, _box(sensor)) for sensor in spec.sensors]
+    return boxes[0][1] if len(boxes) == 1 and not named else spaces.Dict(boxes)
+
+
+def action_space(actions: ActionSpec) -> spaces.Space[Any]:
+    """Hybrid actions are a Tuple of the continuous and the discrete ones."""
+    box = spaces.Box(-1, 1, (actions.continuous,), np.float32)
+    if not actions.branches:
+        return box
+    if actions.continuous:
+        return spaces.Tuple([box, spaces.MultiDiscrete(list(actions.branches))])
+    first, *others = actions.branches
+    return spaces.MultiDiscrete([first, *others]) if others else spaces.Discrete(first)
+
+
+def observation(record: Record, named: bool = False) -> Any:
+    seen = {
+        s.name: np.array(x) for s, x in zip(record.spec.sensors, record.observations, strict=True)
+    }
+    return seen if len(seen) > 1 or named else seen.popitem()[1]
+
+
+def info(record: Record) -> dict[str, Any]:
+    """`action_mask` has 1 for what is allowed, in the form that the space's `sample` takes."""
+    actions = record.spec.actions
+    if not actions.branches:
+        return {}
+    masks = tuple(
+        np.split(record.allowed.astype(np.int8), np.cumsum(actions.branches[:-1], dtype=int))
+    )
+    return {
+        "action_mask": (None, masks) if actions.continuous else masks if masks[1:] else masks[0]
+    }
+
+
+def as_actions(chosen: Sequence[Any], spec: ActionSpec) -> Actions:
+    """From an element of `action_space` for each agent."""
+    actions = Actions.zeros(len(chosen), spec)
+    columns = [column for column in actions if column.shape[1]]
+    for row, action in enumerate(chosen):
+        for column, part in zip(columns, action if len(columns) > 1 else [action], strict=True):
+            if np.size(part) != column.shape[1]:
+                raise GameError(f"The action {action!r} does not fit {spec}.")
+            column[row] = np.ravel(part)
+    if not ((actions.discrete >= 0) & (actions.discrete < spec.branches)).all():
+        raise GameError(f"A choice lies outside the branches {list(spec.branches)}.")
+    return actions
+
+
+def batched(space: spaces.Space[Any], items: Sequence[Any]) -> Any:
+    empty: Any = create_empty_array(space, len(items))
+    return concatenate(space, items, empty)
+
+
+def _box(sensor: SensorSpec) -> spaces.Box:
+    low, high = (0, 255) if sensor.bytes else (-_LARGEST, _LARGEST)
+    return spaces.Box(low, high, sensor.shape, sensor.dtype)  # type: ignore[arg-type]

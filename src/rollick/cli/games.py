@@ -1,0 +1,111 @@
+"""`rollick games`, `watch`, `play` and `serve`."""
+
+import argparse
+import random
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rollick.adapters.loading import FORMS, load_game
+from rollick.core.errors import GameError, UsageError
+from rollick.games.catalog import GAMES
+from rollick.games.environment import GameEnvironment
+from rollick.games.game import Game
+from rollick.unity.player import EDITOR_PORT
+
+if TYPE_CHECKING:
+    from rollick.play.pilots import Crew
+
+
+def list_games() -> None:
+    """List the built-in games."""
+    print(f"{'Game':<21}{'Benchmark':>9}")
+    for name, entry in GAMES.items():
+        print(f"{name:<21}{entry.benchmark or '':>9}  {entry.about}")
+
+
+def add_watch_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_game_arguments(parser)
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="write a GIF or video, with no window"
+    )
+    parser.add_argument("--seconds", type=float, default=10, help="its length (default: 10)")
+
+
+def watch(game: str, models: list[str], seed: int | None, out: Path | None, seconds: float) -> None:
+    """Watch a built-in game being played."""
+    from rollick.play.watching import Window, frames, write_film
+
+    played, crew = _start(game, models, seed)
+    if out:
+        write_film(frames(played, crew), out, played.seconds, seconds)
+    else:
+        Window(game).show(frames(played, crew), played.seconds)
+
+
+def add_play_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_game_arguments(parser)
+    parser.add_argument("--record", type=Path, metavar="FILE.demo", help="record your play")
+
+
+def play(game: str, models: list[str], seed: int | None, record: Path | None) -> None:
+    """Play a built-in game by keyboard. The models play any other agents."""
+    from rollick.play.watching import Person, Window
+
+    played, crew = _start(game, models, seed)
+    if not played.keys:
+        raise UsageError(f"{game} has too many actions for a keyboard.")
+    if record and (record.exists() or not record.parent.is_dir()):
+        raise UsageError(f"--record needs a new file in a folder that exists, and {record} is not.")
+    print(f"The keys are {', '.join(played.keys)}, or the arrows. Escape ends the game.")
+    window = Window(game)
+    with closing(Person(played, window.keys, record)) as person:
+        window.show(person.join(crew), played.seconds)
+
+
+def add_serve_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.allow_abbrev = False
+    parser.set_defaults(ignores_other_arguments=True)
+    parser.add_argument("game", help=FORMS)
+    parser.add_argument(
+        "--mlagents-port",
+        type=int,
+        default=EDITOR_PORT,
+        metavar="P",
+        help="the trainer's port (default: the Editor's)",
+    )
+    parser.add_argument("--num-areas", type=int, metavar="N", help="overrule the trainer's number")
+
+
+def serve(game: str, mlagents_port: int, num_areas: int | None) -> None:
+    """Stand in for Unity, so that any ML-Agents trainer can train a Python game."""
+    from rollick.unity import client
+
+    load_game(game, 1, 0).close()  # A wrong name need not wait for a trainer.
+    # A trainer asks for one area unless it is told otherwise, and a scene then keeps its own.
+    client.serve(
+        lambda areas, seed: load_game(game, num_areas or (areas if areas > 1 else None), seed),
+        mlagents_port,
+    )
+
+
+def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", help="see `rollick games`")
+    parser.add_argument(
+        "models",
+        nargs="*",
+        metavar="MODEL",
+        help="as for `eval` (default: the heuristic, or random)",
+    )
+    parser.add_argument("--seed", type=int)
+
+
+def _start(name: str, models: list[str], seed: int | None) -> tuple[Game, "Crew"]:
+    from rollick.play.pilots import HEURISTIC, RANDOM, Crew, Entrant
+
+    seed = random.randrange(10000) if seed is None else seed % 2**31
+    if not isinstance(environment := load_game(name, 1, seed), GameEnvironment):
+        raise GameError("Only a built-in game, or a subclass of `Game`, can draw itself.")
+    has_heuristic = type(environment.game).heuristic is not Game.heuristic
+    entrants = list(map(Entrant.parse, models or [HEURISTIC if has_heuristic else RANDOM]))
+    return environment.game, Crew(environment, entrants, False, seed)

@@ -1,0 +1,1 @@
+"""What the games share: physics, rays and drawing in Numba, and jointed bodies on MuJoCo."""

@@ -1,0 +1,195 @@
+"""Jointed bodies on MuJoCo. Unity's coordinates are used as they are, with y up."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rollick.core.extras import require
+from rollick.core.steps import Array, Ints
+from rollick.games.engine import colours
+from rollick.games.engine.render import PROP
+from rollick.sdk.geometry import Y, compose, matrices, turn
+
+mujoco = require("mujoco", extra="mujoco")
+
+_FROM_MUJOCO, _TO_MUJOCO = [1, 2, 3, 0], [3, 0, 1, 2]
+_FREE = 7
+"""The position and rotation of a root that is not fixed."""
+
+
+class Hinge(NamedTuple):
+    """Its range is in degrees. Without one, it turns freely."""
+
+    axis: ArrayLike
+    low: float = 0
+    high: float = 0
+
+
+class Part(NamedTuple):
+    """A box of `size`, grown by `radius`, in its starting pose. So (0, 1, 0) makes a capsule.
+
+    Attributes:
+        yaw: Of its size and its hinges.
+        parent: An index among the parts before it. The first part has none.
+        anchor: Where its hinges are.
+    """
+
+    centre: ArrayLike
+    size: ArrayLike
+    radius: float
+    mass: float
+    parent: int = 0
+    anchor: ArrayLike | None = None
+    hinges: Sequence[Hinge] = ()
+    yaw: float = 0
+
+
+class Drive(NamedTuple):
+    spring: float
+    damper: float
+    most: float
+
+
+class Figure:
+    """The same body in every area. Its arrays are (areas, parts, ...), in world space."""
+
+    kept = ("angles", "speeds", "position", "rotation", "velocity", "spin", "grounded")
+
+    def __init__(
+        self, areas: int, parts: Sequence[Part], tick: float, drive: Drive | None, walls: float = 0
+    ) -> None:
+        """With no `drive`, it hangs from its first part's anchor, and there is no floor."""
+        self._parts, self._drive = parts, drive
+        self._model = mujoco.MjModel.from_xml_string(_describe(parts, tick, drive, walls))
+        self._data = mujoco.MjData(self._model)
+        self._bodies = [self._model.body(str(index)).id for index in range(len(parts))]
+        self.angles = np.tile(self._model.qpos0, (areas, 1))
+        self.speeds = np.zeros((areas, self._model.nv))
+        self.position, self.velocity, self.spin = np.zeros((3, areas, len(parts), 3))
+        self.rotation = np.zeros((areas, len(parts), 4))
+        self.grounded = np.zeros((areas, len(parts)), np.bool_)
+
+    def stand(self, areas: Ints, rotations: Array | None = None) -> None:
+        """In its starting pose, at rest."""
+        self.angles[areas], self.speeds[areas] = self._model.qpos0, 0
+        if rotations is not None:
+            self.angles[areas, 3:_FREE] = rotations[:, _TO_MUJOCO]
+        for area in areas:
+            self._load(area)
+            self._read(area)
+        self.grounded[areas] = False
+
+    def play(
+        self,
+        ticks: int,
+        gravity: Array,
+        top_spin: float,
+        targets: Array | None = None,
+        strengths: Array | None = None,
+        torques: Array | None = None,
+    ) -> None:
+        """Targets in -1..1 and strengths in 0..1 are (areas, hinges). Torques are per part."""
+        model, data = self._model, self._data
+        (low, high), speeds = model.actuator_ctrlrange.T, data.qvel
+        for area in range(len(self.angles)):
+            self._load(area)
+            model.opt.gravity[1] = -gravity[area]
+            if self._drive and targets is not None and strengths is not None:
+                data.ctrl = low + (targets[area] + 1) / 2 * (high - low)
+                model.actuator_forcerange = np.outer(self._drive.most * strengths[area], (-1, 1))
+            if torques is not None:
+                data.xfrc_applied[self._bodies, 3:] = torques[area]
+            for _ in range(ticks):
+                mujoco.mj_step(model, data)
+                np.minimum(np.maximum(speeds, -top_spin), top_spin, out=speeds)
+            self.angles[area], self.speeds[area] = data.qpos, speeds
+            touching = model.geom_bodyid[data.contact.geom2[data.contact.geom1 == 0]]
+            self.grounded[area] = (touching[:, None] == self._bodies).any(0)
+            self._read(area)
+
+    def props(self, area: int) -> Array:
+        props = np.zeros(len(self._parts), PROP)
+        props["position"], props["colour"] = self.position[area], colours.BLUE
+        props["half"] = [np.divide(part.size, 2) for part in self._parts]
+        props["radius"] = [part.radius for part in self._parts]
+        props["rotation"] = compose(
+            self.rotation[area], turn(Y, np.array([p.yaw for p in self._parts], float))
+        )
+        return props
+
+    def _load(self, area: int) -> None:
+        self._data.qpos, self._data.qvel = self.angles[area], self.speeds[area]
+
+    def _read(self, area: int) -> None:
+        model, data, bodies = self._model, self._data, self._bodies
+        for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+            update(model, data)
+        self.position[area], self.rotation[area] = (
+            data.xpos[bodies],
+            data.xquat[bodies][:, _FROM_MUJOCO],
+        )
+        self.spin[area], at_centre = np.hsplit(data.cvel[bodies], 2)
+        arms = self.position[area] - data.subtree_com[bodies[0]]
+        self.velocity[area] = at_centre + np.cross(self.spin[area], arms)
+
+
+def _describe(parts: Sequence[Part], tick: float, drive: Drive | None, walls: float) -> str:
+    """MJCF. Parts meet the floor and the walls, and pass through each other."""
+
+    def add(parent: ElementTree.Element, tag: str, **values: ArrayLike) -> ElementTree.Element:
+        words = {key: " ".join(map(str, np.ravel(x).tolist())) for key, x in values.items()}
+        return ElementTree.SubElement(parent, tag, words)
+
+    root = ElementTree.Element("mujoco")
+    add(
+        add(root, "option", timestep=tick, gravity=(0, 0, 0), integrator="implicit"),
+        "flag",
+        warmstart="disable",
+    )
+    world, actuators = add(root, "worldbody"), add(root, "actuator")
+    for normal in np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)])[
+        : 5 * bool(walls)
+    ]:
+        at = -walls * normal * (1, 0, 1)
+        add(world, "geom", type="plane", size=(0, 0, 1), pos=at, zaxis=normal, contype=0)
+
+    bodies: list[ElementTree.Element] = []
+    for index, part in enumerate(parts):
+        parent, origin = (bodies[part.parent], parts[part.parent].centre) if bodies else (world, 0)
+        bodies.append(body := add(parent, "body", name=index, pos=np.subtract(part.centre, origin)))
+        (turned,) = matrices(turn(Y, np.array([part.yaw], float)))
+        add(body, "geom", mass=part.mass, conaffinity=0, friction=0.6, **_shape(part, turned))
+        if drive and not index:
+            add(body, "freejoint")
+        for hinge in part.hinges:
+            name, place = f"{index}-{len(body)}", np.subtract(part.anchor, part.centre)  # type: ignore[arg-type]
+            joint = add(
+                body, "joint", name=name, pos=place, axis=turned @ hinge.axis, range=hinge[1:]
+            )
+            if drive:
+                # With this inertia, an explicit damper acts as an implicit one, and stays stable.
+                joint.set("armature", str(drive.damper * tick + drive.spring * tick**2))
+                gains: dict[str, ArrayLike] = {
+                    "kp": drive.spring,
+                    "kv": drive.damper,
+                    "forcerange": (-1, 1),
+                }
+                add(actuators, "position", joint=name, ctrlrange=np.radians(hinge[1:]), **gains)
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _shape(part: Part, turned: Array) -> dict[str, ArrayLike]:
+    half = np.divide(part.size, 2)
+    if not part.radius:
+        return {"type": "box", "size": half}
+    if not half.any():
+        return {"type": "sphere", "size": part.radius}
+    return {"type": "capsule", "size": part.radius, "fromto": [-turned @ half, turned @ half]}
+
+
+def capsule(radius: float, length: float, axis: int) -> tuple[Array, float]:
+    """The size and the radius of a part, from its full length."""
+    return np.eye(3)[axis] * max(0, length - 2 * radius), radius

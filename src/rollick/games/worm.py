@@ -1,0 +1,52 @@
+"""Worm: four segments wriggle to the target, head first."""
+
+import numpy as np
+
+from rollick.core.specs import ActionSpec
+from rollick.core.steps import Array, Floats, Ints
+from rollick.games.engine.jointed import Drive, Hinge, Part, capsule
+from rollick.games.engine.locomotion import Locomotion
+from rollick.games.game import alone, joined, vector
+from rollick.sdk.geometry import Y, Z
+
+HEAD, HEIGHT, MOST_ASKEW = 0, 0.5, 30 / 180
+BEND = (Hinge((1, 0, 0), -60, 60), Hinge((0, 1, 0), -60, 60))
+SEGMENTS = ((0.33, 1.5, 1.32, 0.8), (0.28, 1.48, 2.44, 1.87), (0.26, 1.46, 3.56, 2.99))
+"""Radius and length, and how far its centre and its joint are behind the head."""
+
+
+class Worm(Locomotion):
+    sides, actions = alone("Worm", vector(64)), ActionSpec(continuous=9)
+    parts = (
+        Part((0, HEIGHT, 0), *capsule(0.37, 2, Z), 10),
+        *(
+            Part(
+                (0, HEIGHT, -centre),
+                *capsule(radius, length, Z),
+                10,
+                before,
+                (0, HEIGHT, -joint),
+                BEND,
+            )
+            for before, (radius, length, centre, joint) in enumerate(SEGMENTS)
+        ),
+    )
+    driven, strong, drive, speeds = range(6), (1, 2, 3), Drive(3000, 30, 10000), (10, 10)
+
+    def observe(self, agents: Ints) -> tuple[Array, ...]:
+        head, *others = map(self.limb, range(len(self.parts)))
+        # A joint's strength is listed with the segment in front of it.
+        segments = [*head[:3], *(x for limb in others for x in (limb[-1], *limb[:-1]))]
+        aims = (self.wanted(), self._askew(), self.turn_to_aim(HEAD), self.to_target())
+        return (joined(self.figure.position[:, HEAD, Y] / 10, *aims, *segments)[agents],)
+
+    def pace(self) -> Array:
+        return self.aimed(self.figure.velocity[:, HEAD])
+
+    def facing(self) -> Floats:
+        return np.where((askew := self._askew()) < MOST_ASKEW, 1 - askew, 0)
+
+    def _askew(self) -> Floats:
+        """The whole angle between the head and the aim frame, as a fraction of 180 degrees."""
+        alike = abs((self.figure.rotation[:, HEAD] * self.aim).sum(1))
+        return np.asarray(2 * np.arccos(alike.clip(max=1)) / np.pi)

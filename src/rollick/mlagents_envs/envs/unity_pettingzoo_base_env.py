@@ -1,0 +1,96 @@
+"""What the two PettingZoo wrappers share. New code wants `rollick.pettingzoo_env`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rollick.adapters.spaces_out import action_space, as_actions
+from rollick.core.specs import ActionSpec
+from rollick.mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionStep, TerminalStep
+from rollick.mlagents_envs.environment import UnityEnvironment
+
+_ID = "?agent_id="
+
+
+class UnityPettingzooBaseEnv:
+    """An agent whose episode has ended is reported as done, even if it has already asked again.
+
+    Its answer to that last observation is not wanted, so the new episode starts with zeros.
+    """
+
+    def __init__(self, env: UnityEnvironment, seed: int | None = None) -> None:
+        self._env, self._seed = env, seed
+        self.side_channel = {type(x).__name__: x for x in env.side_channels.by_id.values()}
+        self.possible_agents: list[str] = []
+        self.observation_spaces: dict[str, spaces.Space[Any]] = {}
+        self.action_spaces: dict[str, spaces.Space[Any]] = {}
+        self._restart()
+
+    @property
+    def num_agents(self) -> int:
+        return len(self.agents)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def seed(self, seed: int | None = None) -> None:
+        self._seed = seed
+        for space in self.action_spaces.values():
+            space.seed(seed)
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _restart(self) -> None:
+        self._env.reset()
+        self._read()
+
+    def _advance(self) -> None:
+        self._env.step()
+        self._read()
+
+    def _set_action(self, agent: str, action: Any) -> None:
+        if not self.dones[agent]:
+            behavior, _, number = agent.rpartition(_ID)
+            chosen = as_actions(
+                [action], ActionSpec(*self._env.behavior_specs[behavior].action_spec)
+            )
+            self._env.set_action_for_agent(behavior, int(number), ActionTuple(*chosen))
+
+    def _read(self) -> None:
+        steps: dict[str, DecisionStep | TerminalStep] = {}
+        for behavior, spec in self._env.behavior_specs.items():
+            for some in self._env.get_steps(behavior):
+                for number in some:
+                    steps[name := f"{behavior}{_ID}{number}"] = some[number]
+                    self._introduce(name, spec)
+        self.agents = list(steps)
+        self.rewards = {name: step.reward for name, step in steps.items()}
+        self.dones = {name: isinstance(step, TerminalStep) for name, step in steps.items()}
+        self.infos = {name: _info(name, step) for name, step in steps.items()}
+        self._observations = {name: _observation(step) for name, step in steps.items()}
+
+    def _introduce(self, name: str, spec: BehaviorSpec) -> None:
+        if name not in self.action_spaces:
+            self.possible_agents.append(name)
+            boxes = [
+                spaces.Box(-np.inf, np.inf, x.shape, np.float32) for x in spec.observation_specs
+            ]
+            self.observation_spaces[name] = spaces.Tuple(boxes) if boxes[1:] else boxes[0]
+            self.action_spaces[name] = action_space(ActionSpec(*spec.action_spec))
+            self.action_spaces[name].seed(self._seed)
+
+
+def _observation(step: DecisionStep | TerminalStep) -> Any:
+    if isinstance(step, DecisionStep) and step.action_mask:
+        return {"observation": step.obs, "action_mask": step.action_mask}
+    return step.obs if step.obs[1:] else step.obs[0]
+
+
+def _info(name: str, step: DecisionStep | TerminalStep) -> dict[str, Any]:
+    wanted = step._asdict().keys() & {"group_id", "group_reward", "interrupted"}
+    return {"behavior_name": name.rpartition(_ID)[0]} | {key: getattr(step, key) for key in wanted}

@@ -1,0 +1,48 @@
+"""Unity's window, speed and quality."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from rollick.mlagents_envs.exception import UnityCommunicationException, UnitySideChannelException
+from rollick.mlagents_envs.side_channel import IncomingMessage, SideChannel
+from rollick.unity.side_channels import ENGINE, Engine, write_engine
+
+
+class EngineConfig(NamedTuple):
+    width: int | None
+    height: int | None
+    quality_level: int | None
+    time_scale: float | None
+    target_frame_rate: int | None
+    capture_frame_rate: int | None
+
+    @staticmethod
+    def default_config() -> "EngineConfig":
+        return EngineConfig(80, 80, 1, 20.0, -1, 60)
+
+
+class EngineConfigurationChannel(SideChannel):
+    def __init__(self) -> None:
+        super().__init__(UUID(bytes_le=ENGINE))
+
+    def on_message_received(self, msg: IncomingMessage) -> None:
+        raise UnityCommunicationException(
+            "The game wrote to the engine's channel, which it only reads."
+        )
+
+    def set_configuration_parameters(
+        self,
+        width: int | None = None,
+        height: int | None = None,
+        quality_level: int | None = None,
+        time_scale: float | None = None,
+        target_frame_rate: int | None = None,
+        capture_frame_rate: int | None = None,
+    ) -> None:
+        if (width is None) != (height is None):
+            raise UnitySideChannelException("Give both `width` and `height`, or neither.")
+        rates = (target_frame_rate, capture_frame_rate)
+        self._queue_frames(write_engine(Engine(width, height, quality_level, time_scale, *rates)))
+
+    def set_configuration(self, config: EngineConfig) -> None:
+        self.set_configuration_parameters(*config)

@@ -1,0 +1,95 @@
+"""Starting the game that `--env` names: the Editor, a build, or one in Python."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from rollick.adapters.loading import FORMS, is_python_game, load_game
+from rollick.config.run import RunSettings
+from rollick.config.section import closest
+from rollick.core.environment import Environment
+from rollick.core.errors import ConfigError, GameError
+from rollick.games.catalog import GAMES
+from rollick.unity.build import find_executable
+from rollick.unity.environment import UnityEnvironment
+from rollick.unity.player import EDITOR_PORT, PlayerOptions
+from rollick.unity.process import Launch, RestartLimits
+from rollick.unity.side_channels import Engine
+
+_LAST_PORT = 65535
+
+
+def open_environment(
+    settings: RunSettings, host: str | None = None, log: Callable[[int], Path] | None = None
+) -> Environment:
+    """`log` says where each of a build's players writes its own."""
+    env, name = settings.env_settings, settings.env_settings.env_path
+    if not name:
+        if env.num_envs > 1:
+            raise ConfigError("--num-envs needs a build, named with --env: there is one Editor.")
+        return UnityEnvironment([_player(settings, host, 0, None)])
+    is_script = is_python_game(name) and not os.access(name, os.X_OK)
+    if not is_script and (executable := find_executable(name)):
+        program = [str(executable)]
+    elif is_python_game(name) and env.num_envs > 1:
+        program, log = [sys.executable, "-P", "-m", "rollick", "serve", name], None
+        load_game(name, 1, env.seed).close()  # So that a wrong name is reported once, and here.
+    else:
+        return _in_this_process(name, settings)
+    if env.base_port + env.num_envs - 1 > _LAST_PORT:
+        raise ConfigError(f"The players' ports would pass {_LAST_PORT}. Lower --base-port.")
+    launches = [_launch(settings, program, index, log) for index in range(env.num_envs)]
+    return UnityEnvironment([_player(settings, host, *pair) for pair in enumerate(launches)])
+
+
+def _in_this_process(name: str, settings: RunSettings) -> Environment:
+    env = settings.env_settings
+    if not (name in GAMES or is_python_game(name)):
+        similar = closest(name, GAMES)
+        fix = f"Did you mean `{similar}`?" if similar else f"--env takes a build, {FORMS}."
+        raise GameError(
+            f"There is no build for this system at {Path(name).absolute()}, and no built-in game "
+            f"of that name. {fix}"
+        )
+    if name in GAMES and "num_areas" not in env.model_fields_set:
+        env.num_areas = GAMES[name].load().default_areas
+    areas = env.num_areas if "num_areas" in env.model_fields_set else None
+    return load_game(name, areas, env.seed, env.num_envs)
+
+
+def _player(
+    settings: RunSettings, host: str | None, index: int, launch: Launch | None
+) -> PlayerOptions:
+    env = settings.env_settings
+    window = settings.engine_settings.model_dump(exclude={"no_graphics", "no_graphics_monitor"})
+    return PlayerOptions(
+        port=env.base_port + index if launch else EDITOR_PORT,
+        launch=launch,
+        host=host,
+        seed=(env.seed + index) % 2**31,
+        areas=env.num_areas,
+        # People take their time to press Play, and pause the Editor.
+        timeout=env.timeout_wait if launch or "timeout_wait" in env.model_fields_set else None,
+        engine=Engine(**window),
+        picture_order=env.picture_order,
+    )
+
+
+def _launch(
+    settings: RunSettings, program: list[str], index: int, log: Callable[[int], Path] | None
+) -> Launch:
+    env, engine = settings.env_settings, settings.engine_settings
+    limits = (
+        env.max_lifetime_restarts,
+        env.restarts_rate_limit_n,
+        env.restarts_rate_limit_period_s,
+    )
+    return Launch(
+        tuple(program),
+        log(index) if log else None,
+        tuple(env.env_args or ()),
+        graphics=not (engine.no_graphics or (engine.no_graphics_monitor and index > 0)),
+        show_output=settings.debug or len(program) > 1,
+        restarts=RestartLimits(*limits),
+    )

@@ -1,0 +1,149 @@
+"""Watching a built-in game, in a window or in a file, and playing it by keyboard."""
+
+import itertools
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from PIL.Image import Image
+
+from rollick.core.errors import GameError, UsageError
+from rollick.core.extras import require
+from rollick.core.records import records_of
+from rollick.core.steps import Actions, Decisions, Step, Team
+from rollick.games.game import Game
+from rollick.play.pilots import Crew, Pilot
+from rollick.unity.demo_writer import DemoWriter
+
+_ANIMATIONS = (".gif", ".png", ".webp")
+_ARROWS = {"up": "w", "down": "s", "left": "a", "right": "d"}
+
+
+def frames(game: Game, crew: Crew) -> Iterator[Image]:
+    return (game.draw(0) for _ in crew.play())
+
+
+def write_film(pictures: Iterable[Image], path: Path, seconds_each: float, seconds: float) -> None:
+    first, *others = itertools.islice(pictures, max(1, round(seconds / seconds_each)))
+    try:
+        if path.suffix.lower() in _ANIMATIONS:
+            first.save(
+                path, save_all=True, append_images=others, duration=1000 * seconds_each, loop=0
+            )
+        else:
+            video = require("imageio_ffmpeg", extra="video")
+            writer = video.write_frames(path, first.size, fps=1 / seconds_each, macro_block_size=2)
+            for frame in (None, *(picture.tobytes() for picture in (first, *others))):
+                writer.send(frame)
+            writer.close()
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+class Window:
+    """Closing it, or Escape, ends the show."""
+
+    def __init__(self, title: str) -> None:
+        try:
+            import tkinter
+
+            self._root = tkinter.Tk()
+        except Exception as error:  # Without tkinter, there is no name for its own.
+            raise GameError(
+                f"Cannot open a window: {error}. `rollick watch` has --out FILE."
+            ) from error
+        self.pressed: set[str] = set()
+        self._tapped: set[str] = set()
+        self._is_open, self._label = True, tkinter.Label(self._root)
+        self._label.pack()
+        self._root.title(title)
+        self._root.protocol("WM_DELETE_WINDOW", lambda: self._press("escape"))
+        self._root.bind("<KeyPress>", lambda event: self._press(event.keysym))
+        self._root.bind("<KeyRelease>", lambda event: self.pressed.discard(_key(event.keysym)))
+
+    def keys(self) -> set[str]:
+        """Those that are down, or were since the last call."""
+        tapped, self._tapped = self._tapped, set()
+        return tapped | self.pressed
+
+    def show(self, pictures: Iterable[Image], seconds_each: float) -> None:
+        from PIL import ImageTk
+
+        due = time.monotonic()
+        with suppress(KeyboardInterrupt):
+            for picture in pictures:
+                self._label["image"] = self._shown = ImageTk.PhotoImage(picture)
+                self._root.update()
+                due = max(due + seconds_each, time.monotonic())
+                while self._is_open and time.monotonic() < due:
+                    time.sleep(0.005)
+                    self._root.update()
+                if not self._is_open:
+                    break
+        self._root.destroy()
+
+    def _press(self, symbol: str) -> None:
+        self._is_open &= _key(symbol) != "escape"
+        self.pressed.add(_key(symbol))
+        self._tapped.add(_key(symbol))
+
+
+def _key(symbol: str) -> str:
+    return _ARROWS.get(symbol.lower(), symbol.lower())
+
+
+class Person:
+    """Plays the first agent by the game's keys. Its records may be written down."""
+
+    def __init__(
+        self, game: Game, keys: Callable[[], Collection[str]], record: Path | None
+    ) -> None:
+        self._game, self._keys, self._path = game, keys, record
+        self._action = Actions.zeros(1, game.actions)
+        self._writer: DemoWriter | None = None
+
+    def join(self, crew: Crew) -> Iterator[Image]:
+        """In place of `frames`."""
+        joined: set[Team] = set()
+        for steps in crew.play():
+            for team in steps.keys() - joined:
+                crew.pilots[team] = self._beside(crew.pilots[team])
+            joined.update(steps)
+            for team, step in steps.items() if self._path else ():
+                self._write(team, step)
+            yield self._game.draw(0)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+    def _beside(self, others: Pilot) -> Pilot:
+        def pilot(decisions: Decisions) -> Actions:
+            actions = others(decisions)
+            if decisions.agents[0] == 0:
+                self._action = self._pressed()
+                actions.continuous[:1], actions.discrete[:1] = self._action
+            return actions
+
+        return pilot
+
+    def _pressed(self) -> Actions:
+        spec, keys = self._game.actions, self._keys()
+        values = np.zeros((1, spec.continuous + len(spec.branches)))
+        for key, (column, value) in self._game.keys.items():
+            if key in keys:
+                values[0, column] = value
+        continuous, discrete = np.hsplit(values, [spec.continuous])
+        return Actions(continuous.astype(np.float32), discrete.astype(np.int64))
+
+    def _write(self, team: Team, step: Step) -> None:
+        assert self._path
+        for record in records_of(step):
+            if record.id == 0:
+                name = team.behavior
+                self._writer = self._writer or DemoWriter(
+                    self._path.open("xb"), name, name, step.spec
+                )
+                self._writer.write(record, *(column[0] for column in self._action))

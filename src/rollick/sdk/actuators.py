@@ -1,0 +1,112 @@
+"""What an agent does. Each actuator gets its own part of the agent's action."""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from rollick.core.errors import GameError
+from rollick.core.specs import ActionSpec
+from rollick.core.steps import Array, Flags
+from rollick.sdk.layouts.order import by_name
+
+Keys: TypeAlias = tuple[str, str]
+"""The key for -1, and the key for 1."""
+
+
+class Action(NamedTuple):
+    """A value in -1..1 for each continuous action, and an index for each branch."""
+
+    continuous: Sequence[float] | Array = ()
+    discrete: Sequence[int] | Array = ()
+
+
+class Actuator:
+    name = "Actuator"
+    continuous = 0
+    branches: Sequence[int] = ()
+
+    def act(self, action: Action) -> None:
+        """Carry it out."""
+
+    def forbidden(self) -> Mapping[int, Iterable[int]]:
+        """For the coming decision: the choices that may not be taken, by branch."""
+        return {}
+
+    def heuristic(self) -> Action:
+        """The action to take with neither a trainer nor a model. What it leaves out is zero."""
+        return Action()
+
+
+class KeyboardActuator(Actuator):
+    """One input, for a game that reads its controls: `value` is what the agent does with it.
+
+    A key alone is a button, whose value is a flag. One pair of keys is an axis, and two are a
+    stick with an x and a y. The heuristic plays it by the keys in `pressed`.
+    """
+
+    def __init__(self, name: str, pressed: Container[str], *keys: str | Keys) -> None:
+        self.name, self._pressed = f"InputActionActuator-{name}", pressed
+        self._buttons = [key for key in keys if isinstance(key, str)]
+        self._axes = [pair for pair in keys if not isinstance(pair, str)]
+        self.continuous, self.branches = len(self._axes), (2,) * len(self._buttons)
+        self.act(Action([0] * self.continuous, [0] * len(self.branches)))
+
+    def act(self, action: Action) -> None:
+        values = (*action.continuous, *map(bool, action.discrete))
+        self.value = values[0] if len(values) == 1 else values
+
+    def heuristic(self) -> Action:
+        down = self._pressed.__contains__
+        axes = [down(more) - down(less) for less, more in self._axes]
+        return Action(axes, list(map(down, self._buttons)))
+
+
+class Actuators:
+    """All of an agent's, as one. Their parts are joined in the order of their names."""
+
+    def __init__(self, actuators: Iterable[Actuator]) -> None:
+        self._parts: list[tuple[Actuator, slice, slice]] = []
+        continuous, branches = 0, list[int]()
+        for actuator in sorted(actuators, key=lambda actuator: by_name(actuator.name)):
+            if actuator.continuous or actuator.branches:
+                values = slice(continuous, continuous := continuous + actuator.continuous)
+                choices = slice(len(branches), len(branches) + len(actuator.branches))
+                branches += actuator.branches
+                self._parts.append((actuator, values, choices))
+        self.spec = ActionSpec(continuous, tuple(branches))
+        self.everything = np.ones(self.spec.choices, np.bool_)
+        self.idle = Action(np.zeros(continuous, np.float32), np.zeros(len(branches), np.int64))
+
+    def act(self, action: Action) -> None:
+        for actuator, values, choices in self._parts:
+            actuator.act(Action(action.continuous[values], action.discrete[choices]))
+
+    def allowed(self) -> Flags:
+        """(choices,)."""
+        masks = [_allowed(actuator) for actuator, *_ in self._parts if actuator.branches]
+        return np.concatenate(masks) if masks else self.everything
+
+    def heuristic(self) -> Action:
+        whole = tuple(map(np.array, self.idle))
+        for actuator, *places in self._parts:
+            for array, place, given in zip(whole, places, actuator.heuristic(), strict=True):
+                if len(given) > len(array[place]):
+                    raise GameError(f"The heuristic of `{actuator.name}` gave too many values.")
+                array[place][: len(given)] = given
+        return Action(*whole)
+
+
+def _allowed(actuator: Actuator) -> Array:
+    branches = [np.ones(size, np.bool_) for size in actuator.branches]
+    for branch, choices in actuator.forbidden().items():
+        for choice in choices:
+            if not (0 <= branch < len(branches) and 0 <= choice < len(branches[branch])):
+                raise GameError(
+                    f"`{actuator.name}` forbids choice {choice} of branch {branch}, and has the "
+                    f"branches {list(actuator.branches)}."
+                )
+            branches[branch][choice] = False
+    if not all(branch.any() for branch in branches):
+        raise GameError(f"`{actuator.name}` forbids every choice of a branch. Allow at least one.")
+    return np.concatenate(branches)

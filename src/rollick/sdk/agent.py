@@ -1,0 +1,209 @@
+"""An agent: what it sees, what it does, and what it earns."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from rollick.core.errors import GameError
+from rollick.core.records import Record
+from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Team
+from rollick.sdk.actuators import Actuator, Actuators
+from rollick.sdk.layouts.order import by_name
+from rollick.sdk.recorder import Recorder
+from rollick.sdk.sensors import AttributeSensor, Sensor, Stacked, VectorSensor
+from rollick.sdk.values import floats
+
+if TYPE_CHECKING:
+    from rollick.sdk.academy import Academy
+    from rollick.sdk.group import Group
+
+
+class Agent(Actuator):
+    """Subclass it, set what you need of the attributes below, and `add` it to an academy.
+
+    Attributes:
+        behavior: Agents of one behavior share a policy. By default, the name of the class.
+        continuous: The number of continuous actions.
+        branches: The number of choices in each discrete action.
+        max_step: Ticks after which an episode is cut short; 0 for no limit.
+        decision_period: It decides every so many ticks; 0 for only on `request_decision`.
+        decision_offset: The tick of that period at which it decides.
+        repeats_actions: It acts on the ticks between its decisions too.
+        stack: How many of the latest results of `observe` it sees.
+        observed: The names of attributes to observe, each as a sensor of its own.
+        sensors: Any more of them.
+        actuators: Likewise.
+        model: An ONNX file, which plays it where no trainer does.
+        deterministic: That model takes its likeliest action.
+        played_by: `heuristic` or `model` keeps it from a trainer.
+        recorder: Writes its play to a `.demo` file.
+    """
+
+    behavior = ""
+    team = 0
+    max_step = 0
+    decision_period, decision_offset, repeats_actions = 1, 0, True
+    stack = 1
+    observed: Sequence[str] = ()
+    sensors: Sequence[Sensor] = ()
+    actuators: Sequence[Actuator] = ()
+    model: str | os.PathLike[str] | None = None
+    deterministic = False
+    played_by: Literal["any", "heuristic", "model"] = "any"
+    recorder: Recorder | None = None
+
+    academy: "Academy"
+    id: int
+    group: "Group | None" = None
+    step_count = completed_episodes = 0
+    episode_reward = 0.0
+    _reward = _group_reward = 0.0
+
+    def initialize(self) -> None:
+        """It has been added to `academy`, and has not yet looked at its sensors."""
+
+    def begin_episode(self) -> None:
+        """Put the agent, and whatever belongs to it, where an episode starts."""
+
+    def observe(self) -> object:
+        """Its own vector: numbers, flags, enums and sequences, the same number each time."""
+        return ()
+
+    def add_reward(self, reward: float) -> None:
+        self.set_reward(self._reward + reward)
+
+    def set_reward(self, reward: float) -> None:
+        """In place of all that it has earned since its last decision."""
+        if not math.isfinite(reward):
+            raise GameError(f"An agent of `{self.side.behavior}` got a reward of {reward}.")
+        self.episode_reward += reward - self._reward
+        self._reward = float(reward)
+
+    def end_episode(self) -> None:
+        """The next one begins at once."""
+        self._start_over(interrupted=False)
+
+    def interrupt_episode(self) -> None:
+        """End it through no doing of the agent's, as a time limit does."""
+        self._start_over(interrupted=True)
+
+    def request_decision(self) -> None:
+        """Decide, and act, in the next tick."""
+        self._wants_decision = self._wants_action = True
+
+    def request_action(self) -> None:
+        """Repeat the latest action in the next tick."""
+        self._wants_action = True
+
+    def set_model(
+        self, behavior: str, model: str | os.PathLike[str] | None = None, team: int | None = None
+    ) -> None:
+        """Go over to another behavior, model or team. For a policy, that ends the episode."""
+        wanted = (behavior, model, self.team if team is None else team)
+        if wanted != (self.side.behavior, self.model, self.team):
+            self._close_episode(interrupted=False)
+            self.behavior, self.model, self.team = wanted
+
+    @property
+    def side(self) -> Team:
+        return Team(self.behavior or type(self).__name__, self.team)
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        """That of its own actuator, which orders it among any others."""
+        both = f"Continuous-{self.continuous}-Discrete-{len(self.branches)}"
+        kind = both if self.continuous else "Discrete"
+        return f"VectorActuator-{kind if self.branches else 'Continuous'}"
+
+    def _enable(self, academy: "Academy", number: int) -> None:
+        self.academy, self.id = academy, number
+        self._wants_decision = self._wants_action = self._is_in_episode = False
+        self._reward = self._group_reward = self.episode_reward = 0.0
+        self._vector: VectorSensor | None = None
+        self._sensors: list[Sensor] = []
+        self._spec: BehaviorSpec | None = None
+        self.initialize()
+        if self.decision_period and not 0 <= self.decision_offset < self.decision_period:
+            raise GameError("An agent's `decision_offset` must be below its `decision_period`.")
+        self._actuators = Actuators([self, *self.actuators])
+        self._action = self._actuators.idle
+
+    def _abandon(self) -> None:
+        """No policy hears of it, but a recording needs the episode's end."""
+        if self._is_in_episode and self.recorder:
+            self._record(done=True, interrupted=True)
+        self._clear()
+
+    def _request(self, tick: int) -> None:
+        if self.decision_period and tick % self.decision_period == self.decision_offset:
+            self.request_decision()
+        elif self.decision_period and self.repeats_actions:
+            self.request_action()
+
+    def _ask(self) -> None:
+        self.step_count += 1
+        if self._wants_decision:
+            self._wants_decision, self._is_in_episode = False, True
+            self.academy._submit(self, self._record(done=False, interrupted=False))
+
+    def _act(self) -> None:
+        if self._wants_action:
+            self._wants_action = False
+            self._actuators.act(self._action)
+        if 0 < self.max_step <= self.step_count and self in self.academy:
+            self.interrupt_episode()
+
+    def _start_over(self, interrupted: bool) -> None:
+        self.completed_episodes += self._is_in_episode
+        self._close_episode(interrupted)
+        self._begin()
+
+    def _begin(self) -> None:
+        self._action, self.step_count = self._actuators.idle, 0
+        self.begin_episode()
+
+    def _close_episode(self, interrupted: bool) -> None:
+        if self._is_in_episode:
+            self.academy._submit(self, self._record(done=True, interrupted=interrupted))
+            self._clear()
+
+    def _clear(self) -> None:
+        self._reward = self._group_reward = self.episode_reward = 0.0
+        self._wants_decision = self._wants_action = self._is_in_episode = False
+        self._action = self._actuators.idle
+        for sensor in self._sensors:
+            sensor.reset()
+
+    def _record(self, done: bool, interrupted: bool) -> Record:
+        spec = self._look()
+        seen = tuple(sensor.read() for sensor in self._sensors)
+        allowed = self._actuators.everything if done else self._actuators.allowed()
+        group = (self.group.id if self.group else 0, self._group_reward)
+        record = Record(self.id, spec, seen, allowed, self._reward, done, interrupted, *group)
+        self._reward = self._group_reward = 0.0
+        if self.recorder:
+            self.recorder.write(self.side, record, self._action)
+            self.academy._recorders.add(self.recorder)
+        return record
+
+    def _look(self) -> BehaviorSpec:
+        """Sensors are put together at the first look, when the vector's size shows."""
+        for sensor in self._sensors or self.sensors:
+            sensor.clear()
+        values = list(floats(() if (seen := self.observe()) is None else seen))
+        if not self._spec:
+            self._vector = VectorSensor(len(values)) if values else None
+            own = [Stacked(self._vector, self.stack)] if self._vector else []
+            attributes = [AttributeSensor(self, name) for name in self.observed]
+            sensors = [*own, *attributes, *self.sensors]
+            self._sensors = sorted(sensors, key=lambda sensor: by_name(sensor.spec.name))
+            if len(names := [s.spec.name for s in self._sensors]) > len(set(names)):
+                raise GameError(f"Two of an agent's sensors have the same name: {names}.")
+            self._spec = BehaviorSpec(tuple(s.spec for s in self._sensors), self._actuators.spec)
+        if self._vector:
+            self._vector.add(np.array(values))
+        return self._spec

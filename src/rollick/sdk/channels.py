@@ -1,0 +1,32 @@
+"""Messages of a game's own, to and from a script on the other side of `rollick serve`."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from rollick.core.errors import GameError
+from rollick.unity.side_channels import frame, frames
+
+
+class Channels:
+    """Without such a script, messages are dropped."""
+
+    def __init__(self) -> None:
+        self._listeners: dict[bytes, Callable[[bytes], None]] = {}
+        self._outgoing: list[bytes] = []
+
+    def listen(self, channel: UUID, listener: Callable[[bytes], None]) -> None:
+        if self._listeners.setdefault(channel.bytes_le, listener) != listener:
+            raise GameError(f"The side channel {channel} already has a listener.")
+
+    def send(self, channel: UUID, message: bytes) -> None:
+        """It goes out with the next report."""
+        self._outgoing.append(frame(channel.bytes_le, message))
+
+    def deliver(self, data: bytes) -> None:
+        for channel, message in frames(data):
+            if listener := self._listeners.get(channel):
+                listener(message)
+
+    def take(self) -> bytes:
+        data, self._outgoing = b"".join(self._outgoing), []
+        return data

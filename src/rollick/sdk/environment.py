@@ -1,0 +1,69 @@
+"""A game that is written with the SDK, as an environment."""
+
+import time
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from rollick.core.errors import GameError
+from rollick.core.parameters import Sampler
+from rollick.core.statistics import Statistic
+from rollick.core.steps import Actions, Step, Team
+from rollick.sdk.academy import Academy, Area, Desk
+
+_MOMENT_SECONDS = 0.2
+
+
+class AcademyEnvironment:
+    def __init__(self, build: Callable[[Area], object], areas: int, seed: int) -> None:
+        self._desk = Desk()
+        self._academy = Academy(seed, trainer=self._desk)
+        self._academy.replicate(build, areas)
+        self._is_asking = False
+
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
+        self._academy.parameters.set(parameters)
+
+    def reset(self) -> None:
+        self._academy.reset()
+        self._is_asking = False
+
+    def receive(self) -> dict[Team, Step]:
+        academy, deadline = self._academy, time.monotonic() + _MOMENT_SECONDS
+        while not self._is_asking and time.monotonic() < deadline:
+            academy.ask()
+            if self._desk.records:
+                self._is_asking = True
+            else:
+                academy.act()
+                self._check_has_agents()
+        return self._desk.records.take() if self._is_asking else {}
+
+    def send(self, actions: Mapping[Team, Actions]) -> None:
+        if self._is_asking:
+            self._is_asking = False
+            self._academy.channels.take()  # Nobody wanted them.
+            self._desk.answer(actions)
+            self._academy.act()
+
+    def take_statistics(self) -> list[Statistic]:
+        statistics, self._academy.statistics = self._academy.statistics, []
+        return statistics
+
+    def close(self) -> None:
+        self._academy.close()
+
+    def heuristic(self, team: Team) -> Actions:
+        guesses = [agent._actuators.heuristic() for agent in self._desk.deciding[team]]
+        return Actions(*map(np.array, zip(*guesses, strict=True)))
+
+    def deliver_messages(self, data: bytes) -> None:
+        self._academy.channels.deliver(data)
+
+    def take_messages(self) -> bytes:
+        return self._academy.channels.take()
+
+    def _check_has_agents(self) -> None:
+        academy = self._academy
+        if not (academy.agents or academy.before_tick or academy.after_tick):
+            raise GameError("The game has no agent. Its function has to call `area.add(agent)`.")

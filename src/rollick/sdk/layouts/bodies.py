@@ -1,0 +1,52 @@
+"""A tree of physics bodies, as a vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rollick.core.steps import Array
+from rollick.sdk.geometry import compose, inverse, rotate
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """Which blocks a body sensor gives. Model space is that of body 0, local space the parent's."""
+
+    model_positions: bool = True
+    model_rotations: bool = True
+    model_velocities: bool = False
+    local_positions: bool = False
+    local_rotations: bool = False
+    local_velocities: bool = False
+
+    def encode(
+        self,
+        positions: Array,
+        rotations: Array,
+        velocities: Array,
+        parents: Sequence[int],
+        shown: Sequence[int],
+    ) -> Array:
+        """(n, values) for the bodies `shown`, from world values (n, bodies, 3 or 4)."""
+        count = len(positions)
+
+        def relative(references: Sequence[int]) -> tuple[Array, Array, Array]:
+            undo = inverse(rotations[:, references].reshape(-1, 4))
+            offset, speed = (
+                rotate(undo, (x[:, shown] - x[:, references]).reshape(-1, 3))
+                for x in (positions, velocities)
+            )
+            return offset, compose(undo, rotations[:, shown].reshape(-1, 4)), speed
+
+        model = (self.model_positions, self.model_rotations, self.model_velocities)
+        local = (self.local_positions, self.local_rotations, self.local_velocities)
+        blocks = [np.empty((count, 0))]
+        for wanted, references in ((model, [0] * len(shown)), (local, [parents[i] for i in shown])):
+            if any(wanted):
+                *pose, speed = (
+                    x if on else x[:, :0]
+                    for x, on in zip(relative(references), wanted, strict=True)
+                )
+                blocks += [np.hstack(pose).reshape(count, -1), speed.reshape(count, -1)]
+        return np.concatenate(blocks, 1, dtype=np.float32)

@@ -1,0 +1,74 @@
+"""A fan of rays, and the vector that its hits become."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rollick.core.steps import Array, Floats, Ints
+from rollick.sdk.geometry import Pose
+
+UNLISTED, MISS = -1, -2
+
+
+class Segments(NamedTuple):
+    """Spheres of `radii` (n, rays), swept from `starts` (n, 3) to `ends` (n, rays, 3)."""
+
+    starts: Array
+    ends: Array
+    radii: Array
+
+
+@dataclass(frozen=True)
+class Fan:
+    """Forward is +z, or +y in a `flat` game. `heights` lift the start and the end of each ray.
+
+    Attributes:
+        spread: Degrees from the middle ray to the outermost.
+        alternating: The middle ray comes first, and then right and left in turn. If not, they go
+            from right to left.
+    """
+
+    tags: tuple[str, ...]
+    per_side: int = 3
+    spread: float = 70
+    length: float = 20
+    radius: float = 0.5
+    heights: tuple[float, float] = (0, 0)
+    alternating: bool = True
+    flat: bool = False
+
+    @property
+    def size(self) -> int:
+        return (2 * self.per_side + 1) * (len(self.tags) + 2)
+
+    def segments(self, pose: Pose) -> Segments:
+        points = pose.transform(self._points)
+        starts, ends = points[:, 0], points[:, 1:]
+        lengths = np.linalg.norm(ends - starts[:, None], axis=2)
+        return Segments(starts, ends, lengths * (self.radius / self.length))
+
+    def encode(self, hits: Ints, fractions: Floats) -> Array:
+        """(n, size), from (n, rays): an index into `tags`, `UNLISTED` or `MISS`, and how far."""
+        values = self._flags[hits]
+        values[..., -1] = np.where(hits == MISS, 1, fractions)
+        return values.reshape(len(hits), self.size)
+
+    @cached_property
+    def _points(self) -> Array:
+        """(1 + rays, 3): the start, and then each end."""
+        steps = np.arange(-self.per_side, self.per_side + 1)
+        if self.alternating:
+            steps = steps[np.argsort(abs(steps), kind="stable")]
+        angles = np.radians(90 + steps * self.spread / max(1, self.per_side))
+        right, ahead = self.length * np.cos(angles), self.length * np.sin(angles)
+        if self.flat:
+            return np.vstack([(0, 0, 0), np.c_[right, ahead, np.zeros_like(right)]])
+        start, end = self.heights
+        return np.vstack([(0, start, 0), np.c_[right, np.full_like(right, end), ahead]])
+
+    @cached_property
+    def _flags(self) -> Array:
+        """A row for each tag, then for `MISS`, and last for `UNLISTED`."""
+        return np.eye(len(self.tags) + 2, dtype=np.float32)

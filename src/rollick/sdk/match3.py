@@ -1,0 +1,118 @@
+"""The sensors and the actuator of a match-3 game."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rollick.core.specs import SensorSpec
+from rollick.core.steps import Array, Ints
+from rollick.sdk.actuators import Action, Actuator
+from rollick.sdk.layouts import match3
+from rollick.sdk.sensors import Sensor
+
+logger = logging.getLogger(__name__)
+
+Cell: TypeAlias = tuple[int, int]
+
+
+class Board(ABC):
+    """`rows` and `columns` are its largest size. A cell is (row, column), and row 0 the bottom."""
+
+    rows: int
+    columns: int
+    cell_types: int
+    special_types = 0
+
+    @abstractmethod
+    def cells(self) -> ArrayLike:
+        """Each piece's type, at the board's current size."""
+
+    def specials(self) -> ArrayLike:
+        """Likewise, with 0 for an ordinary piece."""
+        return np.zeros(np.shape(self.cells()), int)
+
+    @abstractmethod
+    def swap(self, one: Cell, other: Cell) -> None: ...
+
+    def legal_moves(self) -> ArrayLike:
+        """A flag for each move. By default, it has to make a line of three."""
+        return match3.legal_moves(self.padded(self.cells()))[0]  # type: ignore[no-any-return]
+
+    def points(self, one: Cell, other: Cell) -> float:
+        """What the heuristic takes a swap to be worth."""
+        return 1
+
+    def on_no_moves(self) -> None:
+        logger.warning("The board has no legal move. Override `on_no_moves` to deal afresh.")
+
+    def move(self, index: int) -> tuple[Cell, Cell]:
+        one, other = match3.moves(self.rows, self.columns)[index].tolist()
+        return divmod(one, self.columns), divmod(other, self.columns)
+
+    def padded(self, values: ArrayLike) -> Ints:
+        """(1, rows, columns)."""
+        board, (rows, columns) = (
+            np.full((1, self.rows, self.columns), match3.OUTSIDE),
+            np.shape(values),
+        )
+        board[0, :rows, :columns] = values
+        return board
+
+
+class _BoardSensor(Sensor):
+    def __init__(
+        self, name: str, board: Board, values: Callable[[], ArrayLike], depth: int, visual: bool
+    ) -> None:
+        self._board, self._values, self._depth = board, values, depth
+        shape = (depth, board.rows, board.columns)
+        self.spec = SensorSpec(name, shape if visual else (int(np.prod(shape)),))
+
+    def read(self) -> Array:
+        board = self._board.padded(self._values())
+        return match3.one_hot(board, self._depth, self.spec.is_picture).reshape(self.spec.shape)
+
+
+def match3_sensors(board: Board, *, visual: bool = False) -> list[Sensor]:
+    kinds = [("cells", board.cells, board.cell_types)]
+    if board.special_types:
+        kinds.append(("special", board.specials, board.special_types + 1))
+    return [_BoardSensor(f"Match3 Sensor ({kind})", board, *rest, visual) for kind, *rest in kinds]  # type: ignore[call-arg,arg-type]
+
+
+class Match3Actuator(Actuator):
+    """With `force_heuristic`, it makes the heuristic's move whatever the action."""
+
+    name = "Match3 Actuator"
+
+    def __init__(self, board: Board, seed: int = 0, *, force_heuristic: bool = False) -> None:
+        self._board, self._forced, self._rng = board, force_heuristic, np.random.default_rng(seed)
+        self.branches = (len(match3.moves(board.rows, board.columns)),)
+
+    def act(self, action: Action) -> None:
+        (move,) = (self.heuristic() if self._forced else action).discrete
+        if self._on_board()[move]:
+            self._board.swap(*self._board.move(move))
+
+    def forbidden(self) -> Mapping[int, Iterable[int]]:
+        if not self._legal().any():
+            self._board.on_no_moves()
+        legal = self._legal()
+        legal[-1] |= not legal.any()
+        return {0: np.flatnonzero(~legal).tolist()}
+
+    def heuristic(self) -> Action:
+        moves = np.flatnonzero(self._legal()).tolist() or [0]
+        points = np.array([self._board.points(*self._board.move(move)) for move in moves])
+        return Action(discrete=[moves[self._rng.choice(np.flatnonzero(points == points.max()))]])
+
+    def _legal(self) -> Array:
+        return np.asarray(self._board.legal_moves() & self._on_board())
+
+    def _on_board(self) -> Array:
+        board = self._board
+        cells = board.padded(np.zeros_like(board.cells())).ravel()
+        return np.asarray((cells[match3.moves(board.rows, board.columns)] == 0).all(1))

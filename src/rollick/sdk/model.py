@@ -1,0 +1,174 @@
+"""An ONNX model, played as Unity plays it: Rollick's, or ML-Agents' in any of its formats."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from rollick.core.errors import ModelError
+from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.core.steps import Actions, Array, Decisions
+
+_VERSIONS = (2, 3)
+_KINDS = ("continuous", "discrete")
+
+
+class Model:
+    """Format 3 has an input for each sensor, and gives chosen indices.
+
+    Format 2 joins all vectors in one input, and gives log-probabilities. Its oldest files have a
+    single output, `action`, of one kind or the other.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        try:
+            data = self.path.read_bytes()
+            self.session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
+            self.inputs = {node.name: node for node in self.session.get_inputs()}
+            self.outputs = {node.name for node in self.session.get_outputs()}
+            self._trial = self._run_on_blanks()
+            self.version = int(self._trial["version_number"].item())
+        except OSError as error:
+            raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+        except Exception as error:  # onnxruntime's have no common base.
+            raise ModelError(f"{path} is not an ONNX model of Rollick or ML-Agents.") from error
+        if self.version not in _VERSIONS or (self.version == 2 and "recurrent_in" in self.inputs):
+            kind = f"format {self.version}" + " with memory" * (self.version == 2)
+            raise ModelError(f"{path} is of {kind}, which Unity no longer plays either.")
+
+    def output(self, kind: str, deterministic: bool = False) -> str | None:
+        """The name under which it gives `continuous` or `discrete` actions."""
+        names = [f"deterministic_{kind}_actions"] * deterministic + [f"{kind}_actions"]
+        if "is_continuous_control" in self._trial and not self.outputs & {
+            f"{other}_actions" for other in _KINDS
+        }:
+            is_continuous = bool(self._trial["is_continuous_control"].item())
+            names = ["action"] * (is_continuous == (kind == "continuous"))
+        return next((name for name in names if name in self.outputs), None)
+
+    def sources(self, spec: BehaviorSpec) -> dict[str, list[int]]:
+        """The sensors that fill each input.
+
+        Raises:
+            ModelError: It was not made for such agents.
+        """
+        sources = {f"obs_{index}": [index] for index in range(len(spec.sensors))}
+        if self.version == 2:
+            others = [index for index, sensor in enumerate(spec.sensors) if not sensor.is_vector]
+            sources = {f"visual_observation_{j}": [index] for j, index in enumerate(others)}
+            if vectors := [index for index in range(len(spec.sensors)) if index not in others]:
+                sources["vector_observation"] = vectors
+        for name, indices in sources.items():
+            self._check_input(name, [spec.sensors[index] for index in indices])
+        for name in self.inputs.keys() - sources.keys() - _FILLED_BY_PILOT:
+            raise self._misfit(f"it wants {name} {self.shape(name)}, and no sensor is left for it")
+        self._check_actions(spec.actions)
+        return sources
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        """Of one agent's row of an input."""
+        return tuple(size if isinstance(size, int) else 1 for size in self.inputs[name].shape[1:])
+
+    def blank(self, name: str, count: int) -> Array:
+        node = self.inputs[name]
+        dtype = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}.get(node.type, np.float32)
+        return np.zeros((count, *self.shape(name)) if node.shape else (), dtype)
+
+    def _run_on_blanks(self) -> dict[str, Array]:
+        names = sorted(self.outputs)
+        feed = {name: self.blank(name, 1) + 1 for name in self.inputs}
+        return dict(zip(names, self.session.run(names, feed), strict=True))
+
+    def _check_input(self, name: str, sensors: list[SensorSpec]) -> None:
+        given = (sum(sensor.shape[0] for sensor in sensors), *sensors[0].shape[1:])
+        wanted = self.shape(name) if name in self.inputs else None
+        if wanted != given:
+            names = " with ".join(f"`{sensor.name}`" for sensor in sensors)
+            fault = f"takes {wanted} there" if wanted else "has no input for it"
+            raise self._misfit(f"the sensor {names} gives {given}, and the model {fault}")
+
+    def _check_actions(self, actions: ActionSpec) -> None:
+        continuous, discrete = (
+            self._trial[name].shape[-1] if (name := self.output(kind)) else 0 for kind in _KINDS
+        )
+        if self.version == 2:
+            fits, described = discrete == actions.choices, f"{discrete} discrete choices"
+        else:
+            sizes: Array | list[int] = (
+                self._trial["discrete_action_output_shape"].ravel() if discrete else []
+            )
+            branches = tuple(map(int, sizes))
+            fits, described = branches == actions.branches, f"the branches {list(branches)}"
+        if continuous != actions.continuous or not fits:
+            own = f"{continuous} continuous actions and {described}"
+            raise self._misfit(f"it has {own}, and they have {actions}")
+
+    def _misfit(self, fault: str) -> ModelError:
+        return ModelError(f"{self.path} does not fit these agents: {fault}.")
+
+
+_FILLED_BY_PILOT = {
+    *("action_masks", "recurrent_in"),
+    *("prev_action", "epsilon", "batch_size", "sequence_length"),
+}
+
+
+class ModelPilot:
+    """A model at the controls of one team's agents, with a memory for each."""
+
+    def __init__(
+        self, model: Model, spec: BehaviorSpec, deterministic: bool, rng: np.random.Generator
+    ) -> None:
+        self._model, self._sources, self._actions = model, model.sources(spec), spec.actions
+        self._deterministic, self._rng = deterministic, rng
+        self._outputs = {kind: model.output(kind, deterministic) for kind in _KINDS}
+        self._carried: dict[str, dict[int, Array]] = {
+            name: {} for name in ("recurrent_in", "prev_action") if name in model.inputs
+        }
+
+    def __call__(self, decisions: Decisions) -> Actions:
+        names = [*filter(None, self._outputs.values())]
+        names += ["recurrent_out"] * ("recurrent_in" in self._carried)
+        given = dict(zip(names, self._model.session.run(names, self._feed(decisions)), strict=True))
+        nothing = np.zeros((len(decisions.slots), 0), np.float32)
+        continuous, discrete = (given.get(self._outputs[kind] or "", nothing) for kind in _KINDS)
+        if self._model.version == 2 and discrete.size:
+            discrete = choose(discrete, decisions.allowed, self._actions, self._noise_source)
+        carried = {"recurrent_in": given.get("recurrent_out", nothing), "prev_action": discrete}
+        for name, rows in self._carried.items():
+            rows.update(zip(decisions.slots.tolist(), carried[name], strict=True))
+        return Actions(continuous, discrete.astype(np.int64))
+
+    @property
+    def _noise_source(self) -> np.random.Generator | None:
+        return None if self._deterministic else self._rng
+
+    def _feed(self, decisions: Decisions) -> dict[str, Array]:
+        model, count = self._model, len(decisions.slots)
+        feed = {name: model.blank(name, count) for name in model.inputs.keys() - self._sources}
+        for name, indices in self._sources.items():
+            seen = np.concatenate([decisions.observations[index] for index in indices], 1)
+            feed[name] = seen / np.float32(255) if seen.dtype == np.uint8 else seen
+        values = {"action_masks": decisions.allowed, "batch_size": count, "sequence_length": 1}
+        if "epsilon" in feed and not self._deterministic:
+            values["epsilon"] = self._rng.standard_normal(feed["epsilon"].shape)
+        for name in feed.keys() & values.keys():
+            feed[name][...] = values[name]
+        for name, rows in self._carried.items():
+            for row in np.flatnonzero(~decisions.first):
+                feed[name][row] = rows.get(decisions.slots[row], 0)
+        return feed
+
+
+def choose(
+    logits: Array, allowed: Array, actions: ActionSpec, rng: np.random.Generator | None
+) -> Array:
+    """(n, branches), from (n, choices). Without `rng`, the likeliest."""
+    scores = np.where(allowed, logits + (rng.gumbel(size=logits.shape) if rng else 0), -np.inf)
+    ends = np.cumsum(actions.branches, dtype=int)
+    chosen = [branch.argmax(1) for branch in np.split(scores, ends, 1)[:-1]]
+    return np.array(chosen, np.int64).reshape(len(actions.branches), len(logits)).T

@@ -1,0 +1,153 @@
+"""Sensors that ask the game's own physics: rays, grids and bodies."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rollick.core.specs import SensorSpec
+from rollick.core.steps import Array
+from rollick.sdk.geometry import Pose
+from rollick.sdk.layouts.bodies import Skeleton
+from rollick.sdk.layouts.grid import Grid, Overlaps
+from rollick.sdk.layouts.rays import MISS, UNLISTED, Fan
+from rollick.sdk.sensors import Sensor
+
+
+class Hit(NamedTuple):
+    """The first thing in a ray's way, and the fraction of the ray that lay before it."""
+
+    tag: str
+    fraction: float
+
+
+class Collider(NamedTuple):
+    """A thing in a grid's cell, with two corners of its bounding box in the world's axes."""
+
+    tag: str
+    low: ArrayLike
+    high: ArrayLike
+
+
+class RaySensor(Sensor):
+    """`cast(start, end, radius)` sweeps a sphere, and should pass over the agent's own body."""
+
+    def __init__(
+        self,
+        fan: Fan,
+        pose: Callable[[], Pose],
+        cast: Callable[[Array, Array, float], Hit | None],
+        name: str = "RayPerceptionSensor",
+    ) -> None:
+        self._fan, self._pose, self._cast = fan, pose, cast
+        self.spec = SensorSpec(name, (fan.size,))
+
+    def read(self) -> Array:
+        (start,), (ends,), (radii,) = self._fan.segments(self._pose())
+        hits = [self._cast(start, *ray) for ray in zip(ends, radii.tolist(), strict=True)]
+        tags = [_index(self._fan.tags, hit.tag) if hit else MISS for hit in hits]
+        fractions = [hit.fraction if hit else 1 for hit in hits]
+        return self._fan.encode(np.array([tags]), np.array([fractions])).ravel()
+
+
+class GridSensor(Sensor):
+    """`overlap(centre, half_extents, rotation)` gives what is in a box, apart from the agent."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        pose: Callable[[], Pose],
+        overlap: Callable[[Array, Array, Array], Iterable[Collider]],
+        name: str = "GridSensor",
+    ) -> None:
+        self._grid, self._pose, self._overlap, self.spec = grid, pose, overlap, grid.spec(name)
+
+    def read(self) -> Array:
+        pose, found = self._pose(), []
+        (corner,), (row_step,), (column_step,), shape, (rotation,), half = self._grid.lattice(pose)
+        for cell, (row, column) in enumerate(np.ndindex(shape)):
+            centre = corner + row * row_step + column * column_step
+            found += [
+                (cell, index, math.dist(centre.clip(low, high), pose.position[0]))
+                for tag, low, high in self._overlap(centre, half, rotation)
+                if (index := _index(self._grid.tags, tag)) != UNLISTED
+            ]
+        cells, tags, distances = np.reshape(found, (-1, 3)).T
+        overlaps = Overlaps(cells.astype(int), tags.astype(int), distances)
+        return self._grid.encode(1, overlaps).reshape(self.spec.shape)
+
+
+class Axis(NamedTuple):
+    """One degree of freedom of a joint. It turns, in radians, unless it `slides`."""
+
+    position: float
+    force: float = 0
+    slides: bool = False
+    limits: tuple[float, float] | None = None
+
+    @property
+    def seen_position(self) -> tuple[float, ...]:
+        if not self.slides:
+            return math.sin(self.position), math.cos(self.position)
+        if not self.limits:
+            return (math.tanh(self.position),)
+        return (float(np.interp(self.position, self.limits, (-1, 1))),)
+
+
+class Body(NamedTuple):
+    """In world space, with a quaternion of x, y, z, w.
+
+    Attributes:
+        parent: The index of the body that it is jointed to.
+        shown: It is part of the observation.
+        axes: Of an articulation's joint.
+        wrench: The force and then the torque on a rigid body's joint.
+    """
+
+    position: ArrayLike
+    rotation: ArrayLike = (0, 0, 0, 1)
+    velocity: ArrayLike = (0, 0, 0)
+    parent: int = 0
+    shown: bool = True
+    axes: Sequence[Axis] = ()
+    wrench: Sequence[float] = ()
+
+
+class BodySensor(Sensor):
+    """`bodies` are listed depth first. The first is the frame, shown only if `articulated`."""
+
+    def __init__(
+        self,
+        root_name: str,
+        bodies: Callable[[], Sequence[Body]],
+        skeleton: Skeleton = Skeleton(),  # noqa: B008 - it is frozen
+        *,
+        articulated: bool = False,
+        joint_positions: bool = False,
+        joint_forces: bool = False,
+    ) -> None:
+        self._bodies, self._skeleton, self._first = bodies, skeleton, 0 if articulated else 1
+        self._joint_positions, self._joint_forces = joint_positions, joint_forces
+        kind = "Articulation" if articulated else "Physics"
+        self.spec = SensorSpec(f"{kind}BodySensor:{root_name}", self.read().shape)
+
+    def read(self) -> Array:
+        bodies = self._bodies()
+        shown = [index for index in range(self._first, len(bodies)) if bodies[index].shown]
+        positions, rotations, velocities, parents, *_ = zip(*bodies, strict=True)
+        motion = (np.array([x], float) for x in (positions, rotations, velocities))
+        (poses,) = self._skeleton.encode(next(motion), next(motion), next(motion), parents, shown)
+        joints = itertools.chain.from_iterable(self._joint(bodies[index]) for index in shown)
+        return np.array([*poses, *joints], np.float32)
+
+    def _joint(self, body: Body) -> list[float]:
+        positions = [x for axis in body.axes for x in axis.seen_position]
+        forces = [math.tanh(x) for x in (*(axis.force for axis in body.axes), *body.wrench)]
+        return positions * self._joint_positions + forces * self._joint_forces
+
+
+def _index(tags: tuple[str, ...], tag: str) -> int:
+    return tags.index(tag) if tag in tags else UNLISTED

@@ -1,0 +1,79 @@
+"""Games in files of their own, through the commands."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import EXAMPLES, command, free_port, quick
+
+import rollick
+from rollick.core.errors import GameError
+
+BROKEN = """
+from rollick.sdk import Agent
+
+class Broken(Agent):
+    branches, max_step = (2,), 5
+
+    def observe(self):
+        return 1
+
+    def act(self, action):
+        return 1 / (self.academy.ticks - 300)
+"""
+
+
+def test_the_tutorial():
+    game = f"{EXAMPLES / 'roller_ball.py'}:Roller"
+    flags = ["--env", game, "--num-areas", 16, "--seed", 1]
+    assert command("train", EXAMPLES / "roller_ball.yaml", *flags).returncode == 0
+    scores = json.loads(command("eval", "results/ppo", *flags, "--json").stdout)
+    assert scores["RollerBall"]["mean_return"] >= 0.9
+    line = [
+        sys.executable,
+        "-X",
+        "importtime",
+        EXAMPLES / "roller_ball.py",
+        "results/ppo/RollerBall.onnx",
+    ]
+    played = subprocess.run(line, capture_output=True, text=True, check=True)
+    assert int(re.search(r"\d+", played.stdout)[0]) >= 90
+    assert "torch" not in played.stderr
+
+
+def test_the_manual_shows_the_tutorials_own_code():
+    source = (EXAMPLES / "roller_ball.py").read_text(encoding="utf-8")
+    agent = source[source.index("class Roller") : source.index("if __name__")].strip()
+    assert agent in (EXAMPLES.parent / "docs/python-games.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_an_exception_shows_the_games_traceback_and_the_run_is_saved(copies):
+    Path("my game.py").write_text(BROKEN)
+    Path("a.yaml").write_text(yaml.dump({"default_settings": quick()}))
+    flags = ["--num-envs", copies, "--base-port", free_port(), "--max-lifetime-restarts", 0]
+    done = command("train", "a.yaml", "--env", "my game.py:Broken", *flags)
+    assert done.returncode == 1
+    assert 'my game.py", line 11, in act' in done.stderr
+    assert Path("results/ppo/Broken.onnx").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint"),
+    [
+        ("game.py:Broke", "has no `Broke`. It defines `Broken`"),
+        ("game.py", "needs a name after it"),
+        ("lost.py:A", "There is no file"),
+        ("lost.module:A", "Cannot import `lost.module`"),
+        ("gym:Lost-v0", "Gymnasium cannot make `Lost-v0`"),
+        ("game.py:nothing", "it gave None"),
+    ],
+)
+def test_a_game_that_cannot_be_loaded(name, complaint):
+    Path("game.py").write_text(BROKEN + "def nothing():\n    pass\n")
+    with pytest.raises(GameError, match=complaint):
+        rollick.evaluate("random", env=name)
