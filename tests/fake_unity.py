@@ -23,7 +23,8 @@ class Dismissed(Exception):
 
 class Connection:
     def __init__(self, port, package="3.0.0", protocol="1.5.0", host="127.0.0.1"):
-        self.channel = grpc.insecure_channel(f"{host}:{port}", [("grpc.enable_http_proxy", 0)])
+        options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+        self.port, self.channel = port, grpc.insecure_channel(f"{host}:{port}", options)
         self.call = self.channel.unary_unary(f"/{wire.SERVICE}/{wire.METHOD}")
         self.greeting = {"protocol_version": protocol, "package_version": package}
 

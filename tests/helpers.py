@@ -59,9 +59,7 @@ def run(environment, behavior, sections=None, seed=1, workshop=None, **flags):
     """By default with a workshop in this process, which gives the same numbers sooner."""
     settings = load({"default_settings": behavior} | (sections or {}), seed=seed, **flags).seeded()
     folder = open_folder(settings.checkpoint_settings)
-    return Run(settings, folder, environment, workshop or LocalWorkshop()).run(
-        lambda progress: None
-    )
+    return Run(settings, folder, environment, workshop or LocalWorkshop()).run(lambda *shown: None)
 
 
 def score(environment, behavior, sections=None, **flags):

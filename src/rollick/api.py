@@ -2,7 +2,7 @@
 
 import logging
 import os
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,8 @@ def train(
         folder = open_folder(settings.checkpoint_settings)
         for name, value in _BRIEF_SPINNING.items():
             os.environ.setdefault(name, value)
-        with progress_bars(shown=not quiet) as show:
+        claim = nullcontext() if settings.checkpoint_settings.inference else folder.claimed()
+        with claim, progress_bars(shown=not quiet) as show:
             if settings.needs_no_game:
                 from rollick.run.offline import OfflineRun
 

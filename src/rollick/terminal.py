@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.text import Text
 
 from rollick.run.results import Progress, Report
 
@@ -40,10 +41,19 @@ def printing(level: int) -> Iterator[None]:
         logger.setLevel(old_level)
 
 
+class _Bars(bars.Progress):
+    footer = ""
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield from super().get_renderables()
+        if self.tasks and self.footer:
+            yield Text(f"time: {self.footer}", "dim")
+
+
 @contextmanager
 def progress_bars(shown: bool) -> Iterator[Report]:
     """Gives the function that moves them."""
-    display = bars.Progress(
+    display = _Bars(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TextColumn("{task.completed:,.0f} steps"),
@@ -58,7 +68,8 @@ def progress_bars(shown: bool) -> Iterator[Report]:
     )
     tasks: dict[str, bars.Task] = {}
 
-    def show(behaviors: dict[str, Progress]) -> None:
+    def show(behaviors: dict[str, Progress], shares: dict[str, float]) -> None:
+        display.footer = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
         for name, now in behaviors.items():
             if name not in tasks:
                 start = {"total": now.max_steps, "completed": now.steps, "reward": "-", "speed": 0}

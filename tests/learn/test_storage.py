@@ -105,7 +105,7 @@ def test_a_ring_keeps_its_links_as_it_wraps_and_is_restored(seed, horizon, lengt
         held = check_sequences(table, length)
         assert tuple(seen(block)[-2]) in held
     assert set(table.draw_starts(np.random.default_rng(0), 3000)) == set(table.starts())
-    restored.restore(table.dump())
+    restored.restore(**table.dump())
     kept = check_sequences(restored, length)
     assert kept == held if new_size >= size else set(kept) <= set(held)
 

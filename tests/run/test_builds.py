@@ -12,7 +12,7 @@ from fake_unity import write_build
 from helpers import ROLLICK, free_port, needs_posix, quick, read_json
 
 import rollick
-from rollick.core.errors import ConfigError, GameError
+from rollick.core.errors import ConfigError, GameError, ResultsError
 
 pytestmark = needs_posix
 
@@ -89,9 +89,28 @@ def test_an_agent_of_another_shape_is_named_after_a_checkpoint(build):
     assert Path("results/ppo/Echo/checkpoint.pt").exists()
 
 
-def test_an_observation_that_is_not_finite_is_named(build):
-    with pytest.raises(GameError, match=r"behavior `Echo`.*sensor `bit` gave NaN"):
-        train(build, "--fault", "nan", "--fault-at", 50)
+def test_an_observation_that_is_not_finite_is_named_and_survived(build, capsys):
+    assert train(build, "--fault", "nan", "--fault-at", 50).completed
+    assert "`Echo`, the sensor `bit` gave NaN or infinity at [0]" in capsys.readouterr().err
+
+
+def test_a_killed_trainer_leaves_no_player_and_no_lock(build):
+    Path("a.yaml").write_text(
+        yaml.dump({"default_settings": quick(max_steps=10**9, summary_freq=80)})
+    )
+    line = [*ROLLICK, "train", "a.yaml", "--env", build, f"--base-port={free_port()}"]
+    hanging = ["--env-args", "--fault", "hang", "--fault-at", "20"]
+    with subprocess.Popen([*line, *hanging], stdout=subprocess.PIPE, text=True) as trainer:
+        next(text for text in trainer.stdout if "Step: 80." in text)
+        with pytest.raises(ResultsError, match="Another trainer is using"):
+            train(build, resume=True)
+        helpers = psutil.Process(trainer.pid).children(recursive=True)
+        trainer.kill()
+    assert len(helpers) == 3
+    _, alive = psutil.wait_procs(helpers, timeout=10)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    Path("launches.jsonl").unlink()
+    assert train(build, resume=True).completed
 
 
 def test_a_misspelt_behavior_is_shown_beside_the_games_and_the_run_id_stays_free(build):

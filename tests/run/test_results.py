@@ -36,7 +36,7 @@ def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
     } == {
         *("configuration.yaml", "Probe.onnx", "Probe/checkpoint.pt", "Probe/events.out."),
         *(f"Probe/Probe-{step}.{kind}" for step in (960, 1296) for kind in ("pt", "onnx")),
-        *("run_logs/timers.json", "run_logs/training_status.json"),
+        *("run_logs/timers.json", "run_logs/training_status.json", "run_logs/moment.pt"),
     }
     status = read_json(RUN / "run_logs/training_status.json")["Probe"]
     assert [entry["steps"] for entry in status["checkpoints"]] == [960, 1296]

@@ -172,6 +172,28 @@ def test_a_goodbye_is_answered(scripted):
     assert isinstance(game.exception(), Dismissed)
 
 
+def test_a_second_client_and_garbage_are_turned_away(scripted, caplog):
+    def script(unity):
+        unity.shake_hands()
+        unity.step({"A?team=0": [report(0)]}, [BRAIN])
+        stranger = Connection(unity.port)
+        for message in (b"", b"\xff" * 99, wire.envelope(wire.GOODBYE).SerializeToString()):
+            assert wire.Envelope.FromString(stranger.call(message)).header.status == wire.GOODBYE
+        with pytest.raises(Dismissed):
+            stranger.shake_hands()
+        with socket.create_connection(("127.0.0.1", unity.port)) as raw:
+            raw.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        unity.step({"A?team=0": [report(0)]})
+
+    environment, game = scripted(script)
+    answer(environment, receive(environment))
+    steps = receive(environment)
+    assert not steps[Team("A")].decisions.first.any()
+    answer(environment, steps)
+    assert not game.exception()
+    assert "turned away" in caplog.text
+
+
 def test_another_protocol_is_refused(scripted):
     environment, _ = scripted(Connection.shake_hands, protocol="0.15.0")
     with pytest.raises(GameError, match=r"speaks protocol 0\.15\.0"):

@@ -52,3 +52,15 @@ class HasChannels(Protocol):
 
     def take_messages(self) -> bytes:
         """Those that go with the reports last received."""
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    """All its state, the random state included, is in the attributes that `kept` names."""
+
+    @property
+    def kept(self) -> tuple[str, ...]: ...
+
+    @property
+    def description(self) -> str:
+        """Equal for games that can take on each other's state."""

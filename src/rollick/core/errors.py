@@ -37,5 +37,9 @@ class ResultsError(RollickError):
     """The results folder or a checkpoint cannot be used as asked."""
 
 
+class DamagedError(ResultsError):
+    """A checkpoint is not whole."""
+
+
 class TrainingError(RollickError):
     """Learning or export went wrong."""

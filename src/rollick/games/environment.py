@@ -33,6 +33,10 @@ class GameEnvironment:
         self._actions = Actions.zeros(count, game.actions)
         self._steps: dict[Team, Step] = {}
 
+    @property
+    def description(self) -> str:
+        return repr((self.game.areas, self.game.sides, self.game.actions, self.game.kept))
+
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         self.game.parameters.set(parameters)
 

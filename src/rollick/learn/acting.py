@@ -16,6 +16,8 @@ _NOISE_ROWS = 1024
 
 
 class Actor:
+    kept = ("_weights", "_memories", "_noise", "_noise_used")
+
     def __init__(self, design: PolicyDesign, rng: np.random.Generator) -> None:
         self._design, self._rng = design, rng
         self._policy = Policy(design).requires_grad_(False)

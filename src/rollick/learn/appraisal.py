@@ -83,12 +83,14 @@ class Judge(Protocol):
         """
 
     def loss(
-        self, real: Tensor, batch: Experience[Tensor], acted: Acted, context: Any, epsilon: Tensor
+        self, shares: Tensor, batch: Experience[Tensor], acted: Acted, context: Any, epsilon: Tensor
     ) -> Loss: ...
 
 
 class SoloJudge:
     """With `shared`, its heads sit on the policy's body."""
+
+    kept = ("_recall",)
 
     def __init__(self, policy: Policy, streams: Sequence[str], shared: bool) -> None:
         design, self._policy, self._shared = policy.design, policy, shared
@@ -109,13 +111,13 @@ class SoloJudge:
         return itertools.repeat((), len(batches))
 
     def loss(
-        self, real: Tensor, batch: Experience[Tensor], acted: Acted, context: Any, epsilon: Tensor
+        self, shares: Tensor, batch: Experience[Tensor], acted: Acted, context: Any, epsilon: Tensor
     ) -> Loss:
         if self._shared:
             values = self.network.heads(acted.features)
         else:
             values = self.network(acted.seen, batch.memory[:: self._length])
-        error = mean((batch.returns - values).square(), real)
+        error = mean((batch.returns - values).square(), shares)
         return Loss(0.5 * error, {"Losses/Value Loss": error})
 
     def _think(self, observations: tuple[Tensor, ...]) -> Tensor:

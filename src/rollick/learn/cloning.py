@@ -117,6 +117,6 @@ class Cloning:
         rows, flags = as_tensors((take(self.table.columns, now), real), self._device)
         return rows, flags
 
-    def _loss(self, real: Tensor, rows: Rows[Tensor], noise: Tensor) -> Loss:
-        error = mean(cloning_errors(self._policy, rows, noise), real)
+    def _loss(self, shares: Tensor, rows: Rows[Tensor], noise: Tensor) -> Loss:
+        error = mean(cloning_errors(self._policy, rows, noise), shares)
         return Loss(error, {TAG: error})

@@ -60,7 +60,7 @@ class Curiosity:
         self.optimizer.step(self._rate, real, now, then.observations)
         self._model.has_learnt.fill_(True)
 
-    def _loss(self, real: Tensor, now: Rows[Tensor], outcomes: tuple[Tensor, ...]) -> Loss:
+    def _loss(self, shares: Tensor, now: Rows[Tensor], outcomes: tuple[Tensor, ...]) -> Loss:
         both = [torch.cat(pair) for pair in zip(now.observations, outcomes, strict=True)]
         (before, after), action = self._model.encoder(both).chunk(2), self._action(now)
         sizes = [self._actions.continuous, *self._actions.branches]
@@ -71,7 +71,7 @@ class Curiosity:
                 logits, action.discrete[:, index], reduction="none"
             )
 
-        forward, inverse = mean(self._surprise(before, action, after), real), mean(misses, real)
+        forward, inverse = mean(self._surprise(before, action, after), shares), mean(misses, shares)
         charted = {
             "Losses/Curiosity Forward Loss": forward,
             "Losses/Curiosity Inverse Loss": inverse,

@@ -7,6 +7,8 @@ from rollick.learn.blocks import Block
 
 
 class EpisodeSums:
+    kept = ("_open",)
+
     def __init__(self) -> None:
         self._open: dict[int, Array] = {}
 
@@ -17,6 +19,6 @@ class EpisodeSums:
         for index in np.flatnonzero(~(block.first & block.ended)):
             slot = int(block.slots[index])
             if not block.first[index]:
-                sums[index] += self._open[slot]
+                sums[index] += self._open.get(slot, 0)
             self._open[slot] = sums[index].copy()
         return sums[block.ended]

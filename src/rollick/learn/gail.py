@@ -90,7 +90,7 @@ class GAIL:
 
     def _loss(
         self,
-        real: Tensor,
+        shares: Tensor,
         played: tuple[Rows[Tensor], Tensor],
         shown: tuple[Rows[Tensor], Tensor],
         blends: tuple[Tensor, ...],
@@ -98,27 +98,27 @@ class GAIL:
     ) -> Loss:
         ours, theirs = self._inputs(self._squashed(played[0]), played[1]), self._inputs(*shown)
         both = [torch.cat(pair) for pair in zip(ours, theirs, strict=True)]
-        odds, features = self._judge(both, noise[len(real) :])
+        odds, features = self._judge(both, noise[len(shares) :])
         policy_odds, expert_odds = odds.chunk(2)
-        confusion = -mean((expert_odds + TINY).log() + (1 - policy_odds + TINY).log(), real)
+        confusion = -mean((expert_odds + TINY).log() + (1 - policy_odds + TINY).log(), shares)
 
         between = [
             torch.lerp(*three).requires_grad_() for three in zip(ours, theirs, blends, strict=True)
         ]
         penalty = PENALTY_WEIGHT * mean(
-            (self._slope(between, noise[: len(real)]) - 1).square(), real
+            (self._slope(between, noise[: len(shares)]) - 1).square(), shares
         )
         total = confusion + penalty
         charted = {
             "Losses/GAIL Loss": confusion,
-            "Policy/GAIL Policy Estimate": mean(policy_odds, real),
+            "Policy/GAIL Policy Estimate": mean(policy_odds, shares),
             "Policy/GAIL Expert Estimate": expert_odds.mean(),
             "Policy/GAIL Grad Mag Loss": penalty,
         }
         if self._judge.bottleneck:
             variance, price = self._judge.deviation.square(), self._judge.price
             divergence = (variance - 1 - variance.log()).sum() + mean(
-                features.square().sum(1), real.repeat(2)
+                features.square().sum(1), shares.repeat(2) / 2
             )
             excess = divergence - BOTTLENECK_NATS
             total = total + price.clone() * excess

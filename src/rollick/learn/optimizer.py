@@ -1,9 +1,11 @@
 """Gradient descent on a captured loss."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
@@ -52,8 +54,11 @@ class Optimizer:
         self._notes: list[Statistic] = []
 
     def step(self, rate: float, real: Flags, *batch: Any) -> None:
-        """Takes the loss's arguments, as arrays. `real` (n,) marks the rows that are no padding."""
-        gradients, failed, charted = self.gradients(real, *batch)
+        """Takes the loss's arguments, as arrays.
+
+        `real` (n,) marks the rows that are no padding. The loss gets them as `shares` of 1.
+        """
+        gradients, failed, charted = self.gradients(real / np.float32(real.sum()), *batch)
         with torch.no_grad():
             state = {
                 "exp_avgs": self._averages,
@@ -63,6 +68,11 @@ class Optimizer:
             _adam(self._weights, gradients, **state, found_inf=failed, lr=rate)
         self._history.append(charted.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)
+
+    @property
+    def has_failed(self) -> bool:
+        """In any step since the statistics were last taken."""
+        return bool(self._history) and bool(torch.stack(self._history)[:, 0].any())
 
     def chart(self, numbers: dict[str, float]) -> None:
         self._notes += [Statistic(*pair) for pair in numbers.items()]
@@ -92,11 +102,22 @@ class Optimizer:
         self._tags = list(charted)
         found = torch.autograd.grad(total, self._weights, materialize_grads=True)
         gradients = [gradient.contiguous() for gradient in found]  # As fused Adam assumes.
-        size = torch.stack(torch._foreach_norm(gradients)).sum()
+        size = torch.stack([x.view(-1).dot(x.view(-1)) for x in gradients]).sum(0)
         failed = (~(size < torch.inf)).float()
         return gradients, failed, torch.stack([failed, *charted.values()]).detach()
 
 
-def mean(x: Tensor, real: Tensor) -> Tensor:
-    """Of all values in the rows of x (n, ...) that are `real` (n,)."""
-    return (x.reshape(len(x), -1).mean(1) * real).sum() / real.sum()
+@contextmanager
+def undone_on_failure(optimizers: Sequence[Optimizer]) -> Iterator[None]:
+    """If any step within is not finite, none of them counts."""
+    live = [tensor for optimizer in optimizers for tensor in optimizer.state().values()]
+    before = [tensor.clone() for tensor in live]
+    yield
+    if any(optimizer.has_failed for optimizer in optimizers):
+        for tensor, old in zip(live, before, strict=True):
+            tensor.copy_(old)
+
+
+def mean(x: Tensor, shares: Tensor) -> Tensor:
+    """Of the values of x (n,) or (n, columns), with each row weighed by its share (n,)."""
+    return (x.mean(1) if x.numel() > len(x) else x.flatten()).dot(shares)

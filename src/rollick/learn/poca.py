@@ -54,6 +54,8 @@ def clipped_error(estimates: Tensor, old: Tensor, returns: Tensor, epsilon: Tens
 class GroupJudge:
     """A `Judge`. An agent is credited with its group's future, even after it has left the game."""
 
+    kept = ("_recalls", "_moment_at", "_members")
+
     def __init__(self, policy: Policy, streams: Sequence[str]) -> None:
         design, self._policy = policy.design, policy
         self.network = GroupCritic(design.spec, design.network, streams)
@@ -97,7 +99,7 @@ class GroupJudge:
 
     def loss(
         self,
-        real: Tensor,
+        shares: Tensor,
         batch: Experience[Tensor],
         acted: Acted,
         context: Company[Tensor],
@@ -109,9 +111,9 @@ class GroupJudge:
             features = [memory(*pair)[0] for pair in zip(features, states, strict=True)]
         sizes = context.present.sum(1)[context.moment]
         values, baselines = (self.network.estimate(x, sizes) for x in features)
-        value_loss = mean((batch.returns - values).square(), real)
+        value_loss = mean((batch.returns - values).square(), shares)
         baseline_loss = mean(
-            clipped_error(baselines, batch.baselines, batch.returns, epsilon), real
+            clipped_error(baselines, batch.baselines, batch.returns, epsilon), shares
         )
         charted = {"Losses/Value Loss": value_loss, "Losses/Baseline Loss": baseline_loss}
         return Loss(0.5 * value_loss + 0.25 * baseline_loss, charted)

@@ -17,8 +17,11 @@ FIRST_SNAPSHOT_EVERY = 10
 
 @dataclass(eq=False)
 class Player:
+    """`step` is that of a snapshot, and None for the latest weights."""
+
     weights: Weights
     rating: float
+    step: int | None = None
 
 
 def rating_change(score: float, own: float, other: float) -> float:
@@ -36,14 +39,14 @@ class Pool:
     ) -> None:
         self.settings = settings
         self.latest = Player(weights, settings.initial_elo if rating is None else rating)
-        self.first = self._snapshot()
+        self.first = self._snapshot(step)
         self._window = deque([self.first], maxlen=settings.window)
         self._saved_at = step
 
     def save_if_due(self, step: int) -> None:
         if step - self._saved_at > self.settings.save_steps:
             self._saved_at = step
-            self._window.append(self._snapshot())
+            self._window.append(self._snapshot(step))
 
     def draw(self, rng: np.random.Generator) -> Player:
         if rng.random() < self.settings.play_against_latest_model_ratio:
@@ -52,13 +55,19 @@ class Pool:
             return self.first
         return self._window[rng.integers(len(self._window))]
 
+    def original(self, copy: Player) -> Player:
+        """The copy itself, if that snapshot has left the window."""
+        return next(
+            (x for x in (self.latest, self.first, *self._window) if x.step == copy.step), copy
+        )
+
     def state(self) -> dict[str, Any]:
         earlier = [] if self.first in self._window else [self.first]
         return {
             "rating": self.latest.rating,
             "saved_at": self._saved_at,
             "snapshots": [
-                ({k: torch.from_numpy(x) for k, x in s.weights.items()}, s.rating)
+                ({k: torch.from_numpy(x) for k, x in s.weights.items()}, s.rating, s.step)
                 for s in (*earlier, *self._window)
             ],
             "in_window": len(self._window),
@@ -66,8 +75,8 @@ class Pool:
 
     def restore(self, state: Mapping[str, Any]) -> None:
         snapshots = [
-            Player({k: x.numpy().copy() for k, x in weights.items()}, rating)
-            for weights, rating in state["snapshots"]
+            Player({k: x.numpy().copy() for k, x in weights.items()}, rating, step)
+            for weights, rating, step in state["snapshots"]
         ]
         self.latest.rating, self._saved_at, self.first = (
             state["rating"],
@@ -77,5 +86,5 @@ class Pool:
         self._window.clear()
         self._window += snapshots[-state["in_window"] :]
 
-    def _snapshot(self) -> Player:
-        return replace(self.latest)
+    def _snapshot(self, step: int) -> Player:
+        return replace(self.latest, step=step)

@@ -16,7 +16,7 @@ from rollick.learn.appraisal import Acted, Experience, Judge, SoloJudge
 from rollick.learn.blocks import Block, no_floats, no_rows
 from rollick.learn.cloning import Cloning
 from rollick.learn.learner import FINAL_LEARNING_RATE, Supplies, scheduled
-from rollick.learn.optimizer import Loss, Optimizer, mean
+from rollick.learn.optimizer import Loss, Optimizer, mean, undone_on_failure
 from rollick.learn.poca import GroupJudge
 from rollick.learn.recall import chunks
 from rollick.learn.returns import lambda_returns
@@ -40,14 +40,14 @@ def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
 class PPO:
     """With a `GroupJudge` for its critic, this is MA-POCA."""
 
-    replay = None
+    replay, kept = None, ("_rng", "_buffer", "_judge", "_streams", "steps_unused")
 
     def __init__(self, policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> None:
         assert isinstance(settings.hyperparameters, OnPolicySettings)
         self.policy, self.horizon = policy, settings.time_horizon
         self._settings, self._max_steps = settings.hyperparameters, settings.max_steps
         self._supplies, self._length = supplies, settings.network_settings.sequence_length
-        self._streams = Streams(policy, settings.reward_signals, supplies)
+        self._rng, self._streams = supplies.rng, Streams(policy, settings.reward_signals, supplies)
         self._judge: Judge
         if isinstance(self._settings, PPOSettings):
             self._judge = SoloJudge(policy, self._streams.names, self._settings.shared_critic)
@@ -89,6 +89,13 @@ class PPO:
         return self._streams.chart(block, rewards, charted)
 
     def update(self, step: int) -> Iterator[float]:
+        # One huge reward is in the returns of many steps, of which not all overflow.
+        with undone_on_failure(self.optimizers):
+            yield from self._learn(step)
+        self._buffer.clear()
+        self.steps_unused = 0
+
+    def _learn(self, step: int) -> Iterator[float]:
         rate, epsilon, beta = self._schedule(step / self._max_steps)
         starts, columns = self._buffer.starts(), self._buffer.columns
         everything = self._buffer.span(starts)
@@ -113,20 +120,20 @@ class PPO:
         for done, clone in enumerate(clonings, len(batches.now) + 1):
             clone()
             yield done / total
-        self._buffer.clear()
-        self.steps_unused = 0
 
     def _loss(
-        self, real: Tensor, batch: Experience[Tensor], context: Any, epsilon: Tensor, beta: Tensor
+        self, shares: Tensor, batch: Experience[Tensor], context: Any, epsilon: Tensor, beta: Tensor
     ) -> Loss:
         rows = batch.rows
         seen = self.policy.normalizer(rows.observations)
         features, _ = self.policy.body(seen, rows.memory[:: self._length])
         distribution = self.policy.distribution(features, rows.allowed)
         ratios = (distribution.log_probs(rows.action) - rows.log_probs).exp()
-        policy_loss = mean(batch.importance * clipped_loss(ratios, batch.advantage, epsilon), real)
-        critic = self._judge.loss(real, batch, Acted(seen, features), context, epsilon)
-        total = policy_loss + critic.total - beta * mean(distribution.entropy(), real)
+        policy_loss = mean(
+            batch.importance * clipped_loss(ratios, batch.advantage, epsilon), shares
+        )
+        critic = self._judge.loss(shares, batch, Acted(seen, features), context, epsilon)
+        total = policy_loss + critic.total - beta * mean(distribution.entropy(), shares)
         return Loss(total, {"Losses/Policy Loss": policy_loss.abs()} | critic.charted)
 
     @torch.no_grad()
@@ -149,7 +156,7 @@ class PPO:
 
     def _shuffled(self, starts: Ints) -> Ints:
         bundles = self._judge.bundles(starts)
-        ranks = self._supplies.rng.permutation(bundles.max() + 1)
+        ranks = self._rng.permutation(bundles.max() + 1)
         return starts[np.argsort(ranks[bundles], kind="stable")]
 
     def _schedule(self, progress: float) -> tuple[float, np.float32, np.float32]:

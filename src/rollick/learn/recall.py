@@ -27,6 +27,8 @@ def in_chunks(function: Callable[[Any], Tensor], columns: Any) -> Tensor:
 
 
 class Recall:
+    kept = ("_of_slot",)
+
     def __init__(self, memory: Memory | None, sequence_length: int) -> None:
         self._memory, self._sequence_length = memory, sequence_length
         self._of_slot: dict[int, Tensor] = {}
@@ -47,7 +49,7 @@ class Recall:
         continues = ~block.first[trajectories] | (starts > block.starts[trajectories])
         for wave in _waves(slots):
             for index in wave[continues[wave]]:
-                before[starts[index]] = self._of_slot[slots[index]]
+                before[starts[index]] = self._of_slot.get(slots[index], 0)
             rows = np.repeat(starts[wave], lengths[wave]) + ramps(lengths[wave])
             sizes = lengths[wave].tolist()
             outputs[rows], after = self._memory.ragged(x[rows], before[starts[wave]], sizes)

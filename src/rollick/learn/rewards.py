@@ -56,6 +56,8 @@ _LEARNED: dict[str, Callable[[Policy, Any, Supplies], LearnedSignal]] = {
 
 
 class Streams:
+    kept = ("_episodes",)
+
     def __init__(self, policy: Policy, settings: RewardSignals, supplies: Supplies) -> None:
         active, device = settings.active, supplies.device
         learned = {k: _LEARNED[k](policy, s, supplies) for k, s in active.items() if k in _LEARNED}

@@ -30,8 +30,8 @@ class RND:
     def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
         self.optimizer.step(self._rate, real, now.observations)
 
-    def _loss(self, real: Tensor, observations: tuple[Tensor, ...]) -> Loss:
-        error = mean(self._error(observations), real)
+    def _loss(self, shares: Tensor, observations: tuple[Tensor, ...]) -> Loss:
+        error = mean(self._error(observations), shares)
         return Loss(error, {"Losses/RND Loss": error})
 
     def _error(self, observations: tuple[Tensor, ...]) -> Tensor:

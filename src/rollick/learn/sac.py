@@ -115,6 +115,9 @@ class SAC:
         self.replay = self._table if self._settings.save_replay_buffer else None
         self.steps_unused: float = -self._settings.buffer_init_steps
         self._steps_unused_by_signals = 0.0
+        # Without its replay, a resumed run has to gather `buffer_init_steps` again.
+        owed = ["steps_unused", "_steps_unused_by_signals"] * self._settings.save_replay_buffer
+        self.kept = ("_rng", "_recall", "_streams", *owed)
 
     @property
     def steps_wanted(self) -> int:
@@ -162,7 +165,7 @@ class SAC:
         return real, take(table.columns, now), take(table.columns.rows, then)
 
     def _loss(
-        self, real: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor
+        self, shares: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor
     ) -> Loss:
         now, starts = batch.rows, slice(None, None, self._length)
         seen = self.policy.normalizer(now.observations)
@@ -184,7 +187,7 @@ class SAC:
         for critic in self.q:
             percept = critic.body.senses(seen)
             taken = self._q(critic, percept, now.action.continuous.tanh())
-            q_losses.append(0.5 * mean((q_target - self._chosen(taken, now)).square(), real))
+            q_losses.append(0.5 * mean((q_target - self._chosen(taken, now)).square(), shares))
             with _frozen(critic):
                 fresh = self._q(critic, percept.detach(), sampled.tanh())
             expected.append(_expectation(fresh, distribution))
@@ -192,12 +195,12 @@ class SAC:
         branches = len(self._actions.branches)
         soft_value = torch.minimum(*expected) / max(1, branches)
         soft_value = soft_value + (bonuses @ self.temperatures.shares)[:, None]
-        value_loss = 0.5 * mean((values - soft_value.detach()).square(), real)
+        value_loss = 0.5 * mean((values - soft_value.detach()).square(), shares)
         kinds = bool(self._actions.continuous) + bool(branches)  # Q counts once for each.
-        policy_loss = -mean(kinds * expected[0].mean(1) + bonuses.sum(1), real)
+        policy_loss = -mean(kinds * expected[0].mean(1) + bonuses.sum(1), shares)
 
         losses = {"Policy": policy_loss, "Value": value_loss, "Q1": q_losses[0], "Q2": q_losses[1]}
-        total = sum(losses.values(), mean(self.temperatures.loss(entropy), real))
+        total = sum(losses.values(), mean(self.temperatures.loss(entropy), shares))
         charted = {f"Losses/{title} Loss": loss for title, loss in losses.items()}
         return Loss(total, charted | self.temperatures.charted())
 

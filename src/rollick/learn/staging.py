@@ -22,6 +22,8 @@ class Staging(Protocol):
 
 
 class SoloStaging:
+    kept = ()
+
     def __init__(self, trajectories: Trajectories, horizon: int) -> None:
         self._open, self._horizon = trajectories, horizon
 
@@ -56,6 +58,8 @@ class GroupStaging:
     When one reaches the horizon, all are cut. One that ends early waits for that, or for the
     group's own end. An agent without a group is a group of one.
     """
+
+    kept = ("_squads", "_overdue", "_group_of")
 
     def __init__(self, trajectories: Trajectories, horizon: int) -> None:
         self._open, self._horizon = trajectories, horizon

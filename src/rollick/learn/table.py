@@ -41,6 +41,8 @@ class Table(Generic[Columns]):
     are consecutive.
     """
 
+    kept = ("columns", "_links", "_capacity", "_written", "_last_of_slot")
+
     def __init__(self, columns: Columns, capacity: int, sequence_length: int) -> None:
         _check_fits(columns, capacity)
         self._sequence_length = sequence_length
@@ -97,18 +99,26 @@ class Table(Generic[Columns]):
         now, then = (places.reshape(flat) % self._capacity for places in (now, then))
         return Span(now, then, (times < length).reshape(flat))
 
-    def dump(self) -> list[list[Array]]:
-        """Views of all columns, in two pieces, oldest first."""
+    def dump(self) -> dict[str, Any]:
+        """With views of all columns, in two pieces, oldest first."""
         seam, everything = self._written % self._capacity, (self.columns, self._links)
-        return [leaves(take(everything, piece)) for piece in (slice(seam, len(self)), slice(seam))]
+        pieces = [
+            leaves(take(everything, piece)) for piece in (slice(seam, len(self)), slice(seam))
+        ]
+        return {"pieces": pieces, "written": self._written, "lasts": self._last_of_slot}
 
-    def restore(self, pieces: list[list[Array]]) -> None:
+    def restore(self, pieces: list[list[Array]], written: int, lasts: dict[int, int]) -> None:
         """Take in what `dump` gave, from a table of any capacity.
 
         Raises:
             ValueError: Its columns are not these.
         """
-        everything = tuple(leaves((self.columns, self._links)))
+        everything, count = (
+            tuple(leaves((self.columns, self._links))),
+            sum(len(x[0]) for x in pieces),
+        )
+        if count == written or count >= self._capacity:  # Then every row can keep its number.
+            self._written, self._last_of_slot = written - count, lasts
         for piece in pieces:
             if [_layout(column) for column in piece] != [_layout(column) for column in everything]:
                 raise ValueError("it holds other sensors, actions or memories")

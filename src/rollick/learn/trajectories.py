@@ -21,6 +21,18 @@ class Closed(NamedTuple):
 
 
 class Trajectories:
+    kept = (
+        "steps",
+        "_columns",
+        "_time",
+        "_squads",
+        "_free",
+        "_released",
+        "_paths",
+        "_counts",
+        "_first",
+    )
+
     def __init__(self, columns: Rows[Array]) -> None:
         self.steps = 0
         """In trajectories that have been released."""

@@ -1,22 +1,37 @@
 """A run's folder while the run goes on: what it starts from, and what is saved in it."""
 
+import hashlib
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import torch
+
 from rollick.config.run import RunSettings
+from rollick.core.errors import ResultsError, TrainingError
 from rollick.learn.optimizer import Optimizer
 from rollick.nn.export import export
 from rollick.nn.policy import Policy
-from rollick.run.summaries import Charts
+from rollick.run.charts import Charts
 from rollick.run.timers import Timers
-from rollick.store.checkpoint import Checkpoint, read_checkpoint
+from rollick.store.checkpoint import Checkpoint, read_checkpoint, read_plain, write_plain
 from rollick.store.files import write
-from rollick.store.folder import NEWEST, RunFolder
+from rollick.store.folder import RunFolder
 from rollick.store.shelf import Shelf, clear
 from rollick.store.starting import Origins
 from rollick.store.status import Status
+
+logger = logging.getLogger(__name__)
+
+REFRESH_SECONDS = 540
+"""The newest checkpoint is written again after this long, whatever its interval in steps."""
+_FREE_TO_CHANGE = re.compile(
+    r"^ *(seed|max_steps|summary_freq|keep_checkpoints|checkpoint_interval|init_path):.*\n",
+    re.MULTILINE,
+)
 
 
 class Snapshot(NamedTuple):
@@ -40,6 +55,11 @@ class Networks(NamedTuple):
     def snapshot(self) -> Snapshot:
         live = self._live()
         copies = {name: tensor.to("cpu", copy=True) for name, tensor in live.tensors.items()}
+        if broken := [name for name, tensor in copies.items() if not torch.isfinite(tensor).all()]:
+            raise TrainingError(
+                f"{broken[0]} is no longer finite, so it was not saved. Lower `learning_rate`, and "
+                "go on from the last checkpoint with --resume."
+            )
         return Snapshot(replace(live, tensors=copies), export(self.policy))
 
     def _live(self) -> Checkpoint:
@@ -49,45 +69,85 @@ class Networks(NamedTuple):
         return Checkpoint(0, tensors, self.policy.design.spec.actions.branches)
 
 
+class Saving(NamedTuple):
+    """One behavior's part in a save. One that is not `numbered` only refreshes the newest files."""
+
+    snapshot: Snapshot
+    step: int
+    reward: float | None
+    values: dict[str, Any]
+    numbered: bool
+
+
 class Archive:
     def __init__(self, settings: RunSettings, folder: RunFolder, timers: Timers) -> None:
         self._settings, self._folder, self._timers = settings, folder, timers
         self._start = settings.checkpoint_settings
         self.origins = Origins(folder, self._start)
         self.status = Status(folder.status, self._start.resume)
-        self.run_state = self._newest_run_state() if self._start.resume else {}
+        resumed = self.origins.newest.values() if self._start.resume else ()
+        states = [read_checkpoint(path).values.get("run") for path in resumed]
+        of_mlagents: dict[str, Any] = {"lessons": {"numbers": self.status.lessons}}
+        self.run_state = max(filter(None, states), key=lambda x: x["serial"], default=of_mlagents)
         """What belongs to no one behavior. Every checkpoint has a copy, and the newest counts."""
         self._serial: int = self.run_state.get("serial", 0)
+        self._is_of_one_save = all(state and state["serial"] == self._serial for state in states)
+        self._fingerprint = _fingerprint(settings)
         self._has_written = False
 
     def shelf(self, name: str) -> Shelf:
         keep = self._settings.behaviors[name].keep_checkpoints
         return Shelf(self._folder, name, self.status[name], keep)
 
-    def open_charts(self, name: str, step: int) -> Charts:
-        """The first thing that a run writes, and so the moment for `--force` to clear the way."""
-        if self._start.replaces_run and not self._has_written:
-            clear(self._folder)
-        self._has_written = True
+    def charts(self, name: str, step: int) -> Charts:
         return Charts(self._folder.behavior(name), step, self._settings.behaviors[name].to_yaml())
 
     def save(
-        self, name: str, snapshot: Snapshot, step: int, reward: float | None, **values: Any
+        self, savings: dict[str, Saving], run_state: dict[str, Any], moment: Any = None
     ) -> None:
-        """`values["run"]` is the `run_state` of a later resume."""
+        """The moment goes last, and counts only beside checkpoints of the same save."""
+        self._begin_writing()
         self._serial += 1
-        values["run"] = values.get("run", {}) | {"serial": self._serial}
-        checkpoint = replace(snapshot.checkpoint, step=step, values=values)
-        self.shelf(name).save(checkpoint, snapshot.model, reward)
+        run = {"run": run_state | {"serial": self._serial}}
+        for name, ((checkpoint, model), step, reward, values, numbered) in savings.items():
+            whole = replace(checkpoint, step=step, values=values | run)
+            self.shelf(name).save(whole, model, reward, numbered)
         self.status.save()
         write(self._folder.configuration, self._settings.as_record().to_yaml().encode())
+        if moment:
+            stamp = {"serial": self._serial, "settings": self._fingerprint}
+            write_plain(self._folder.moment, {"stamp": stamp, "moment": moment})
+
+    def moment(self) -> Any:
+        """All else that a resumed run was in the middle of, if that is known and still applies."""
+        if not (self._start.resume and self._is_of_one_save and self._folder.moment.exists()):
+            return None
+        try:
+            saved = read_plain(self._folder.moment)
+        except ResultsError as error:
+            logger.warning("%s Episodes that were open start afresh.", error)
+            return None
+        stamp = {"serial": self._serial, "settings": self._fingerprint}
+        return saved["moment"] if saved.get("stamp") == stamp else None
 
     def close(self) -> None:
         if self._has_written:
             write(self._folder.timers, self._timers.serialize())
 
-    def _newest_run_state(self) -> dict[str, Any]:
-        paths = self._folder.path.glob(f"*/{NEWEST}")
-        states = [read_checkpoint(path).values.get("run") for path in paths]
-        of_mlagents = {"lessons": {"numbers": self.status.lessons}}
-        return max(filter(None, states), key=lambda state: state["serial"], default=of_mlagents)
+    def _begin_writing(self) -> None:
+        """The moment for `--force` to clear the way."""
+        if not self._has_written:
+            self._folder.sweep()
+            if self._start.replaces_run:
+                clear(self._folder)
+        self._has_written = True
+
+
+def _fingerprint(settings: RunSettings) -> str:
+    """Of all that shapes a moment: the settings, and Rollick's own code."""
+    start = settings.checkpoint_settings
+    neutral = settings.model_copy(update={"checkpoint_settings": type(start)(lesson=start.lesson)})
+    digest = hashlib.sha256(_FREE_TO_CHANGE.sub("", neutral.to_yaml()).encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()

@@ -3,20 +3,22 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from rollick.core.environment import Environment
-from rollick.core.errors import GameError, TrainingError
+from rollick.core.errors import TrainingError
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Actions, Array, Step, Team
+from rollick.core.steps import Actions, Array, Decisions, Endings, Step, Team
 from rollick.learn.acting import Actor
 from rollick.learn.blocks import Block, Rows, no_rows
 from rollick.learn.staging import GroupStaging, SoloStaging, Staging
 from rollick.learn.trajectories import Trajectories
 from rollick.nn.policy import PolicyDesign, Weights
-from rollick.run.timers import Timers
+from rollick.run.screening import Screen, completed
+from rollick.run.timers import ACTING, GAME, Timers
 
 
 class Role(NamedTuple):
@@ -28,11 +30,21 @@ class Role(NamedTuple):
     seed: Sequence[int]
 
 
+class _Turn(NamedTuple):
+    """What is to be kept of a team's step, and the answer to it."""
+
+    decided: tuple[Decisions, Rows[Array]] | None
+    endings: Endings | None
+    actions: Actions | None
+
+
 class _Cast:
     """The actors of one behavior. Opponents' steps are played, and not kept."""
 
-    def __init__(self, role: Role) -> None:
-        self.role, self.rng = role, np.random.default_rng(role.seed)
+    kept = ("rng", "screen", "actor", "opponents", "trajectories", "staging")
+
+    def __init__(self, name: str, role: Role) -> None:
+        self.role, self.rng, self.screen = role, np.random.default_rng(role.seed), Screen(name)
         self.actor = Actor(role.design, self.rng)
         self.opponents: dict[int, Actor] = {}
         self.trajectories = Trajectories(no_rows(role.design))
@@ -42,6 +54,8 @@ class _Cast:
 
 class Collector:
     """`welcome` is told of teams as they first appear, and must `enlist` their behaviors."""
+
+    kept = ("decisions", "opponent_decisions", "_casts")
 
     def __init__(
         self,
@@ -54,26 +68,27 @@ class Collector:
         """The part of `decisions` that was made by opponents."""
         self._environment, self._welcome, self._timers = environment, welcome, timers
         self._casts: dict[str, _Cast] = {}
-        self._teams: set[Team] = set()
+        self.teams: dict[Team, BehaviorSpec] = {}
 
     def play(self) -> None:
         """Answer every copy of the game that is ready. They play on while the caller works."""
-        with self._timers["game"]:
+        # The wait for Play, or for a build to start, is no part of training.
+        with self._timers[GAME] if self.teams else nullcontext():
             steps = self._environment.receive()
-        if new := {team: step.spec for team, step in steps.items() if team not in self._teams}:
-            self._teams.update(new)
-            self._welcome(new)
-        with self._timers["acting"]:
-            answers = {team: self._act(team, step) for team, step in steps.items()}
-        with self._timers["game"]:
-            self._environment.send({team: answer[1] for team, answer in answers.items() if answer})
-        with self._timers["acting"]:  # Only now, since the game need not wait for it.
-            for team, step in steps.items():
-                _check_finite(team.behavior, step)
-                cast, answer = self._casts[team.behavior], answers[team]
-                if team.number not in cast.opponents:
-                    decided = (step.decisions, answer[0]) if step.decisions and answer else None
-                    cast.staging.add(decided, step.endings)
+        if steps.keys() - self.teams.keys():
+            self.meet({team: step.spec for team, step in steps.items() if team not in self.teams})
+        with self._timers[ACTING]:
+            turns = {team: self._act(team, step) for team, step in steps.items()}
+        with self._timers[GAME]:
+            self._environment.send({team: x.actions for team, x in turns.items() if x.actions})
+        with self._timers[ACTING]:  # Only now, since the game need not wait for it.
+            for team, (decided, endings, _) in turns.items():
+                if team.number not in (cast := self._casts[team.behavior]).opponents:
+                    cast.staging.add(decided, endings)
+
+    def meet(self, teams: dict[Team, BehaviorSpec]) -> None:
+        self.teams |= teams
+        self._welcome(teams)
 
     def reset(self) -> None:
         self._environment.reset()
@@ -81,7 +96,7 @@ class Collector:
             cast.staging.abandon()
 
     def enlist(self, name: str, role: Role, weights: Weights) -> None:
-        self._casts[name] = _Cast(role)
+        self._casts[name] = _Cast(name, role)
         self.set_weights(name, weights)
 
     def set_weights(self, name: str, weights: Weights) -> None:
@@ -103,31 +118,18 @@ class Collector:
     def seal(self, name: str) -> Block:
         return self._casts[name].trajectories.seal()
 
-    def _act(self, team: Team, step: Step) -> tuple[Rows[Array], Actions] | None:
+    def _act(self, team: Team, step: Step) -> _Turn:
         name, cast = team.behavior, self._casts[team.behavior]
-        if not step.decisions:
-            return None
-        self.decisions[name] += len(step.decisions.slots)
-        if team.number in cast.opponents:
-            self.opponent_decisions[name] += len(step.decisions.slots)
-        rows, actions = cast.opponents.get(team.number, cast.actor).act(step.decisions)
-        if not math.isfinite(rows.log_probs.sum()):
-            _check_finite(name, step)
-            raise TrainingError(
-                f"The network of `{name}` overflowed. Keep its observations within a few units "
-                "of 0, or set `normalize: true` under `network_settings`."
-            )
-        return rows, actions
-
-
-def _check_finite(name: str, step: Step) -> None:
-    for reports in filter(None, (step.decisions, step.endings)):
-        for sensor, seen in zip(step.spec.sensors, reports.observations, strict=True):
-            if not sensor.bytes and not np.isfinite(seen).all():
-                index = np.argwhere(~np.isfinite(seen))[0, 1:].tolist()
-                raise GameError(
-                    f"In the behavior `{name}`, the sensor `{sensor.name}` gave NaN or infinity "
-                    f"at {index}. Look for a division by zero, or for physics that blew up."
+        sound, decided, actions = cast.screen.sound_part(step), None, None
+        if decisions := sound.decisions:
+            self.decisions[name] += len(decisions.slots)
+            if team.number in cast.opponents:
+                self.opponent_decisions[name] += len(decisions.slots)
+            rows, actions = cast.opponents.get(team.number, cast.actor).act(decisions)
+            if not math.isfinite(rows.log_probs.sum()):
+                raise TrainingError(
+                    f"The network of `{name}` overflowed. Keep its observations within a few units "
+                    "of 0, or set `normalize: true` under `network_settings`."
                 )
-        if not np.isfinite(reports.reward + reports.group_reward).all():
-            raise GameError(f"In the behavior `{name}`, a reward is NaN or infinite.")
+            decided = (decisions, rows)
+        return _Turn(decided, sound.endings, completed(step, sound, actions))

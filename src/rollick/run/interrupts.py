@@ -2,8 +2,11 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_PATIENCE_SECONDS = 3
 
 
 class Stop:
@@ -11,6 +14,12 @@ class Stop:
 
     def __init__(self) -> None:
         self.requested = self._shielded = False
+        self._requested_at = 0.0
+
+    @property
+    def is_urgent(self) -> bool:
+        """It has waited long enough for an update to end."""
+        return self.requested and time.monotonic() - self._requested_at > _PATIENCE_SECONDS
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -33,5 +42,6 @@ class Stop:
 
     def _request(self, *signal_and_frame: object) -> None:
         again, self.requested = self.requested, True
+        self._requested_at = self._requested_at or time.monotonic()
         if again and not self._shielded:
             raise KeyboardInterrupt

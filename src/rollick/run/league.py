@@ -25,6 +25,8 @@ _LONGEST_SILENCE = 100_000
 class League:
     """All teams whose behaviors have `self_play`. Those of one team id learn at a time."""
 
+    kept = ("_rng", "_teams", "_opponents", "_swapped_at", "_last_heard_at")
+
     def __init__(self, collector: Collector, seed: list[int], saved: Mapping[str, Any]) -> None:
         self.pools: dict[str, Pool] = {}
         self._collector, self._rng = collector, np.random.default_rng(seed)
@@ -42,6 +44,13 @@ class League:
         if self._learning is None:
             self._learning = team.number
         self._seat(team)
+
+    def take_seats(self) -> None:
+        """After its attributes have been restored, with copies in place of the pools' players."""
+        for team in self._teams:
+            if copy := self._opponents.get(team):
+                self._opponents[team] = self.pools[team.behavior].original(copy)
+            self._collector.set_opponent(team, copy.weights if copy else None)
 
     def record(self, name: str, step: int, steps: int, episodes: Episodes) -> list[Statistic]:
         """A block of this many steps has brought the behavior to `step`."""

@@ -11,7 +11,7 @@ from rollick.learn.algorithms import build_policy
 from rollick.learn.cloning import Cloning
 from rollick.learn.learner import FINAL_LEARNING_RATE, scheduled
 from rollick.nn.export import check_export
-from rollick.run.archive import Archive, Networks
+from rollick.run.archive import REFRESH_SECONDS, Archive, Networks, Saving
 from rollick.run.hardware import threads_for, using_threads
 from rollick.run.interrupts import Stop
 from rollick.run.recordings import read_demos
@@ -61,13 +61,13 @@ class OfflineRun:
             networks = Networks(policy, [cloning.optimizer])
             step, _ = networks.restore(name, self._archive.origins, origin)
             check_export(policy)
-        summaries = Summaries(name, self._archive.open_charts(name, step), self._timers, _losses)
+        summaries = Summaries(name, self._archive.charts(name, step), self._timers, _losses)
 
         def show() -> None:
             counts = (cloning.optimizer.steps, cloning.optimizer.batch_size)
             model = self._archive.shelf(name).saved_model
             self._progress[name] = Progress(step, settings.max_steps, None, model, *counts)
-            report(self._progress)
+            report(self._progress, {})
 
         def summarize(at: int) -> None:
             summaries.add(cloning.optimizer.take_statistics())
@@ -75,16 +75,20 @@ class OfflineRun:
                 summaries.add([Statistic(tag, cloning.errors(some))])
             summaries.write(at, training=True)
 
-        def save() -> None:
+        def save(numbered: bool = True) -> None:
             with self._stop.shielded():
                 cloning.fit_deviation(training)
-                self._archive.save(name, networks.snapshot(), step, None)
+                self._archive.save(
+                    {name: Saving(networks.snapshot(), step, None, {}, numbered)}, {}
+                )
 
+        refresh = paced(lambda: save(numbered=False), REFRESH_SECONDS)
         s, show_now_and_then = settings.hyperparameters, paced(show)
         batches = itertools.chain.from_iterable(map(cloning.epoch, itertools.repeat(training)))
         with using_threads(threads_for(policy.design, s.batch_size)):
             while step < settings.max_steps and not self._stop.requested:
                 rates = (s.learning_rate, FINAL_LEARNING_RATE, s.learning_rate_schedule)
+                refresh()
                 cloning.step(scheduled(*rates, step / settings.max_steps), next(batches))
                 before, step = step, step + cloning.optimizer.batch_size
                 if before < (multiple := step - step % settings.summary_freq) < settings.max_steps:
@@ -93,7 +97,6 @@ class OfflineRun:
                     save()
                 show_now_and_then()
         summarize(step)
-        summaries.close()
         save()
         show()
         self._progress[name].announce(name)

@@ -9,8 +9,6 @@ from typing import TypeAlias
 
 logger = logging.getLogger(__name__)
 
-_REPORT_SECONDS = 0.25
-
 
 @dataclass(frozen=True)
 class Progress:
@@ -37,7 +35,8 @@ class Progress:
             logger.info("%s made %s. Its model is %s", name, work, self.model)
 
 
-Report: TypeAlias = Callable[[dict[str, Progress]], None]
+Report: TypeAlias = Callable[[dict[str, Progress], dict[str, float]], None]
+"""Takes each behavior's progress, and the shares of the time."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,14 @@ class Results:
     completed: bool
 
 
-def paced(function: Callable[[], None]) -> Callable[[], None]:
-    """Calls it a few times a second at most, however often it is called itself."""
+def paced(function: Callable[[], None], seconds: float = 0.25) -> Callable[[], None]:
+    """Calls it once in so many seconds at most, however often it is called itself."""
     due = 0.0
 
     def call() -> None:
         nonlocal due
         if time.monotonic() >= due:
-            due = time.monotonic() + _REPORT_SECONDS
+            due = time.monotonic() + seconds
             function()
 
     return call

@@ -41,6 +41,8 @@ class Episodes(NamedTuple):
 
 
 class Scorecard:
+    kept = ("_summaries", "_summarized_at", "_sums", "_recent")
+
     def __init__(self, summaries: Summaries, step: int, settings: BehaviorSettings) -> None:
         self.step = self._summarized_at = step
         self.training = False
@@ -103,7 +105,6 @@ class Scorecard:
     def close(self, *standing: Statistic) -> None:
         if self.step > self._summarized_at:
             self.summarize(*standing)
-        self._summaries.close()
 
 
 def steps_to_multiple(step: int, interval: int) -> int:

@@ -1,17 +1,15 @@
 """A behavior's statistics between two summaries, and the line and chart points they become."""
 
 import logging
-import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
-from torch.utils.tensorboard import SummaryWriter
 
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.learn.optimizer import SKIPPED
+from rollick.run.charts import Charts
 from rollick.run.timers import Timers
 
 logger = logging.getLogger(__name__)
@@ -32,24 +30,6 @@ class Series:
         return self.total if self.aggregation == Aggregation.SUM else self.total / self.count
 
 
-class Charts:
-    """TensorBoard's event file. Points past `step`, left by a run that was cut off, are hidden."""
-
-    def __init__(self, folder: Path, step: int, settings_yaml: str) -> None:
-        self._writer = SummaryWriter(folder, purge_step=step + 1 if step else None)
-        self._writer.add_text("Hyperparameters", textwrap.indent(settings_yaml, "    "), step)
-
-    def write(self, series: dict[str, Series], step: int) -> None:
-        for tag, one in series.items():
-            self._writer.add_scalar(tag, one.value, step)
-            if one.histogram:
-                self._writer.add_histogram(f"{tag}_hist", np.array(one.histogram), step)
-        self._writer.flush()
-
-    def close(self) -> None:
-        self._writer.close()
-
-
 def rewards(series: dict[str, Series]) -> list[str]:
     if not (reward := series.get(REWARD)):
         return ["No episode was completed since last summary"]
@@ -60,6 +40,8 @@ def rewards(series: dict[str, Series]) -> list[str]:
 
 class Summaries:
     """`headline` picks what the printed line says."""
+
+    kept = ("_series",)
 
     def __init__(
         self,
@@ -91,19 +73,16 @@ class Summaries:
         logger.info("%s", self._line(series, step, training))
         if skipped := series.get(SKIPPED):
             logger.warning(
-                "%s: %d gradient steps were not finite, and were left out. Look for a huge reward "
-                "or observation, or lower `learning_rate`.",
+                "%s: %d gradient steps were not finite, and their updates were undone. Look for a "
+                "huge reward or observation, or lower `learning_rate`.",
                 *(self.name, skipped.total),
             )
         if self._charts:
-            self._charts.write(series, step)
+            histograms = {tag: one.histogram for tag, one in series.items() if one.histogram}
+            self._charts.write(step, {tag: one.value for tag, one in series.items()}, histograms)
         for tag, one in (series | {"Step": Series(total=step, count=1)}).items():
             self._timers.gauge(f"{self.name}.{tag}.mean", one.total / one.count)
             self._timers.gauge(f"{self.name}.{tag}.sum", one.total)
-
-    def close(self) -> None:
-        if self._charts:
-            self._charts.close()
 
     def _line(self, series: dict[str, Series], step: int, training: bool) -> str:
         parts = [self.name, f"Step: {step}", f"Time Elapsed: {self._timers.elapsed:.3f} s"]

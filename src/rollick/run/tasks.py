@@ -1,5 +1,6 @@
 """All that a run asks of its learners, as tasks for a workshop."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,12 +17,13 @@ from rollick.run.archive import Networks, Snapshot
 from rollick.run.hardware import using_threads
 from rollick.run.supplies import building
 from rollick.run.workshop import Work
+from rollick.store.plain import capture, restore
 from rollick.store.shelf import Shelf
 from rollick.store.starting import Origins
 
 
 class News(NamedTuple):
-    """How a learner stands after a task. The counts are those of `Learner` and its optimiser."""
+    """How a learner stands after a task. The counts are its own and its optimiser's."""
 
     weights: Weights
     statistics: list[Statistic]
@@ -29,6 +31,7 @@ class News(NamedTuple):
     steps_unused: float
     gradient_steps: int
     batch_size: int
+    seconds: float
 
 
 class Enrolment(NamedTuple):
@@ -59,7 +62,7 @@ def enrol(
         check_export(policy)
         if settings.checkpoint_settings.resume and learner.replay is not None:
             shelf.load_replay(learner.replay)
-    return Enrolment(policy.design, learner.horizon, step, values, _news(learner, []))
+    return Enrolment(policy.design, learner.horizon, step, values, _news(learner, [], 0))
 
 
 def learn(
@@ -70,27 +73,34 @@ def learn(
     update_at: int | None,
 ) -> Work[News]:
     """Take the blocks. If a step is given for the schedules, make any update that is due."""
-    learner = learners[name]
+    learner, start = learners[name], time.perf_counter()
     with using_threads(threads):
         statistics = [statistic for block in blocks for statistic in learner.take(block)]
         if update_at is not None and not learner.steps_wanted:
             yield from learner.update(update_at)
-    return _news(learner, statistics)
+    return _news(learner, statistics, time.perf_counter() - start)
 
 
-def snapshot(learners: dict[str, Learner], name: str, shelf: Shelf) -> Work[Snapshot]:
-    """A replay is too large to hand over, and is saved here."""
+def snapshot(
+    learners: dict[str, Learner], name: str, shelf: Shelf, with_moment: bool
+) -> Work[tuple[Snapshot, Any]]:
+    """With what `resume` takes. A replay is too large to hand over, and is saved here."""
     yield 0
     learner = learners[name]
     if learner.replay is not None:
         shelf.save_replay(learner.replay)
-    return Networks(learner.policy, learner.optimizers).snapshot()
+    return Networks(learner.policy, learner.optimizers).snapshot(), with_moment and capture(learner)
 
 
-def _news(learner: Learner, statistics: list[Statistic]) -> News:
+def resume(learners: dict[str, Learner], name: str, moment: Any) -> Work[None]:
+    yield 0
+    restore(moment, learners[name])
+
+
+def _news(learner: Learner, statistics: list[Statistic], seconds: float) -> News:
     for optimizer in learner.optimizers:
         statistics += optimizer.take_statistics()
-    counts = (learner.optimizers[0].steps, learner.optimizers[0].batch_size)
+    counts = (learner.optimizers[0].steps, learner.optimizers[0].batch_size, seconds)
     return News(
         learner.policy.weights(), statistics, learner.steps_wanted, learner.steps_unused, *counts
     )

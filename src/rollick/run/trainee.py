@@ -19,6 +19,8 @@ class Trainee:
     So no pause is long, and the result does not depend on which of the two is quicker.
     """
 
+    kept = ("news", "_coming", "_blocks", "_started_at", "_swap_after")
+
     def __init__(
         self,
         name: str,
@@ -30,17 +32,21 @@ class Trainee:
         lag: float,
     ) -> None:
         self.news = enrolment.news
+        """That whose weights the game has."""
         self._name, self._settings, self._card = name, settings, card
         self._collector, self._workshop, self._lag = collector, workshop, lag
         self._threads = threads_for(enrolment.design, settings.hyperparameters.batch_size)
         self._blocks: list[Block] = []
         self._job: Job[News] | None = None
+        self._coming: News | None = None
+        """That of a job which has ended before its time."""
         self._started_at, self._swap_after = 0, 0.0
+        self.seconds_learning = 0.0
         self.plan_checkpoint()
 
     @property
     def at_rest(self) -> bool:
-        return self._job is None
+        return not (self._job or self._coming)
 
     @property
     def finished(self) -> bool:
@@ -53,13 +59,9 @@ class Trainee:
     @property
     def steps_wanted(self) -> int:
         """A block is sealed as soon as anything waits for it."""
-        step = self._card.step
-        wanted = min(self._card.steps_wanted, self._settings.max_steps - step)
-        if self.at_rest:
-            return min(
-                wanted, self.news.steps_wanted - self._steps_held, self._next_checkpoint - step
-            )
-        return wanted
+        stop = min(self._settings.max_steps, self._next_checkpoint)
+        wanted = min(self._card.steps_wanted, stop - self._card.step)
+        return min(wanted, self.news.steps_wanted - self._steps_held) if self.at_rest else wanted
 
     def plan_checkpoint(self) -> None:
         step = self._card.step
@@ -70,10 +72,10 @@ class Trainee:
 
     def start_work(self) -> None:
         """Hand the learner what has come, if it is free."""
-        step, held = self._card.step, self._steps_held
-        updates = held >= self.news.steps_wanted and step <= self._settings.max_steps
+        held = self._steps_held
+        updates = held >= self.news.steps_wanted
         if self.at_rest and (self._blocks or updates):
-            work = (self._blocks, self._threads, step if updates else None)
+            work = (self._blocks, self._threads, self._card.step if updates else None)
             self._job, self._blocks = self._workshop.submit(tasks.learn, self._name, *work), []
             self._started_at = self._collector.decisions[self._name]
             if updates:
@@ -83,18 +85,29 @@ class Trainee:
 
     def keep_pace(self) -> bool:
         """Give the learner a moment, if it is behind the game. Says whether it has caught up."""
-        if not self._job:
-            return True
         played = self._collector.decisions[self._name] - self._started_at
-        is_time = played >= self._swap_after or self.finished
-        if not self._job.has_reached(1 if is_time else played / self._swap_after):
-            self._job.attend()
+        is_time = played >= self._swap_after
+        if not self.catch_up(1 if is_time else played / self._swap_after):
             return False
         if is_time:
-            self.news, self._job = self._job.wait(), None
+            self.swap()
+        return True
+
+    def catch_up(self, fraction: float = 1) -> bool:
+        """Likewise, for that much of its job."""
+        if self._job and not self._job.has_reached(fraction):
+            self._job.attend()
+            return False
+        if self._job and self._job.results:
+            self._coming, self._job = self._job.wait(), None
+            self.seconds_learning += self._coming.seconds
+        return True
+
+    def swap(self) -> None:
+        if self._coming:
+            self.news, self._coming = self._coming, None
             self._card.note(self.news.statistics)
             self._collector.set_weights(self._name, self.news.weights)
-        return True
 
     @property
     def _steps_held(self) -> int:

@@ -19,6 +19,7 @@ from typing import IO, Any, Concatenate, Generic, ParamSpec, Protocol, TypeAlias
 
 from rollick.config.run import RunSettings
 from rollick.core.errors import TrainingError
+from rollick.core.processes import start_apart
 
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
@@ -85,14 +86,11 @@ class ProcessWorkshop:
     """Talks to `rollick.run.worker` through its standard streams. It ends when they close."""
 
     def __init__(self) -> None:
-        # In a group of its own, so that Ctrl-C reaches only the run, which then asks it to save.
-        self._process = subprocess.Popen(
+        self._process = start_apart(
             [sys.executable, "-P", "-m", "rollick.run.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert self._process.stdin
         assert self._process.stdout

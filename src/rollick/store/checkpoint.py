@@ -1,6 +1,7 @@
 """The `.pt` file: a learner's state, as tensors and plain values that can run no code."""
 
 import io
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rollick.core.errors import ResultsError
+from rollick.core.errors import DamagedError, ResultsError
 from rollick.store import mlagents
+from rollick.store.files import replacing
 
 FORMAT = 1
 _SHOWN_MISFITS = 6
@@ -77,11 +79,19 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 def read_plain(path: Path) -> Any:
     try:
-        return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+        with zipfile.ZipFile(path) as archive:  # PyTorch does not look at the checksums.
+            if archive.testzip():
+                raise zipfile.BadZipFile
+        return torch.load(path, map_location="cpu", weights_only=True)
     except OSError as error:
         raise ResultsError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # A damaged archive can raise nearly anything.
-        raise ResultsError(f"{path} is damaged, or holds more than tensors and numbers.") from error
+        raise DamagedError(f"{path} is damaged, or holds more than tensors and numbers.") from error
+
+
+def write_plain(path: Path, values: dict[str, Any]) -> None:
+    with replacing(path) as file:
+        torch.save({"format": FORMAT, **values}, file)
 
 
 def _shape(tensor: Tensor | None) -> str:

@@ -10,13 +10,14 @@ from typing import BinaryIO
 
 from rollick.core.errors import ResultsError
 
+PARTIAL = ".partial"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole."""
-    aside = path.with_name(f"{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(path.name + PARTIAL)
+    with _writing(path):
         try:
             with aside.open("wb") as file:
                 yield file
@@ -25,8 +26,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             aside.replace(path)
         finally:
             aside.unlink(missing_ok=True)
-    except OSError as error:
-        raise ResultsError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[BinaryIO]:
+    with _writing(path), path.open("ab") as file:
+        yield file
 
 
 def write(path: Path, data: bytes) -> None:
@@ -41,3 +46,20 @@ def back_up(path: Path) -> Path:
     with replacing(backup) as file, path.open("rb") as original:
         shutil.copyfileobj(original, file)
     return backup
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except (OSError, RuntimeError) as error:
+        # PyTorch raises the latter while it cleans up after the former.
+        if not isinstance(
+            cause := error if isinstance(error, OSError) else error.__context__, OSError
+        ):
+            raise
+        raise ResultsError(
+            f"Cannot write {path}: {cause.strerror}. Earlier checkpoints are whole, and --resume "
+            "goes on from them."
+        ) from error

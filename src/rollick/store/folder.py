@@ -1,10 +1,16 @@
 """A run's folder, laid out as ML-Agents lays it out. It does not need PyTorch."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import filelock
 
 from rollick.config.options import CheckpointSettings
 from rollick.core.errors import ResultsError
 from rollick.core.names import file_name
+from rollick.store.files import PARTIAL
 
 NEWEST = "checkpoint.pt"
 
@@ -16,6 +22,8 @@ class RunFolder:
         self.configuration = self.path / "configuration.yaml"
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"
+        self.moment = self.logs / "moment.pt"
+        self._lock = self.logs / "trainer.lock"
 
     def behavior(self, name: str) -> Path:
         return self.path / file_name(name)
@@ -28,13 +36,51 @@ class RunFolder:
 
     @property
     def saved_behaviors(self) -> list[str]:
-        return sorted(path.parent.name for path in self.path.glob(f"*/{NEWEST}"))
+        return sorted(x.name for x in self.path.glob("*") if self.checkpoints(x))
+
+    def checkpoints(self, behavior: Path) -> list[Path]:
+        """In a behavior's folder, newest first."""
+        pattern = re.compile(re.escape(behavior.name) + r"-(\d+)")
+        found = {
+            int(x[1]): path for path in behavior.glob("*.pt") if (x := pattern.fullmatch(path.stem))
+        }
+        return [*behavior.glob(NEWEST), *(found[step] for step in sorted(found, reverse=True))]
+
+    def sweep(self) -> None:
+        """Remove what a killed run had half written."""
+        for path in [*self.path.glob(f"*{PARTIAL}"), *self.path.glob(f"*/*{PARTIAL}")]:
+            if path.with_suffix("").suffix in (".pt", ".onnx", ".json", ".yaml"):
+                path.unlink()
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other trainers out. The system lets go of the lock, however this one ends."""
+        made = [path for path in (self.logs, *self.logs.parents) if not path.exists()]
+        try:
+            self.logs.mkdir(parents=True, exist_ok=True)
+            held = filelock.FileLock(self._lock, timeout=0).acquire()
+        except filelock.Timeout:
+            raise ResultsError(
+                f"Another trainer is using {self.path}. Stop it, or choose another --run-id."
+            ) from None
+        except OSError as error:
+            raise ResultsError(f"Cannot write in {self.path}: {error.strerror}.") from error
+        try:
+            with held:
+                yield
+        finally:
+            with suppress(OSError):  # A start that failed leaves no empty folder.
+                self._lock.unlink(missing_ok=True)
+                for path in made:
+                    path.rmdir()
 
     @property
     def is_taken(self) -> bool:
         """A start that failed leaves nothing but players' logs, and does not count."""
-        files = (path for path in self.path.rglob("*") if path.is_file())
-        return not all(path.match("run_logs/Player-*.log") for path in files)
+        files = (path for path in self.path.rglob("*") if path.is_file() and path != self._lock)
+        return not all(
+            path.match("run_logs/Player-*.log") or path.suffix == PARTIAL for path in files
+        )
 
 
 def open_folder(start: CheckpointSettings) -> RunFolder:

@@ -7,16 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
-import torch
 from google.protobuf.message import DecodeError
 
-from rollick.core.errors import ResultsError
+from rollick.core.errors import DamagedError, ResultsError
 from rollick.learn.table import Table
-from rollick.store.checkpoint import FORMAT, Checkpoint, read_plain
-from rollick.store.files import back_up, replacing, write
+from rollick.store.checkpoint import Checkpoint, read_plain, write_plain
+from rollick.store.files import back_up, write
 from rollick.store.folder import NEWEST, RunFolder
+from rollick.store.plain import capture, restore
 from rollick.store.status import Entry, Record
 
 logger = logging.getLogger(__name__)
@@ -33,13 +32,18 @@ class Shelf:
     def saved_model(self) -> Path | None:
         return self._model if self._record.final_checkpoint else None
 
-    def save(self, checkpoint: Checkpoint, model: bytes, reward: float | None) -> None:
+    def save(
+        self, checkpoint: Checkpoint, model: bytes, reward: float | None, numbered: bool
+    ) -> None:
         state = checkpoint.serialize()
-        numbered_model, numbered_state = self._numbered(checkpoint.step)
         _put(self._path / NEWEST, state)
+        if numbered or checkpoint.step:
+            _put(self._model, model)
+        if not numbered:
+            return
+        numbered_model, numbered_state = self._numbered(checkpoint.step)
         _put(numbered_state, state)
         _put(numbered_model, model)
-        _put(self._model, model)
 
         entry = Entry(
             steps=checkpoint.step,
@@ -56,16 +60,16 @@ class Shelf:
         self._record.final_checkpoint = entry.model_copy(update={"file_path": str(self._model)})
 
     def save_replay(self, replay: Table[Any]) -> None:
-        pieces = [[torch.from_numpy(column) for column in piece] for piece in replay.dump()]
-        with replacing(self._path / _REPLAY) as file:
-            torch.save({"format": FORMAT, "pieces": pieces}, file)
+        write_plain(self._path / _REPLAY, {"replay": capture(replay.dump())})
 
     def load_replay(self, replay: Table[Any]) -> None:
         if not (path := self._path / _REPLAY).exists():
             logger.warning("There is no %s, so the replay buffer starts empty.", path)
             return
         try:
-            replay.restore([list(map(np.asarray, piece)) for piece in read_plain(path)["pieces"]])
+            replay.restore(**restore(read_plain(path)["replay"]))
+        except DamagedError as error:
+            logger.warning("%s The replay buffer starts empty.", error)
         except ValueError as error:
             raise ResultsError(f"Cannot use {path}: {error}. Move it away to go on.") from error
 
@@ -84,11 +88,14 @@ def clear(folder: RunFolder) -> None:
             elif path.name in (NEWEST, _REPLAY) or numbered.fullmatch(path.name):
                 _discard(path)
         _discard(behavior.with_name(f"{behavior.name}.onnx"))
+    _discard(folder.moment)
 
 
 def _put(path: Path, data: bytes) -> None:
     if path.exists() and not _is_ours(path):
-        logger.info("Rollick did not write %s, and keeps it as %s.", path, back_up(path).name)
+        logger.info(
+            "%s is not a whole file of Rollick's, and is kept as %s.", path, back_up(path).name
+        )
     write(path, data)
 
 

@@ -1,13 +1,15 @@
 """Where a behavior's first weights come from."""
 
+import itertools
 import logging
 from collections.abc import Mapping
 from pathlib import Path
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.options import CheckpointSettings
-from rollick.core.errors import ResultsError
-from rollick.store.checkpoint import Checkpoint, read_checkpoint
+from rollick.core.errors import DamagedError, ResultsError
+from rollick.core.names import file_name
+from rollick.store.checkpoint import Checkpoint, read_checkpoint, read_plain
 from rollick.store.folder import NEWEST, RunFolder
 
 logger = logging.getLogger(__name__)
@@ -24,6 +26,11 @@ class Origins:
         elif start.resume or start.inference:
             self._source = folder
         self._found_any = False
+        self.newest: dict[str, Path] = {}
+        """By the name of its folder, each behavior's newest checkpoint that is whole."""
+        for name in self._source.saved_behaviors if self._source else ():
+            assert self._source
+            self.newest[name] = _first_whole(self._source.checkpoints(self._source.path / name))
 
     def find(self, behaviors: Mapping[str, BehaviorSettings]) -> dict[str, Path]:
         """One that an earlier run never met may start afresh, but not all of them."""
@@ -63,11 +70,13 @@ class Origins:
 
     def _path(self, name: str, settings: BehaviorSettings) -> Path | None:
         own = Path(settings.init_path).expanduser() if settings.init_path else None
-        if self._source and self._start.resume:
-            return self._source.behavior(name) / NEWEST
+        usual = self._source.behavior(name) / NEWEST if self._source else None
+        newest = self.newest.get(file_name(name), usual)
+        if self._start.resume:
+            return newest
         if self._source and self._start.initialize_from and own and len(own.parts) == 1:
             return self._source.behavior(name) / own
-        return own or (self._source.behavior(name) / NEWEST if self._source else None)
+        return own or newest
 
     def _report_missing(self, name: str, path: Path) -> None:
         if not self._source or path != self._source.behavior(name) / NEWEST:
@@ -77,3 +86,15 @@ class Origins:
         if not self._found_any and (self._start.resume or self._start.initialize_from):
             raise ResultsError(f"{fault} Check the run's name, and the agents' Behavior Name.")
         logger.warning("%s `%s` starts with random weights.", fault, name)
+
+
+def _first_whole(paths: list[Path]) -> Path:
+    """Or else the last, whose fault is reported if it is needed."""
+    for path, older in itertools.pairwise(paths):
+        try:
+            read_plain(path)
+        except DamagedError:
+            logger.warning("%s is damaged. Falling back to %s.", path, older.name)
+        else:
+            return path
+    return paths[-1]

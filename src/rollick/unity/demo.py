@@ -24,7 +24,7 @@ from rollick.unity.wire import Message
 logger = logging.getLogger(__name__)
 
 HEADER_BYTES = 33
-MAX_CHOICES = 100_000
+MAX_CHOICES, MAX_BYTES = 100_000, 4 * 10**9
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -93,6 +93,8 @@ class _Frames:
 
     def header(self) -> tuple[int, Message]:
         """The number of records, which is 0 after a crash, and the brain."""
+        if self._size > MAX_BYTES:
+            raise DemoError(f"{self._path} is over {MAX_BYTES:,} bytes, the limit for a recording.")
         start = self._file.read(HEADER_BYTES)
         if start.startswith(_LFS_POINTER):
             raise DemoError(

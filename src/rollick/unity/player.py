@@ -23,6 +23,7 @@ from rollick.unity.side_channels import Engine, write_engine, write_parameters
 logger = logging.getLogger(__name__)
 
 EDITOR_PORT = 5004
+_LONG_SILENCE_SECONDS = 30
 CAPABILITIES = dict.fromkeys(
     ("base", "joined_pngs", "channel_mapping", "hybrid_actions", "entity_lists", "groups"), True
 )
@@ -57,6 +58,7 @@ class Player:
         self.greeted = self._owes_reset = False
         self._unsent_settings = b""
         self._call: Call | None = None
+        self._caller = ""
         self._silent_since = time.monotonic()
         self._server = Server(options.host, options.port, lambda call: deliver(self, call))
         self._process: PlayerProcess | None = None
@@ -104,8 +106,13 @@ class Player:
             call.dismiss()
             return None
         greeting = message.from_game.greeting
-        if greeting.protocol_version:
-            self._call = call
+        if self._is_stranger(call, message):
+            logger.warning(
+                "Another client dialled port %d, and was turned away.", self.options.port
+            )
+            call.dismiss()
+        elif greeting.protocol_version:
+            self._call, self._caller = call, call.caller
             self._welcome(greeting)
         elif not self.greeted:
             call.dismiss()
@@ -114,7 +121,7 @@ class Player:
             self.has_left = True
             logger.info("%s has stopped.", self._name)
         else:
-            self._call = call
+            self._call, self._caller = call, call.caller
             for brain in greeting.brains:
                 self.brains[brain.name] = read_action_spec(brain)
             if not self._owes_reset:
@@ -154,6 +161,12 @@ class Player:
         if self._process:
             # A build whose handshake failed does not quit: it plays on by itself.
             self._process.stop(patience if self.greeted else 0)
+
+    def _is_stranger(self, call: Call, message: wire.Message) -> bool:
+        """After a long silence it may be the Editor, which has paused or been started anew."""
+        is_silent = not self._call and time.monotonic() - self._silent_since > _LONG_SILENCE_SECONDS
+        may_be_ours = is_silent and message.header.status in (wire.GO_ON, wire.GOODBYE)
+        return self.greeted and call.caller != self._caller and not may_be_ours
 
     def _welcome(self, greeting: wire.Message) -> None:
         protocol = read_version(greeting.protocol_version)

@@ -1,7 +1,5 @@
 """A running copy of a Unity build."""
 
-import os
-import signal
 import subprocess
 import sys
 import time
@@ -11,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rollick.core.errors import GameError
+from rollick.core.processes import start_apart
+from rollick.unity import guard
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class PlayerProcess:
     def __init__(self, launch: Launch, port: int) -> None:
         self._launch, self._port = launch, port
         self._restarted_at: list[float] = []
-        self._process = self._start()
+        self._start()
 
     @property
     def exit_code(self) -> int | None:
@@ -62,7 +62,7 @@ class PlayerProcess:
     def restart(self) -> None:
         self.stop(patience=0)
         self._restarted_at.append(time.monotonic())
-        self._process = self._start()
+        self._start()
 
     def log_ending(self) -> str:
         """The last lines of the player's log, introduced; nothing if it wrote none."""
@@ -75,27 +75,22 @@ class PlayerProcess:
         """Give it `patience` seconds to leave by itself, and then kill it."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(patience)
-        if sys.platform == "win32":
-            self._process.kill()
-        else:  # Its whole group, since a build may be a script that starts the real player.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+        guard.kill(self._process.pid)
+        self._guard.kill()
+        self._guard.communicate()
         self._process.wait()
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> None:
         output = None if self._launch.show_output else subprocess.DEVNULL
         try:
             if self._launch.log:
                 self._launch.log.parent.mkdir(parents=True, exist_ok=True)
-            # In a group of its own, so that Ctrl-C reaches only the trainer, which saves first.
-            return subprocess.Popen(
-                self._launch.command(self._port),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            command = self._launch.command(self._port)
+            self._process = start_apart(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
+            watch = [sys.executable, "-I", "-S", guard.__file__, str(self._process.pid)]
+            self._guard = start_apart(watch, stdin=subprocess.PIPE)
         except OSError as error:
             raise GameError(
                 f"Cannot start {self._launch.program[0]}: {error}. Is it built for this system?"

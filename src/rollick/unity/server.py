@@ -11,8 +11,11 @@ import grpc
 from rollick.core.errors import GameError, PortError
 from rollick.unity import wire
 
+MAX_MESSAGE_BYTES = 2**30
+_THREADS = 4
+"""More than the one that a game needs, so that a stray client cannot hold it up."""
 _OPTIONS = [
-    ("grpc.max_receive_message_length", -1),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.enable_channelz", 0),
     ("grpc.so_reuseport", 0),  # Or two trainers would share a port, and its calls.
 ]
@@ -21,8 +24,8 @@ _OPTIONS = [
 class Call:
     """A message from the game, which is frozen until it gets the reply."""
 
-    def __init__(self, request: bytes) -> None:
-        self.request = request
+    def __init__(self, request: bytes, caller: str) -> None:
+        self.request, self.caller = request, caller
         self.replies: SimpleQueue[bytes] = SimpleQueue()
         self.receipts: SimpleQueue[None] = SimpleQueue()
 
@@ -41,30 +44,31 @@ class Server:
     def __init__(self, host: str | None, port: int, deliver: Callable[[Call], None]) -> None:
         addresses = _free_addresses(host, port)
         self._deliver = deliver
-        self._latest: Call | None = None
+        self._open: set[Call] = set()
         self._closed = False
         methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
             wire.METHOD: grpc.unary_unary_rpc_method_handler(self._exchange)
         }
         handler = grpc.method_handlers_generic_handler(wire.SERVICE, methods)
-        self._server = grpc.server(ThreadPoolExecutor(1), [handler], options=_OPTIONS)
+        self._server = grpc.server(ThreadPoolExecutor(_THREADS), [handler], options=_OPTIONS)
         for address in addresses:
             self._server.add_insecure_port(address)
         self._server.start()
 
     def close(self) -> None:
         self._closed = True
-        if self._latest:
-            self._latest.dismiss()
+        for call in self._open.copy():
+            call.dismiss()
         self._server.stop(grace=1).wait()
 
     def _exchange(self, request: bytes, context: grpc.ServicerContext) -> bytes:
-        call = self._latest = Call(request)
+        self._open.add(call := Call(request, context.peer()))
         if self._closed:
             call.dismiss()
         else:
             self._deliver(call)
         reply = call.replies.get()
+        self._open.remove(call)
         call.receipts.put(None)
         return reply
 

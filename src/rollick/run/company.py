@@ -1,0 +1,139 @@
+"""A run's behaviors: how each is taken on, and how all are saved and brought back."""
+
+from pathlib import Path
+from typing import Any
+
+from rollick.config.run import RunSettings
+from rollick.core.environment import Environment, Resumable
+from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Team
+from rollick.learn.algorithms import build_policy
+from rollick.learn.pool import Pool
+from rollick.run import tasks
+from rollick.run.archive import Archive, Networks, Saving
+from rollick.run.collector import Collector, Role
+from rollick.run.league import League
+from rollick.run.lessons import Lessons
+from rollick.run.results import Progress
+from rollick.run.scorecard import Scorecard
+from rollick.run.summaries import Summaries
+from rollick.run.supplies import building, seed_of
+from rollick.run.timers import Timers
+from rollick.run.trainee import LAG, Trainee
+from rollick.run.workshop import Workshop
+from rollick.store.plain import capture, restore
+
+
+class Company:
+    """Each behavior has a card. One that is trained also has a trainee, even after its end."""
+
+    kept = ("_environment", "collector", "cards", "trainees")
+
+    def __init__(
+        self,
+        settings: RunSettings,
+        archive: Archive,
+        environment: Environment,
+        workshop: Workshop,
+        timers: Timers,
+    ) -> None:
+        self._settings, self._archive, self._timers = settings, archive, timers
+        self._environment, self._workshop = environment, workshop
+        self.collector = Collector(environment, self._welcome, timers)
+        saved, start = archive.run_state, settings.checkpoint_settings
+        seed = [settings.env_settings.seed, saved.get("serial", 0)]
+        self.league = League(self.collector, seed, saved.get("league", {}))
+        parameters = settings.environment_parameters or {}
+        self.lessons = Lessons(parameters, start.lesson or 0, saved.get("lessons", {}))
+        self.cards: dict[str, Scorecard] = {}
+        self.trainees: dict[str, Trainee] = {}
+        self.training: set[str] = set()
+        self._game = environment.description if isinstance(environment, Resumable) else None
+        self.resumes_exactly = bool(self._game) and not start.inference
+
+    def begin(self) -> None:
+        self._environment.set_parameters(self.lessons.samplers)
+        self.collector.reset()
+        moment = self.resumes_exactly and self._archive.moment()
+        if moment and moment["game"] == self._game:
+            self.collector.meet(restore(moment["teams"]))
+            restore(moment["league"], self.league)
+            self.league.take_seats()  # Before the collector, whose opponents these are.
+            restore(moment["company"], self)
+            for name, state in moment["learners"].items():
+                self._workshop.submit(tasks.resume, name, state).wait()
+
+    def save(self, numbered: set[str], with_moment: bool = False) -> None:
+        """The moment is whole only between two of the game's steps, with every learner at rest."""
+        savings, learners, status = {}, {}, self._archive.status
+        for name in self.trainees:
+            card, values = self.cards[name], {}
+            if pool := self.league.pools.get(name):
+                values["pool"], status[name].elo = pool.state(), pool.latest.rating
+            task = self._workshop.submit(
+                tasks.snapshot, name, self._archive.shelf(name), with_moment
+            )
+            snapshot, learners[name] = task.wait()
+            savings[name] = Saving(snapshot, card.step, card.reward, values, name in numbered)
+        for parameter, number in self.lessons.numbers.items():
+            status[parameter].lesson_num = number
+        moment: dict[str, Any] = {}
+        if with_moment:
+            parts = {"teams": self.collector.teams, "league": self.league, "company": self}
+            moment = {key: capture(part) for key, part in parts.items()}
+            moment |= {"learners": learners, "game": self._game}
+        run_state = {"league": self.league.state(), "lessons": self.lessons.state()}
+        self._archive.save(savings, run_state, moment)
+
+    def progress(self) -> dict[str, Progress]:
+        progress = {name: Progress(x.step, None, x.reward) for name, x in self.cards.items()}
+        for name, trainee in self.trainees.items():
+            card, model = self.cards[name], self._archive.shelf(name).saved_model
+            counts = (trainee.news.gradient_steps, trainee.news.batch_size)
+            max_steps = self._settings.behaviors[name].max_steps
+            progress[name] = Progress(card.step, max_steps, card.reward, model, *counts)
+        return progress
+
+    def _welcome(self, specs: dict[Team, BehaviorSpec]) -> None:
+        new = {team.behavior: x for team, x in specs.items() if team.behavior not in self.cards}
+        behaviors = {name: self._settings.for_behavior(name) for name in new}
+        origins, start = self._archive.origins.find(behaviors), self._settings.checkpoint_settings
+        self._settings.behaviors |= behaviors
+        for name, spec in new.items():
+            enrol = self._enrol_to_play if start.inference else self._enrol_to_train
+            enrol(name, spec, origins.get(name))
+        for team in specs:
+            if team.behavior in self.league.pools:
+                self.league.join(team)
+        if new and not (start.resume or start.inference):
+            self.save(set())  # So that a run can be resumed however early it is killed.
+
+    def _enrol_to_play(self, name: str, spec: BehaviorSpec, origin: Path | None) -> None:
+        settings = self._settings.behaviors[name]
+        with building(name, spec, self._settings):
+            policy = build_policy(spec, settings)
+            step, _ = Networks(policy, []).restore(name, self._archive.origins, origin)
+        self.cards[name] = Scorecard(Summaries(name, None, self._timers), step, settings)
+        seed = seed_of(name, self._settings)
+        role = Role(policy.design, settings.time_horizon, settings.in_groups, seed)
+        self.collector.enlist(name, role, policy.weights())
+
+    def _enrol_to_train(self, name: str, spec: BehaviorSpec, origin: Path | None) -> None:
+        settings, archive = self._settings.behaviors[name], self._archive
+        sources = (archive.origins, origin, archive.shelf(name))
+        enrolment = self._workshop.submit(tasks.enrol, name, spec, self._settings, *sources).wait()
+        design, horizon, step, values, news = enrolment
+        role = Role(design, horizon, settings.in_groups, [*seed_of(name, self._settings), step])
+        self.collector.enlist(name, role, news.weights)
+
+        summaries = Summaries(name, archive.charts(name, step), self._timers)
+        card = self.cards[name] = Scorecard(summaries, step, settings)
+        lag = 0 if self._settings.torch_settings.no_overlap else LAG
+        helpers = (self.collector, self._workshop, lag)
+        self.trainees[name] = Trainee(name, settings, enrolment, card, *helpers)
+        self.training.add(name)
+        if settings.self_play:
+            pool = Pool(settings.self_play, news.weights, step, archive.status[name].elo)
+            if "pool" in values:
+                pool.restore(values["pool"])
+            self.league.pools[name] = pool

@@ -1,0 +1,168 @@
+"""A run that is stopped and resumed is the run that was not."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import charts, quick, run
+from probes import DISCRETE, HYBRID, Echo, Remember
+
+from rollick.adapters.loading import load_game
+from rollick.core.errors import ResultsError
+from rollick.run import loop
+from rollick.store.checkpoint import FORMAT, read_checkpoint
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+CONSTANT = {"hyperparameters": {"learning_rate_schedule": "constant"}, "time_horizon": 16}
+MEMORY = {
+    "network_settings": {"normalize": True, "memory": {"sequence_length": 4, "memory_size": 8}}
+}
+SELF_PLAY = {"self_play": {"save_steps": 150, "team_change": 500, "swap_steps": 90, "window": 2}}
+REPLAY = {"hyperparameters": {"save_replay_buffer": True, "buffer_size": 500}}
+LESSONS = [
+    {"name": "a", "value": 5, "completion_criteria": {"behavior": "3DBall", "threshold": 0.5}},
+    {"name": "b", "value": {"sampler_type": "gaussian", "sampler_parameters": {"mean": 9}}},
+]
+CASES = {
+    "ppo": ("3DBall", quick("ppo", CONSTANT, MEMORY, reward_signals={"extrinsic": {}, "rnd": {}})),
+    "sac": ("3DBall", quick("sac", CONSTANT, REPLAY)),
+    "poca": ("DungeonEscape", quick("ppo", CONSTANT, trainer_type="poca")),
+    "self-play": ("Tennis", quick("ppo", CONSTANT, SELF_PLAY)),
+    "poca in self-play": ("SoccerTwos", quick("ppo", CONSTANT, SELF_PLAY, trainer_type="poca")),
+    "jointed": ("Walker", quick("ppo", CONSTANT)),
+}
+
+
+def newest(run_id):
+    return {
+        path.parent.name: read_checkpoint(path)
+        for path in Path("results", run_id).glob("*/checkpoint.pt")
+    }
+
+
+def assert_same(one, other):
+    assert one.keys() == other.keys()
+    for name in one:
+        assert one[name].step == other[name].step
+        torch.testing.assert_close(one[name].tensors, other[name].tensors, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("case", "no_overlap"), [*((case, False) for case in CASES), ("ppo", True)]
+)
+def test_resuming_at_a_checkpoint_gives_the_same_weights(case, no_overlap):
+    game, settings = CASES[case]
+    sections = (
+        {"environment_parameters": {"gravity": {"curriculum": LESSONS}}} if game == "3DBall" else {}
+    )
+
+    def train(run_id, max_steps, **flags):
+        changed = settings | {"max_steps": max_steps, "checkpoint_interval": 700}
+        run(load_game(game, 4, 1), changed, sections, run_id=run_id, no_overlap=no_overlap, **flags)
+
+    train("whole", 1600)
+    train("broken", 700)
+    shutil.copytree("results/broken", "results/forgetful")
+    train("broken", 1600, resume=True)
+    assert_same(newest("whole"), newest("broken"))
+
+    Path("results/forgetful/run_logs/moment.pt").write_text("damaged")
+    train("forgetful", 1600, resume=True)
+    with pytest.raises(AssertionError):
+        assert_same(newest("whole"), newest("forgetful"))
+
+
+def test_a_stop_at_any_step_is_exact_too_with_two_behaviors(monkeypatch):
+    settings = quick("ppo", SELF_PLAY, trainer_type="poca", max_steps=900, time_horizon=16)
+    run(load_game("StrikersVsGoalie", 4, 1), settings, run_id="whole")
+    step = loop.Run._step
+
+    def stopping(self):
+        step(self)
+        self._stop._request() if self._company.collector.decisions["Goalie"] % 500 == 0 else None
+
+    monkeypatch.setattr(loop.Run, "_step", stopping)
+    runs = 0
+    while not run(load_game("StrikersVsGoalie", 4, 1), settings, resume=runs > 0).completed:
+        runs += 1
+    assert runs > 1
+    assert_same(newest("whole"), newest("ppo"))
+
+
+def test_the_newest_file_is_refreshed_by_the_clock_and_changes_nothing(monkeypatch):
+    settings = quick(max_steps=600, keep_checkpoints=2, checkpoint_interval=320)
+    run(Echo.environment(), settings, run_id="plain")
+    saved_at, save = [], loop.Company.save
+    monkeypatch.setattr(loop, "REFRESH_SECONDS", 0)
+    monkeypatch.setattr(
+        loop.Company, "save", lambda *x: (save(*x), saved_at.append(newest("ppo")["Probe"].step))
+    )
+    run(Echo.environment(), settings)
+    assert len(saved_at) > 30
+    assert sorted(x.name for x in Path("results/ppo").glob("*/*-*.pt")) == [
+        "Probe-320.pt",
+        "Probe-608.pt",
+    ]
+    assert_same(newest("plain"), newest("ppo"))
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda x: x[:-9], lambda x: x[:5000] + bytes(99) + x[5099:], lambda x: b""]
+)
+def test_a_damaged_checkpoint_falls_back_and_charts_do_not_double_back(damage, caplog):
+    settings = quick(max_steps=960, checkpoint_interval=320, summary_freq=160)
+    run(Echo.environment(), settings)
+    for name in ("checkpoint.pt", "Probe-960.pt"):
+        path = Path("results/ppo/Probe", name)
+        path.write_bytes(damage(path.read_bytes()))
+    run(Echo.environment(), settings | {"max_steps": 800}, resume=True)
+    assert "Probe-960.pt is damaged. Falling back to Probe-640.pt" in caplog.text
+    assert list(charts("results/ppo/Probe")["Policy/Entropy"]) == [160, 320, 480, 640, 800]
+
+
+def test_steps_count_past_2_to_the_31():
+    run(Echo.environment(), quick(max_steps=160))
+    path = Path("results/ppo/Probe/checkpoint.pt")
+    torch.save(torch.load(path) | {"step": 2**31 - 160}, path)
+    Path("results/ppo/run_logs/moment.pt").unlink()
+    results = run(Echo.environment(), quick(max_steps=2**31 + 800), resume=True)
+    assert results.behaviors["Probe"].gradient_steps
+    assert max(charts("results/ppo/Probe")["Policy/Entropy"]) == 2**31 + 800
+
+
+STORED = quick(
+    "sac",
+    REPLAY,
+    SELF_PLAY,
+    network_settings={"hidden_units": 4, "num_layers": 1, "normalize": True},
+    hyperparameters={"batch_size": 8, "buffer_size": 40},
+)
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_stored_run_of_each_format_resumes_whole(number, caplog):
+    shutil.copytree(FIXTURES / f"format-{number}", "results/ppo")
+    (stored,) = newest("ppo").values()
+    run(Remember.environment(HYBRID), STORED | {"max_steps": stored.step}, resume=True)
+    assert_same({"Probe": stored}, newest("ppo"))
+    assert len(newest("ppo")["Probe"].values["pool"]["snapshots"]) == len(
+        stored.values["pool"]["snapshots"]
+    )
+    assert "starts empty" not in caplog.text
+
+
+def test_a_newer_format_and_a_file_that_would_run_code_are_refused():
+    class Trap:
+        def __reduce__(self):
+            return Path("sprung").touch, ()
+
+    run(Echo.environment(DISCRETE), quick(max_steps=16))
+    path, settings = Path("results/ppo/Probe/checkpoint.pt"), quick(init_path="trap.pt")
+    torch.save(torch.load(path) | {"format": FORMAT + 1}, path)
+    with pytest.raises(ResultsError, match=f"is in format {FORMAT + 1}.*Upgrade Rollick"):
+        run(Echo.environment(), quick(), resume=True)
+    torch.save({"format": 1, "step": Trap()}, "trap.pt")
+    with pytest.raises(ResultsError, match="more than tensors and numbers"):
+        run(Echo.environment(), settings, run_id="other")
+    assert not Path("sprung").exists()
