@@ -52,7 +52,7 @@ def measure(peers, name, options):
     (scene, target), config = WORK[name], read_config(peers, name)
     game = ["--scene", scene] + (["--target", target] if target else [])
     reports = {trainer: [] for trainer in ("null", *options.trainers)}
-    for seed in range(1, options.seeds + 1):
+    for seed in options.seeds:
         if scene != "soccer":  # The null trainer knows only the stand-in's own scenes.
             reports["null"].append(
                 json.loads(peers.ask_standin("null_trainer.py", 4, "--scene", scene))
@@ -73,7 +73,7 @@ def measure(peers, name, options):
 def main():
     parser = Peers.parser(__doc__)
     parser.add_argument("work", nargs="*", default=list(WORK), help=", ".join(WORK))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--trainers", nargs="+", choices=TRAINERS, default=TRAINERS)
     options = parser.parse_args()
     peers = Peers(options)

@@ -38,6 +38,9 @@ class Learner(Protocol):
     horizon: int
     """The most steps in one of the trajectories that it takes."""
 
+    lag: float
+    """While it works on some steps, the game may play this fraction as many with old weights."""
+
     @property
     def replay(self) -> Table[Any] | None:
         """Experience that is to be saved with the checkpoints."""

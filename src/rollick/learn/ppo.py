@@ -40,7 +40,8 @@ def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
 class PPO:
     """With a `GroupJudge` for its critic, this is MA-POCA."""
 
-    replay, kept = None, ("_rng", "_buffer", "_judge", "_streams", "steps_unused")
+    lag, replay = 0.5, None
+    kept = ("_rng", "_buffer", "_judge", "_streams", "steps_unused")
 
     def __init__(self, policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> None:
         assert isinstance(settings.hyperparameters, OnPolicySettings)

@@ -80,6 +80,8 @@ def entropies(distribution: Distribution, sampled: Tensor, noise: Tensor) -> Ten
 
 
 class SAC:
+    lag = 1.0
+
     def __init__(self, policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> None:
         assert isinstance(settings.hyperparameters, SACSettings)
         self.policy, spec, network = policy, policy.design.spec, settings.network_settings

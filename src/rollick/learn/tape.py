@@ -127,10 +127,20 @@ def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> 
 
 def _out_forms(op: Operator, args: Any, kwargs: dict[str, Any], targets: Any) -> Iterator[Call]:
     """Python's own binding comes first, as it costs a fraction of a call through `torch.ops`."""
-    family = op.overloadpacket
+    family, slots = op.overloadpacket, zip(args, op._schema.arguments, strict=False)
+    # A number in a tensor's place would be made into one at each call.
+    wrapped = [
+        torch.tensor(x, dtype=targets[0].dtype)
+        if isinstance(x, int | float) and str(slot.type) == "Tensor"
+        else x
+        for x, slot in slots
+    ]
     for namespace in (torch._C._VariableFunctions, torch._C._nn):
         if binding := getattr(namespace, family.__name__, None):
-            yield partial(binding, *args, **kwargs, out=targets if targets[1:] else targets[0])
+            out = targets if targets[1:] else targets[0]
+            yield partial(
+                binding, *(wrapped if targets[0].is_floating_point() else args), **kwargs, out=out
+            )
     for other in (getattr(family, name) for name in family.overloads()):
         outs = [argument.name for argument in other._schema.arguments if argument.is_out]
         generated = torch.Tag.generated in other.tags  # These only allocate and copy.

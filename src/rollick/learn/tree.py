@@ -39,7 +39,8 @@ def take(tree: Tree, rows: Any) -> Tree:
 
 def put(tree: Any, rows: Any, values: Any) -> None:
     for column, value in zip(leaves(tree), leaves(values), strict=True):
-        column[rows] = value
+        if column.size:
+            column[rows] = value
 
 
 def extended(tree: Tree, length: int) -> Tree:

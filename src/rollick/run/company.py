@@ -19,7 +19,7 @@ from rollick.run.scorecard import Scorecard
 from rollick.run.summaries import Summaries
 from rollick.run.supplies import building, seed_of
 from rollick.run.timers import Timers
-from rollick.run.trainee import LAG, Trainee
+from rollick.run.trainee import Trainee
 from rollick.run.workshop import Workshop
 from rollick.store.plain import capture, restore
 
@@ -122,14 +122,16 @@ class Company:
         settings, archive = self._settings.behaviors[name], self._archive
         sources = (archive.origins, origin, archive.shelf(name))
         enrolment = self._workshop.submit(tasks.enrol, name, spec, self._settings, *sources).wait()
-        design, horizon, step, values, news = enrolment
+        design, horizon, _, step, values, news = enrolment
         role = Role(design, horizon, settings.in_groups, [*seed_of(name, self._settings), step])
         self.collector.enlist(name, role, news.weights)
 
         summaries = Summaries(name, archive.charts(name, step), self._timers)
         card = self.cards[name] = Scorecard(summaries, step, settings)
-        lag = 0 if self._settings.torch_settings.no_overlap else LAG
-        helpers = (self.collector, self._workshop, lag)
+        beside = (
+            0 if self._settings.torch_settings.no_overlap else self._settings.env_settings.num_envs
+        )
+        helpers = (self.collector, self._workshop, beside)
         self.trainees[name] = Trainee(name, settings, enrolment, card, *helpers)
         self.training.add(name)
         if settings.self_play:

@@ -11,6 +11,8 @@ from rollick.nn.policy import Policy, PolicyDesign
 
 _PRODUCTS_PER_THREAD = 20_000_000
 """With fewer in a batch's forward pass, another thread costs more than it gives."""
+_PRODUCTS_FOR_A_BUSY_CORE = 500_000_000
+"""Threads wait for each other, so a core that the game is using pays only for long operations."""
 _PRODUCTS_PER_PIXEL = 100
 _MAX_THREADS = 8
 _CORES = torch.get_num_threads()
@@ -29,10 +31,11 @@ def choose_device(name: str | None) -> torch.device:
     return device
 
 
-def threads_for(design: PolicyDesign, batch_size: int) -> int:
+def threads_for(design: PolicyDesign, batch_size: int, busy_cores: int = 0) -> int:
     pixels = sum(math.prod(s.shape) for s in design.spec.sensors if s.is_picture)
     products = sum(x.numel() for x in Policy(design).parameters()) + _PRODUCTS_PER_PIXEL * pixels
-    return max(1, min(batch_size * products // _PRODUCTS_PER_THREAD, _CORES, _MAX_THREADS))
+    cores = _CORES - busy_cores * (batch_size * products < _PRODUCTS_FOR_A_BUSY_CORE)
+    return max(1, min(batch_size * products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
 
 
 @contextmanager

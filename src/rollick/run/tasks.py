@@ -39,6 +39,7 @@ class Enrolment(NamedTuple):
 
     design: PolicyDesign
     horizon: int
+    lag: float
     step: int
     values: dict[str, Any]
     news: News
@@ -62,7 +63,9 @@ def enrol(
         check_export(policy)
         if settings.checkpoint_settings.resume and learner.replay is not None:
             shelf.load_replay(learner.replay)
-    return Enrolment(policy.design, learner.horizon, step, values, _news(learner, [], 0))
+    return Enrolment(
+        policy.design, learner.horizon, learner.lag, step, values, _news(learner, [], 0)
+    )
 
 
 def learn(

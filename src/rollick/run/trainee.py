@@ -9,9 +9,6 @@ from rollick.run.scorecard import Scorecard, steps_to_multiple
 from rollick.run.tasks import Enrolment, News
 from rollick.run.workshop import Job, Workshop
 
-LAG = 0.5
-"""While the learner works, the game plays this fraction of the steps that it is working on."""
-
 
 class Trainee:
     """The game is paced against the learner, and gets its weights after a fixed number of steps.
@@ -29,13 +26,18 @@ class Trainee:
         card: Scorecard,
         collector: Collector,
         workshop: Workshop,
-        lag: float,
+        beside: int,
     ) -> None:
+        """`beside` is the number of games that play on while it learns: 0 if they take turns."""
         self.news = enrolment.news
         """That whose weights the game has."""
         self._name, self._settings, self._card = name, settings, card
-        self._collector, self._workshop, self._lag = collector, workshop, lag
-        self._threads = threads_for(enrolment.design, settings.hyperparameters.batch_size)
+        self._collector, self._workshop, self._lag = (
+            collector,
+            workshop,
+            enrolment.lag * bool(beside),
+        )
+        self._threads = threads_for(enrolment.design, settings.hyperparameters.batch_size, beside)
         self._blocks: list[Block] = []
         self._job: Job[News] | None = None
         self._coming: News | None = None

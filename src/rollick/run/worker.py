@@ -16,7 +16,7 @@ import torch
 
 from rollick.run.workshop import Work, listen, tell
 
-_PROGRESS_SECONDS = 0.01
+_PROGRESS_SECONDS = 0.02
 
 
 def serve() -> None:

@@ -29,6 +29,8 @@ Task: TypeAlias = Callable[Concatenate[dict[str, Any], Arguments], Work[Result]]
 """Its first argument is the workshop's own, and holds the learners by name."""
 
 MOMENT_SECONDS = 0.2
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+"""Or glibc hands each picture batch back to the system, and faults it in again for the next."""
 
 
 @dataclass
@@ -90,7 +92,9 @@ class ProcessWorkshop:
             [sys.executable, "-P", "-m", "rollick.run.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=_KEEP_FREED_MEMORY
+            | os.environ
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         assert self._process.stdin
         assert self._process.stdout
