@@ -74,7 +74,8 @@ def play(options):
     for frame in range(options.frames):
         bits = [rng.randrange(2) for _ in range(8)]
         seen = [floats([2 * bit - 1], name="bit") for bit in bits]
-        if frame == options.fault_at:
+        time.sleep(options.sleep)
+        if frame == options.fault_at and options.faulty_seed in (None, welcome.seed):
             seen[3] = FAULTS[options.fault]()
         asks = [{"id": i, "observations": [x], "forbidden": b"\0\0\1"} for i, x in enumerate(seen)]
         orders, brains, endings = connection.step({name: endings + asks}, brains), [], []
@@ -88,6 +89,7 @@ def play(options):
 FAULTS = {
     "crash": lambda: os._exit(139),
     "hang": lambda: time.sleep(600),
+    "either": lambda: os._exit(139) if random.random() < 0.7 else time.sleep(600),
     "nan": lambda: floats([np.nan], name="bit"),
     "shape": lambda: floats([1, 2], name="bit"),
 }
@@ -99,6 +101,8 @@ if __name__ == "__main__":
     parser.add_argument("--frames", type=int, default=10**9)
     parser.add_argument("--fault", choices=FAULTS)
     parser.add_argument("--fault-at", type=int, default=-1)
+    parser.add_argument("--faulty-seed", type=int)
+    parser.add_argument("--sleep", type=float, default=0)
     try:
         play(parser.parse_known_args()[0])
     except (Dismissed, grpc.RpcError):

@@ -4,7 +4,7 @@ import logging
 import os
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
@@ -16,6 +16,9 @@ from rollick.run.results import Results
 from rollick.run.workshop import open_workshop
 from rollick.store.folder import open_folder
 from rollick.terminal import episode_bar, printing, progress_bars
+
+if TYPE_CHECKING:
+    from rollick.play.survey import Findings
 
 logger = logging.getLogger(__name__)
 
@@ -88,6 +91,15 @@ def evaluate(
             environment.set_parameters({k: x.curriculum[-1].value.sampler() for k, x in lessons})
             crew = Crew(environment, entrants, deterministic, settings.env_settings.seed)
             return evaluation.evaluate(crew, episodes, max_length, show)
+
+
+def survey(host: str | None = None, seconds: float = 20, **flags: Any) -> dict[str, "Findings"]:
+    """What a few seconds of random play show of each behavior."""
+    from rollick.play.survey import take_survey
+
+    settings = load(**flags).seeded()
+    with printing(logging.INFO), closing(open_environment(settings, host)) as environment:
+        return take_survey(environment, seconds, settings.env_settings.seed)
 
 
 def read_settings(config: Config = None, **flags: Any) -> RunSettings:

@@ -13,6 +13,7 @@ from typing import Any
 
 from rollick.core.environment import Environment
 from rollick.core.errors import GameError
+from rollick.core.plugins import GAME, load_plugin, plugins
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game
@@ -22,7 +23,8 @@ FORMS = "a built-in game, file.py:name, module:name, gym:ID or pettingzoo:MODULE
 
 def is_python_game(name: str) -> bool:
     """A drive's letter is not a module."""
-    return bool(re.fullmatch(r"(gym|pettingzoo):.+|.+\.py(:\w*)?|\w[\w.]+:\w+", name))
+    forms = r"(gym|pettingzoo):.+|.+\.py(:\w*)?|\w[\w.]+:\w+"
+    return bool(re.fullmatch(forms, name)) or (name not in GAMES and name.lower() in plugins(GAME))
 
 
 def load_game(name: str, areas: int | None, seed: int, copies: int = 1) -> Environment:
@@ -32,6 +34,8 @@ def load_game(name: str, areas: int | None, seed: int, copies: int = 1) -> Envir
         return GameEnvironment(game((areas or game.default_areas) * copies, seed))
     if not is_python_game(name):
         raise GameError(f"`{name}` is not {FORMS}. `rollick games` lists the built-in ones.")
+    if name.lower() in plugins(GAME):
+        return _own(load_plugin(GAME, name.lower()), name, areas, seed)
     kind, _, rest = name.partition(":")
     if kind == "gym":
         return _made(partial(_gym, rest), rest, areas or 1, seed)

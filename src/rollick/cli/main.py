@@ -1,4 +1,4 @@
-"""`rollick` and `mlagents-learn`."""
+"""`rollick`, and the commands of ML-Agents."""
 
 import argparse
 import io
@@ -8,8 +8,10 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import argcomplete
+
 from rollick import api
-from rollick.cli import games
+from rollick.cli import games, hub, setup, tools
 from rollick.cli.demo import add_demo_arguments, show_demos
 from rollick.cli.evaluate import add_eval_arguments, evaluate
 from rollick.cli.flags import add_run_arguments
@@ -20,7 +22,7 @@ from rollick.terminal import printing
 logger = logging.getLogger(__name__)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("rollick", description="Train game agents.")
     parser.add_argument("--version", action="version", version=f"rollick {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -28,6 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(command=command)
         add_arguments(subparser)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    argcomplete.autocomplete(parser := build_parser())
     flags, others = parser.parse_known_args(arguments)
     if not vars(flags).pop("ignores_other_arguments", False) and others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
@@ -36,6 +43,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def mlagents_learn() -> int:
     return main(["train", *sys.argv[1:]])
+
+
+def mlagents_push() -> int:
+    """As in ML-Agents, the repository is public."""
+    return main(["push", "--public", *sys.argv[1:]])
+
+
+def mlagents_pull() -> int:
+    return main(["pull", *sys.argv[1:]])
 
 
 def _train(**flags: Any) -> None:
@@ -51,12 +67,20 @@ def _config(host: str | None = None, **flags: Any) -> None:
 _COMMANDS: dict[str, tuple[Callable[..., None], Callable[[argparse.ArgumentParser], None]]] = {
     "train": (_train, add_run_arguments),
     "config": (_config, add_run_arguments),
+    "doctor": (setup.doctor, setup.add_doctor_arguments),
+    "init": (setup.init, setup.add_init_arguments),
     "eval": (evaluate, add_eval_arguments),
+    "report": (tools.report, tools.add_report_arguments),
+    "export": (tools.export, tools.add_export_arguments),
     "demo": (show_demos, add_demo_arguments),
     "games": (games.list_games, lambda parser: None),
     "watch": (games.watch, games.add_watch_arguments),
     "play": (games.play, games.add_play_arguments),
     "serve": (games.serve, games.add_serve_arguments),
+    "push": (hub.push, hub.add_push_arguments),
+    "pull": (hub.pull, hub.add_pull_arguments),
+    "schema": (tools.schema, tools.add_schema_arguments),
+    "completion": (tools.completion, tools.add_completion_arguments),
 }
 
 

@@ -1,14 +1,15 @@
 """How one behavior is trained: an entry of `behaviors`, or `default_settings`."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from rollick.config.hyperparameters import HYPERPARAMETERS, Hyperparameters
+from rollick.config.hyperparameters import HYPERPARAMETERS, Hyperparameters, hyperparameters_of
 from rollick.config.network import NetworkSettings
-from rollick.config.section import Section
+from rollick.config.section import Section, is_unset
 from rollick.config.signals import RewardSignals, SignalSettings
-from rollick.config.values import AnyCase, Count, Float, Int, Positive, Rate
+from rollick.config.values import Count, Float, Int, Positive, Rate, name_among
+from rollick.core.plugins import TRAINER
 
 
 class SelfPlaySettings(Section):
@@ -16,42 +17,60 @@ class SelfPlaySettings(Section):
     lenient = True
     synonyms: ClassVar = {"play_against_current_self_ratio": "play_against_latest_model_ratio"}
 
-    save_steps: Count = 20000
-    team_change: Count = Field(default_factory=lambda s: 5 * s["save_steps"])
-    swap_steps: Count = 2000
-    window: Positive = 10
-    play_against_latest_model_ratio: Float = 0.5
-    initial_elo: Float = 1200.0
+    save_steps: Count = Field(default=20000, description="steps between snapshots")
+    team_change: Count = Field(
+        default_factory=lambda s: 5 * s["save_steps"],
+        description="steps before the other team learns; 5 x save_steps",
+    )
+    swap_steps: Count = Field(default=2000, description="opponents' steps before another is drawn")
+    window: Positive = Field(default=10, description="snapshots kept")
+    play_against_latest_model_ratio: Float = Field(
+        default=0.5, description="share of games against the newest weights"
+    )
+    initial_elo: Float = Field(default=1200.0, description="the first rating")
 
 
 class CloningSettings(Section):
     home = "under `behavioral_cloning`"
     lenient = True
 
-    demo_path: str = Field(min_length=1)
-    steps: Count = 0
-    strength: Rate = 1.0
-    samples_per_update: Count = 0
-    num_epoch: Positive | None = None
-    batch_size: Positive | None = None
+    demo_path: str = Field(min_length=1, description="a recording, or a folder of them")
+    steps: Count = Field(default=0, description="it fades out over these; 0 for never")
+    strength: Rate = Field(default=1.0, description="its learning rate, relative to the policy's")
+    samples_per_update: Count = Field(default=0, description="the most in an epoch; 0 for all")
+    num_epoch: Positive | None = Field(default=None, description="passes after each update; 3")
+    batch_size: Positive | None = Field(default=None, description="by default, the trainer's")
 
 
 class BehaviorSettings(Section):
     home = "directly under a behavior's name"
     retired = ("framework", "summary_path", "model_path", "output_path")
 
-    trainer_type: Annotated[Literal["ppo", "sac", "poca", "bc"], AnyCase] = "ppo"
+    trainer_type: Annotated[str, name_among(HYPERPARAMETERS, TRAINER)] = Field(
+        default="ppo", description="ppo, sac, poca, bc, or a plugin's"
+    )
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(None, validate_default=True)
     network_settings: NetworkSettings = NetworkSettings()
     reward_signals: RewardSignals = Field(None, validate_default=True)
-    init_path: str | None = None
-    max_steps: Count = 500000
-    time_horizon: Positive = 64
-    summary_freq: Positive = 50000
-    keep_checkpoints: Int = 5
-    even_checkpoints: bool = False
-    checkpoint_interval: Positive = Field(default=500000, validate_default=True)
-    threaded: bool = False
+    init_path: str | None = Field(default=None, description="a checkpoint to start from")
+    max_steps: Count = Field(default=500000, description="decisions to train on, over all agents")
+    time_horizon: Positive = Field(
+        default=64, description="steps after which the critic estimates the rest"
+    )
+    summary_freq: Positive = Field(
+        default=50000, description="steps between lines and chart points"
+    )
+    keep_checkpoints: Int = Field(default=5, description="numbered ones; 0 keeps all")
+    even_checkpoints: bool = Field(default=False, description="spread those over max_steps")
+    checkpoint_interval: Positive = Field(
+        default=500000, validate_default=True, description="steps between them"
+    )
+    threaded: bool = Field(default=False, description="has no effect")
+    stop_at_reward: Float | None = Field(
+        default=None,
+        description="stop once the mean of 100 episodes reaches it",
+        exclude_if=is_unset,
+    )
     self_play: SelfPlaySettings | None = None
     behavioral_cloning: CloningSettings | None = None
 
@@ -68,7 +87,7 @@ class BehaviorSettings(Section):
     def _of_this_trainer(cls, written: Any, info: ValidationInfo) -> Hyperparameters:
         if "trainer_type" not in info.data:
             return Hyperparameters()  # That error is reported, and says enough.
-        section = HYPERPARAMETERS[info.data["trainer_type"]]
+        section = hyperparameters_of(info.data["trainer_type"])
         return section.model_validate(written, context=info.context)
 
     @field_validator("reward_signals", mode="before")

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rollick.config.section import Section
 from rollick.config.values import AnyCase, Count, Float, Fraction, Positive, Rate
+from rollick.core.plugins import TRAINER, load_plugin
 
 Schedule = Annotated[Literal["linear", "constant"], AnyCase]
 Ratio = Annotated[Float, Field(gt=0)]
@@ -14,47 +15,60 @@ Ratio = Annotated[Float, Field(gt=0)]
 class Hyperparameters(Section):
     home = "under `hyperparameters`"
 
-    batch_size: Positive = 1024
-    buffer_size: Positive = 10240
-    learning_rate: Rate = 3e-4
-    learning_rate_schedule: Schedule = "linear"
+    batch_size: Positive = Field(default=1024, description="steps in one gradient step")
+    buffer_size: Positive = Field(default=10240, description="steps gathered for each update")
+    learning_rate: Rate = Field(default=3e-4, description="the size of gradient steps")
+    learning_rate_schedule: Schedule = Field(
+        default="linear", description="linear falls to 0 at max_steps"
+    )
 
 
 class OnPolicySettings(Hyperparameters):
     home = "under `hyperparameters` (with `trainer_type: ppo` or `poca`)"
     synonyms: ClassVar = {"lambda": "lambd", "epochs": "num_epoch"}
 
-    beta: Float = 5e-3
-    epsilon: Rate = 0.2
-    lambd: Fraction = 0.95
-    num_epoch: Positive = 3
-    beta_schedule: Schedule = Field(default_factory=lambda s: s["learning_rate_schedule"])
-    epsilon_schedule: Schedule = Field(default_factory=lambda s: s["learning_rate_schedule"])
+    beta: Float = Field(default=5e-3, description="how much randomness is rewarded")
+    epsilon: Rate = Field(default=0.2, description="how far an update may move the policy")
+    lambd: Fraction = Field(default=0.95, description="trust in real rewards, over the critic")
+    num_epoch: Positive = Field(default=3, description="passes over each buffer")
+    beta_schedule: Schedule = Field(
+        default_factory=lambda s: s["learning_rate_schedule"],
+        description="by default, that of the learning rate",
+    )
+    epsilon_schedule: Schedule = Field(
+        default_factory=lambda s: s["learning_rate_schedule"],
+        description="by default, that of the learning rate",
+    )
 
 
 class PPOSettings(OnPolicySettings):
     home = "under `hyperparameters` (with `trainer_type: ppo`)"
 
-    shared_critic: bool = False
+    shared_critic: bool = Field(default=False, description="the critic uses the policy's network")
 
 
 class SACSettings(Hyperparameters):
     home = "under `hyperparameters` (with `trainer_type: sac`)"
     synonyms: ClassVar = {"reward_signal_num_update": "reward_signal_steps_per_update"}
 
-    batch_size: Positive = 128
-    buffer_size: Positive = 50000
-    learning_rate_schedule: Schedule = "constant"
-    buffer_init_steps: Count = 0
-    tau: Fraction = 0.005
-    init_entcoef: Ratio = 1.0
-    steps_per_update: Ratio = 1.0
-    reward_signal_steps_per_update: Ratio = Field(default_factory=lambda s: s["steps_per_update"])
-    save_replay_buffer: bool = False
+    batch_size: Positive = Field(default=128, description="steps in one gradient step")
+    buffer_size: Positive = Field(default=50000, description="observations in the replay buffer")
+    learning_rate_schedule: Schedule = Field(
+        default="constant", description="linear falls to 0 at max_steps"
+    )
+    buffer_init_steps: Count = Field(default=0, description="steps gathered before learning")
+    tau: Fraction = Field(default=0.005, description="how quickly the target network follows")
+    init_entcoef: Ratio = Field(default=1.0, description="the first reward for randomness")
+    steps_per_update: Ratio = Field(default=1.0, description="steps for each gradient step")
+    reward_signal_steps_per_update: Ratio = Field(
+        default_factory=lambda s: s["steps_per_update"],
+        description="likewise for reward signals; by default the same",
+    )
+    save_replay_buffer: bool = Field(default=False, description="keep it with the checkpoints")
 
 
 class OfflineSettings(Hyperparameters):
-    batch_size: Positive = 64
+    batch_size: Positive = Field(default=64, description="steps in one gradient step")
 
 
 HYPERPARAMETERS: dict[str, type[Hyperparameters]] = {
@@ -63,3 +77,7 @@ HYPERPARAMETERS: dict[str, type[Hyperparameters]] = {
     "poca": OnPolicySettings,
     "bc": OfflineSettings,
 }
+
+
+def hyperparameters_of(trainer_type: str) -> type[Hyperparameters]:
+    return HYPERPARAMETERS.get(trainer_type) or load_plugin(TRAINER, trainer_type).settings

@@ -78,6 +78,7 @@ def _choose_how_to_start(settings: RunSettings, flags: Mapping[str, Any]) -> Non
     if start.load_model:
         logger.warning("--load is the old name of --resume.")
         start.resume = True
+    start.resume |= start.resume_from is not None
     if start.train_model:
         logger.warning("--train is not needed: training is the default.")
     if start.resume and start.initialize_from:

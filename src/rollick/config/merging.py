@@ -5,11 +5,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from rollick.config.behavior import BehaviorSettings
-from rollick.config.hyperparameters import HYPERPARAMETERS
+from rollick.config.hyperparameters import HYPERPARAMETERS, hyperparameters_of
 from rollick.config.problems import Problems
+from rollick.core.plugins import TRAINER, plugins
 
 # For these, having nothing under them means "off". For other sections it means "no changes".
 _SWITCHED_SECTIONS = ("memory", "self_play", "behavioral_cloning")
+_ALWAYS_PRINTED = {name for name, x in BehaviorSettings.model_fields.items() if not x.exclude_if}
 
 
 def overlay(under: Any, over: Any) -> Any:
@@ -30,7 +32,7 @@ def inherit(defaults: dict[str, Any], behavior: Any) -> Any:
     As in ML-Agents, the defaults are completed first, so values that they derive stay as they
     are: `beta_schedule` does not follow a behavior's own `learning_rate_schedule`.
     """
-    if isinstance(behavior, dict) and behavior.keys() >= BehaviorSettings.model_fields.keys():
+    if isinstance(behavior, dict) and behavior.keys() >= _ALWAYS_PRINTED:
         return behavior  # As `rollick config` prints it: whole, and with all its reward signals.
     try:
         completed = BehaviorSettings.model_validate(defaults, context=Problems()).model_dump()
@@ -40,13 +42,13 @@ def inherit(defaults: dict[str, Any], behavior: Any) -> Any:
     if not isinstance(merged, dict):
         return merged
     theirs, ours = (str(s.get("trainer_type", "ppo")).lower() for s in (completed, merged))
-    if theirs != ours and ours in HYPERPARAMETERS:
+    if theirs != ours and (ours in HYPERPARAMETERS or ours in plugins(TRAINER)):
         # PPO and MA-POCA share their built-in values, but these suit no other trainer.
         inherited = (completed if {theirs, ours} == {"ppo", "poca"} else defaults).get(
             "hyperparameters"
         )
         if isinstance(inherited, dict):
-            known = HYPERPARAMETERS[ours].model_fields
+            known = hyperparameters_of(ours).model_fields
             inherited = {key: value for key, value in inherited.items() if key in known}
         merged["hyperparameters"] = overlay(inherited, behavior.get("hyperparameters"))
     return merged

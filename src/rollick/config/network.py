@@ -5,17 +5,20 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from rollick.config.section import Section
-from rollick.config.values import AnyCase, Count, Int, Positive
+from rollick.config.values import AnyCase, Count, Int, Positive, name_among
+from rollick.core.plugins import ENCODER
 
-EncoderName = Literal["simple", "nature_cnn", "resnet", "match3", "fully_connected"]
+ENCODERS = ("simple", "nature_cnn", "resnet", "match3", "fully_connected")
 
 
 class MemorySettings(Section):
     home = "under `memory`, inside `network_settings`"
     lenient = True
 
-    sequence_length: Positive = 64
-    memory_size: Annotated[Int, Field(ge=2, multiple_of=2)] = 128
+    sequence_length: Positive = Field(default=64, description="steps trained on in a row")
+    memory_size: Annotated[Int, Field(ge=2, multiple_of=2)] = Field(
+        default=128, description="values remembered; even"
+    )
 
 
 class NetworkSettings(Section):
@@ -23,13 +26,18 @@ class NetworkSettings(Section):
     lenient = True
     synonyms: ClassVar = {"use_recurrent": "memory"}
 
-    normalize: bool = False
-    hidden_units: Positive = 128
-    num_layers: Count = 2
-    vis_encode_type: Annotated[EncoderName, AnyCase] = "simple"
+    normalize: bool = Field(default=False, description="scale vectors by their mean and spread")
+    hidden_units: Positive = Field(default=128, description="the width of each layer")
+    num_layers: Count = Field(default=2, description="after the sensors")
+    vis_encode_type: Annotated[str, name_among(ENCODERS, ENCODER)] = Field(
+        default="simple",
+        description="simple, nature_cnn, resnet, match3, fully_connected, or a plugin's",
+    )
     memory: MemorySettings | None = None
-    goal_conditioning_type: Annotated[Literal["hyper", "none"], AnyCase] = "hyper"
-    deterministic: bool = False
+    goal_conditioning_type: Annotated[Literal["hyper", "none"], AnyCase] = Field(
+        default="hyper", description="with hyper, goals choose the last layer"
+    )
+    deterministic: bool = Field(default=False, description="always take the likeliest action")
 
     @property
     def sequence_length(self) -> int:

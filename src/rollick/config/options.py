@@ -5,17 +5,12 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from rollick.config.section import Section
-from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seed
+from rollick.config.section import Section, is_unset
+from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seconds, Seed
 from rollick.core.specs import PictureOrder
 
 Limit = Annotated[Int, Field(ge=-1)]
 Port = Annotated[Int, Field(ge=1, le=65535)]
-
-
-def _is_unset(value: object) -> bool:
-    """A setting of Rollick's own is then left out of saved files, which ML-Agents can so read."""
-    return not value
 
 
 class EnvSettings(Section):
@@ -46,7 +41,7 @@ class EnvSettings(Section):
     picture_order: Annotated[PictureOrder | None, AnyCase] = Field(
         default=None,
         description="chw or hwc: how uncompressed pictures are sent, if not as the package does",
-        exclude_if=_is_unset,
+        exclude_if=is_unset,
     )
 
 
@@ -74,12 +69,23 @@ class CheckpointSettings(Section):
     initialize_from: str | None = Field(default=None, description="start from this run's weights")
     load_model: bool = Field(default=False, description="the old name of --resume")
     resume: bool = Field(default=False, description="go on from this run's last checkpoint")
+    resume_from: Count | None = Field(
+        default=None,
+        description="resume from the checkpoint at this step, or the last before it",
+        exclude_if=is_unset,
+    )
     force: bool = Field(default=False, description="replace an earlier run of the same name")
     train_model: bool = Field(default=False, description="not needed: training is the default")
     inference: bool = Field(default=False, description="play the run's model, without learning")
     results_dir: str = Field(default="results", description="the folder that holds all runs")
     lesson: Count | None = Field(
-        default=None, description="start every curriculum at this lesson", exclude_if=_is_unset
+        default=None, description="start every curriculum at this lesson", exclude_if=is_unset
+    )
+
+    time_limit: Seconds | None = Field(
+        default=None,
+        description="save and stop after so long: 90s, 45m, 8h or 2d",
+        exclude_if=is_unset,
     )
 
     @property
@@ -100,8 +106,8 @@ class TorchSettings(Section):
     lenient = True
 
     device: str | None = Field(
-        default=None, description="cpu, cuda or cuda:N; by default CUDA if present"
+        default=None, description="cpu, cuda, cuda:N or mps; by default CUDA if present"
     )
     no_overlap: bool = Field(
-        default=False, description="stop the game during each update", exclude_if=_is_unset
+        default=False, description="stop the game during each update", exclude_if=is_unset
     )

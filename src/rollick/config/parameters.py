@@ -98,12 +98,14 @@ class CompletionCriteria(Section):
     home = "under a lesson's `completion_criteria`"
     lenient = True
 
-    behavior: str
-    measure: Annotated[Literal["reward", "progress", "group_reward", "elo"], AnyCase] = "reward"
-    min_lesson_length: Count = 0
-    signal_smoothing: bool = True
-    threshold: Float = 0.0
-    require_reset: bool = False
+    behavior: str = Field(description="whose progress counts")
+    measure: Annotated[Literal["reward", "progress", "group_reward", "elo"], AnyCase] = Field(
+        default="reward", description="what is compared"
+    )
+    min_lesson_length: Count = Field(default=0, description="episodes needed, and averaged over")
+    signal_smoothing: bool = Field(default=True, description="smooth the mean reward")
+    threshold: Float = Field(default=0.0, description="passed when the measure is above it")
+    require_reset: bool = Field(default=False, description="then reset the game")
 
     @field_validator("threshold")
     @classmethod

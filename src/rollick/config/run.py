@@ -72,7 +72,7 @@ class RunSettings(Section):
 
     def as_record(self) -> Self:
         """A copy for `configuration.yaml`, which must not wipe its run when used as input."""
-        start = self.checkpoint_settings.model_copy(update={"force": False})
+        start = self.checkpoint_settings.model_copy(update={"force": False, "resume_from": None})
         return self.model_copy(update={"checkpoint_settings": start})
 
     @field_validator("behaviors", mode="before")

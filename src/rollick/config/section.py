@@ -68,6 +68,11 @@ class Section(BaseModel):
         return None, f"The settings there are: {', '.join(cls.model_fields)}."
 
 
+def is_unset(value: object) -> bool:
+    """A setting of Rollick's own is then left out of saved files, so that ML-Agents reads them."""
+    return value is None or value is False
+
+
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     matches = get_close_matches(word.lower(), by_lower_case, n=1)

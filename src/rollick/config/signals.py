@@ -20,16 +20,18 @@ from rollick.config.values import Float, Fraction, Positive, Rate
 class SignalSettings(Section):
     home = "under a reward signal, such as `extrinsic` in `reward_signals`"
 
-    gamma: Fraction = 0.99
-    strength: Float = 1.0
+    gamma: Fraction = Field(default=0.99, description="how much the next step counts")
+    strength: Float = Field(default=1.0, description="multiplies the reward")
     network_settings: NetworkSettings = NetworkSettings()
 
 
 class LearnedSignalSettings(SignalSettings):
     home = "under the reward signal `curiosity`, `gail` or `rnd`"
 
-    learning_rate: Rate = 3e-4
-    encoding_size: Positive | None = None
+    learning_rate: Rate = Field(default=3e-4, description="of the signal's own network")
+    encoding_size: Positive | None = Field(
+        default=None, description="the old name of its hidden_units"
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -44,15 +46,15 @@ class LearnedSignalSettings(SignalSettings):
 
 
 class RNDSettings(LearnedSignalSettings):
-    learning_rate: Rate = 1e-4
+    learning_rate: Rate = Field(default=1e-4, description="of the signal's own network")
 
 
 class GAILSettings(LearnedSignalSettings):
     home = "under the reward signal `gail`"
 
-    use_actions: bool = False
-    use_vail: bool = False
-    demo_path: str = Field(min_length=1)
+    use_actions: bool = Field(default=False, description="judge the actions too")
+    use_vail: bool = Field(default=False, description="a bottleneck that steadies it")
+    demo_path: str = Field(min_length=1, description="a recording, or a folder of them")
 
 
 class RewardSignals(Section):

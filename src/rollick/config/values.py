@@ -2,10 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from rollick.core.plugins import plugins
 
 
 def number(value: Any) -> int | float:
@@ -21,6 +24,26 @@ def number(value: Any) -> int | float:
     raise ValueError(f"must be a number, not `{value}`.{fix}")
 
 
+def seconds(value: Any) -> float:
+    found = re.fullmatch(r"(.*?) *(s|m|min|h|d)", str(value).strip().lower())
+    if not found:
+        raise ValueError(f"needs a unit, as in 90s, 45m, 8h or 2d, and not `{value}` alone.")
+    return number(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2][0]]
+
+
+def name_among(built_in: Iterable[str], group: str) -> BeforeValidator:
+    """One of these in any case of letters, or that of a plugin."""
+
+    def check(value: Any) -> str:
+        name = str(value).lower()
+        if name not in built_in and name not in plugins(group):
+            *others, last = map(repr, [*built_in, *plugins(group)])
+            raise ValueError(f"must be {', '.join(others)} or {last}, not `{value}`.")
+        return name
+
+    return BeforeValidator(check)
+
+
 def is_true(value: Any) -> bool:
     return str(value).lower() in ("true", "yes", "on", "1")
 
@@ -32,4 +55,7 @@ Count = Annotated[Int, Field(ge=0)]
 Rate = Annotated[Float, Field(ge=0)]
 Fraction = Annotated[Float, Field(ge=0, le=1)]
 Seed = Annotated[Int, Field(ge=-1, lt=2**31)]
+Seconds = Annotated[
+    float, BeforeValidator(seconds), Field(gt=0), PlainSerializer(lambda x: f"{x:g}s")
+]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

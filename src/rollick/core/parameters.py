@@ -19,6 +19,16 @@ class Sampler:
     arguments: tuple[float, ...]
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        values = self.arguments
+        lows, highs = (
+            (values[::2], values[1::2]) if "uniform" in self.kind else ([0], values[1:] or [0])
+        )
+        in_order = all(low <= high for low, high in zip(lows, highs, strict=False))
+        count = {"constant": 1, "multirangeuniform": 2 * len(lows) or 2}.get(self.kind, 2)
+        if not (len(values) == count and np.isfinite(values).all() and in_order):
+            raise ValueError(f"{values} makes no {self.kind} sampler")
+
     def __str__(self) -> str:
         numbers = ", ".join(f"{x:g}" for x in self.arguments)
         return numbers if self.kind == "constant" else f"{self.kind} {numbers}"

@@ -1,13 +1,22 @@
 """The learner and the policy that a `trainer_type` stands for."""
 
+from collections.abc import Callable
+
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.errors import ConfigError
+from rollick.core.plugins import TRAINER, load_plugin
 from rollick.core.specs import BehaviorSpec
 from rollick.learn.learner import Learner, Supplies
 from rollick.learn.ppo import PPO
 from rollick.learn.sac import SAC
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
 from rollick.nn.policy import Policy, PolicyDesign
+
+_LEARNERS: dict[str, Callable[[Policy, BehaviorSettings, Supplies], Learner]] = {
+    "ppo": PPO,
+    "poca": PPO,
+    "sac": SAC,
+}
 
 
 def build_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> Policy:
@@ -18,4 +27,5 @@ def build_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> Policy:
 def build_learner(policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> Learner:
     if settings.trainer_type == "bc":
         raise ConfigError("`trainer_type: bc` plays no game. Give it a configuration of its own.")
-    return (SAC if settings.trainer_type == "sac" else PPO)(policy, settings, supplies)
+    build = _LEARNERS.get(settings.trainer_type) or load_plugin(TRAINER, settings.trainer_type)
+    return build(policy, settings, supplies)

@@ -38,6 +38,10 @@ class Learner(Protocol):
     horizon: int
     """The most steps in one of the trajectories that it takes."""
 
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The attributes that change as it runs, apart from its networks and its replay."""
+
     lag: float
     """While it works on some steps, the game may play this fraction as many with old weights."""
 

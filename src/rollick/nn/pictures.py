@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from rollick.config.network import EncoderName
 from rollick.core.errors import ConfigError
+from rollick.core.plugins import ENCODER, load_plugin
 from rollick.core.specs import SensorSpec
 from rollick.nn.layers import (
     Conv,
@@ -55,7 +55,7 @@ def _resnet(channels: int) -> list[nn.Module]:
 
 
 # A picture that is too small is offered the first of these that fits.
-DESIGNS: dict[EncoderName, Design] = {
+DESIGNS: dict[str, Design] = {
     "simple": Design(_convolutions((16, 8, 4), (32, 4, 2)), 20),
     "match3": Design(_convolutions((35, 3, 1), (144, 3, 1)), 5),
     "fully_connected": Design(_convolutions(), 1),
@@ -64,9 +64,9 @@ DESIGNS: dict[EncoderName, Design] = {
 }
 
 
-def picture_encoder(sensor: SensorSpec, name: EncoderName, width: int) -> Stack:
+def picture_encoder(sensor: SensorSpec, name: str, width: int) -> Stack:
     """(n, C, H, W) to (n, width)."""
-    design, side = DESIGNS[name], min(sensor.shape[1:])
+    design, side = DESIGNS.get(name) or load_plugin(ENCODER, name), min(sensor.shape[1:])
     if side < design.min_side:
         fitting = next(other for other in DESIGNS if DESIGNS[other].min_side <= side)
         raise ConfigError(

@@ -16,8 +16,11 @@ from rollick.learn.optimizer import Optimizer
 from rollick.nn.export import export
 from rollick.nn.policy import Policy
 from rollick.run.charts import Charts
+from rollick.run.summaries import Headline, Summaries, rewards
 from rollick.run.timers import Timers
+from rollick.run.writers import StatsPropertyType, load_writers
 from rollick.store.checkpoint import Checkpoint, read_checkpoint, read_plain, write_plain
+from rollick.store.designs import plain_design
 from rollick.store.files import write
 from rollick.store.folder import RunFolder
 from rollick.store.shelf import Shelf, clear
@@ -29,7 +32,8 @@ logger = logging.getLogger(__name__)
 REFRESH_SECONDS = 540
 """The newest checkpoint is written again after this long, whatever its interval in steps."""
 _FREE_TO_CHANGE = re.compile(
-    r"^ *(seed|max_steps|summary_freq|keep_checkpoints|checkpoint_interval|init_path):.*\n",
+    r"^ *(seed|max_steps|summary_freq|keep_checkpoints|checkpoint_interval|init_path"
+    r"|stop_at_reward):.*\n",
     re.MULTILINE,
 )
 
@@ -60,7 +64,8 @@ class Networks(NamedTuple):
                 f"{broken[0]} is no longer finite, so it was not saved. Lower `learning_rate`, and "
                 "go on from the last checkpoint with --resume."
             )
-        return Snapshot(replace(live, tensors=copies), export(self.policy))
+        values = {"design": plain_design(self.policy.design)}
+        return Snapshot(replace(live, tensors=copies, values=values), export(self.policy))
 
     def _live(self) -> Checkpoint:
         tensors = self.policy.state_dict(prefix="policy.")
@@ -93,14 +98,21 @@ class Archive:
         self._serial: int = self.run_state.get("serial", 0)
         self._is_of_one_save = all(state and state["serial"] == self._serial for state in states)
         self._fingerprint = _fingerprint(settings)
+        self._writers = [] if self._start.inference else load_writers(settings)
         self._has_written = False
 
     def shelf(self, name: str) -> Shelf:
         keep = self._settings.behaviors[name].keep_checkpoints
         return Shelf(self._folder, name, self.status[name], keep)
 
-    def charts(self, name: str, step: int) -> Charts:
-        return Charts(self._folder.behavior(name), step, self._settings.behaviors[name].to_yaml())
+    def summaries(self, name: str, step: int, headline: Headline = rewards) -> Summaries:
+        settings = self._settings.behaviors[name]
+        for writer in self._writers:
+            writer.add_property(
+                name, StatsPropertyType.HYPERPARAMETERS, settings.model_dump(mode="json")
+            )
+        charts = Charts(self._folder.behavior(name), step, settings.to_yaml())
+        return Summaries(name, charts, self._timers, headline, self._writers)
 
     def save(
         self, savings: dict[str, Saving], run_state: dict[str, Any], moment: Any = None
@@ -110,7 +122,7 @@ class Archive:
         self._serial += 1
         run = {"run": run_state | {"serial": self._serial}}
         for name, ((checkpoint, model), step, reward, values, numbered) in savings.items():
-            whole = replace(checkpoint, step=step, values=values | run)
+            whole = replace(checkpoint, step=step, values={**checkpoint.values, **values, **run})
             self.shelf(name).save(whole, model, reward, numbered)
         self.status.save()
         write(self._folder.configuration, self._settings.as_record().to_yaml().encode())

@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from rollick.config.run import RunSettings
 from rollick.core.environment import Environment, Resumable
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
 from rollick.learn.algorithms import build_policy
 from rollick.learn.pool import Pool
+from rollick.nn.export import export
+from rollick.nn.policy import Policy
 from rollick.run import tasks
 from rollick.run.archive import Archive, Networks, Saving
 from rollick.run.collector import Collector, Role
@@ -85,6 +89,27 @@ class Company:
         run_state = {"league": self.league.state(), "lessons": self.lessons.state()}
         self._archive.save(savings, run_state, moment)
 
+    def keep_if_best(self, name: str) -> None:
+        """The weights that played are the ones that earned it. Self-play's rewards say nothing."""
+        card, trainee, shelf = self.cards[name], self.trainees[name], self._archive.shelf(name)
+        if (
+            name not in self.league.pools
+            and (reward := card.steady_reward) is not None
+            and shelf.is_best(reward)
+        ):
+            policy = Policy(trainee.design)
+            policy.load_state_dict(
+                {k: torch.from_numpy(x) for k, x in trainee.news.weights.items()}
+            )
+            shelf.save_best(export(policy), card.step, reward)
+            self._archive.status.save()
+
+    def forget_best(self) -> None:
+        """After a new lesson, whose rewards cannot be compared with the last one's."""
+        for name in self.trainees:
+            self._archive.status[name].best = None
+            self.cards[name].forget_rewards()
+
     def progress(self) -> dict[str, Progress]:
         progress = {name: Progress(x.step, None, x.reward) for name, x in self.cards.items()}
         for name, trainee in self.trainees.items():
@@ -126,8 +151,7 @@ class Company:
         role = Role(design, horizon, settings.in_groups, [*seed_of(name, self._settings), step])
         self.collector.enlist(name, role, news.weights)
 
-        summaries = Summaries(name, archive.charts(name, step), self._timers)
-        card = self.cards[name] = Scorecard(summaries, step, settings)
+        card = self.cards[name] = Scorecard(archive.summaries(name, step), step, settings)
         beside = (
             0 if self._settings.torch_settings.no_overlap else self._settings.env_settings.num_envs
         )

@@ -1,5 +1,6 @@
-"""Ctrl-C as a request, which the run grants between two steps."""
+"""Ctrl-C, or a time limit, as a request, which the run grants between two steps."""
 
+import math
 import signal
 import threading
 import time
@@ -12,14 +13,18 @@ _PATIENCE_SECONDS = 3
 class Stop:
     """A second request does not wait, for the sake of a game that hangs. None breaks a save."""
 
-    def __init__(self) -> None:
-        self.requested = self._shielded = False
-        self._requested_at = 0.0
+    def __init__(self, time_limit: float | None = None) -> None:
+        self._at = time.monotonic() + (time_limit or math.inf)
+        self._was_signalled = self._shielded = False
+
+    @property
+    def requested(self) -> bool:
+        return time.monotonic() >= self._at
 
     @property
     def is_urgent(self) -> bool:
         """It has waited long enough for an update to end."""
-        return self.requested and time.monotonic() - self._requested_at > _PATIENCE_SECONDS
+        return time.monotonic() >= self._at + _PATIENCE_SECONDS
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -41,7 +46,7 @@ class Stop:
             self._shielded = before
 
     def _request(self, *signal_and_frame: object) -> None:
-        again, self.requested = self.requested, True
-        self._requested_at = self._requested_at or time.monotonic()
+        again, self._was_signalled = self._was_signalled, True
+        self._at = min(self._at, time.monotonic())
         if again and not self._shielded:
             raise KeyboardInterrupt

@@ -32,7 +32,7 @@ class Run:
         self, settings: RunSettings, folder: RunFolder, environment: Environment, workshop: Workshop
     ) -> None:
         self._settings, self._folder, self._environment = settings, folder, environment
-        self._timers, self._stop = Timers(), Stop()
+        self._timers, self._stop = Timers(), Stop(settings.checkpoint_settings.time_limit)
         self._archive = Archive(settings, folder, self._timers)
         self._company = Company(settings, self._archive, environment, workshop, self._timers)
         self._saved_at, self._has_advised = time.monotonic(), False
@@ -85,6 +85,8 @@ class Run:
                 self._count(name, company.trainees[name].steps_wanted)
             if card.summary_due:
                 card.summarize(*company.lessons.statistics)
+                if name in company.training:
+                    company.keep_if_best(name)
         company.league.advance(company.training)
 
     def _pace(self, name: str) -> None:
@@ -120,6 +122,7 @@ class Run:
         standing = Standing(progress, pool.latest.rating if pool else None)
         if passed := company.lessons.advance(name, episodes, standing):
             self._environment.set_parameters(company.lessons.samplers)
+            company.forget_best()
             if any(criteria.require_reset for criteria in passed):
                 company.collector.reset()
         if company.collector.decisions[name] > _STEPS_BEFORE_DOUBT:
@@ -138,6 +141,9 @@ class Run:
             # A Unity game is not kept waiting for an update: it could not resume exactly anyway.
             self._save(due, waits=company.resumes_exactly or bool(finished))
         for name in finished:
+            if training[name].is_good_enough:
+                logger.info("%s has reached its `stop_at_reward`.", name)
+            company.keep_if_best(name)
             company.trainees[name].swap()
             company.training.remove(name)
 

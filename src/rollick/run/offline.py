@@ -16,7 +16,7 @@ from rollick.run.hardware import threads_for, using_threads
 from rollick.run.interrupts import Stop
 from rollick.run.recordings import read_demos
 from rollick.run.results import Progress, Report, Results, paced
-from rollick.run.summaries import Series, Summaries
+from rollick.run.summaries import Series
 from rollick.run.supplies import building
 from rollick.run.timers import Timers
 from rollick.store.folder import RunFolder
@@ -31,7 +31,7 @@ class OfflineRun:
 
     def __init__(self, settings: RunSettings, folder: RunFolder) -> None:
         self._settings, self._folder = settings, folder
-        self._timers, self._stop = Timers(), Stop()
+        self._timers, self._stop = Timers(), Stop(settings.checkpoint_settings.time_limit)
         self._archive = Archive(settings, folder, self._timers)
         self._progress: dict[str, Progress] = {}
 
@@ -61,7 +61,7 @@ class OfflineRun:
             networks = Networks(policy, [cloning.optimizer])
             step, _ = networks.restore(name, self._archive.origins, origin)
             check_export(policy)
-        summaries = Summaries(name, self._archive.charts(name, step), self._timers, _losses)
+        summaries = self._archive.summaries(name, step, _losses)
 
         def show() -> None:
             counts = (cloning.optimizer.steps, cloning.optimizer.batch_size)

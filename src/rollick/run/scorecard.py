@@ -41,7 +41,7 @@ class Episodes(NamedTuple):
 
 
 class Scorecard:
-    kept = ("_summaries", "_summarized_at", "_sums", "_recent")
+    kept = ("_summaries", "_summarized_at", "_sums", "_recent", "_in_lesson")
 
     def __init__(self, summaries: Summaries, step: int, settings: BehaviorSettings) -> None:
         self.step = self._summarized_at = step
@@ -50,6 +50,9 @@ class Scorecard:
         self._in_groups = settings.in_groups
         self._warned_of_groups = False
         self._sums = EpisodeSums()
+        self.steady_reward: float | None = None
+        """The same as `reward`, once there are enough episodes of this lesson to go by."""
+        self._in_lesson = 0
         self._recent: deque[float] = deque(maxlen=RECENT_EPISODES)
 
     @property
@@ -66,6 +69,9 @@ class Scorecard:
     def summary_due(self) -> bool:
         return self.step - self.step % self._summary_steps > self._summarized_at
 
+    def forget_rewards(self) -> None:
+        self._in_lesson, self.steady_reward = 0, None
+
     def note(self, statistics: Iterable[Statistic]) -> None:
         self._summaries.add(statistics)
 
@@ -76,6 +82,8 @@ class Scorecard:
         with_group = block.ended_with_squad[block.ended]
         self.step += block.steps
         self._recent += (returns + self._in_groups * group_returns).tolist()
+        self._in_lesson += len(returns)
+        self.steady_reward = self.reward if self._in_lesson >= RECENT_EPISODES else None
         self.note(
             [
                 Statistic(REWARD, returns, Aggregation.HISTOGRAM),

@@ -1,9 +1,11 @@
 """A behavior's statistics between two summaries, and the line and chart points they become."""
 
+import itertools
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from rollick.core.statistics import Aggregation, Statistic
 from rollick.learn.optimizer import SKIPPED
 from rollick.run.charts import Charts
 from rollick.run.timers import Timers
+from rollick.run.writers import StatsSummary, StatsWriter
 
 logger = logging.getLogger(__name__)
 
@@ -23,11 +26,15 @@ class Series:
     aggregation: Aggregation = Aggregation.AVERAGE
     total: float = 0
     count: int = 0
-    histogram: list[float] = field(default_factory=list)
+    samples: list[float] = field(default_factory=list)
+    """Only where a histogram, or a plugin, wants them."""
 
     @property
     def value(self) -> float:
         return self.total if self.aggregation == Aggregation.SUM else self.total / self.count
+
+
+Headline: TypeAlias = Callable[[dict[str, Series]], list[str]]
 
 
 def rewards(series: dict[str, Series]) -> list[str]:
@@ -35,7 +42,7 @@ def rewards(series: dict[str, Series]) -> list[str]:
         return ["No episode was completed since last summary"]
     if group := series.get(GROUP_REWARD):
         return [f"Mean Reward: {reward.value:.3f}", f"Mean Group Reward: {group.value:.3f}"]
-    return [f"Mean Reward: {reward.value:.3f}", f"Std of Reward: {np.std(reward.histogram):.3f}"]
+    return [f"Mean Reward: {reward.value:.3f}", f"Std of Reward: {np.std(reward.samples):.3f}"]
 
 
 class Summaries:
@@ -48,9 +55,10 @@ class Summaries:
         name: str,
         charts: Charts | None,
         timers: Timers,
-        headline: Callable[[dict[str, Series]], list[str]] = rewards,
+        headline: Headline = rewards,
+        writers: Sequence[StatsWriter] = (),
     ) -> None:
-        self._headline = headline
+        self._headline, self._writers = headline, writers
         self.name, self._charts, self._timers = name, charts, timers
         self._series: dict[str, Series] = defaultdict(Series)
 
@@ -62,9 +70,13 @@ class Summaries:
             series = self._series[tag]
             series.aggregation = aggregation
             if aggregation == Aggregation.MOST_RECENT:
-                series.total, series.count, samples = 0, 0, samples[-1:]
-            elif aggregation == Aggregation.HISTOGRAM:
-                series.histogram += samples.tolist()
+                series.total, series.count, series.samples, samples = 0, 0, [], samples[-1:]
+            if aggregation == Aggregation.HISTOGRAM or self._writers:
+                series.samples += samples.tolist()
+            for writer, sample in itertools.product(
+                self._writers, samples if self._writers else ()
+            ):
+                writer.on_add_stat(self.name, tag, float(sample), aggregation)
             series.total += float(samples.sum(dtype=np.float64))
             series.count += len(samples)
 
@@ -78,8 +90,17 @@ class Summaries:
                 *(self.name, skipped.total),
             )
         if self._charts:
-            histograms = {tag: one.histogram for tag, one in series.items() if one.histogram}
+            histograms = {
+                tag: x.samples
+                for tag, x in series.items()
+                if x.aggregation == Aggregation.HISTOGRAM
+            }
             self._charts.write(step, {tag: one.value for tag, one in series.items()}, histograms)
+        for writer in self._writers:
+            values = {
+                tag: StatsSummary(one.samples, one.aggregation) for tag, one in series.items()
+            }
+            writer.write_stats(self.name, values, step)
         for tag, one in (series | {"Step": Series(total=step, count=1)}).items():
             self._timers.gauge(f"{self.name}.{tag}.mean", one.total / one.count)
             self._timers.gauge(f"{self.name}.{tag}.sum", one.total)

@@ -31,7 +31,7 @@ class Trainee:
         """`beside` is the number of games that play on while it learns: 0 if they take turns."""
         self.news = enrolment.news
         """That whose weights the game has."""
-        self._name, self._settings, self._card = name, settings, card
+        self.design, self._name, self._settings, self._card = enrolment.design, name, settings, card
         self._collector, self._workshop, self._lag = (
             collector,
             workshop,
@@ -52,7 +52,16 @@ class Trainee:
 
     @property
     def finished(self) -> bool:
-        return self._card.step >= self._settings.max_steps
+        return self._card.step >= self._settings.max_steps or self.is_good_enough
+
+    @property
+    def is_good_enough(self) -> bool:
+        wanted = self._settings.stop_at_reward
+        return (
+            wanted is not None
+            and (reward := self._card.steady_reward) is not None
+            and reward >= wanted
+        )
 
     @property
     def checkpoint_due(self) -> bool:

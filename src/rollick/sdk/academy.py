@@ -32,9 +32,9 @@ class Desk:
         self.deciding: dict[Team, list[Agent]] = defaultdict(list)
 
     def submit(self, agent: Agent, record: Record) -> None:
-        self.records.add(agent.side, record)
+        self.records.add(agent._team, record)
         if not record.done:
-            self.deciding[agent.side].append(agent)
+            self.deciding[agent._team].append(agent)
 
     def answer(self, actions: Mapping[Team, Actions]) -> None:
         for team, chosen in actions.items():
@@ -212,7 +212,7 @@ class Academy(AbstractContextManager["Academy"]):
             self._models[path].submit(agent, record)
         elif agent.played_by == "model":
             raise GameError(
-                f"An agent of `{agent.side.behavior}` is to play a model, and has none."
+                f"An agent of `{agent._team.behavior}` is to play a model, and has none."
             )
         elif not record.done:
             self._guessing.append(agent)

@@ -37,6 +37,10 @@ class Actuator:
         """The action to take with neither a trainer nor a model. What it leaves out is zero."""
         return Action()
 
+    @property
+    def _label(self) -> str:
+        return self.name
+
 
 class KeyboardActuator(Actuator):
     """One input, for a game that reads its controls: `value` is what the agent does with it.
@@ -68,7 +72,7 @@ class Actuators:
     def __init__(self, actuators: Iterable[Actuator]) -> None:
         self._parts: list[tuple[Actuator, slice, slice]] = []
         continuous, branches = 0, list[int]()
-        for actuator in sorted(actuators, key=lambda actuator: by_name(actuator.name)):
+        for actuator in sorted(actuators, key=lambda actuator: by_name(actuator._label)):
             if actuator.continuous or actuator.branches:
                 values = slice(continuous, continuous := continuous + actuator.continuous)
                 choices = slice(len(branches), len(branches) + len(actuator.branches))
@@ -92,7 +96,7 @@ class Actuators:
         for actuator, *places in self._parts:
             for array, place, given in zip(whole, places, actuator.heuristic(), strict=True):
                 if len(given) > len(array[place]):
-                    raise GameError(f"The heuristic of `{actuator.name}` gave too many values.")
+                    raise GameError(f"The heuristic of `{actuator._label}` gave too many values.")
                 array[place][: len(given)] = given
         return Action(*whole)
 
@@ -103,10 +107,12 @@ def _allowed(actuator: Actuator) -> Array:
         for choice in choices:
             if not (0 <= branch < len(branches) and 0 <= choice < len(branches[branch])):
                 raise GameError(
-                    f"`{actuator.name}` forbids choice {choice} of branch {branch}, and has the "
+                    f"`{actuator._label}` forbids choice {choice} of branch {branch}, and has the "
                     f"branches {list(actuator.branches)}."
                 )
             branches[branch][choice] = False
     if not all(branch.any() for branch in branches):
-        raise GameError(f"`{actuator.name}` forbids every choice of a branch. Allow at least one.")
+        raise GameError(
+            f"`{actuator._label}` forbids every choice of a branch. Allow at least one."
+        )
     return np.concatenate(branches)

@@ -79,7 +79,7 @@ class Agent(Actuator):
     def set_reward(self, reward: float) -> None:
         """In place of all that it has earned since its last decision."""
         if not math.isfinite(reward):
-            raise GameError(f"An agent of `{self.side.behavior}` got a reward of {reward}.")
+            raise GameError(f"An agent of `{self._team.behavior}` got a reward of {reward}.")
         self.episode_reward += reward - self._reward
         self._reward = float(reward)
 
@@ -104,16 +104,16 @@ class Agent(Actuator):
     ) -> None:
         """Go over to another behavior, model or team. For a policy, that ends the episode."""
         wanted = (behavior, model, self.team if team is None else team)
-        if wanted != (self.side.behavior, self.model, self.team):
+        if wanted != (self._team.behavior, self.model, self.team):
             self._close_episode(interrupted=False)
             self.behavior, self.model, self.team = wanted
 
     @property
-    def side(self) -> Team:
+    def _team(self) -> Team:
         return Team(self.behavior or type(self).__name__, self.team)
 
     @property
-    def name(self) -> str:  # type: ignore[override]
+    def _label(self) -> str:
         """That of its own actuator, which orders it among any others."""
         both = f"Continuous-{self.continuous}-Discrete-{len(self.branches)}"
         kind = both if self.continuous else "Discrete"
@@ -186,7 +186,7 @@ class Agent(Actuator):
         record = Record(self.id, spec, seen, allowed, self._reward, done, interrupted, *group)
         self._reward = self._group_reward = 0.0
         if self.recorder:
-            self.recorder.write(self.side, record, self._action)
+            self.recorder.write(self._team, record, self._action)
             self.academy._recorders.add(self.recorder)
         return record
 

@@ -38,13 +38,14 @@ class RunFolder:
     def saved_behaviors(self) -> list[str]:
         return sorted(x.name for x in self.path.glob("*") if self.checkpoints(x))
 
-    def checkpoints(self, behavior: Path) -> list[Path]:
-        """In a behavior's folder, newest first."""
+    def checkpoints(self, behavior: Path, until: int | None = None) -> list[Path]:
+        """In a behavior's folder, newest first. With `until`, the numbered ones up to that step."""
         pattern = re.compile(re.escape(behavior.name) + r"-(\d+)")
         found = {
             int(x[1]): path for path in behavior.glob("*.pt") if (x := pattern.fullmatch(path.stem))
         }
-        return [*behavior.glob(NEWEST), *(found[step] for step in sorted(found, reverse=True))]
+        numbered = [found[x] for x in sorted(found, reverse=True) if until is None or x <= until]
+        return [*behavior.glob(NEWEST), *numbered] if until is None else numbered
 
     def sweep(self) -> None:
         """Remove what a killed run had half written."""
@@ -95,6 +96,12 @@ def open_folder(start: CheckpointSettings) -> RunFolder:
             f"There is no checkpoint to resume in {folder.path}. Check --run-id and "
             "--results-dir, or leave out --resume to start a new run."
         )
+    for name in folder.saved_behaviors if start.resume_from is not None else ():
+        if not folder.checkpoints(folder.path / name, start.resume_from):
+            kept = ", ".join(path.name for path in folder.checkpoints(folder.path / name))
+            raise ResultsError(
+                f"`{name}` has no checkpoint up to step {start.resume_from}. It has {kept}."
+            )
     if folder.is_taken and not (start.resume or start.force or start.inference):
         raise ResultsError(
             f"The run `{start.run_id}` already exists in {folder.path}. Choose another --run-id, "

@@ -20,7 +20,7 @@ from rollick.store.status import Entry, Record
 
 logger = logging.getLogger(__name__)
 
-_REPLAY = "replay.pt"
+_REPLAY, _BEST = "replay.pt", ".best.onnx"
 
 
 class Shelf:
@@ -45,19 +45,21 @@ class Shelf:
         _put(numbered_state, state)
         _put(numbered_model, model)
 
-        entry = Entry(
-            steps=checkpoint.step,
-            file_path=str(numbered_model),
-            reward=reward,
-            creation_time=time.time(),
-            auxillary_file_paths=[str(numbered_state)],
-        )
+        entry = _entry(checkpoint.step, reward, numbered_model, numbered_state)
         entries = [old for old in self._record.checkpoints if old.steps != entry.steps] + [entry]
         while 0 < self._keep < len(entries):
             for path in self._numbered(entries.pop(0).steps):
                 _discard(path)
         self._record.checkpoints = entries
         self._record.final_checkpoint = entry.model_copy(update={"file_path": str(self._model)})
+
+    def is_best(self, reward: float) -> bool:
+        best = self._record.best
+        return best is None or best.reward is None or reward > best.reward
+
+    def save_best(self, model: bytes, step: int, reward: float) -> None:
+        _put(path := self._model.with_suffix(_BEST), model)
+        self._record.best = _entry(step, reward, path)
 
     def save_replay(self, replay: Table[Any]) -> None:
         write_plain(self._path / _REPLAY, {"replay": capture(replay.dump())})
@@ -87,8 +89,19 @@ def clear(folder: RunFolder) -> None:
                 path.unlink()
             elif path.name in (NEWEST, _REPLAY) or numbered.fullmatch(path.name):
                 _discard(path)
-        _discard(behavior.with_name(f"{behavior.name}.onnx"))
+        for ending in (".onnx", _BEST):
+            _discard(behavior.with_name(behavior.name + ending))
     _discard(folder.moment)
+
+
+def _entry(step: int, reward: float | None, model: Path, *others: Path) -> Entry:
+    return Entry(
+        steps=step,
+        file_path=str(model),
+        reward=reward,
+        creation_time=time.time(),
+        auxillary_file_paths=list(map(str, others)),
+    )
 
 
 def _put(path: Path, data: bytes) -> None:

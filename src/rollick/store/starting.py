@@ -30,7 +30,9 @@ class Origins:
         """By the name of its folder, each behavior's newest checkpoint that is whole."""
         for name in self._source.saved_behaviors if self._source else ():
             assert self._source
-            self.newest[name] = _first_whole(self._source.checkpoints(self._source.path / name))
+            self.newest[name] = _first_whole(
+                self._source.checkpoints(self._source.path / name, start.resume_from)
+            )
 
     def find(self, behaviors: Mapping[str, BehaviorSettings]) -> dict[str, Path]:
         """One that an earlier run never met may start afresh, but not all of them."""

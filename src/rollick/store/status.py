@@ -27,6 +27,7 @@ class Record(BaseModel, extra="allow"):
 
     checkpoints: list[Entry] = []
     final_checkpoint: Entry | None = None
+    best: Entry | None = None
     elo: float | None = None
     lesson_num: int | None = None
 

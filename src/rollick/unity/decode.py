@@ -12,6 +12,8 @@ from rollick.core.steps import Array, Flags, Team
 from rollick.unity.sensors import SensorReader
 from rollick.unity.wire import Message
 
+MAX_CHOICES = 100_000
+
 
 def read_version(text: str) -> tuple[int, ...]:
     """`3.0.0-exp.1` is (3, 0, 0)."""
@@ -27,10 +29,14 @@ def read_team(brain_name: str) -> Team:
 
 def read_action_spec(brain: Message) -> ActionSpec:
     if brain.HasField("actions"):
-        return ActionSpec(brain.actions.continuous, tuple(brain.actions.branches))
-    if brain.old_is_continuous:
-        return ActionSpec(continuous=sum(brain.old_sizes))
-    return ActionSpec(branches=tuple(brain.old_sizes))
+        actions = ActionSpec(brain.actions.continuous, tuple(brain.actions.branches))
+    elif brain.old_is_continuous:
+        actions = ActionSpec(continuous=sum(brain.old_sizes))
+    else:
+        actions = ActionSpec(branches=tuple(brain.old_sizes))
+    if min(sizes := (actions.continuous, *actions.branches)) < 0 or sum(sizes) > MAX_CHOICES:
+        raise GameError(f"`{brain.name}` has {actions}, and the limit is {MAX_CHOICES:,} in all")
+    return actions
 
 
 def read_observations(

@@ -17,14 +17,14 @@ from rollick.core.recording import Recording
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.steps import Actions, Array, Flags
 from rollick.unity import wire
-from rollick.unity.decode import read_action_spec
+from rollick.unity.decode import MAX_CHOICES, read_action_spec
 from rollick.unity.sensors import SensorReader
 from rollick.unity.wire import Message
 
 logger = logging.getLogger(__name__)
 
 HEADER_BYTES = 33
-MAX_CHOICES, MAX_BYTES = 100_000, 4 * 10**9
+MAX_BYTES = 4 * 10**9
 _LFS_POINTER = b"version https://git-lfs"
 
 

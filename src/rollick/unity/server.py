@@ -42,7 +42,7 @@ class Server:
     """Hands each call to `deliver`, on a thread of gRPC's. Without `host`, it is on loopback."""
 
     def __init__(self, host: str | None, port: int, deliver: Callable[[Call], None]) -> None:
-        addresses = _free_addresses(host, port)
+        addresses = free_addresses(host, port)
         self._deliver = deliver
         self._open: set[Call] = set()
         self._closed = False
@@ -73,7 +73,7 @@ class Server:
         return reply
 
 
-def _free_addresses(host: str | None, port: int) -> list[str]:
+def free_addresses(host: str | None, port: int) -> list[str]:
     """Try each address first, since gRPC does not say why it could not listen."""
     addresses: list[str] = []
     # Unity dials `localhost`, which can mean either.

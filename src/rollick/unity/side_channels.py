@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import UUID
 
@@ -60,14 +61,13 @@ def write_parameters(parameters: Mapping[str, Sampler]) -> bytes:
 
 def read_statistics(data: bytes) -> list[Statistic]:
     """Frames of the game's own channels are passed over."""
-    try:
+    with _reading():
         return [_statistic(payload) for channel, payload in frames(data) if channel == STATISTICS]
-    except (struct.error, ValueError) as error:
-        raise GameError(f"The game sent a damaged side-channel message: {error}.") from error
 
 
 def read_parameters(data: bytes) -> dict[str, Sampler]:
-    return dict(_parameter(payload) for channel, payload in frames(data) if channel == PARAMETERS)
+    with _reading():
+        return dict(_parameter(x) for channel, x in frames(data) if channel == PARAMETERS)
 
 
 def write_statistics(statistics: Iterable[Statistic]) -> bytes:
@@ -81,6 +81,14 @@ def write_statistics(statistics: Iterable[Statistic]) -> bytes:
 def write_string(text: str) -> bytes:
     data = text.encode()
     return struct.pack("<i", len(data)) + data
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (struct.error, ValueError, IndexError) as error:
+        raise GameError(f"A side-channel message is damaged: {error}.") from error
 
 
 def _sampler(sampler: Sampler) -> bytes:

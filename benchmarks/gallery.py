@@ -1,0 +1,26 @@
+"""Draw `docs/gallery.webp`."""
+
+import itertools
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+from rollick.adapters.loading import load_game
+from rollick.play.pilots import Crew, Entrant
+
+NAMES = (
+    *("Basic", "3DBall", "GridWorld", "RollerBall", "PushBlock", "PushBlockCollab", "Hallway"),
+    *("BigWallJump", "Pyramids", "FoodCollector", "SoccerTwos", "StrikersVsGoalie", "Tennis"),
+    *("Bouncer", "Reacher", "DungeonEscape", "Sorter", "Match3", "Crawler", "Walker", "Worm"),
+)
+COLUMNS, WIDTH, HEIGHT = 7, 240, 180
+
+sheet = Image.new("RGB", (COLUMNS * WIDTH, len(NAMES) // COLUMNS * HEIGHT))
+for index, name in enumerate(NAMES):
+    environment = load_game(name, 1, seed=2)
+    list(itertools.islice(Crew(environment, [Entrant("random")], False, 0).play(), 5))
+    picture = environment.game.draw(0).resize((WIDTH, HEIGHT), Image.Resampling.LANCZOS)
+    style = {"font_size": 15, "stroke_width": 2, "stroke_fill": "white", "anchor": "ms"}
+    ImageDraw.Draw(picture).text((WIDTH / 2, HEIGHT - 5), name, "black", **style)
+    sheet.paste(picture, (index % COLUMNS * WIDTH, index // COLUMNS * HEIGHT))
+sheet.save(Path(__file__).resolve().parents[1] / "docs/gallery.webp", quality=80)

@@ -1,0 +1,128 @@
+"""`rollick doctor` and `rollick init`."""
+
+import argparse
+import platform
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rollick import api
+from rollick.cli.flags import add_game_arguments
+from rollick.config.network import NetworkSettings
+from rollick.core.errors import RollickError, UsageError
+from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.core.version import __version__
+from rollick.store.files import write
+from rollick.terminal import harmless
+from rollick.unity.player import EDITOR_PORT
+from rollick.unity.server import free_addresses
+
+if TYPE_CHECKING:
+    from rollick.play.survey import Findings
+
+
+def add_doctor_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.argument_default = argparse.SUPPRESS
+    parser.add_argument("--editor", action="store_true", help="wait for Play in the Unity Editor")
+    parser.add_argument("--seconds", type=float, help="play for at most so long")
+    add_game_arguments(parser)
+
+
+def doctor(editor: bool = False, **flags: Any) -> None:
+    """Check this installation and, with --env or --editor, a game."""
+    print(f"Rollick {__version__}, Python {platform.python_version()}, {platform.platform()}")
+    checks = {"PyTorch": _pytorch, "GPU": _gpu, "Ports": _ports, "Export": _export}
+    problems = sum(not _passes(*pair) for pair in checks.items())
+    for name, findings in api.survey(**flags).items() if editor or "env" in flags else ():
+        problems += _describe(name, findings)
+    if problems:
+        raise RollickError(f"The doctor found {problems} problem{'s' * (problems > 1)}.")
+    print("No problem was found.")
+
+
+def add_init_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        nargs="?",
+        type=Path,
+        default=Path("config.yaml"),
+        help="to write (default: config.yaml)",
+    )
+    add_doctor_arguments(parser)
+
+
+def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> None:
+    """Look at a game, by default in the Editor, and write a configuration that suits it."""
+    from rollick.play.suggestion import suggest
+
+    if file.exists():
+        raise UsageError(f"{file} is there already. Name another file.")
+    found = api.survey(seconds=seconds, **flags)
+    for name, findings in found.items():
+        _describe(name, findings)
+    write(file, suggest(found).encode())
+    print(
+        f"Wrote {file}. Train with it: rollick train {file}"
+        + f" --env {flags.get('env')}" * ("env" in flags)
+    )
+
+
+def _passes(title: str, check: Callable[[], str]) -> bool:
+    try:
+        print(f"  ok       {title}: {check()}")
+    except (RollickError, ImportError, OSError) as error:
+        print(f"  PROBLEM  {title}: {error}")
+        return False
+    return True
+
+
+def _pytorch() -> str:
+    import torch
+
+    return f"{torch.__version__}, with {torch.get_num_threads()} cores"
+
+
+def _gpu() -> str:
+    import torch
+
+    from rollick.run.hardware import choose_device
+
+    if choose_device(None).type == "cuda":
+        return torch.cuda.get_device_name()
+    reason = "none found" if torch.version.cuda else "this build of PyTorch has no CUDA"
+    return f"{reason}, so the CPU learns"
+
+
+def _ports() -> str:
+    for port in (EDITOR_PORT, EDITOR_PORT + 1):
+        free_addresses(None, port)
+    return f"{EDITOR_PORT} for the Editor, and {EDITOR_PORT + 1} for a build, are free"
+
+
+def _export() -> str:
+    from rollick.nn.export import check_export
+    from rollick.nn.policy import Policy, PolicyDesign
+
+    sensors = (SensorSpec("vector", (4,)), SensorSpec("picture", (3, 20, 20)))
+    check_export(
+        Policy(PolicyDesign(BehaviorSpec(sensors, ActionSpec(2, (3,))), NetworkSettings()))
+    )
+    return "a model was written, and acts as its network does"
+
+
+def _describe(name: str, findings: "Findings") -> int:
+    """Gives the number of mistakes."""
+    grouped = ", in groups" * findings.in_groups
+    facts = [
+        f"{findings.agents} agents{grouped}, of the teams {sorted(findings.teams)}",
+        *(f"sees {sensor.name} {sensor.shape}" for sensor in findings.spec.sensors),
+        f"has {findings.spec.actions}",
+        f"{findings.decisions_per_second:,.0f} decisions/s, {findings.episodes:,} episodes",
+    ]
+    mistakes = [f"  PROBLEM  {mistake}" for mistake in findings.mistakes()]
+    print(
+        harmless(
+            "\n".join([f"The behavior `{name}`", *(f"           {x}" for x in facts), *mistakes])
+        )
+    )
+    return len(mistakes)

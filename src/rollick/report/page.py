@@ -1,0 +1,136 @@
+"""Runs, as one page that needs no other file and no network."""
+
+import base64
+import html
+import itertools
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from plotly import colors, graph_objects, offline
+
+from rollick.adapters.loading import load_game
+from rollick.core.errors import RollickError
+from rollick.games.catalog import GAMES
+from rollick.games.environment import GameEnvironment
+from rollick.play.pilots import Crew, Entrant
+from rollick.play.watching import frames, write_film
+from rollick.report.runs import Curve, StoredRun, flattened
+
+REWARD, LESSON = "Environment/Cumulative Reward", "Environment/Lesson Number/"
+_REPLAY_SECONDS = 8
+_LAYOUT = {
+    "template": "plotly_white",
+    "height": 320,
+    "margin": {"l": 50, "r": 10, "t": 10, "b": 10},
+}
+_LEGEND = {"orientation": "h", "y": -0.25}
+
+
+def render(runs: Sequence[StoredRun]) -> str:
+    is_distinct = len({run.path.resolve().name for run in runs}) == len(runs)
+    named = {run.path.resolve().name if is_distinct else str(run.path): run for run in runs}
+    lines = [
+        (name, behavior, x) for name, run in named.items() for behavior, x in run.curves.items()
+    ]
+    tags = {tag for *_, curves in lines for tag in curves if not tag.startswith(LESSON)}
+    headlines = [
+        tag
+        for tag in (REWARD, "Environment/Group Cumulative Reward", "Self-play/ELO")
+        if tag in tags
+    ]
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    return pages.get_template("page.html").render(
+        plotly=offline.get_plotlyjs(),
+        names=list(named),
+        outcomes=[(name, behavior, curves.get(REWARD)) for name, behavior, curves in lines],
+        headlines=[
+            (f"{tag}, by {x}", _chart(lines, tag, x))
+            for tag in headlines
+            for x in ("steps", "minutes")
+        ],
+        others=[(tag, _chart(lines, tag, "steps")) for tag in sorted(tags.difference(headlines))],
+        differences=list(_differences(runs)),
+        time=_time_chart(named),
+        replays=[(name, film) for name, run in named.items() if (film := _replay(run))],
+    )
+
+
+def _chart(lines: list[tuple[str, str, dict[str, Curve]]], tag: str, axis: str) -> str:
+    """Plotly reads tags in names, so those are escaped for it."""
+    figure = graph_objects.Figure(
+        layout=_LAYOUT | {"xaxis_title": axis, "legend": _LEGEND, "showlegend": True}
+    )
+    for (name, behavior, curves), colour in zip(lines, itertools.cycle(colors.qualitative.D3)):
+        if curve := curves.get(tag):
+            label = html.escape(f"{name}: {behavior}", quote=False)
+            figure.add_scatter(
+                x=getattr(curve, axis), y=curve.values, name=label, line_color=colour
+            )
+            for text, at in _lesson_changes(curves, axis):
+                note = {"text": html.escape(text, quote=False), "textangle": -90, "font_size": 10}
+                figure.add_vline(
+                    at,
+                    line={"dash": "dot", "color": colour},
+                    annotation=note,
+                    annotation_position="bottom right",
+                )
+    return _embedded(figure)
+
+
+def _lesson_changes(curves: dict[str, Curve], axis: str) -> Iterator[tuple[str, float]]:
+    for tag, curve in curves.items():
+        for index in np.flatnonzero(np.diff(curve.values)) + 1 if tag.startswith(LESSON) else ():
+            yield (
+                f"{tag.removeprefix(LESSON)}: lesson {curve.values[index]:.0f}",
+                getattr(curve, axis)[index],
+            )
+
+
+def _time_chart(named: dict[str, StoredRun]) -> str:
+    figure = graph_objects.Figure(
+        layout=_LAYOUT | {"yaxis_title": "seconds", "legend": _LEGEND, "showlegend": True}
+    )
+    for name, run in named.items():
+        figure.add_bar(
+            x=list(run.seconds), y=list(run.seconds.values()), name=html.escape(name, quote=False)
+        )
+    return _embedded(figure)
+
+
+def _embedded(figure: Any) -> str:
+    return str(
+        figure.to_html(full_html=False, include_plotlyjs=False, config={"displaylogo": False})
+    )
+
+
+def _differences(runs: Sequence[StoredRun]) -> Iterator[tuple[str, list[str]]]:
+    left_out = {"checkpoint_settings": {"run_id"}}
+    dumps = [
+        flattened(x.settings.model_dump(mode="json", exclude=left_out)) if x.settings else {}
+        for x in runs
+    ]
+    for key in dict.fromkeys(key for dump in dumps for key in dump):
+        values = [dump.get(key, "") for dump in dumps]
+        if len({dump.get(key) for dump in dumps if dump}) > 1:
+            yield key, values
+
+
+def _replay(run: StoredRun) -> str | None:
+    """Only of a built-in game. Any other would mean running what a shared file names."""
+    if not (run.settings and (name := run.settings.env_settings.env_path) in GAMES):
+        return None
+    try:
+        environment = load_game(str(name), 1, 0)
+        assert isinstance(environment, GameEnvironment)
+        game, crew = environment.game, Crew(environment, [Entrant(str(run.path))], False, 0)
+        with tempfile.TemporaryDirectory() as folder:
+            write_film(
+                frames(game, crew), film := Path(folder, "a.webp"), game.seconds, _REPLAY_SECONDS
+            )
+            return base64.b64encode(film.read_bytes()).decode()
+    except RollickError:  # It has no model yet, or this machine lacks an extra.
+        return None

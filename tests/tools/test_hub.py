@@ -1,0 +1,57 @@
+import os
+import subprocess
+import sys
+import threading
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from fake_hub import FakeHub
+from helpers import command, quick, run
+from probes import Echo
+
+
+@pytest.fixture
+def hub():
+    """The environment in which commands talk to a fake on this machine, and to nothing else."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), FakeHub) as server:
+        threading.Thread(target=server.serve_forever).start()
+        plain = {
+            k: x
+            for k, x in os.environ.items()
+            if not k.startswith("HF_") and "proxy" not in k.lower()
+        }
+        own = {
+            "HF_HOME": str(Path("home").absolute()),
+            "HF_TOKEN": "hf_x",
+            "HF_HUB_DISABLE_XET": "1",
+        }
+        yield plain | own | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
+        server.shutdown()
+
+
+def test_a_run_goes_up_without_private_files_and_comes_down_ready_to_resume(hub):
+    run(Echo.environment(), quick(max_steps=160))
+    for name in ("notes.txt", "run_logs/Player-0.log"):
+        Path("results/ppo", name).write_text("private")
+    assert command("push", "results/ppo", "--repo-id", "me/run", env=hub).returncode == 0
+    assert b"private" not in FakeHub.files.values()
+    assert {"README.md", "config.json", "Probe.onnx"} < FakeHub.files.keys()
+
+    def theirs(name, *arguments):
+        return subprocess.run(
+            [Path(sys.executable).with_name(name), *arguments], env=hub, check=False
+        ).returncode
+
+    assert (
+        theirs("mlagents-push-to-hf", "--run-id=a", "--local-dir=results/ppo", "--repo-id=me/run")
+        == 0
+    )
+    assert [
+        bool(x.get("private") or x.get("visibility") == "private") for x in FakeHub.created
+    ] == [True, False]
+    assert [
+        theirs("mlagents-load-from-hf", "--repo-id=me/run", "--local-dir=results") for _ in range(2)
+    ] == [0, 2]
+    assert run(Echo.environment(), quick(max_steps=320), run_id="run", resume=True).completed
+    assert "did not serve `me/lost`" in command("pull", "--repo-id", "me/lost", env=hub).stderr
