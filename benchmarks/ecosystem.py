@@ -22,7 +22,7 @@ MODELS = {
         for name in ("Basic", "GridWorldColab", "PushBlock", "Hallway", "Pyramids")
     },
     **{name: ([name], 200) for name in ("DungeonEscape", "Sorter", "SmallWallJump", "BigWallJump")},
-    **{name: ([name], 1000) for name in ("3DBall", "3DBallHard")},
+    **{name: ([name], 4000) for name in ("3DBall", "3DBallHard")},
     **{name: ([name], 20) for name in ("PushBlockCollab", "GridFoodCollector")},
     "SoccerTwos": (["SoccerTwos", "random"], 200),
 }

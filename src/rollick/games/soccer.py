@@ -52,7 +52,8 @@ class SoccerTwos(Arena):
 
     def __init__(self, areas: int, seed: int) -> None:
         players = [_sphere(f"{NAMES[side]}Agent", SHIRTS[side], 0.5, 50, 3) for side in self.seats]
-        ball = _sphere("ball", colours.WHITE, 0.624, 3, 1)._replace(bounce=0.8)
+        # Its own bounce is 0.8, which Unity averages with that of whatever it hits.
+        ball = _sphere("ball", colours.WHITE, 0.624, 3, 1)._replace(bounce=0.4)
         super().__init__(areas, seed, [*players, ball, *self._pitch()])
         self.ball = len(players)
         self.kicks, self.was_touching = np.zeros((2, areas, len(players)), np.bool_)

@@ -1,7 +1,7 @@
 """The critic's part in PPO, and the plain critic, which judges each agent by itself."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from torch import Tensor, nn
@@ -10,6 +10,8 @@ from rollick.core.steps import Array, Ints
 from rollick.learn.blocks import Block, Rows
 from rollick.learn.optimizer import Loss, mean
 from rollick.learn.recall import Recall, in_chunks
+from rollick.learn.rewards import Streams
+from rollick.learn.tree import take
 from rollick.nn.body import Body
 from rollick.nn.critic import Critic
 from rollick.nn.policy import Policy
@@ -92,15 +94,19 @@ class SoloJudge:
 
     kept = ("_recall",)
 
-    def __init__(self, policy: Policy, streams: Sequence[str], shared: bool) -> None:
+    def __init__(self, policy: Policy, streams: Streams, shared: bool) -> None:
         design, self._policy, self._shared = policy.design, policy, shared
         body = policy.body if shared else Body(design.spec.sensors, design.network)
-        self.network, self.memory_size = Critic(body, streams), body.memory_size
+        self.network, self.memory_size = Critic(body, streams.names), body.memory_size
+        self._values_endings = not streams.all_heed_endings
         self._length = design.network.sequence_length
         self._recall = Recall(body.memory, self._length)
 
     def appraise(self, block: Block, rows: Rows[Tensor], places: Ints) -> Appraisal:
-        features, memory = self._recall(in_chunks(self._think, rows.observations), block)
+        wanted = ~rows.terminal | self._values_endings
+        some = in_chunks(self._think, take(rows.observations, wanted))
+        thoughts = some.new_zeros(len(wanted), some.shape[1]).index_put_((wanted,), some)
+        features, memory = self._recall(thoughts, block)
         values = self.network.heads(features)
         return Appraisal(rows, values, values, memory, {"Value Estimate": values})
 

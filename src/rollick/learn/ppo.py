@@ -51,7 +51,7 @@ class PPO:
         self._rng, self._streams = supplies.rng, Streams(policy, settings.reward_signals, supplies)
         self._judge: Judge
         if isinstance(self._settings, PPOSettings):
-            self._judge = SoloJudge(policy, self._streams.names, self._settings.shared_critic)
+            self._judge = SoloJudge(policy, self._streams, self._settings.shared_critic)
         else:
             self._judge = GroupJudge(policy, self._streams.names)
         networks = nn.ModuleDict({"policy": policy, "critic": self._judge.network})

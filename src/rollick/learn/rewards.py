@@ -66,6 +66,7 @@ class Streams:
         self._strengths = torch.tensor([s.strength for s in active.values()], device=device)
         self._gammas = torch.tensor([s.gamma for s in active.values()], device=device)
         self._heed = torch.tensor([s.heeds_endings for s in self._signals], device=device)
+        self.all_heed_endings = bool(self._heed.all())
         self._episodes = EpisodeSums()
 
     def rewards(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:

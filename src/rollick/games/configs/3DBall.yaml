@@ -7,11 +7,11 @@ behaviors:
     hyperparameters:
       batch_size: 256
       buffer_size: 4096
-      learning_rate: 1.0e-3
+      learning_rate: 0.001
       beta: 0.001
     network_settings:
       normalize: true
       hidden_units: 64
     time_horizon: 64
-    max_steps: 384000
-    summary_freq: 64000
+    max_steps: 640000
+    summary_freq: 80000

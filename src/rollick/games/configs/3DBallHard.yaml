@@ -13,5 +13,5 @@ behaviors:
       normalize: true
       hidden_units: 64
     time_horizon: 64
-    max_steps: 1200000
-    summary_freq: 60000
+    max_steps: 3000000
+    summary_freq: 150000

@@ -9,6 +9,7 @@ behaviors:
       buffer_size: 4096
       learning_rate: 0.001
       beta: 0.005
+      shared_critic: true
     network_settings:
       hidden_units: 128
       num_layers: 1

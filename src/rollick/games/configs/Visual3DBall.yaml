@@ -9,6 +9,7 @@ behaviors:
       buffer_size: 2048
       learning_rate: 0.0005
       beta: 0.001
+      shared_critic: true
     network_settings:
       hidden_units: 128
     time_horizon: 64
