@@ -21,8 +21,7 @@ from rollick.config.load import load
 from rollick.learn.algorithms import build_learner, build_policy
 from rollick.learn.learner import Supplies
 from rollick.play.opening import open_environment
-from rollick.run.collector import Collector, Role
-from rollick.run.timers import Timers
+from rollick.run.collector import LocalCollector, Role
 
 SECONDS = 1.5
 
@@ -40,10 +39,11 @@ def learn(spec, settings, block, running, steps):
 
 class Bench:
     def __init__(self, environment, settings):
-        self.settings, self.collector = settings, Collector(environment, self.welcome, Timers())
+        self.settings, self.collector = settings, LocalCollector(environment)
         self.collector.reset()
         while sum(self.collector.decisions.values()) < 2 * settings.hyperparameters.buffer_size:
-            self.collector.play()
+            if teams := self.collector.play():
+                self.welcome(teams)
         self.block = self.collector.seal(self.name)
 
     def welcome(self, specs):

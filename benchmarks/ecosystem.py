@@ -4,12 +4,9 @@
 """
 
 import re
-import subprocess
-import sys
 import time
 
 import numpy as np
-import yaml
 from peers import HERE, Peers
 
 import rollick
@@ -30,22 +27,10 @@ MODELS = {
 
 def served(peers, options):
     """ML-Agents trains the built-in 3DBall, with Unity's configuration."""
-    config = yaml.safe_load((peers.shared / "unity/configs/ppo/3DBall.yaml").read_text())
-    config["behaviors"]["3DBall"]["max_steps"] = 160_000
-    (written := peers.folder / "served.yaml").write_text(yaml.safe_dump(config))
-    peers.build.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m rollick serve 3DBall "$@"\n')
-    flags = [
-        "--env",
-        peers.build,
-        "--results-dir",
-        peers.folder,
-        "--base-port",
-        options.port,
-        "--seed",
-        1,
-    ]
-    line = list(map(str, [peers.reference / "mlagents-learn", written, *flags]))
-    log = subprocess.run(line, capture_output=True, text=True, check=True).stdout
+    config = peers.config("ppo/3DBall", max_steps=160_000)
+    build = peers.script("Served", "-m", "rollick", "serve", "3DBall")
+    assert not peers.start("mlagents", "served", config, "--env", build, "--seed", 1).wait()
+    log = peers.log("served")
     print(
         "ML-Agents' mean rewards on `rollick serve 3DBall`:",
         *re.findall(r"Mean Reward: (\d+\.\d)", log),

@@ -22,11 +22,12 @@ import fuzzing
 import onnx
 import psutil
 from fake_unity import write_build
-from helpers import charts, free_port, quick
+from helpers import charts, quick
 
 import rollick
 from rollick.core.errors import ResultsError
 from rollick.store.checkpoint import read_checkpoint
+from rollick.unity.server import free_port
 
 RUN = Path("results/ppo")
 CHURN = """

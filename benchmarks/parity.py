@@ -115,8 +115,6 @@ def checkpoints(peers, options):
             f"parity-{index}",
             {"default_settings": settings | more},
             ["--scene", scene],
-            "--base-port",
-            options.port,
         )
         run, _ = peers.train("mlagents", *arguments)
         (model,), before = list(run.glob("*.onnx")), digests(run)

@@ -17,13 +17,10 @@ TRAINERS = ("mlagents", "rollick")
 
 class Peers:
     def __init__(self, options):
-        self.shared, self.standin = options.shared.resolve(), options.shared.resolve() / "standin"
-        self.reference = options.reference.resolve() / "bin"
+        self.options, self.shared = options, options.shared.resolve()
+        self.standin, self.reference = self.shared / "standin", options.reference.resolve() / "bin"
         self.folder = Path(tempfile.mkdtemp(prefix="rollick-benchmark-"))
-        self.build = self.folder / "Game.x86_64"
-        line = shlex.join([sys.executable, "-B", str(HERE / "game.py")])
-        self.build.write_text(f'#!/bin/sh\nexec {line} "$@"\n')
-        self.build.chmod(0o755)
+        self.build = self.script("Game", "-B", HERE / "game.py")
         os.environ["STANDIN"] = str(self.standin)
         print(f"Runs and their logs are kept in {self.folder}.", flush=True)
 
@@ -37,18 +34,60 @@ class Peers:
         parser.add_argument("--port", type=int, default=5005)
         return parser
 
-    def train(self, trainer, run_id, config, game, *flags):
-        """Gives the run's folder, and the game's report."""
-        written, report = self.folder / f"{run_id}.yaml", self.folder / f"{run_id}.json"
-        written.write_text(yaml.safe_dump(config))
+    def script(self, name, *arguments):
+        """A build that runs this Python."""
+        path, line = self.folder / f"{name}.x86_64", map(str, [sys.executable, *arguments])
+        path.write_text(f'#!/bin/sh\nexec {shlex.join(line)} "$@"\n')
+        path.chmod(0o755)
+        return path
+
+    def config(self, name, **changes):
+        """Ours, the stand-in's or Unity's, with these settings laid over each behavior's."""
+        folders = (HERE, self.standin, self.shared / "unity")
+        (path,) = (x for folder in folders for x in folder.glob(f"configs/{name}.yaml"))
+        config = yaml.safe_load(path.read_text().replace("$SHARED", str(self.shared)))
+        for behavior in config["behaviors"].values():
+            for key, x in changes.items():
+                behavior[key] = behavior.get(key, {}) | x if isinstance(x, dict) else x
+        return config
+
+    def start(self, trainer, run_id, config, *flags):
+        (written := self.folder / f"{run_id}.yaml").write_text(yaml.safe_dump(config))
         program = [sys.executable, "-m", "rollick", "train"]
         line = program if trainer == "rollick" else [self.reference / "mlagents-learn"]
-        line = [*line, written, "--run-id", run_id, "--results-dir", self.folder, *flags]
-        line += ["--env", self.build, "--env-args", *game, "--report", report]
-        with (self.folder / f"{run_id}.log").open("a") as log:
-            subprocess.run(list(map(str, line)), stdout=log, stderr=log, check=True)
-        return self.folder / run_id, json.loads(report.read_text())
+        line = [*line, written, "--run-id", run_id, "--results-dir", self.folder]
+        line += ["--base-port", self.options.port, *flags]
+        with (self.folder / f"{run_id}.log").open("w") as log:
+            return subprocess.Popen(list(map(str, line)), stdout=log, stderr=log)
+
+    def on_standin(self, run_id, game):
+        """The flags for that, which must come last."""
+        return [
+            "--env",
+            self.build,
+            "--env-args",
+            *game,
+            "--report",
+            self._report(run_id, "{port}"),
+        ]
+
+    def reports(self, run_id):
+        paths = self.folder.glob(self._report(run_id, "*").name)
+        return [json.loads(path.read_text()) for path in paths]
+
+    def train(self, trainer, run_id, config, game, *flags):
+        """Gives the run's folder, and a report from each player."""
+        assert not self.start(
+            trainer, run_id, config, *flags, *self.on_standin(run_id, game)
+        ).wait()
+        return self.folder / run_id, *self.reports(run_id)
+
+    def log(self, run_id):
+        return (self.folder / f"{run_id}.log").read_text()
 
     def ask_standin(self, script, *arguments):
         line = [sys.executable, "-B", self.standin / script, *map(str, arguments)]
         return subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    def _report(self, run_id, port):
+        return self.folder / f"{run_id}.{port}.json"

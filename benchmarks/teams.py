@@ -76,7 +76,7 @@ def main():
         steps = {trainer: [] for trainer in TRAINERS}
         for seed in range(1, options.seeds + 1):
             for trainer in TRAINERS:
-                flags = ["--seed", seed, "--base-port", options.port]
+                flags = ["--seed", seed]
                 run, report = peers.train(
                     trainer, f"{scene}-{trainer}-{seed}", config, ["--scene", scene], *flags
                 )

@@ -4,15 +4,15 @@ import logging
 import os
 
 
-def chatter(learners):
+def chatter(bench):
     print("not into the pipe")
     logging.getLogger("rollick.chores").warning("take %s", "care")
     yield 0
 
 
-def divide(learners, by):
+def divide(bench, by):
     yield 1 / by
 
 
-def vanish(learners):
+def vanish(bench):
     yield os._exit(7)

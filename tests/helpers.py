@@ -1,6 +1,5 @@
 import json
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rollick.config.load import load
 from rollick.config.merging import overlay
+from rollick.run.collector import LocalCollector
 from rollick.run.loop import Run
 from rollick.run.workshop import LocalWorkshop
 from rollick.store.folder import open_folder
@@ -59,7 +60,8 @@ def run(environment, behavior, sections=None, seed=1, workshop=None, **flags):
     """By default with a workshop in this process, which gives the same numbers sooner."""
     settings = load({"default_settings": behavior} | (sections or {}), seed=seed, **flags).seeded()
     folder = open_folder(settings.checkpoint_settings)
-    return Run(settings, folder, environment, workshop or LocalWorkshop()).run(lambda *shown: None)
+    collector, workshop = LocalCollector(environment), workshop or LocalWorkshop()
+    return Run(settings, folder, collector, workshop).run(lambda *shown: None)
 
 
 def score(environment, behavior, sections=None, **flags):
@@ -70,11 +72,6 @@ def score(environment, behavior, sections=None, **flags):
 def command(*arguments, **options):
     line = [*ROLLICK, *map(str, arguments)]
     return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def charts(folder):
@@ -93,3 +90,9 @@ def run_model(model, **inputs):
     feed = {node.name: np.asarray(inputs[node.name], np.float32) for node in session.get_inputs()}
     names = [node.name for node in session.get_outputs()]
     return dict(zip(names, session.run(None, feed), strict=True))
+
+
+def weights(run_id):
+    """Of every network, by behavior."""
+    paths = Path("results", run_id).glob("*/checkpoint.pt")
+    return {path.parent.name: torch.load(path)["tensors"] for path in paths}

@@ -2,23 +2,26 @@
 
 import logging
 import os
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rollick.cluster.joining import Cluster
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
 from rollick.core.errors import UsageError
 from rollick.games.catalog import GAMES, bundled_config
 from rollick.play.opening import open_environment
 from rollick.run.recordings import check_demo_paths
-from rollick.run.results import Results
+from rollick.run.results import Progress, Results
 from rollick.run.workshop import open_workshop
-from rollick.store.folder import open_folder
+from rollick.store.folder import RunFolder, open_folder
 from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:
     from rollick.play.survey import Findings
+    from rollick.run.collector import Collector
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +30,13 @@ _BRIEF_SPINNING = {"GOMP_SPINCOUNT": "10000", "KMP_BLOCKTIME": "1"}
 
 
 def train(
-    config: Config = None, *, host: str | None = None, quiet: bool = False, **flags: Any
+    config: Config = None,
+    *,
+    host: str | None = None,
+    quiet: bool = False,
+    cluster: Cluster | None = None,
+    on_progress: Callable[[dict[str, Progress]], None] = lambda behaviors: None,
+    **flags: Any,
 ) -> Results:
     """Train as `rollick train` does. Ctrl-C and stopping the game save the run, and return.
 
@@ -35,33 +44,62 @@ def train(
         config: A YAML file, a mapping of the same shape, or the name of a built-in game.
         host: The address to listen on for Unity. By default, only this machine can connect.
         quiet: Print warnings, and nothing else.
-        flags: Any flag of the command, with `_` for `-`: `run_id="a"`, `env="Build/Game"`.
+        cluster: Where the game is played, if not here.
+        on_progress: Is called a few times a second. What it raises ends the run, after a save.
+        flags: Any other flag of the command, with `_` for `-`: `run_id="a"`, `env="Build/Game"`.
 
     Raises:
         RollickError: Its message names the cause and the way out.
     """
-    with printing(logging.WARNING if quiet else logging.INFO):
+    with printing(logging.WARNING if quiet else logging.INFO), ExitStack() as stack:
         settings = read_settings(config, **flags).seeded()
         if config is None:
             logger.warning("No configuration was given, so behaviors train with PPO's defaults.")
+        folder = open_folder(settings.checkpoint_settings)
         if not settings.checkpoint_settings.inference:
             check_demo_paths(settings)
-        folder = open_folder(settings.checkpoint_settings)
+            stack.enter_context(folder.claimed())
         for name, value in _BRIEF_SPINNING.items():
             os.environ.setdefault(name, value)
-        claim = nullcontext() if settings.checkpoint_settings.inference else folder.claimed()
-        with claim, progress_bars(shown=not quiet) as show:
-            if settings.needs_no_game:
-                from rollick.run.offline import OfflineRun
+        show = stack.enter_context(progress_bars(shown=not quiet))
 
-                return OfflineRun(settings, folder).run(show)
-            with (
-                closing(open_environment(settings, host, folder.player_log)) as environment,
-                closing(open_workshop(settings)) as workshop,
-            ):
-                from rollick.run.loop import Run  # Only now: those start while PyTorch does.
+        def report(behaviors: dict[str, Progress], shares: dict[str, float]) -> None:
+            show(behaviors, shares)
+            on_progress(behaviors)
 
-                return Run(settings, folder, environment, workshop).run(show)
+        if settings.needs_no_game:
+            from rollick.run.offline import OfflineRun
+
+            return OfflineRun(settings, folder).run(report)
+        workshop = stack.enter_context(closing(open_workshop(settings)))
+        if cluster:
+            collector = stack.enter_context(_on_cluster(settings, cluster))
+        else:
+            collector = stack.enter_context(_here(settings, host, folder))
+        from rollick.run.loop import Run
+
+        return Run(settings, folder, collector, workshop).run(report)
+
+
+@contextmanager
+def _here(settings: RunSettings, host: str | None, folder: RunFolder) -> Iterator["Collector"]:
+    with closing(open_environment(settings, host, folder.player_log)) as environment:
+        from rollick.run.collector import LocalCollector  # The game starts while PyTorch does.
+
+        yield LocalCollector(
+            environment, settings.env_settings.num_envs, settings.torch_settings.device
+        )
+
+
+@contextmanager
+def _on_cluster(settings: RunSettings, cluster: Cluster) -> Iterator["Collector"]:
+    if not settings.env_settings.env_path:
+        raise UsageError("--ray needs a game that workers can start. Name it with --env.")
+    with cluster.joined(settings.debug):
+        from rollick.cluster.fleet import Fleet
+
+        with closing(Fleet(settings, cluster)) as fleet:
+            yield fleet
 
 
 def evaluate(

@@ -3,11 +3,12 @@
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import progress as bars
 from rich.console import Console, RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from rollick.run.results import Progress, Report
@@ -88,6 +89,15 @@ def episode_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
     with bars.Progress(transient=True, disable=not (shown and sys.stdout.isatty())) as display:
         task = display.add_task("episodes", total=total)
         yield lambda done: display.update(task, completed=done)
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for title in titles:
+        table.add_column(title, justify="right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(f"{x:.4g}" if isinstance(x, float) else str(x)) for x in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
 def harmless(text: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from fake_unity import write_build
 from gymnasium.utils.env_checker import check_env
-from helpers import free_port, needs_posix
+from helpers import needs_posix
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 from pettingzoo.utils import parallel_to_aec
 
@@ -30,6 +30,7 @@ from rollick.mlagents_envs.side_channel.environment_parameters_channel import (
 )
 from rollick.mlagents_envs.side_channel.raw_bytes_channel import RawBytesChannel
 from rollick.mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
+from rollick.unity.server import free_port
 
 CHANNEL = uuid.UUID(int=7)
 TALKER = """

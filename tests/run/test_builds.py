@@ -9,10 +9,11 @@ import psutil
 import pytest
 import yaml
 from fake_unity import write_build
-from helpers import ROLLICK, free_port, needs_posix, quick, read_json
+from helpers import ROLLICK, needs_posix, quick, read_json
 
 import rollick
 from rollick.core.errors import ConfigError, GameError, ResultsError
+from rollick.unity.server import free_port
 
 pytestmark = needs_posix
 

@@ -34,7 +34,8 @@ def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
     assert {
         re.sub(r"tfevents.*", "", path.relative_to(RUN).as_posix()) for path in contents(RUN)
     } == {
-        *("configuration.yaml", "Probe.onnx", "Probe/checkpoint.pt", "Probe/events.out."),
+        *("configuration.yaml", "Probe.onnx", "Probe.best.onnx"),
+        *("Probe/checkpoint.pt", "Probe/events.out."),
         *(f"Probe/Probe-{step}.{kind}" for step in (960, 1296) for kind in ("pt", "onnx")),
         *("run_logs/timers.json", "run_logs/training_status.json", "run_logs/moment.pt"),
     }

@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from helpers import SHARED, free_port, needs_posix, needs_shared, quick, read_json
+from helpers import SHARED, needs_posix, needs_shared, quick, read_json
 
 import rollick
+from rollick.unity.server import free_port
 
 pytestmark = [needs_shared, needs_posix]
 STANDIN = SHARED / "standin"

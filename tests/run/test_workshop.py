@@ -4,7 +4,7 @@ import chores
 import psutil
 import pytest
 import torch
-from helpers import quick, run
+from helpers import quick, run, weights
 from probes import HYBRID, Remember
 
 from rollick.core.errors import TrainingError
@@ -27,10 +27,7 @@ def test_a_process_gives_the_weights_that_taking_turns_gives(trainer, workshop):
     )
     run(Remember.environment(HYBRID), settings, run_id="here")
     run(Remember.environment(HYBRID), settings, run_id="there", workshop=workshop)
-    here, there = (
-        torch.load(f"results/{x}/Probe/checkpoint.pt")["tensors"] for x in ("here", "there")
-    )
-    torch.testing.assert_close(here, there, atol=0, rtol=0)
+    torch.testing.assert_close(weights("here"), weights("there"), atol=0, rtol=0)
 
 
 def test_a_failure_comes_with_its_traceback_and_warnings_come_through(workshop, caplog):

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import EXAMPLES, command, free_port, quick
+from helpers import EXAMPLES, command, quick
 
 import rollick
 from rollick.core.errors import GameError
+from rollick.unity.server import free_port
 
 BROKEN = """
 from rollick.sdk import Agent

@@ -11,7 +11,6 @@ import numpy as np
 import psutil
 import pytest
 from fake_unity import Connection, Dismissed, floats
-from helpers import free_port
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,6 +23,7 @@ from rollick.unity import side_channels, wire
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
 from rollick.unity.player import PlayerOptions
+from rollick.unity.server import free_port
 
 BRAIN = {"name": "A?team=0", "actions": {"continuous": 1, "branches": [2]}}
 

@@ -10,11 +10,9 @@ from typing import Any
 
 import argcomplete
 
-from rollick import api
-from rollick.cli import games, hub, setup, tools
+from rollick.cli import games, hub, setup, tools, training
 from rollick.cli.demo import add_demo_arguments, show_demos
 from rollick.cli.evaluate import add_eval_arguments, evaluate
-from rollick.cli.flags import add_run_arguments
 from rollick.core.errors import RollickError, UsageError
 from rollick.core.version import __version__
 from rollick.terminal import printing
@@ -54,19 +52,10 @@ def mlagents_pull() -> int:
     return main(["pull", *sys.argv[1:]])
 
 
-def _train(**flags: Any) -> None:
-    """Train the agents of a game, and write models that Unity loads."""
-    api.train(**flags)
-
-
-def _config(host: str | None = None, **flags: Any) -> None:
-    """Check a configuration, and print it with every default filled in."""
-    print(api.read_settings(**flags).to_yaml(), end="")
-
-
 _COMMANDS: dict[str, tuple[Callable[..., None], Callable[[argparse.ArgumentParser], None]]] = {
-    "train": (_train, add_run_arguments),
-    "config": (_config, add_run_arguments),
+    "train": (training.train, training.add_train_arguments),
+    "config": (training.config, training.add_train_arguments),
+    "sweep": (training.sweep, training.add_sweep_arguments),
     "doctor": (setup.doctor, setup.add_doctor_arguments),
     "init": (setup.init, setup.add_init_arguments),
     "eval": (evaluate, add_eval_arguments),

@@ -85,9 +85,7 @@ def _pytorch() -> str:
 def _gpu() -> str:
     import torch
 
-    from rollick.run.hardware import choose_device
-
-    if choose_device(None).type == "cuda":
+    if torch.cuda.is_available():
         return torch.cuda.get_device_name()
     reason = "none found" if torch.version.cuda else "this build of PyTorch has no CUDA"
     return f"{reason}, so the CPU learns"

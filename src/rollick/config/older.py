@@ -21,7 +21,6 @@ OLD_OPTIONS = (
     "save_freq",
     "keep_checkpoints",
     "worker_id",
-    "num_runs",
     "docker_target_name",
 )
 
@@ -83,9 +82,9 @@ class Upgrade:
             current["base_port"] = self._number(ports, "base_port", 5005) + self._number(
                 ports, "worker_id", 0
             )
-        for name in sorted(
-            old.keys() & {"num_runs", "multi_gpu", "docker_target_name", "torch", "tensorflow"}
-        ):
+        if old.get("multi_gpu"):
+            self._assume("--multi-gpu has no effect. Use --learners with the number of GPUs.")
+        for name in sorted(old.keys() & {"docker_target_name", "torch", "tensorflow"}):
             self._assume(f"{spelling(name)} has no effect.")
         return current
 

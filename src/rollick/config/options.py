@@ -10,7 +10,7 @@ from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seconds,
 from rollick.core.specs import PictureOrder
 
 Limit = Annotated[Int, Field(ge=-1)]
-Port = Annotated[Int, Field(ge=1, le=65535)]
+Port = Annotated[Int, Field(ge=0, le=65535)]
 
 
 class EnvSettings(Section):
@@ -25,7 +25,7 @@ class EnvSettings(Section):
         default=None, description="give the rest of the line to the build"
     )
     base_port: Port = Field(
-        default=5005, description="the first player's port; the others count up"
+        default=5005, description="the first player's port, from which the others count; 0 for any"
     )
     num_envs: Positive = Field(default=1, description="copies of the game that run at once")
     num_areas: Positive = Field(default=1, description="training areas in each copy")
@@ -106,7 +106,12 @@ class TorchSettings(Section):
     lenient = True
 
     device: str | None = Field(
-        default=None, description="cpu, cuda, cuda:N or mps; by default CUDA if present"
+        default=None, description="cpu, cuda, cuda:N or mps; by default CUDA, for large networks"
+    )
+    learners: Positive = Field(
+        default=1,
+        description="processes that share each batch, each with a GPU of its own if it uses one",
+        exclude_if=lambda count: count == 1,
     )
     no_overlap: bool = Field(
         default=False, description="stop the game during each update", exclude_if=is_unset

@@ -25,6 +25,10 @@ class SilenceError(GameError):
     """The game did not connect, or did not answer, in time."""
 
 
+class ClusterError(RollickError):
+    """Ray cannot be reached, or its workers cannot work."""
+
+
 class ModelError(RollickError):
     """An ONNX model cannot be read, or does not fit."""
 

@@ -18,17 +18,19 @@ _NOISE_ROWS = 1024
 class Actor:
     kept = ("_weights", "_memories", "_noise", "_noise_used")
 
-    def __init__(self, design: PolicyDesign, rng: np.random.Generator) -> None:
+    def __init__(
+        self, design: PolicyDesign, rng: np.random.Generator, device: torch.device
+    ) -> None:
         self._design, self._rng = design, rng
-        self._policy = Policy(design).requires_grad_(False)
-        self._weights = {name: x.numpy() for name, x in self._policy.state_dict().items()}
-        self._decide = Captured(self._forward, torch.device("cpu"))
+        self._policy = Policy(design).requires_grad_(False).to(device)
+        self._weights = self._policy.state_dict()
+        self._decide = Captured(self._forward, device)
         self._memories = no_floats(design.network.memory_size)
         self._noise, self._noise_used = no_noise(0, design.spec.actions), 0
 
     def load(self, weights: Weights) -> None:
-        for name, array in self._weights.items():
-            array[...] = weights[name]
+        for name, tensor in self._weights.items():
+            tensor.copy_(torch.tensor(weights[name]))
 
     def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
         """The arrays are overwritten by the next call."""
@@ -38,7 +40,7 @@ class Actor:
             inputs = take(inputs, np.arange(size) % count)
         outputs = self._decide(*inputs)
         sampled, discrete, squashed, log_probs, entropy, next_memory = [
-            x.numpy()[:count] for x in outputs
+            x.cpu().numpy()[:count] for x in outputs
         ]
         if memory.size:
             self._memories[decisions.slots] = next_memory

@@ -1,5 +1,6 @@
 """Experience as it passes from a collector to a learner: columns, and no object for a step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
@@ -7,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from rollick.core.steps import Array, Flags, Ints
+from rollick.learn.tree import stacked
 from rollick.nn.distribution import Action
 from rollick.nn.policy import PolicyDesign
 
@@ -128,6 +130,16 @@ class Block:
         trajectories = np.repeat(np.arange(len(counts)), counts)
         starts = self.starts[trajectories] + length * ramps(counts)
         return Sequences(starts, np.minimum(length, self.ends[trajectories] - starts), trajectories)
+
+
+def merged(blocks: Sequence[Block]) -> Block:
+    """Their agents must have different slots, unless they are the same agents."""
+    offsets = np.cumsum([0, *(len(block.squads) for block in blocks)])
+    parts = [
+        (x.rows, x.times, x.lengths, x.slots, x.first, x.ended, x.squad_ranks + offset)
+        for x, offset in zip(blocks, offsets, strict=False)
+    ]
+    return Block(*stacked(parts))
 
 
 def ramps(lengths: Ints) -> Ints:

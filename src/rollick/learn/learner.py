@@ -11,6 +11,7 @@ from rollick.core.recording import Recording
 from rollick.core.statistics import Statistic
 from rollick.learn.blocks import Block
 from rollick.learn.optimizer import Optimizer
+from rollick.learn.replicas import ALONE, Replicas
 from rollick.learn.table import Table
 from rollick.nn.policy import Policy
 
@@ -23,12 +24,14 @@ class Supplies(NamedTuple):
     Attributes:
         recordings: Gives those under a `demo_path`.
         lags: Some of the steps that it gets are played while it updates, with the old weights.
+        replicas: The learners that it shares its batches with.
     """
 
     rng: np.random.Generator
     device: torch.device
     recordings: Callable[[str], Sequence[Recording]]
     lags: bool = False
+    replicas: Replicas = ALONE
 
 
 class Learner(Protocol):

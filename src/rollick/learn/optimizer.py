@@ -12,6 +12,7 @@ from torch.optim.adam import adam
 
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Flags
+from rollick.learn.replicas import ALONE
 from rollick.learn.tape import Captured
 
 SKIPPED = "Losses/Skipped Steps"
@@ -41,6 +42,7 @@ class Optimizer:
 
     def __init__(self, name: str, loss: Callable[..., Loss], networks: nn.Module) -> None:
         self.steps = self.batch_size = 0
+        self.replicas = ALONE
         self._name, self._loss, self._networks = name, loss, networks
         named = {key: x for key, x in networks.named_parameters() if x.requires_grad}
         self._names = list(named)
@@ -58,14 +60,16 @@ class Optimizer:
 
         `real` (n,) marks the rows that are no padding. The loss gets them as `shares` of 1.
         """
-        gradients, failed, charted = self.gradients(real / np.float32(real.sum()), *batch)
+        count = np.float32(real.sum())
+        gradients, failed, charted = self.gradients(real / count, *batch)
+        self.replicas.average([*gradients, failed, charted], float(count))
         with torch.no_grad():
             state = {
                 "exp_avgs": self._averages,
                 "exp_avg_sqs": self._squares,
                 "state_steps": self._counts,
             }
-            _adam(self._weights, gradients, **state, found_inf=failed, lr=rate)
+            _adam(self._weights, gradients, **state, found_inf=failed.ceil_(), lr=rate)
         self._history.append(charted.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)
 
@@ -85,7 +89,7 @@ class Optimizer:
             pairs = zip(self._tags, charted, strict=True)
             statistics += [Statistic(tag, samples[failed == 0]) for tag, samples in pairs]
             if failed.any():
-                statistics.append(Statistic(SKIPPED, failed.sum(), Aggregation.SUM))
+                statistics.append(Statistic(SKIPPED, np.count_nonzero(failed), Aggregation.SUM))
         return statistics
 
     def state(self) -> dict[str, Tensor]:

@@ -16,6 +16,7 @@ from rollick.learn.appraisal import Acted, Experience, Judge, SoloJudge
 from rollick.learn.blocks import Block, no_floats, no_rows
 from rollick.learn.cloning import Cloning
 from rollick.learn.learner import FINAL_LEARNING_RATE, Supplies, scheduled
+from rollick.learn.mirror import Mirror
 from rollick.learn.optimizer import Loss, Optimizer, mean, undone_on_failure
 from rollick.learn.poca import GroupJudge
 from rollick.learn.recall import chunks
@@ -109,14 +110,15 @@ class PPO:
         used = len(starts) // size * size
         epochs = [self._shuffled(starts)[:used] for _ in range(self._settings.num_epoch)]
         batches = self._buffer.span(np.reshape(epochs, (-1, size)))
-        contexts = self._judge.contexts(columns.rows, batches.now)
+        own = self._supplies.replicas.part(size, self._length)
+        mirror = Mirror(take(columns, slice(len(self._buffer))), self._supplies.device)
+        contexts = self._judge.contexts(mirror.columns.rows, batches.now[:, own])
         clonings = self._cloning.plan(step) if self._cloning else []
         total = len(batches.now) + len(clonings)
         for done, (now, then, real, context) in enumerate(zip(*batches, contexts, strict=True), 1):
-            batch = take(columns, now)
-            self.optimizer.step(rate, real, batch, context, epsilon, beta)
+            self.optimizer.step(rate, real[own], mirror.take(now[own]), context, epsilon, beta)
             if self._streams.learned:
-                self._streams.update(real, batch.rows, take(columns.rows, then))
+                self._streams.update(real, mirror.take(now).rows, mirror.take(then).rows)
             yield done / total
         for done, clone in enumerate(clonings, len(batches.now) + 1):
             clone()

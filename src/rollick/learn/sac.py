@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from rollick.core.steps import Array, Flags
 from rollick.learn.blocks import Block, Rows, no_floats, no_rows
 from rollick.learn.cloning import Cloning
 from rollick.learn.learner import FINAL_LEARNING_RATE, Supplies, scheduled
+from rollick.learn.mirror import Mirror
 from rollick.learn.optimizer import Loss, Optimizer, mean
 from rollick.learn.recall import Recall, in_chunks
 from rollick.learn.rewards import Streams
@@ -89,6 +91,8 @@ class SAC:
         self._rng, self._device = supplies.rng, supplies.device
         self._actions, self._length = spec.actions, network.sequence_length
         self.horizon = min(settings.time_horizon, self._length * -(-DELIVERY_STEPS // self._length))
+        sequences = self._settings.batch_size // self._length
+        self._own_part = supplies.replicas.part(sequences, self._length)
         self._streams = Streams(policy, settings.reward_signals, supplies)
 
         def critic(inputs: int = 0, outputs: int = 1) -> Critic:
@@ -132,7 +136,9 @@ class SAC:
         rows, is_step = as_tensors((block.rows, block.is_step), self._device)
         self.policy.normalizer.update(rows.observations, is_step)
         features, memory = self._recall(in_chunks(self._think, rows.observations), block)
-        put(self._table.columns, self._table.place(block), (block.rows, memory.numpy(force=True)))
+        places = self._table.place(block)
+        put(self._table.columns, places, (block.rows, memory.numpy(force=True)))
+        self._mirror.refresh(places)
         self.steps_unused += block.steps
         rewards, values = self._streams.on_arrival(rows, is_step), self.value.heads(features)
         return self._streams.chart(block, rewards, {"Value": values})
@@ -145,7 +151,7 @@ class SAC:
         for done in range(1, int(count) + 1):
             real, batch, outcomes = self._draw()
             noise = self._rng.standard_normal((len(real), self._actions.continuous), np.float32)
-            self.optimizer.step(rate, real, batch, outcomes, noise)
+            self.optimizer.step(rate, *take((real, batch, outcomes, noise), self._own_part))
             with torch.no_grad():
                 torch._foreach_lerp_(self._followers, self._leaders, s.tau)
             for clone in self._cloning.plan(step) if self._cloning else []:
@@ -161,10 +167,15 @@ class SAC:
             real, batch, outcomes = self._draw()
             self._streams.update(real, batch.rows, outcomes)
 
+    @cached_property
+    def _mirror(self) -> Mirror[Experience[Array]]:
+        """Not before any saved replay has been read."""
+        return Mirror(self._table.columns, self._device)
+
     def _draw(self) -> tuple[Flags, Experience[Array], Rows[Array]]:
         table, sequences = self._table, self._settings.batch_size // self._length
         now, then, real = table.span(table.draw_starts(self._rng, sequences))
-        return real, take(table.columns, now), take(table.columns.rows, then)
+        return real, self._mirror.take(now), self._mirror.take(then).rows
 
     def _loss(
         self, shares: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor

@@ -8,8 +8,8 @@ import numpy as np
 
 from rollick.core.steps import Array, Decisions, Endings, Flags, Ints
 from rollick.learn.blocks import Rows
-from rollick.learn.trajectories import Closed, Trajectories, joined
-from rollick.learn.tree import extended, take
+from rollick.learn.trajectories import Closed, Trajectories
+from rollick.learn.tree import extended, stacked, take
 from rollick.nn.distribution import Action
 
 
@@ -119,7 +119,7 @@ class GroupStaging:
 
     def _release(self, group: int) -> None:
         squad = self._squads[group]
-        closed = joined(squad.held)
+        closed = stacked(squad.held)
         self._open.release(closed._replace(squads=np.full_like(closed.squads, closed.squads[0])))
         squad.held, squad.held_steps = [], 0
         self._overdue.discard(group)

@@ -13,21 +13,20 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from rollick.core.steps import Array
-from rollick.learn.tree import as_tensors, leaves, map_leaves
+from rollick.learn.cuda_graph import CudaGraph, GraphRecorder
+from rollick.learn.dispatch import Operator, Watcher, reads_values
+from rollick.learn.tree import leaves, map_leaves
 
 Result = TypeVar("Result")
-Operator: TypeAlias = Any
 Call: TypeAlias = Callable[[], object]
 
 MAX_BYTES = 64 * 2**20
 """A tape keeps all its intermediate tensors. Past this, arithmetic dominates anyway."""
 MAX_TAPES = 32
 _CONSTANTS = {"scalar_tensor", "ones_like", "zeros_like", "new_zeros"}
-_DEPENDS_ON_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
 class Captured(Generic[Result]):
@@ -35,12 +34,13 @@ class Captured(Generic[Result]):
 
     The function may read and write tensors that outlive it, such as weights, if they are only
     ever changed in place. Any other value that it uses is frozen. One that reads a number out of
-    a tensor, is too large, or is not on the CPU, is called anew each time instead.
+    a tensor, is too large, or is neither on the CPU nor on CUDA, is called anew each time instead.
     """
 
     def __init__(self, function: Callable[..., Result], device: torch.device) -> None:
         self._function, self._device = function, device
-        self.tapes: dict[tuple[tuple[int, ...], ...], Tape[Result] | None] = {}
+        self.tapes: dict[tuple[tuple[int, ...], ...], Tape[Result] | CudaGraph[Result] | None] = {}
+        self._record: Any = GraphRecorder(device) if device.type == "cuda" else _record_tape
 
     def __call__(self, *arguments: Any) -> Result:
         """The result may be overwritten by the next call."""
@@ -48,15 +48,15 @@ class Captured(Generic[Result]):
         shapes = tuple([array.shape for array in arrays])
         if tape := self.tapes.get(shapes):
             return tape.replay(arrays)
-        if shapes in self.tapes or len(self.tapes) == MAX_TAPES or self._device.type != "cpu":
-            return self._function(*as_tensors(map_leaves(np.array, arguments), self._device))
-        inputs = map_leaves(np.array, arguments)
-        tensors = as_tensors(inputs, self._device)
-        with _Recorder() as recorder:
-            result = self._function(*tensors)
-        calls = recorder.calls
-        self.tapes[shapes] = None if calls is None else Tape(leaves(inputs), calls, result)
+        can_record = self._device.type in ("cpu", "cuda") and len(self.tapes) < MAX_TAPES
+        if shapes in self.tapes or not can_record:
+            return self._function(*map_leaves(self._copy, arguments))
+        result: Result
+        result, self.tapes[shapes] = self._record(self._function, arguments)
         return result
+
+    def _copy(self, array: Array) -> Tensor:
+        return torch.as_tensor(array).to(self._device, copy=True)
 
 
 @dataclass(frozen=True)
@@ -74,34 +74,36 @@ class Tape(Generic[Result]):
         return self.result
 
 
-class _Recorder(TorchDispatchMode):
+def _record_tape(
+    function: Callable[..., Result], arguments: Any
+) -> tuple[Result, Tape[Result] | None]:
+    inputs = map_leaves(lambda x: np.asarray(x).copy(), arguments)
+    tensors = map_leaves(torch.from_numpy, inputs)
+    with _Recorder() as recorder:
+        result = function(*tensors)
+    return result, None if recorder.calls is None else Tape(leaves(inputs), recorder.calls, result)
+
+
+class _Recorder(Watcher):
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.calls: list[Call] | None = []
         self._bytes = 0
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Or the first operation imports the compiler, which takes seconds.
-
-    def __torch_dispatch__(
-        self, op: Operator, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        result = op(*args, **(kwargs or {}))
+    def saw(self, op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> None:
         if self.calls is None:
-            return result
+            return
         # Aliases, which keep their shapes if the originals are reshaped in place.
-        args, kwargs, kept = tree_map_only(Tensor, Tensor.detach, (args, kwargs or {}, result))
+        args, kwargs, kept = tree_map_only(Tensor, Tensor.detach, (args, kwargs, result))
         read = {_address(tensor) for tensor in _tensors((args, kwargs))}
         made = [x for x in _tensors(kept) if x.numel() and _address(x) not in read]
         self._bytes += sum(tensor.nbytes for tensor in made)
-        if _DEPENDS_ON_VALUES.intersection(op.tags) or self._bytes > MAX_BYTES:
+        if reads_values(op) or self._bytes > MAX_BYTES:
             self.calls = None
         elif op._schema.is_mutable and torch.Tag.inplace_view not in op.tags:
             self.calls.append(partial(op, *args, **kwargs))
         elif made:  # The others are views, and follow their source by themselves.
             self.calls.append(_rewriting(op, args, kwargs, kept))
-        return result
 
 
 def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> Call:

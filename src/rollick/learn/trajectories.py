@@ -6,7 +6,7 @@ import numpy as np
 
 from rollick.core.steps import Array, Flags, Ints
 from rollick.learn.blocks import Block, Rows, ramps
-from rollick.learn.tree import extended, put, take
+from rollick.learn.tree import extended, put, stacked, take
 
 
 class Closed(NamedTuple):
@@ -88,7 +88,7 @@ class Trajectories:
 
     def seal(self) -> Block:
         """Take out all that have been released."""
-        closed = joined(self._released)
+        closed = stacked(self._released)
         self.drop(closed.places)
         self._released, self.steps = [], 0
         rows, times = take(self._columns, closed.places)
@@ -108,7 +108,3 @@ class Trajectories:
         counts = self._counts[slots]
         self._counts[slots] = 0
         return self._paths[np.repeat(slots, counts), ramps(counts)]
-
-
-def joined(parts: list[Closed]) -> Closed:
-    return Closed(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,7 +1,7 @@
 """Nested tuples of arrays or tensors, such as the columns of a table, handled as one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -41,6 +41,13 @@ def put(tree: Any, rows: Any, values: Any) -> None:
     for column, value in zip(leaves(tree), leaves(values), strict=True):
         if column.size:
             column[rows] = value
+
+
+def stacked(trees: Sequence[Tree]) -> Tree:
+    """The rows of one after those of another."""
+    columns = map(np.concatenate, zip(*map(leaves, trees), strict=True))
+    whole: Tree = map_leaves(lambda _: next(columns), trees[0])
+    return whole
 
 
 def extended(tree: Tree, length: int) -> Tree:

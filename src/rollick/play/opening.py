@@ -15,6 +15,7 @@ from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
 from rollick.unity.player import EDITOR_PORT, PlayerOptions
 from rollick.unity.process import Launch, RestartLimits
+from rollick.unity.server import free_port
 from rollick.unity.side_channels import Engine
 
 _LAST_PORT = 65535
@@ -64,7 +65,7 @@ def _player(
     env = settings.env_settings
     window = settings.engine_settings.model_dump(exclude={"no_graphics", "no_graphics_monitor"})
     return PlayerOptions(
-        port=env.base_port + index if launch else EDITOR_PORT,
+        port=(env.base_port + index if env.base_port else free_port()) if launch else EDITOR_PORT,
         launch=launch,
         host=host,
         seed=(env.seed + index) % 2**31,

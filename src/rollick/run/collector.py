@@ -2,21 +2,25 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rollick.core.environment import Environment
+from rollick.core.environment import Environment, Resumable
 from rollick.core.errors import TrainingError
+from rollick.core.parameters import Sampler
 from rollick.core.specs import BehaviorSpec
+from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Array, Decisions, Endings, Step, Team
 from rollick.learn.acting import Actor
 from rollick.learn.blocks import Block, Rows, no_rows
 from rollick.learn.staging import GroupStaging, SoloStaging, Staging
 from rollick.learn.trajectories import Trajectories
 from rollick.nn.policy import PolicyDesign, Weights
+from rollick.run.hardware import acting_device
 from rollick.run.screening import Screen, completed
 from rollick.run.timers import ACTING, GAME, Timers
 
@@ -28,6 +32,48 @@ class Role(NamedTuple):
     horizon: int
     in_groups: bool
     seed: Sequence[int]
+
+
+class Collector(Protocol):
+    """The game may be here, or on other machines."""
+
+    timers: Timers
+    decisions: Counter[str]
+    opponent_decisions: Counter[str]
+    """The part of `decisions` that was made by opponents."""
+    games_here: int
+    """How many copies of the game keep this machine's cores busy."""
+    resumable: str | None
+    """The game's description, if all of the collector's state is in what its `kept` names."""
+
+    def play(self) -> dict[Team, BehaviorSpec]:
+        """Answer every copy of the game that is ready. They play on while the caller works.
+
+        Returns:
+            Teams that it has not seen before, which wait for the next call. Their behaviors must
+            be enlisted by then.
+
+        Raises:
+            GameClosed: No copy is left.
+        """
+
+    def reset(self) -> None: ...
+
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None: ...
+
+    def enlist(self, name: str, role: Role, weights: Weights) -> None: ...
+
+    def set_weights(self, name: str, weights: Weights) -> None: ...
+
+    def set_opponent(self, team: Team, weights: Weights | None) -> None:
+        """None makes it a team that learns. A change between the two needs a `reset`."""
+
+    def steps_ready(self, name: str) -> int: ...
+
+    def seal(self, name: str) -> Block:
+        """Take out the steps that are ready."""
+
+    def take_statistics(self) -> list[Statistic]: ...
 
 
 class _Turn(NamedTuple):
@@ -43,73 +89,81 @@ class _Cast:
 
     kept = ("rng", "screen", "actor", "opponents", "trajectories", "staging")
 
-    def __init__(self, name: str, role: Role) -> None:
-        self.role, self.rng, self.screen = role, np.random.default_rng(role.seed), Screen(name)
-        self.actor = Actor(role.design, self.rng)
+    def __init__(self, name: str, role: Role, device: str | None) -> None:
+        self.rng, self.screen = np.random.default_rng(role.seed), Screen(name)
+        self.new_actor = partial(Actor, role.design, self.rng, acting_device(device, role.design))
+        self.actor = self.new_actor()
         self.opponents: dict[int, Actor] = {}
         self.trajectories = Trajectories(no_rows(role.design))
         staging = GroupStaging if role.in_groups else SoloStaging
         self.staging: Staging = staging(self.trajectories, role.horizon)
 
 
-class Collector:
-    """`welcome` is told of teams as they first appear, and must `enlist` their behaviors."""
-
-    kept = ("decisions", "opponent_decisions", "_casts")
+class LocalCollector:
+    kept = ("_environment", "decisions", "opponent_decisions", "_casts")
 
     def __init__(
         self,
         environment: Environment,
-        welcome: Callable[[dict[Team, BehaviorSpec]], None],
-        timers: Timers,
+        games: int = 1,
+        device: str | None = "cpu",
+        own_seed: Sequence[int] = (),
     ) -> None:
-        self.decisions: Counter[str] = Counter()
-        self.opponent_decisions: Counter[str] = Counter()
-        """The part of `decisions` that was made by opponents."""
-        self._environment, self._welcome, self._timers = environment, welcome, timers
+        """`own_seed` keeps collectors that have the same roles from drawing the same actions."""
+        self.timers, self.games_here = Timers(), games
+        self.decisions, self.opponent_decisions = Counter[str](), Counter[str]()
+        self.resumable = environment.description if isinstance(environment, Resumable) else None
+        self._environment, self._device, self._own_seed = environment, device, own_seed
         self._casts: dict[str, _Cast] = {}
-        self.teams: dict[Team, BehaviorSpec] = {}
+        self._teams: set[Team] = set()
+        self._waiting: dict[Team, Step] = {}
 
-    def play(self) -> None:
-        """Answer every copy of the game that is ready. They play on while the caller works."""
+    @property
+    def names(self) -> list[str]:
+        return list(self._casts)
+
+    def play(self) -> dict[Team, BehaviorSpec]:
         # The wait for Play, or for a build to start, is no part of training.
-        with self._timers[GAME] if self.teams else nullcontext():
-            steps = self._environment.receive()
-        if steps.keys() - self.teams.keys():
-            self.meet({team: step.spec for team, step in steps.items() if team not in self.teams})
-        with self._timers[ACTING]:
+        with self.timers[GAME] if self._teams else nullcontext():
+            steps, self._waiting = self._waiting or self._environment.receive(), {}
+        if new := {team: step.spec for team, step in steps.items() if team not in self._teams}:
+            self._teams.update(new)
+            self._waiting = steps
+            return new
+        with self.timers[ACTING]:
             turns = {team: self._act(team, step) for team, step in steps.items()}
-        with self._timers[GAME]:
+        with self.timers[GAME]:
             self._environment.send({team: x.actions for team, x in turns.items() if x.actions})
-        with self._timers[ACTING]:  # Only now, since the game need not wait for it.
+        with self.timers[ACTING]:  # Only now, since the game need not wait for it.
             for team, (decided, endings, _) in turns.items():
                 if team.number not in (cast := self._casts[team.behavior]).opponents:
                     cast.staging.add(decided, endings)
-
-    def meet(self, teams: dict[Team, BehaviorSpec]) -> None:
-        self.teams |= teams
-        self._welcome(teams)
+        return {}
 
     def reset(self) -> None:
         self._environment.reset()
+        self._waiting = {}
         for cast in self._casts.values():
             cast.staging.abandon()
 
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
+        self._environment.set_parameters(parameters)
+
     def enlist(self, name: str, role: Role, weights: Weights) -> None:
-        self._casts[name] = _Cast(name, role)
+        role = role._replace(seed=[*role.seed, *self._own_seed])
+        self._casts[name] = _Cast(name, role, self._device)
         self.set_weights(name, weights)
 
     def set_weights(self, name: str, weights: Weights) -> None:
         self._casts[name].actor.load(weights)
 
     def set_opponent(self, team: Team, weights: Weights | None) -> None:
-        """None makes it a team that learns. A change between the two needs a `reset`."""
         cast = self._casts[team.behavior]
         if weights is None:
             cast.opponents.pop(team.number, None)
             return
         if team.number not in cast.opponents:
-            cast.opponents[team.number] = Actor(cast.role.design, cast.rng)
+            cast.opponents[team.number] = cast.new_actor()
         cast.opponents[team.number].load(weights)
 
     def steps_ready(self, name: str) -> int:
@@ -117,6 +171,9 @@ class Collector:
 
     def seal(self, name: str) -> Block:
         return self._casts[name].trajectories.seal()
+
+    def take_statistics(self) -> list[Statistic]:
+        return self._environment.take_statistics()
 
     def _act(self, team: Team, step: Step) -> _Turn:
         name, cast = team.behavior, self._casts[team.behavior]

@@ -6,7 +6,6 @@ from typing import Any
 import torch
 
 from rollick.config.run import RunSettings
-from rollick.core.environment import Environment, Resumable
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
 from rollick.learn.algorithms import build_policy
@@ -22,7 +21,6 @@ from rollick.run.results import Progress
 from rollick.run.scorecard import Scorecard
 from rollick.run.summaries import Summaries
 from rollick.run.supplies import building, seed_of
-from rollick.run.timers import Timers
 from rollick.run.trainee import Trainee
 from rollick.run.workshop import Workshop
 from rollick.store.plain import capture, restore
@@ -31,19 +29,14 @@ from rollick.store.plain import capture, restore
 class Company:
     """Each behavior has a card. One that is trained also has a trainee, even after its end."""
 
-    kept = ("_environment", "collector", "cards", "trainees")
+    kept = ("collector", "cards", "trainees")
 
     def __init__(
-        self,
-        settings: RunSettings,
-        archive: Archive,
-        environment: Environment,
-        workshop: Workshop,
-        timers: Timers,
+        self, settings: RunSettings, archive: Archive, collector: Collector, workshop: Workshop
     ) -> None:
-        self._settings, self._archive, self._timers = settings, archive, timers
-        self._environment, self._workshop = environment, workshop
-        self.collector = Collector(environment, self._welcome, timers)
+        self._settings, self._archive, self._workshop = settings, archive, workshop
+        self.collector = collector
+        self._teams: dict[Team, BehaviorSpec] = {}
         saved, start = archive.run_state, settings.checkpoint_settings
         seed = [settings.env_settings.seed, saved.get("serial", 0)]
         self.league = League(self.collector, seed, saved.get("league", {}))
@@ -52,20 +45,23 @@ class Company:
         self.cards: dict[str, Scorecard] = {}
         self.trainees: dict[str, Trainee] = {}
         self.training: set[str] = set()
-        self._game = environment.description if isinstance(environment, Resumable) else None
-        self.resumes_exactly = bool(self._game) and not start.inference
+        self.resumes_exactly = bool(collector.resumable) and not start.inference
 
     def begin(self) -> None:
-        self._environment.set_parameters(self.lessons.samplers)
+        self.collector.set_parameters(self.lessons.samplers)
         self.collector.reset()
         moment = self.resumes_exactly and self._archive.moment()
-        if moment and moment["game"] == self._game:
-            self.collector.meet(restore(moment["teams"]))
+        if moment and moment["game"] == self.collector.resumable:
+            self._welcome(restore(moment["teams"]))
             restore(moment["league"], self.league)
             self.league.take_seats()  # Before the collector, whose opponents these are.
             restore(moment["company"], self)
             for name, state in moment["learners"].items():
                 self._workshop.submit(tasks.resume, name, state).wait()
+
+    def play(self) -> None:
+        while teams := self.collector.play():
+            self._welcome({team: spec for team, spec in teams.items() if team not in self._teams})
 
     def save(self, numbered: set[str], with_moment: bool = False) -> None:
         """The moment is whole only between two of the game's steps, with every learner at rest."""
@@ -83,9 +79,9 @@ class Company:
             status[parameter].lesson_num = number
         moment: dict[str, Any] = {}
         if with_moment:
-            parts = {"teams": self.collector.teams, "league": self.league, "company": self}
+            parts = {"teams": self._teams, "league": self.league, "company": self}
             moment = {key: capture(part) for key, part in parts.items()}
-            moment |= {"learners": learners, "game": self._game}
+            moment |= {"learners": learners, "game": self.collector.resumable}
         run_state = {"league": self.league.state(), "lessons": self.lessons.state()}
         self._archive.save(savings, run_state, moment)
 
@@ -116,10 +112,12 @@ class Company:
             card, model = self.cards[name], self._archive.shelf(name).saved_model
             counts = (trainee.news.gradient_steps, trainee.news.batch_size)
             max_steps = self._settings.behaviors[name].max_steps
-            progress[name] = Progress(card.step, max_steps, card.reward, model, *counts)
+            elo = pool.latest.rating if (pool := self.league.pools.get(name)) else None
+            progress[name] = Progress(card.step, max_steps, card.reward, model, *counts, elo)
         return progress
 
     def _welcome(self, specs: dict[Team, BehaviorSpec]) -> None:
+        self._teams |= specs
         new = {team.behavior: x for team, x in specs.items() if team.behavior not in self.cards}
         behaviors = {name: self._settings.for_behavior(name) for name in new}
         origins, start = self._archive.origins.find(behaviors), self._settings.checkpoint_settings
@@ -138,7 +136,7 @@ class Company:
         with building(name, spec, self._settings):
             policy = build_policy(spec, settings)
             step, _ = Networks(policy, []).restore(name, self._archive.origins, origin)
-        self.cards[name] = Scorecard(Summaries(name, None, self._timers), step, settings)
+        self.cards[name] = Scorecard(Summaries(name, None, self.collector.timers), step, settings)
         seed = seed_of(name, self._settings)
         role = Role(policy.design, settings.time_horizon, settings.in_groups, seed)
         self.collector.enlist(name, role, policy.weights())
@@ -152,11 +150,9 @@ class Company:
         self.collector.enlist(name, role, news.weights)
 
         card = self.cards[name] = Scorecard(archive.summaries(name, step), step, settings)
-        beside = (
-            0 if self._settings.torch_settings.no_overlap else self._settings.env_settings.num_envs
+        self.trainees[name] = Trainee(
+            name, self._settings, enrolment, card, self.collector, self._workshop
         )
-        helpers = (self.collector, self._workshop, beside)
-        self.trainees[name] = Trainee(name, settings, enrolment, card, *helpers)
         self.training.add(name)
         if settings.self_play:
             pool = Pool(settings.self_play, news.weights, step, archive.status[name].elo)

@@ -1,4 +1,4 @@
-"""Which device learns, and on how many threads."""
+"""Which devices act and learn, and on how many threads."""
 
 import math
 from collections.abc import Iterator
@@ -9,33 +9,36 @@ import torch
 from rollick.core.errors import ConfigError
 from rollick.nn.policy import Policy, PolicyDesign
 
+CPU = torch.device("cpu")
 _PRODUCTS_PER_THREAD = 20_000_000
 """With fewer in a batch's forward pass, another thread costs more than it gives."""
 _PRODUCTS_FOR_A_BUSY_CORE = 500_000_000
 """Threads wait for each other, so a core that the game is using pays only for long operations."""
-_PRODUCTS_PER_PIXEL = 100
+_PRODUCTS_FOR_A_GPU = 10_000_000
+"""About half a millisecond of one core. A pass with fewer is over before a GPU would answer."""
+_PRODUCTS_PER_PIXEL = {"resnet": 1000, "fully_connected": 0}
 _MAX_THREADS = 8
 _CORES = torch.get_num_threads()
 """As PyTorch counts them: real ones that this process may use, or `OMP_NUM_THREADS`."""
 
 
-def choose_device(name: str | None) -> torch.device:
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ConfigError(
-            f"PyTorch {torch.__version__} cannot use the device `{name}` here. "
-            "Try --torch-device cpu, or install a build of PyTorch for your GPU."
-        ) from error
-    return device
+def learning_device(
+    name: str | None, design: PolicyDesign, batch_size: int, rank: int = 0
+) -> torch.device:
+    """Several learners take GPUs one after another."""
+    is_large = batch_size * _products(design) >= _PRODUCTS_FOR_A_GPU
+    return _checked(name or ("cuda" if is_large and torch.cuda.is_available() else "cpu"), rank)
+
+
+def acting_device(name: str | None, design: PolicyDesign) -> torch.device:
+    """Even a device that was asked for acts only if a single decision is worth the trip."""
+    return learning_device(name, design, 1) if _products(design) >= _PRODUCTS_FOR_A_GPU else CPU
 
 
 def threads_for(design: PolicyDesign, batch_size: int, busy_cores: int = 0) -> int:
-    pixels = sum(math.prod(s.shape) for s in design.spec.sensors if s.is_picture)
-    products = sum(x.numel() for x in Policy(design).parameters()) + _PRODUCTS_PER_PIXEL * pixels
-    cores = _CORES - busy_cores * (batch_size * products < _PRODUCTS_FOR_A_BUSY_CORE)
-    return max(1, min(batch_size * products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
+    products = batch_size * _products(design)
+    cores = _CORES - busy_cores * (products < _PRODUCTS_FOR_A_BUSY_CORE)
+    return max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
 
 
 @contextmanager
@@ -49,3 +52,25 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def _products(design: PolicyDesign) -> int:
+    """Roughly, in the forward pass of one row."""
+    pixels = sum(math.prod(s.shape) for s in design.spec.sensors if s.is_picture)
+    per_pixel = _PRODUCTS_PER_PIXEL.get(design.network.vis_encode_type, 100)
+    return sum(x.numel() for x in Policy(design).parameters()) + per_pixel * pixels
+
+
+def _checked(name: str, rank: int) -> torch.device:
+    try:
+        device = torch.device(name)
+        if device.type == "cuda":
+            device = torch.device(name := f"cuda:{(device.index or 0) + rank}")
+            torch.cuda.set_device(device)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, AttributeError, ImportError) as error:
+        raise ConfigError(
+            f"PyTorch {torch.__version__} cannot use the device `{name}` here. "
+            "Try --torch-device cpu, or install a build of PyTorch for your GPU."
+        ) from error
+    return device

@@ -15,7 +15,7 @@ class Stop:
 
     def __init__(self, time_limit: float | None = None) -> None:
         self._at = time.monotonic() + (time_limit or math.inf)
-        self._was_signalled = self._shielded = False
+        self.was_signalled = self._shielded = False
 
     @property
     def requested(self) -> bool:
@@ -46,7 +46,7 @@ class Stop:
             self._shielded = before
 
     def _request(self, *signal_and_frame: object) -> None:
-        again, self._was_signalled = self._was_signalled, True
+        again, self.was_signalled = self.was_signalled, True
         self._at = min(self._at, time.monotonic())
         if again and not self._shielded:
             raise KeyboardInterrupt

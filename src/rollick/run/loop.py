@@ -8,16 +8,17 @@ from contextlib import suppress
 import torch
 
 from rollick.config.run import RunSettings
-from rollick.core.environment import Environment, GameClosed
+from rollick.core.environment import GameClosed
 from rollick.learn.blocks import Block
 from rollick.run.archive import REFRESH_SECONDS, Archive
+from rollick.run.collector import Collector
 from rollick.run.company import Company
 from rollick.run.hardware import using_threads
 from rollick.run.interrupts import Stop
 from rollick.run.lessons import Standing
 from rollick.run.results import Report, Results, paced
 from rollick.run.scorecard import Scorecard
-from rollick.run.timers import LEARNING, SAVING, WAITING, Timers
+from rollick.run.timers import LEARNING, SAVING, WAITING
 from rollick.run.workshop import Workshop
 from rollick.store.folder import RunFolder
 
@@ -29,12 +30,12 @@ _STEPS_BEFORE_DOUBT = 5000
 
 class Run:
     def __init__(
-        self, settings: RunSettings, folder: RunFolder, environment: Environment, workshop: Workshop
+        self, settings: RunSettings, folder: RunFolder, collector: Collector, workshop: Workshop
     ) -> None:
-        self._settings, self._folder, self._environment = settings, folder, environment
-        self._timers, self._stop = Timers(), Stop(settings.checkpoint_settings.time_limit)
+        self._settings, self._folder, self._timers = settings, folder, collector.timers
+        self._stop = Stop(settings.checkpoint_settings.time_limit)
         self._archive = Archive(settings, folder, self._timers)
-        self._company = Company(settings, self._archive, environment, workshop, self._timers)
+        self._company = Company(settings, self._archive, collector, workshop)
         self._saved_at, self._has_advised = time.monotonic(), False
 
     def run(self, report: Report) -> Results:
@@ -51,7 +52,7 @@ class Run:
         report(company.progress(), self._timers.shares())
         trainees = company.trainees.values()
         completed = bool(trainees) and all(trainee.finished for trainee in trainees)
-        return Results(self._folder.path, company.progress(), completed)
+        return Results(self._folder.path, company.progress(), completed, self._stop.was_signalled)
 
     def _loop(self, report: Report) -> None:
         company = self._company
@@ -70,12 +71,12 @@ class Run:
                 company.trainees[name].start_work()
                 self._pace(name)
         try:
-            company.collector.play()
+            company.play()
         except GameClosed:
             for name in company.cards:
                 self._count(name, wanted=1)
             raise
-        measured = self._environment.take_statistics()
+        measured = company.collector.take_statistics()
         for name, card in company.cards.items():
             card.note(measured)
             if name not in company.training:
@@ -121,7 +122,7 @@ class Run:
         progress = card.step / max(1, self._settings.behaviors[name].max_steps)
         standing = Standing(progress, pool.latest.rating if pool else None)
         if passed := company.lessons.advance(name, episodes, standing):
-            self._environment.set_parameters(company.lessons.samplers)
+            company.collector.set_parameters(company.lessons.samplers)
             company.forget_best()
             if any(criteria.require_reset for criteria in passed):
                 company.collector.reset()

@@ -45,7 +45,8 @@ class OfflineRun:
                 if not self._stop.requested:
                     self._clone(name, report)
         self._archive.close()
-        return Results(self._folder.path, self._progress, not self._stop.requested)
+        stop = self._stop
+        return Results(self._folder.path, self._progress, not stop.requested, stop.was_signalled)
 
     def _clone(self, name: str, report: Report) -> None:
         settings = self._settings.behaviors[name]

@@ -19,7 +19,8 @@ class Progress:
         mean_reward: Over the latest 100 episodes; None before the first has ended.
         model: The ONNX file for Unity; None until one has been written.
         gradient_steps: Those of this run, without any that it resumed from.
-        batch_size: The rows in the latest of them.
+        batch_size: The rows in the latest of them: with several learners, the first one's part.
+        elo: Only in self-play.
     """
 
     steps: int
@@ -28,6 +29,12 @@ class Progress:
     model: Path | None = None
     gradient_steps: int = 0
     batch_size: int = 0
+    elo: float | None = None
+
+    @property
+    def score(self) -> float | None:
+        """What runs are compared by. Self-play's rewards say nothing."""
+        return self.mean_reward if self.elo is None else self.elo
 
     def announce(self, name: str) -> None:
         if self.model:
@@ -41,11 +48,17 @@ Report: TypeAlias = Callable[[dict[str, Progress], dict[str, float]], None]
 
 @dataclass(frozen=True)
 class Results:
-    """`completed` is false if the run was stopped before every behavior reached `max_steps`."""
+    """How a run ended.
+
+    Attributes:
+        completed: Every behavior reached its `max_steps`, or its `stop_at_reward`.
+        interrupted: By Ctrl-C, or a signal.
+    """
 
     folder: Path
     behaviors: dict[str, Progress]
     completed: bool
+    interrupted: bool
 
 
 def paced(function: Callable[[], None], seconds: float = 0.25) -> Callable[[], None]:

@@ -11,8 +11,10 @@ import torch
 from rollick.config.run import RunSettings
 from rollick.core.errors import RollickError
 from rollick.core.specs import BehaviorSpec
+from rollick.learn.algorithms import build_policy
 from rollick.learn.learner import Supplies
-from rollick.run.hardware import choose_device
+from rollick.learn.replicas import ALONE, Replicas
+from rollick.run.hardware import learning_device
 from rollick.run.recordings import fitting_recordings
 
 
@@ -22,13 +24,17 @@ def seed_of(name: str, settings: RunSettings) -> list[int]:
 
 
 @contextmanager
-def building(name: str, spec: BehaviorSpec, settings: RunSettings) -> Iterator[Supplies]:
+def building(
+    name: str, spec: BehaviorSpec, settings: RunSettings, replicas: Replicas = ALONE
+) -> Iterator[Supplies]:
     """Networks that are made inside get seeded weights, and errors get the behavior's name."""
     rng, order = np.random.default_rng(seed_of(name, settings)), settings.env_settings.picture_order
-    device = choose_device(settings.torch_settings.device)
-    torch.manual_seed(rng.integers(2**63))
+    behavior, learning = settings.behaviors[name], settings.torch_settings
     try:
+        size = (build_policy(spec, behavior).design, behavior.hyperparameters.batch_size)
+        device = learning_device(learning.device, *size, replicas.rank)
+        torch.manual_seed(rng.integers(2**63))
         recordings = cache(lambda path: fitting_recordings(path, spec, order))
-        yield Supplies(rng, device, recordings, lags=not settings.torch_settings.no_overlap)
+        yield Supplies(rng, device, recordings, not learning.no_overlap, replicas)
     except RollickError as error:
         raise type(error)(f"Cannot start the behavior `{name}`. {error}") from error

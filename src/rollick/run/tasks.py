@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from rollick.core.statistics import Statistic
 from rollick.learn.algorithms import build_learner, build_policy
 from rollick.learn.blocks import Block
 from rollick.learn.learner import Learner
+from rollick.learn.replicas import ALONE, Replicas
 from rollick.nn.export import check_export
 from rollick.nn.policy import PolicyDesign, Weights
 from rollick.run.archive import Networks, Snapshot
@@ -20,6 +22,14 @@ from rollick.run.workshop import Work
 from rollick.store.plain import capture, restore
 from rollick.store.shelf import Shelf
 from rollick.store.starting import Origins
+
+
+@dataclass
+class Bench:
+    """What stays in a workshop between its tasks."""
+
+    replicas: Replicas = ALONE
+    learners: dict[str, Learner] = field(default_factory=dict)
 
 
 class News(NamedTuple):
@@ -46,7 +56,7 @@ class Enrolment(NamedTuple):
 
 
 def enrol(
-    learners: dict[str, Learner],
+    bench: Bench,
     name: str,
     spec: BehaviorSpec,
     settings: RunSettings,
@@ -56,9 +66,11 @@ def enrol(
 ) -> Work[Enrolment]:
     yield 0
     behavior = settings.behaviors[name]
-    with building(name, spec, settings) as supplies:
+    with building(name, spec, settings, bench.replicas) as supplies:
         policy = build_policy(spec, behavior)
-        learner = learners[name] = build_learner(policy, behavior, supplies)
+        learner = bench.learners[name] = build_learner(policy, behavior, supplies)
+        for optimizer in learner.optimizers:
+            optimizer.replicas = bench.replicas
         step, values = Networks(policy, learner.optimizers).restore(name, origins, origin)
         check_export(policy)
         if settings.checkpoint_settings.resume and learner.replay is not None:
@@ -69,35 +81,35 @@ def enrol(
 
 
 def learn(
-    learners: dict[str, Learner],
+    bench: Bench,
     name: str,
     blocks: Sequence[Block],
     threads: int,
     update_at: int | None,
 ) -> Work[News]:
     """Take the blocks. If a step is given for the schedules, make any update that is due."""
-    learner, start = learners[name], time.perf_counter()
+    learner, start = bench.learners[name], time.perf_counter()
     with using_threads(threads):
         statistics = [statistic for block in blocks for statistic in learner.take(block)]
         if update_at is not None and not learner.steps_wanted:
-            yield from learner.update(update_at)
+            yield from bench.replicas.in_turn(learner.update(update_at))
     return _news(learner, statistics, time.perf_counter() - start)
 
 
 def snapshot(
-    learners: dict[str, Learner], name: str, shelf: Shelf, with_moment: bool
+    bench: Bench, name: str, shelf: Shelf, with_moment: bool
 ) -> Work[tuple[Snapshot, Any]]:
     """With what `resume` takes. A replay is too large to hand over, and is saved here."""
     yield 0
-    learner = learners[name]
-    if learner.replay is not None:
+    learner = bench.learners[name]
+    if learner.replay is not None and not bench.replicas.rank:
         shelf.save_replay(learner.replay)
     return Networks(learner.policy, learner.optimizers).snapshot(), with_moment and capture(learner)
 
 
-def resume(learners: dict[str, Learner], name: str, moment: Any) -> Work[None]:
+def resume(bench: Bench, name: str, moment: Any) -> Work[None]:
     yield 0
-    restore(moment, learners[name])
+    restore(moment, bench.learners[name])
 
 
 def _news(learner: Learner, statistics: list[Statistic], seconds: float) -> News:

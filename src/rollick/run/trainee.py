@@ -1,6 +1,6 @@
 """One behavior that is being trained: when it learns, and when the game gets its new weights."""
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.run import RunSettings
 from rollick.learn.blocks import Block
 from rollick.run import tasks
 from rollick.run.collector import Collector
@@ -21,23 +21,21 @@ class Trainee:
     def __init__(
         self,
         name: str,
-        settings: BehaviorSettings,
+        settings: RunSettings,
         enrolment: Enrolment,
         card: Scorecard,
         collector: Collector,
         workshop: Workshop,
-        beside: int,
     ) -> None:
-        """`beside` is the number of games that play on while it learns: 0 if they take turns."""
         self.news = enrolment.news
         """That whose weights the game has."""
-        self.design, self._name, self._settings, self._card = enrolment.design, name, settings, card
-        self._collector, self._workshop, self._lag = (
-            collector,
-            workshop,
-            enrolment.lag * bool(beside),
-        )
-        self._threads = threads_for(enrolment.design, settings.hyperparameters.batch_size, beside)
+        self.design, self._name, self._card = enrolment.design, name, card
+        self._settings, learning = settings.behaviors[name], settings.torch_settings
+        self._collector, self._workshop = collector, workshop
+        self._lag = 0 if learning.no_overlap else enrolment.lag
+        busy = 0 if learning.no_overlap else collector.games_here
+        batch_size = self._settings.hyperparameters.batch_size
+        self._threads = max(1, threads_for(self.design, batch_size, busy) // learning.learners)
         self._blocks: list[Block] = []
         self._job: Job[News] | None = None
         self._coming: News | None = None

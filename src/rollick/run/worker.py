@@ -2,42 +2,50 @@
 
 import logging
 import os
+import shutil
+import sys
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from logging.handlers import QueueHandler
+from pathlib import Path
+from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import Any
 
 import torch
 
+from rollick.learn.replicas import ALONE, Together
+from rollick.run.tasks import Bench
 from rollick.run.workshop import Work, listen, tell
 
 _PROGRESS_SECONDS = 0.02
 
 
-def serve() -> None:
-    import rollick.run.tasks  # noqa: F401 - now, while the game starts up
+def serve(bench: Bench) -> None:
+    requests: SimpleQueue[Any] = SimpleQueue()
+    listen(os.fdopen(os.dup(0), "rb"), requests)
+    answers = os.fdopen(os.dup(1), "wb")
 
-    requests = listen(os.fdopen(os.dup(0), "rb"))
-    send = partial(tell, os.fdopen(os.dup(1), "wb"))
+    def send(message: object) -> None:
+        if not bench.replicas.rank or isinstance(message, Exception):
+            tell([answers], message)
+
     os.dup2(2, 1)  # Whatever a library prints must not get into the pipe.
     logger = logging.getLogger("rollick")
     logger.setLevel(logging.DEBUG)
     logger.addHandler(QueueHandler(SimpleNamespace(put_nowait=send)))
     torch.set_num_threads(1)
 
-    learners: dict[str, Any] = {}
     jobs: deque[Work[None]] = deque()
     while True:
         while not jobs or not requests.empty():
             if not (request := requests.get()):
                 return
             number, task, arguments, named = request
-            jobs.append(_reporting(number, task(learners, *arguments, **named), send))
+            jobs.append(_reporting(number, task(bench, *arguments, **named), send))
         if next(job := jobs.popleft(), None) is not None:
             jobs.append(job)
 
@@ -59,5 +67,7 @@ def _reporting(number: int, work: Work[Any], send: Callable[[object], None]) -> 
 
 
 if __name__ == "__main__":
-    with suppress(BrokenPipeError):  # The run was killed.
-        serve()
+    meeting_place, rank, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+    with suppress(BrokenPipeError):
+        serve(Bench(Together(meeting_place, rank, count) if count > 1 else ALONE))
+    shutil.rmtree(meeting_place, ignore_errors=True)  # Only a run that was killed gets here.

@@ -10,23 +10,38 @@ import os
 import pickle
 import subprocess
 import sys
+import tempfile
 import threading
+import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from queue import Empty, SimpleQueue
-from typing import IO, Any, Concatenate, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
+from typing import (
+    IO,
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+)
 
 from rollick.config.run import RunSettings
 from rollick.core.errors import TrainingError
 from rollick.core.processes import start_apart
 
+if TYPE_CHECKING:
+    from rollick.run.tasks import Bench
+
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 Work: TypeAlias = Generator[float, None, Result]
 """Yields the fraction that is done, between steps that leave everything consistent."""
-Task: TypeAlias = Callable[Concatenate[dict[str, Any], Arguments], Work[Result]]
-"""Its first argument is the workshop's own, and holds the learners by name."""
+Task: TypeAlias = Callable[Concatenate["Bench", Arguments], Work[Result]]
 
 MOMENT_SECONDS = 0.2
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
@@ -63,13 +78,16 @@ class Workshop(Protocol):
 class LocalWorkshop:
     """Works only while it is waited for."""
 
-    def __init__(self) -> None:
-        self._learners: dict[str, Any] = {}
+    @cached_property
+    def _bench(self) -> "Bench":
+        from rollick.run.tasks import Bench  # And with it PyTorch, once the game is starting.
+
+        return Bench()
 
     def submit(
         self, task: Task[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
     ) -> Job[Result]:
-        work = task(self._learners, *arguments, **named)
+        work = task(self._bench, *arguments, **named)
 
         def attend() -> None:
             try:
@@ -81,24 +99,33 @@ class LocalWorkshop:
         return job
 
     def close(self) -> None:
-        self._learners.clear()
+        self._bench.learners.clear()
 
 
 class ProcessWorkshop:
-    """Talks to `rollick.run.worker` through its standard streams. It ends when they close."""
+    """Talks to `rollick.run.worker` through its standard streams. It ends when they close.
 
-    def __init__(self) -> None:
-        self._process = start_apart(
-            [sys.executable, "-P", "-m", "rollick.run.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_KEEP_FREED_MEMORY
-            | os.environ
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        )
-        assert self._process.stdin
-        assert self._process.stdout
-        self._requests, self._news = self._process.stdin, listen(self._process.stdout)
+    Several of them all get every task, and the first one answers.
+    """
+
+    def __init__(self, count: int = 1) -> None:
+        self._meeting_place = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        command = [sys.executable, "-P", "-m", "rollick.run.worker", self._meeting_place.name]
+        self._processes = [
+            start_apart(
+                [*command, str(rank), str(count)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=_KEEP_FREED_MEMORY | os.environ | path,
+            )
+            for rank in range(count)
+        ]
+        self._requests = [process.stdin for process in self._processes if process.stdin]
+        self._news: SimpleQueue[Any] = SimpleQueue()
+        for process in self._processes:
+            assert process.stdout
+            listen(process.stdout, self._news)
         self._jobs: dict[int, Job[Any]] = {}
         self._numbers = itertools.count()
 
@@ -112,10 +139,12 @@ class ProcessWorkshop:
         return self._jobs[number]
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        with suppress(OSError):
-            self._requests.close()
+        for process, requests in zip(self._processes, self._requests, strict=True):
+            process.kill()
+            process.wait()
+            with suppress(OSError):
+                requests.close()
+        self._meeting_place.cleanup()
 
     def _attend(self) -> None:
         try:
@@ -134,24 +163,32 @@ class ProcessWorkshop:
             case None:
                 self._news.put(None)
                 raise TrainingError(
-                    f"The learning process ended with code {self._process.wait()}. If the machine "
+                    f"The learning process ended with code {self._exit_code()}. If the machine "
                     "ran out of memory, lower `buffer_size`. Go on with --resume."
                 )
 
+    def _exit_code(self) -> int:
+        while not (codes := [x.returncode for x in self._processes if x.poll() is not None]):
+            time.sleep(MOMENT_SECONDS)
+        return codes[0]
+
 
 def open_workshop(settings: RunSettings) -> Workshop:
-    in_turns = settings.torch_settings.no_overlap or settings.checkpoint_settings.inference
-    return LocalWorkshop() if in_turns else ProcessWorkshop()
+    learning = settings.torch_settings
+    if settings.checkpoint_settings.inference or (learning.no_overlap and learning.learners == 1):
+        return LocalWorkshop()
+    return ProcessWorkshop(learning.learners)
 
 
-def tell(stream: IO[bytes], message: object) -> None:
-    stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-    stream.flush()
+def tell(streams: list[IO[bytes]], message: object) -> None:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    for stream in streams:
+        stream.write(data)
+        stream.flush()
 
 
-def listen(stream: IO[bytes]) -> SimpleQueue[Any]:
+def listen(stream: IO[bytes], messages: SimpleQueue[Any]) -> None:
     """Read on a thread, so that the other side never waits to write. None marks the end."""
-    messages: SimpleQueue[Any] = SimpleQueue()
 
     def read() -> None:
         try:
@@ -162,4 +199,3 @@ def listen(stream: IO[bytes]) -> SimpleQueue[Any]:
             messages.put(None)
 
     threading.Thread(target=read, daemon=True).start()
-    return messages

@@ -38,8 +38,11 @@ def capture(value: Any) -> Any:
 
 def restore(saved: Any, live: Any = None) -> Any:
     """Gives the value. Where `live` can hold it, that is the one, so that references stay good."""
+    if isinstance(saved, torch.Tensor):
+        fits = isinstance(live, torch.Tensor) and live.shape == saved.shape
+        return live.copy_(saved) if fits else saved.clone()
     if not isinstance(saved, tuple):
-        return saved.clone() if isinstance(saved, torch.Tensor) else saved
+        return saved
     match saved:
         case "array", tensor:
             array = tensor.numpy()

@@ -73,6 +73,11 @@ class Server:
         return reply
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
 def free_addresses(host: str | None, port: int) -> list[str]:
     """Try each address first, since gRPC does not say why it could not listen."""
     addresses: list[str] = []

@@ -1,0 +1,1 @@
+"""Players on other machines, through Ray."""

@@ -1,0 +1,119 @@
+"""Starting Ray on this machine, or joining a cluster."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from rollick.config.run import RunSettings
+from rollick.core.errors import ClusterError, UsageError
+from rollick.core.extras import require
+
+LOCAL = "local"
+_KNOCK_SECONDS = 3
+_NO_WEB = {"http_proxy": "http://", "https_proxy": "http://", "no_proxy": "invalid"}
+"""A proxy without a host fails every request before it is sent. Even with its usage reports off,
+Ray asks the clouds' metadata services where it is."""
+PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **_NO_WEB}
+"""Under these, Ray keeps to loopback, on Linux too."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where games are played.
+
+    Attributes:
+        address: `local`, or that of a running cluster's head.
+        upload: A folder that holds the game, to be sent to every node. Without it, each must have
+            the game at the same path.
+        envs_per_worker: The copies of the game that one process acts for.
+        worker_cpus: What Ray reserves for each worker, or trial. Any amount keeps them off nodes
+            that were started without CPUs.
+    """
+
+    address: str = LOCAL
+    upload: str | os.PathLike[str] | None = None
+    envs_per_worker: int = 1
+    worker_cpus: float = 0.01
+
+    def __post_init__(self) -> None:
+        if self.envs_per_worker < 1 or not 0 <= self.worker_cpus < 10_000:
+            raise UsageError("--envs-per-worker must be at least 1, and --worker-cpus at least 0.")
+        if self.upload and not Path(self.upload).is_dir():
+            raise UsageError(f"--upload takes a folder, and there is none at {self.upload}.")
+
+    @property
+    def placement(self) -> dict[str, Any]:
+        return {"num_cpus": self.worker_cpus, "scheduling_strategy": "SPREAD"}
+
+    @property
+    def home(self) -> str:
+        """Where a worker's relative paths start. Ray starts it in the uploaded folder."""
+        return "." if self.upload else str(Path.cwd())
+
+    def localized(self, settings: RunSettings) -> RunSettings:
+        """A copy in which the game's path holds for a worker."""
+        settings = settings.model_copy(deep=True)
+        if self.upload:
+            env = settings.env_settings
+            game, folder = Path(env.env_path or "").resolve(), Path(self.upload).resolve()
+            if not game.is_relative_to(folder):
+                raise UsageError(f"With --upload, --env must lead into {folder}.")
+            env.env_path = game.relative_to(folder).as_posix()
+        return settings
+
+    @contextmanager
+    def joined(self, show_output: bool = False) -> Iterator[None]:
+        is_local = self.address == LOCAL
+        runtime: dict[str, Any] = {"working_dir": os.fspath(self.upload)} if self.upload else {}
+        options = {"logging_level": logging.ERROR, "log_to_driver": show_output}
+        if is_local:
+            runtime["env_vars"] = {name: os.environ.get(name, "") for name in _NO_WEB}
+            options["include_dashboard"] = False
+        # A project's `.gitignore` lists the very files that a build consists of.
+        with _variables({"RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1"} | (PRIVATE if is_local else {})):
+            ray = require("ray", "ray")
+            if not is_local:
+                _knock(self.address)
+            try:
+                ray.init(self.address, runtime_env=runtime, **options)
+            except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+                ray.shutdown()
+                raise ClusterError(f"Ray cannot use `{self.address}`: {error}") from error
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself keeps trying for minutes."""
+    try:
+        parts = urlsplit(f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), _KNOCK_SECONDS).close()
+    except ValueError:
+        raise UsageError(f"--ray takes `local` or HOST:PORT, and not `{address}`.") from None
+    except OSError as error:
+        raise ClusterError(
+            f"No Ray cluster answers at {address}: {error}. Start one with `ray start --head`, and "
+            "give the address that it prints."
+        ) from error
+
+
+@contextmanager
+def _variables(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            del os.environ[name]
+        os.environ.update(before)

@@ -1,0 +1,1 @@
+"""Many runs of one configuration: over seeds, and in search of better settings."""

@@ -1,0 +1,139 @@
+"""A search for better settings, with Optuna."""
+
+import logging
+import os
+import statistics
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rollick import api
+from rollick.cluster.joining import Cluster
+from rollick.config.load import Config
+from rollick.config.run import RunSettings
+from rollick.core.errors import ConfigError, RollickError, TrainingError, UsageError
+from rollick.core.extras import require
+from rollick.run.recordings import check_demo_paths
+from rollick.search import trial as local
+from rollick.search.space import default_space, read_space
+from rollick.store.folder import RunFolder
+from rollick.terminal import printing
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+    from rollick.search.ledger import Ledger
+
+logger = logging.getLogger(__name__)
+
+Scores = Generator[float | None, None, None]
+
+
+def sweep(
+    config: Config,
+    *,
+    space: str | os.PathLike[str] | None = None,
+    trials: int = 20,
+    jobs: int = 1,
+    final: bool = False,
+    cluster: Cluster | None = None,
+    quiet: bool = False,
+    **flags: Any,
+) -> Path:
+    """Search as `rollick sweep` does. Gives the folder that holds `best.yaml` and `trials.csv`."""
+    require("optuna", "sweep")
+    from rollick.search.ledger import Ledger
+
+    if min(trials, jobs) < 1:
+        raise UsageError("--trials and --jobs must be at least 1.")
+    with printing(logging.WARNING if quiet else logging.INFO), ExitStack() as stack:
+        settings = api.read_settings(config, **flags)
+        _check_comparable(settings)
+        behaviors, start = settings.all_behaviors, settings.checkpoint_settings
+        searched = read_space(space, behaviors) if space else default_space(behaviors)
+        run_id = start.run_id if "run_id" in start.model_fields_set else "sweep"
+        folder = RunFolder(start.results_dir, run_id)
+        stack.enter_context(folder.claimed())
+        train: Callable[[RunSettings], Scores] = _here
+        if cluster:
+            stack.enter_context(cluster.joined(settings.debug))
+            from rollick.search import remote
+
+            train = partial(remote.scores, cluster)
+        ledger = Ledger(folder, settings, searched, final)
+        try:
+            _Search(ledger, train, trials, final).run(jobs)
+        finally:
+            ledger.publish()
+        return folder.path
+
+
+def _here(settings: RunSettings) -> Scores:
+    return local.scores(settings.model_dump(mode="json"), ".")
+
+
+def _check_comparable(settings: RunSettings) -> None:
+    if any(behavior.trainer_type == "bc" for behavior in settings.all_behaviors.values()):
+        raise ConfigError("A sweep goes by rewards, and `trainer_type: bc` plays no game.")
+    if not settings.env_settings.env_path:
+        raise UsageError("A sweep needs a game that it can start. Name it with --env.")
+    for name, parameter in (settings.environment_parameters or {}).items():
+        if any(criteria.measure != "progress" for criteria in parameter.criteria):
+            raise ConfigError(
+                f"A trial that is stuck in an easy lesson of `{name}` would seem the best. For a "
+                "sweep, make it a constant, or give its lessons `measure: progress`."
+            )
+    check_demo_paths(settings)
+
+
+class _Search:
+    def __init__(
+        self, ledger: "Ledger", train: Callable[[RunSettings], Scores], trials: int, final: bool
+    ) -> None:
+        self._ledger, self._train, self._final = ledger, train, final
+        self._left = iter(range(trials - ledger.finished))
+        self._stopping, self._lock = threading.Event(), threading.Lock()
+
+    def run(self, jobs: int) -> None:
+        with ThreadPoolExecutor(jobs) as pool, ExitStack() as stack:
+            stack.callback(self._stopping.set)
+            pending = {pool.submit(self._work) for _ in range(jobs)}
+            while pending:  # In short waits, or Windows would not deliver Ctrl-C.
+                done, pending = wait(pending, 0.2)
+                for job in done:
+                    job.result()
+
+    def _work(self) -> None:
+        while not self._stopping.is_set():
+            with self._lock:
+                if next(self._left, None) is None:
+                    return
+                trial = self._ledger.ask()
+            self._try(trial)
+
+    def _try(self, trial: "Trial") -> None:
+        """One that is stopped stays open, and is tried again when the sweep goes on."""
+        curve: list[float] = []
+        try:
+            with closing(self._train(self._ledger.settings_of(trial))) as scores:
+                for score in scores:
+                    if self._stopping.is_set():
+                        return
+                    if score is not None:
+                        curve.append(score)
+                        trial.report(self._value(curve), len(curve))
+                        if len(curve) < local.MARKS and self._ledger.should_prune(trial):
+                            break
+        except RollickError as error:
+            if not (curve or self._ledger.has_scored) and self._ledger.is_as_given(trial):
+                raise TrainingError(f"The configuration itself does not train. {error}") from error
+            self._ledger.fail(trial, str(error))
+        else:
+            self._ledger.finish(trial, self._value(curve), curve[-1], len(curve) == local.MARKS)
+
+    def _value(self, curve: list[float]) -> float:
+        return curve[-1] if self._final else statistics.fmean(curve)
