@@ -15,6 +15,7 @@ nav:
   - games.md
   - python-games.md
   - libraries.md
+  - clusters.md
   - api.md
   - plugins.md
   - configuration.md

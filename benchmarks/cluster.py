@@ -1,4 +1,7 @@
-"""Training on two Ray nodes of this host, which keep to loopback, and a sweep. It needs Linux."""
+"""Training on two Ray nodes of this host, and a sweep.
+
+It needs Linux, as it moves into a network namespace of its own, where Ray is open to nobody.
+"""
 
 import csv
 import json
@@ -19,7 +22,7 @@ from peers import Peers
 from rivals import summaries
 
 import rollick
-from rollick.cluster.joining import PRIVATE
+from rollick.cluster.joining import LOCAL_VARIABLES
 from rollick.config.load import load
 from rollick.learn.algorithms import build_policy
 from rollick.play.opening import open_environment
@@ -27,17 +30,19 @@ from rollick.run.collector import LocalCollector, Role
 from rollick.unity.server import free_port
 
 SEEDS = (1, 2, 3)
+VARIABLES = LOCAL_VARIABLES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
 
 
 @contextmanager
 def two_nodes():
     """Gives the flags that join them, and the second node."""
-    address, nodes = f"127.0.0.1:{(port := free_port())}", []
+    address, nodes = f"127.0.0.2:{(port := free_port())}", []
     start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
     roles = (["--head", f"--port={port}", "--include-dashboard=false"], [f"--address={address}"])
     try:
-        for role in roles:
-            options = {"env": os.environ | PRIVATE, "stdout": subprocess.PIPE, "text": True}
+        for number, role in enumerate(roles, 2):
+            role.append(f"--node-ip-address=127.0.0.{number}")
+            options = {"env": os.environ | VARIABLES, "stdout": subprocess.PIPE, "text": True}
             nodes.append(subprocess.Popen([*start, *role], start_new_session=True, **options))
             assert any("will now block" in line for line in nodes[-1].stdout)
         yield ["--ray", address], nodes[1]
@@ -166,6 +171,9 @@ def main():
     parser = Peers.parser(__doc__)
     parser.add_argument("checks", nargs="*", default=list(checks), help=", ".join(checks))
     options = parser.parse_args()
+    if list(psutil.net_if_addrs()) != ["lo"]:
+        shell = ["sh", "-c", 'ip link set lo up; exec "$@"', "sh", sys.executable, *sys.argv]
+        os.execvp("unshare", ["unshare", "--map-root-user", "--net", *shell])
     for name in options.checks:
         checks[name](Peers(options))
 

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 # The areas, the width, and PPO's arguments.
 SETTINGS = {
     "unity": (12, 128, {"n_steps": 1000, "batch_size": 64, "n_epochs": 3, "gae_lambda": 0.99}),
-    "tuned": (64, 64, {"n_steps": 64, "batch_size": 512, "n_epochs": 4, "learning_rate": 3e-3}),
+    "tuned": (32, 64, {"n_steps": 128, "batch_size": 512, "n_epochs": 4, "learning_rate": 2e-3}),
 }
 
 
@@ -44,7 +44,7 @@ if __name__ == "__main__":
     (areas, width, settings), seed, limit = SETTINGS[sys.argv[1]], *map(int, sys.argv[2:])
     torch.set_num_threads(1)
     game = VecNormalize(Vector(Balls(areas, seed, limit)))
-    network = {"net_arch": [width, width], "activation_fn": torch.nn.SiLU}
+    network = {"net_arch": [width, width], "log_std_init": -1.1, "activation_fn": torch.nn.SiLU}
     PPO("MlpPolicy", game, ent_coef=0.001, policy_kwargs=network, seed=seed, **settings).learn(
         10**9
     )

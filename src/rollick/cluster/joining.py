@@ -19,8 +19,11 @@ _KNOCK_SECONDS = 3
 _NO_WEB = {"http_proxy": "http://", "https_proxy": "http://", "no_proxy": "invalid"}
 """A proxy without a host fails every request before it is sent. Even with its usage reports off,
 Ray asks the clouds' metadata services where it is."""
-PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **_NO_WEB}
-"""Under these, Ray keeps to loopback, on Linux too."""
+LOCAL_VARIABLES = _NO_WEB | {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # This keeps it to loopback, on Linux too.
+    "RAY_worker_niceness": "0",  # Or any other program would starve the games.
+}
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,8 @@ class Cluster:
             runtime["env_vars"] = {name: os.environ.get(name, "") for name in _NO_WEB}
             options["include_dashboard"] = False
         # A project's `.gitignore` lists the very files that a build consists of.
-        with _variables({"RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1"} | (PRIVATE if is_local else {})):
+        variables = {"RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1"}
+        with _variables(variables | LOCAL_VARIABLES if is_local else variables):
             ray = require("ray", "ray")
             if not is_local:
                 _knock(self.address)
