@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Flags
@@ -16,17 +15,15 @@ from rollick.learn.replicas import ALONE
 from rollick.learn.tape import Captured
 
 SKIPPED = "Losses/Skipped Steps"
-# The function, since making a `torch.optim.Adam` imports the compiler, which takes seconds.
+# The kernel itself. `torch.optim.Adam` imports the compiler, and adds a tenth to a small step.
 _adam: Callable[..., None] = partial(
-    adam,
-    fused=True,
+    torch._fused_adam_,
     beta1=0.9,
     beta2=0.999,
     eps=1e-8,
     weight_decay=0,
     maximize=False,
     amsgrad=False,
-    max_exp_avg_sqs=[],
 )
 
 
@@ -49,7 +46,8 @@ class Optimizer:
         self._weights: list[Tensor] = list(named.values())
         self._averages = [torch.zeros_like(x) for x in self._weights]
         self._squares = [torch.zeros_like(x) for x in self._weights]
-        self._counts = [x.new_zeros(()) for x in self._weights]
+        self._count = self._weights[0].new_zeros(len(self._weights))
+        self._counts = list(self._count.unbind())
         self.gradients = Captured(self._differentiate, self._weights[0].device)
         self._history: list[Tensor] = []
         self._tags: list[str] = []
@@ -63,13 +61,10 @@ class Optimizer:
         count = np.float32(real.sum())
         gradients, failed, charted = self.gradients(real / count, *batch)
         self.replicas.average([*gradients, failed, charted], float(count))
+        self._count.add_(1).sub_(failed.ceil_())
+        moments = (self._averages, self._squares, [], self._counts)
         with torch.no_grad():
-            state = {
-                "exp_avgs": self._averages,
-                "exp_avg_sqs": self._squares,
-                "state_steps": self._counts,
-            }
-            _adam(self._weights, gradients, **state, found_inf=failed.ceil_(), lr=rate)
+            _adam(self._weights, gradients, *moments, found_inf=failed, lr=rate)
         self._history.append(charted.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)
 
@@ -107,7 +102,7 @@ class Optimizer:
         found = torch.autograd.grad(total, self._weights, materialize_grads=True)
         gradients = [gradient.contiguous() for gradient in found]  # As fused Adam assumes.
         size = torch.stack([x.view(-1).dot(x.view(-1)) for x in gradients]).sum(0)
-        failed = (~(size < torch.inf)).float()
+        failed = (size * 0).nan_to_num(1)
         return gradients, failed, torch.stack([failed, *charted.values()]).detach()
 
 

@@ -35,7 +35,8 @@ MAX_IMPORTANCE = 4
 def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
     """(n, columns) from (n, columns) and (n,). Each column of an action is clipped by itself."""
     gain = advantage[:, None]
-    return -torch.minimum(ratios * gain, ratios.clamp(1 - epsilon, 1 + epsilon) * gain)
+    free, clipped = ratios * gain, ratios.detach().clamp(-epsilon + 1, epsilon + 1) * gain
+    return -torch.where(free <= clipped, free, clipped)  # Far cheaper backwards than `minimum`.
 
 
 class PPO:

@@ -137,6 +137,8 @@ def _out_forms(op: Operator, args: Any, kwargs: dict[str, Any], targets: Any) ->
         else x
         for x, slot in slots
     ]
+    if family.__name__ in ("_to_copy", "clone"):
+        yield partial(targets[0].copy_, args[0])
     for namespace in (torch._C._VariableFunctions, torch._C._nn):
         if binding := getattr(namespace, family.__name__, None):
             out = targets if targets[1:] else targets[0]
