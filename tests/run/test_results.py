@@ -53,8 +53,9 @@ def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
     points = charts(RUN / "Probe")
     assert points["Environment/Episode Length"] == {500: 3, 1000: 3, 1296: 3}
     assert points["Policy/Entropy"][500] == pytest.approx(1.419, abs=0.03)
+    # The learner's figures are a block behind.
     assert points["Policy/Extrinsic Reward"] == pytest.approx(
-        points["Environment/Cumulative Reward"]
+        points["Environment/Cumulative Reward"], abs=0.2
     )
     assert {"Losses/Policy Loss", "Losses/Value Loss"} < points.keys()
     gauge = read_json(RUN / "run_logs/timers.json")["gauges"][

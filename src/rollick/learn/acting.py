@@ -23,7 +23,7 @@ class Actor:
     ) -> None:
         self._design, self._rng = design, rng
         self._policy = Policy(design).requires_grad_(False).to(device)
-        self._weights = self._policy.state_dict()
+        self._weights = dict(self._policy.state_dict())
         self._decide = Captured(self._forward, device)
         self._memories = no_floats(design.network.memory_size)
         self._noise, self._noise_used = no_noise(0, design.spec.actions), 0
