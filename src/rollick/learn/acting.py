@@ -38,10 +38,10 @@ class Actor:
         inputs = (*decisions.observations, decisions.allowed, memory, *self._next_noise(count))
         if (size := _padded(count)) > count:
             inputs = take(inputs, np.arange(size) % count)
-        outputs = self._decide(*inputs)
-        sampled, discrete, squashed, log_probs, entropy, next_memory = [
-            x.cpu().numpy()[:count] for x in outputs
-        ]
+        outputs = self._decide.arrays(*inputs)
+        if size > count:
+            outputs = take(outputs, slice(count))
+        sampled, discrete, squashed, log_probs, entropy, next_memory = outputs
         if memory.size:
             self._memories[decisions.slots] = next_memory
         rows = Rows(

@@ -9,6 +9,9 @@ from rollick.run.scorecard import Scorecard, steps_to_multiple
 from rollick.run.tasks import Enrolment, News
 from rollick.run.workshop import Job, Workshop
 
+HEAD_START = 0.5
+"""The part of its lag that the game plays before it heeds the learner, who begins with no news."""
+
 
 class Trainee:
     """The game is paced against the learner, and gets its weights after a fixed number of steps.
@@ -96,7 +99,8 @@ class Trainee:
         """Give the learner a moment, if it is behind the game. Says whether it has caught up."""
         played = self._collector.decisions[self._name] - self._started_at
         is_time = played >= self._swap_after
-        if not self.catch_up(1 if is_time else played / self._swap_after):
+        owed = 1 if is_time else (played / self._swap_after - HEAD_START) / (1 - HEAD_START)
+        if not self.catch_up(owed):
             return False
         if is_time:
             self.swap()

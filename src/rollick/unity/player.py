@@ -91,12 +91,15 @@ class Player:
 
     def write_actions(self, orders: wire.Message, brain: str, actions: Actions) -> None:
         add = orders.brains.add(name=brain).list.agents.add
-        continuous = actions.continuous.astype("<f4", copy=False)
-        for values, choices in zip(continuous, actions.discrete.tolist(), strict=True):
+        floats, width = actions.continuous.astype("<f4").tobytes(), 4 * actions.continuous.shape[1]
+        for row, choices in enumerate(actions.discrete.tolist()):
+            values = floats[row * width : (row + 1) * width]
             if self._has_old_actions:
-                add(old_floats=values.tobytes() + np.array(choices, "<f4").tobytes())
+                add(old_floats=values + np.array(choices, "<f4").tobytes())
+            elif choices:
+                add(continuous=values, discrete=choices)
             else:
-                add(continuous=values.tobytes(), discrete=choices)
+                add().continuous = values
 
     def take(self, call: Call) -> wire.Message | None:
         """The reports in this call, if it holds a step. That must then get an `answer`."""
