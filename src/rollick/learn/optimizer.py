@@ -119,4 +119,4 @@ def undone_on_failure(optimizers: Sequence[Optimizer]) -> Iterator[None]:
 
 def mean(x: Tensor, shares: Tensor) -> Tensor:
     """Of the values of x (n,) or (n, columns), with each row weighed by its share (n,)."""
-    return (x.mean(1) if x.numel() > len(x) else x.flatten()).dot(shares)
+    return (x.sum(1) / x.shape[1] if x.numel() > len(x) else x.flatten()).dot(shares)

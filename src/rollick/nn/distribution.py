@@ -83,8 +83,8 @@ class Distribution(NamedTuple):
     def entropy(self) -> Tensor:
         """(n,): the mean over continuous actions plus the sum over branches, as in ML-Agents."""
         parts = self.branch_entropies()
-        if self.mean.shape[1]:
-            parts.append(self.log_deviation.mean(1) + (0.5 + _HALF_LOG_TAU))
+        if count := self.mean.shape[1]:
+            parts.append(self.log_deviation.sum(1) / count + (0.5 + _HALF_LOG_TAU))
         return sum(parts[1:], parts[0])
 
     def branch_entropies(self) -> list[Tensor]:
