@@ -56,16 +56,21 @@ def race(peers, seed):
     behavior["hyperparameters"] |= {"buffer_size": 2048, "learning_rate": 2e-3}
     behavior["stop_at_reward"] = 95
     assert not peers.start("rollick", f"race-{seed}", config, "--seed", seed).wait()
-    assert "has reached" in peers.log(f"race-{seed}")
     timers = json.loads((peers.folder / f"race-{seed}/run_logs/timers.json").read_text())
     ours = sum(timers["children"][x]["total"] for x in ("game", "acting", "waiting"))
+    ours = ours if "has reached" in peers.log(f"race-{seed}") else float("inf")
     others = {"Stable-Baselines3": (sys.executable, "rival_sb3.py", "tuned")}
     if peers.options.puffer:
         others["PufferLib"] = (peers.options.puffer / "bin/python", "rival_puffer.py")
     return {
-        f"seconds to a reward of 95, against {name}": [ours, rival(*line, seed, 10**6)["seconds"]]
+        f"seconds to a reward of 95, against {name}": [ours, _seconds_to_95(*line, seed)]
         for name, line in others.items()
     }
+
+
+def _seconds_to_95(*line):
+    found = rival(*line, limit := 10**6)
+    return found["seconds"] if found["steps"] <= limit else float("inf")
 
 
 ROWS = {x.__name__: x for x in (built_in, race)}
