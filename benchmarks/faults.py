@@ -236,6 +236,7 @@ def main():
     parser.add_argument("checks", nargs="*", default=list(by_name), help=", ".join(by_name))
     parser.add_argument("--short", action="store_true")
     options = parser.parse_args()
+    logging.getLogger("tensorboard").setLevel(logging.ERROR)
     for name in options.checks:
         check, *parts = name.split(":")
         with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -181,3 +181,9 @@ def test_any_document_round_trips_or_is_refused(section, document):
 )
 def test_any_slip_of_the_hand_round_trips_or_is_refused(at, typed, lost):
     assert loads_or_is_refused(CLEAN[:at] + typed + CLEAN[at + lost :])
+
+
+def test_an_empty_file_is_pointed_out(caplog):
+    Path("a.yaml").write_text("# To do\n")
+    assert load("a.yaml").default_settings.trainer_type == "ppo"
+    assert "a.yaml, line 1: The file is empty" in caplog.text

@@ -14,7 +14,7 @@ from rollick.config.explain import explain
 from rollick.config.flags import as_document
 from rollick.config.merging import inherit, overlay
 from rollick.config.older import Upgrade, is_flat
-from rollick.config.problems import Problems
+from rollick.config.problems import Place, Problems
 from rollick.config.run import RunSettings
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,8 @@ def load(config: Config = None, *, deterministic: bool = False, **flags: Any) ->
         source, text = os.fspath(config), read_text(Path(config))
     problems = Problems()
     upgrade, written = Upgrade(flags, problems), parse(text, source, problems)
+    if not (written or problems.errors) and isinstance(config, str | os.PathLike):
+        problems.warn(Place(source, 1), "The file is empty, so every setting has its default.")
     document = overlay(upgrade.document(written, source), as_document(upgrade.flags(), problems))
     document = _with_behaviors_completed(
         document, not is_flat(written), upgrade.for_every_behavior()

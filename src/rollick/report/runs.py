@@ -1,6 +1,7 @@
 """What a run's folder says, whether Rollick or ML-Agents wrote it."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -68,6 +69,7 @@ def flattened(settings: Any, path: str = "") -> dict[str, str]:
 
 
 def _curves(folder: Path) -> dict[str, Curve]:
+    logging.getLogger("tensorboard").setLevel(logging.ERROR)  # It remarks on every resume.
     events = EventAccumulator(str(folder), size_guidance={"scalars": 2000}).Reload()
     points = {tag: events.Scalars(tag) for tag in events.Tags()["scalars"] if events.Scalars(tag)}
     columns = {
