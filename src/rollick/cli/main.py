@@ -81,7 +81,7 @@ def _run(flags: dict[str, Any]) -> int:
     with printing(logging.WARNING):
         try:
             flags.pop("command")(**flags)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, BrokenPipeError):
             pass
         except RollickError as error:
             logger.error("%s", error, exc_info=flags.get("debug", False))

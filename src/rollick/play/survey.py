@@ -14,7 +14,8 @@ from rollick.core.steps import Array, Step
 from rollick.play.pilots import RANDOM, Crew, Entrant
 
 LEAST_SECONDS, LEAST_STEPS = 2, 100
-LARGE_VALUE, HUGE_REWARD, ENDLESS_DECISIONS = 50, 20, 1500
+LARGE_VALUE, HUGE_REWARD, ENDLESS_DECISIONS = 100, 20, 1500
+"""Unity's own Worm and Crawler see distances of around 50."""
 
 
 class Spread:
