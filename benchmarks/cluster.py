@@ -152,15 +152,25 @@ def sweep(peers):
     subprocess.run(line, check=True)
     trials = list(csv.DictReader((peers.folder / "sweep/trials.csv").read_text().splitlines()))
     assert len(trials) == 16
+    confirm(peers, yaml.safe_load((peers.folder / "sweep/best.yaml").read_text()))
+
+
+def confirm(peers, best):
+    """By the first checkpoint whose model scores 95.
+
+    The running mean would not do: its 100 episodes alone take 95,000 steps.
+    """
 
     def steps(config, seed):
-        config["behaviors"]["3DBall"]["stop_at_reward"] = 95
-        flags = {"results_dir": peers.folder, "force": True, "quiet": True, "env": "3DBall"}
-        (progress,) = rollick.train(config, seed=seed, **flags).behaviors.values()
-        return progress.steps if progress.mean_reward >= 95 else float("inf")
+        often = {"checkpoint_interval": 5000, "keep_checkpoints": 0, "stop_at_reward": 95}
+        config["behaviors"]["3DBall"] |= often
+        flags = {"env": "3DBall", "seed": seed, "quiet": True}
+        run = rollick.train(config, results_dir=peers.folder, force=True, **flags).folder
+        for step, model in teams.models(run, "3DBall").items():
+            if rollick.evaluate(model, num_areas=100, **flags)["3DBall"]["mean_return"] >= 95:
+                return step
+        return float("inf")
 
-    best = yaml.safe_load((peers.folder / "sweep/best.yaml").read_text())
-    best["behaviors"]["3DBall"]["max_steps"] = 500_000
     found, unity = ([steps(x, seed) for seed in SEEDS] for x in (best, peers.config("ppo/3DBall")))
     ratio = statistics.median(found) / statistics.median(unity)
     print(f"Steps to 95 with best.yaml, {found}, and with Unity's file, {unity}: {ratio:.2f}")
