@@ -53,8 +53,8 @@ def race(peers, seed):
     """
     config = read_settings("3DBall").model_dump(mode="json", include={"behaviors", "env_settings"})
     (behavior,), config["env_settings"]["num_areas"] = config["behaviors"].values(), 32
-    behavior["hyperparameters"] |= {"buffer_size": 2048, "learning_rate": 2e-3}
-    behavior["stop_at_reward"] = 95
+    behavior["hyperparameters"] |= {"batch_size": 256, "buffer_size": 2048, "learning_rate": 2e-3}
+    behavior |= {"stop_at_reward": 95, "max_steps": 640_000}
     assert not peers.start("rollick", f"race-{seed}", config, "--seed", seed).wait()
     timers = json.loads((peers.folder / f"race-{seed}/run_logs/timers.json").read_text())
     ours = sum(timers["children"][x]["total"] for x in ("game", "acting", "waiting"))

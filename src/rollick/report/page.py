@@ -103,7 +103,7 @@ def _time_chart(named: dict[str, StoredRun]) -> str:
 
 def _embedded(figure: Any) -> str:
     return str(
-        figure.to_html(full_html=False, include_plotlyjs=False, config={"displaylogo": False})
+        figure.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False})
     )
 
 
