@@ -62,7 +62,7 @@ class Optimizer:
         gradients, failed, charted = self.gradients(real / count, *batch)
         self.replicas.average([*gradients, failed, charted], float(count))
         self._count.add_(1).sub_(failed.ceil_())
-        moments = (self._averages, self._squares, [], self._counts)
+        moments = (self._averages, self._squares, (), self._counts)
         with torch.no_grad():
             _adam(self._weights, gradients, *moments, found_inf=failed, lr=rate)
         self._history.append(charted.clone())
