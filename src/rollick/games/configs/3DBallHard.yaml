@@ -1,17 +1,17 @@
 env_settings:
   env_path: 3DBallHard
-  num_areas: 64
+  num_areas: 24
 
 behaviors:
   3DBallHard:
     hyperparameters:
-      batch_size: 256
-      buffer_size: 4096
-      learning_rate: 0.001
+      batch_size: 128
+      buffer_size: 8192
+      learning_rate: 0.0005
       beta: 0.001
     network_settings:
       normalize: true
       hidden_units: 64
     time_horizon: 64
-    max_steps: 3000000
-    summary_freq: 150000
+    max_steps: 900000
+    summary_freq: 60000
