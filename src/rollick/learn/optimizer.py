@@ -102,7 +102,7 @@ class Optimizer:
         found = torch.autograd.grad(total, self._weights, materialize_grads=True)
         gradients = [gradient.contiguous() for gradient in found]  # As fused Adam assumes.
         size = torch.stack([x.view(-1).dot(x.view(-1)) for x in gradients]).sum(0)
-        failed = (size * 0).nan_to_num(1)
+        failed = (size * 0).nan_to_num(1)  # Infinity times 0 is NaN.
         return gradients, failed, torch.stack([failed, *charted.values()]).detach()
 
 

@@ -117,9 +117,11 @@ class PPO:
         clonings = self._cloning.plan(step) if self._cloning else []
         total = len(batches.now) + len(clonings)
         for done, (now, then, real, context) in enumerate(zip(*batches, contexts, strict=True), 1):
-            self.optimizer.step(rate, real[own], mirror.take(now[own]), context, epsilon, beta)
+            batch = mirror.take(now[own])
+            self.optimizer.step(rate, real[own], batch, context, epsilon, beta)
             if self._streams.learned:
-                self._streams.update(real, mirror.take(now).rows, mirror.take(then).rows)
+                whole = batch if own == slice(None) else mirror.take(now)
+                self._streams.update(real, whole.rows, mirror.take(then).rows)
             yield done / total
         for done, clone in enumerate(clonings, len(batches.now) + 1):
             clone()

@@ -6,10 +6,7 @@ answering the game: together they are no quicker than in turns.
 
 import itertools
 import logging
-import os
 import pickle
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -32,7 +29,7 @@ from typing import (
 
 from rollick.config.run import RunSettings
 from rollick.core.errors import TrainingError
-from rollick.core.processes import start_apart
+from rollick.core.processes import start_module
 
 if TYPE_CHECKING:
     from rollick.run.tasks import Bench
@@ -110,15 +107,9 @@ class ProcessWorkshop:
 
     def __init__(self, count: int = 1) -> None:
         self._meeting_place = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        command = [sys.executable, "-P", "-m", "rollick.run.worker", self._meeting_place.name]
+        worker = ["rollick.run.worker", self._meeting_place.name]
         self._processes = [
-            start_apart(
-                [*command, str(rank), str(count)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=_KEEP_FREED_MEMORY | os.environ | path,
-            )
+            start_module([*worker, str(rank), str(count)], _KEEP_FREED_MEMORY)
             for rank in range(count)
         ]
         self._requests = [process.stdin for process in self._processes if process.stdin]

@@ -13,7 +13,7 @@ from typing import Any
 
 from rollick import api
 from rollick.core.errors import RollickError, TrainingError
-from rollick.core.processes import start_apart
+from rollick.core.processes import start_module
 from rollick.run.results import Progress
 
 MARKS = 20
@@ -27,16 +27,12 @@ def scores(config: dict[str, Any], home: str) -> Generator[float | None, None, N
     Raises:
         TrainingError: The run failed.
     """
-    command = [sys.executable, "-P", "-m", "rollick.search.trial"]
-    path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with tempfile.TemporaryFile() as complaints:
-        process = start_apart(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+        process = start_module(
+            ["rollick.search.trial"],
+            {"OMP_NUM_THREADS": "1"},
             stderr=complaints,
             cwd=home if Path(home).is_dir() else None,
-            env={"OMP_NUM_THREADS": "1"} | os.environ | path,
         )
         assert process.stdin
         assert process.stdout
