@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from rollick.config.network import NetworkSettings
 from rollick.core.errors import ConfigError, TrainingError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.nn import model_file
 from rollick.nn.export import check_export, export
+from rollick.nn.graph import Graph
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
 from rollick.nn.layers import Swish
 from rollick.nn.pictures import DESIGNS
@@ -103,6 +105,21 @@ def test_unity_would_load_the_models():
     line = [sys.executable, "-B", SHARED / "standin/check_model.py", "--strict", *paths]
     checked = subprocess.run(line, capture_output=True, text=True, check=False)
     assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+@given(
+    st.sampled_from(
+        [st.integers(-9, 9), st.floats(-9, 9), st.booleans(), st.text("aé", min_size=1)]
+    ).flatmap(lambda one: one | st.lists(one, min_size=1)),
+    st.sampled_from(list(model_file.ELEMENTS)),
+    st.lists(st.integers(0, 3), max_size=3),
+)
+def test_attributes_and_constants_are_written_as_onnx_writes_them(value, element, shape):
+    array, graph = np.random.default_rng(0).uniform(0, 9, shape).astype(element), Graph()
+    graph.value(array).op("Any", key=value)
+    written = onnx.load_from_string(graph.serialize()).graph
+    assert list(written.node[0].attribute) == [onnx.helper.make_attribute("key", value)]
+    assert list(written.initializer) == [onnx.numpy_helper.from_array(array, "constant_0")]
 
 
 def plain_policy(shape=(4,), **network):

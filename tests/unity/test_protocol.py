@@ -19,6 +19,7 @@ from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation
 from rollick.core.steps import Actions, Team
+from rollick.nn import model_file
 from rollick.unity import side_channels, wire
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
@@ -245,8 +246,9 @@ def test_the_program_is_found_in_a_build(platform, given_path, program):
     assert find_executable(given_path, platform) == Path(program).absolute()
 
 
-def test_the_compiled_schema_is_that_of_the_source():
-    folder = Path(wire.__file__).parent
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{folder}"]
-    subprocess.run([*protoc, "--descriptor_set_out=fresh.binpb", "wire.proto"], check=True)
-    assert Path("fresh.binpb").read_bytes() == (folder / "wire.binpb").read_bytes()
+@pytest.mark.parametrize("module", [wire, model_file])
+def test_the_compiled_schema_is_that_of_the_source(module):
+    source = Path(module.__file__).with_suffix(".proto")
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{source.parent}"]
+    subprocess.run([*protoc, "--descriptor_set_out=fresh.binpb", source.name], check=True)
+    assert Path("fresh.binpb").read_bytes() == source.with_suffix(".binpb").read_bytes()

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import onnx
 import torch
 from torch import Tensor, nn
 
 from rollick.core.specs import SensorSpec
 from rollick.nn.graph import Value, concat
 from rollick.nn.layers import LayerNorm, Stack, Swish, small_linear
+from rollick.nn.model_file import ELEMENTS
 
 WIDTH, HEADS = 128, 4
 PADDING_BELOW = 0.01
@@ -82,7 +82,7 @@ class EntityEncoder(nn.Module):
 
     def emit(self, lists: Sequence[Value], others: Sequence[Value]) -> Value:
         padding = [(x**2).sum(2).op("Less", PADDING_BELOW) for x in lists]
-        absent = concat([x.op("Cast", to=onnx.TensorProto.FLOAT) for x in padding], 1)
+        absent = concat([x.op("Cast", to=ELEMENTS["float32"]) for x in padding], 1)
         if self.own:
             own = self.own.emit(concat(others, 1)).rows(1, WIDTH)
             copies = [concat([own] * count, 1) for count in self._counts]

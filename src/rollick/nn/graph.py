@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-import onnx
 import torch
-from onnx import helper, numpy_helper
 
 from rollick.core.steps import Array
 from rollick.core.version import __version__
+from rollick.nn.model_file import PRODUCER, Model, attribute, constant, port
 
 # The newest that every importer of Unity's reads.
 OPSET, IR_VERSION = 9, 4
@@ -20,20 +19,25 @@ Operand: TypeAlias = "Value | torch.Tensor | Array | float"
 
 class Graph:
     def __init__(self) -> None:
-        self._graph = onnx.GraphProto(name="policy")
+        self._model = Model(
+            ir_version=IR_VERSION,
+            opsets=[{"domain": "", "version": OPSET}],
+            producer=PRODUCER,
+            producer_version=__version__,
+            graph={"name": "policy"},
+        )
+        self._graph = self._model.graph
 
     def input(self, name: str, row: Sequence[int]) -> "Value":
         """A float32 input of shape (batch, *row)."""
-        info = helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *row])
-        self._graph.input.append(info)
+        self._graph.inputs.add(**port(name, ["batch", *row]))
         return Value(self, name, 1 + len(row))
 
     def output(
         self, name: str, value: Operand, shape: Sequence[int | str], dtype: type = np.float32
     ) -> None:
-        self._graph.node.append(helper.make_node("Identity", [self.value(value).name], [name]))
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._graph.output.append(helper.make_tensor_value_info(name, kind, shape))
+        self._graph.nodes.add(kind="Identity", inputs=[self.value(value).name], outputs=[name])
+        self._graph.outputs.add(**port(name, shape, dtype))
 
     def value(self, operand: Operand) -> "Value":
         """Anything that is not yet in the graph becomes a constant."""
@@ -42,29 +46,23 @@ class Graph:
         if isinstance(operand, torch.Tensor):
             operand = operand.numpy(force=True)
         array = operand if isinstance(operand, np.ndarray) else np.array(operand, np.float32)
-        name = f"constant_{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        name = f"constant_{len(self._graph.constants)}"
+        self._graph.constants.add(**constant(name, array))
         return Value(self, name, array.ndim)
 
     def node(
         self, kind: str, inputs: Sequence["Operand | None"], ranks: Sequence[int], **attributes: Any
     ) -> list["Value"]:
         """Add an operator with an output of each of these ranks. None leaves an input out."""
-        name = f"{kind}_{len(self._graph.node)}"
+        name = f"{kind}_{len(self._graph.nodes)}"
         reads = ["" if operand is None else self.value(operand).name for operand in inputs]
         writes = [f"{name}_{index}" for index in range(len(ranks))]
-        self._graph.node.append(helper.make_node(kind, reads, writes, name, **attributes))
+        fields = [attribute(*pair) for pair in sorted(attributes.items())]
+        self._graph.nodes.add(kind=kind, name=name, inputs=reads, outputs=writes, attributes=fields)
         return [Value(self, output, rank) for output, rank in zip(writes, ranks, strict=True)]
 
     def serialize(self) -> bytes:
-        model = helper.make_model(
-            self._graph,
-            ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            producer_name="rollick",
-            producer_version=__version__,
-        )
-        return bytes(model.SerializeToString())
+        return bytes(self._model.SerializeToString())
 
 
 @dataclass(frozen=True)

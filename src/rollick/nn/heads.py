@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-import onnx
 import torch
 from torch import Tensor, nn
 
 from rollick.nn.graph import Value, concat
 from rollick.nn.layers import Linear, he_linear, join
+from rollick.nn.model_file import ELEMENTS
 
 FORBIDDEN_LOGIT = -1e8
 
@@ -91,7 +91,7 @@ class Branches(nn.Module):
         logits = self.logits.emit(features) * allowed + (1 - allowed) * FORBIDDEN_LOGIT
         spans = itertools.pairwise(itertools.accumulate(self._sizes, initial=0))
         branches = [logits.slice(1, start, end).softmax() for start, end in spans]
-        one_index = {"dtype": onnx.TensorProto.INT64, "sample_size": 1}
+        one_index = {"dtype": ELEMENTS["int64"], "sample_size": 1}
         sampled = [branch.op("Log").op("Multinomial", **one_index) for branch in branches]
         likeliest = [branch.op("ArgMax", axis=1, keepdims=1) for branch in branches]
         return concat(sampled, 1), concat(likeliest, 1)

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import onnx
 from google.protobuf.message import DecodeError
 
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.learn.table import Table
+from rollick.nn.model_file import PRODUCER, Model
 from rollick.store.checkpoint import Checkpoint, read_plain, write_plain
 from rollick.store.files import back_up, write
 from rollick.store.folder import NEWEST, RunFolder
@@ -120,6 +120,6 @@ def _discard(path: Path) -> None:
 def _is_ours(path: Path) -> bool:
     with suppress(ResultsError, DecodeError, TypeError):
         if path.suffix == ".onnx":
-            return bool(onnx.load(path, load_external_data=False).producer_name == "rollick")
+            return bool(Model.FromString(path.read_bytes()).producer == PRODUCER)
         return "format" in read_plain(path)
     return False

@@ -1,0 +1,34 @@
+"""The messages of `model_file.proto`, and the fields that arrays and attributes become."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rollick.core.schemas import Message, messages_beside
+from rollick.core.steps import Array
+
+Model: Message = messages_beside(__file__)["rollick.Model"]
+PRODUCER = "rollick"
+ELEMENTS = {"float32": 1, "uint8": 2, "int32": 6, "int64": 7, "bool": 9, "float64": 11}
+_ATTRIBUTES = {"float": 1, "int": 2, "str": 3, "floats": 6, "ints": 7, "strs": 8}
+_FIELDS = {"f": "float", "i": "int", "b": "int", "U": "str"}
+
+
+def port(name: str, shape: Sequence[int | str], dtype: type = np.float32) -> dict[str, Any]:
+    axes = [{"name" if isinstance(size, str) else "size": size} for size in shape]
+    tensor = {"element": ELEMENTS[np.dtype(dtype).name], "shape": {"axes": axes}}
+    return {"name": name, "type": {"tensor": tensor}}
+
+
+def constant(name: str, array: Array) -> dict[str, Any]:
+    element = ELEMENTS[array.dtype.name]
+    return {"name": name, "shape": array.shape, "element": element, "data": array.tobytes()}
+
+
+def attribute(name: str, value: Any) -> dict[str, Any]:
+    """A number, a text, or a sequence of either."""
+    array = np.asarray(value)
+    field = _FIELDS[array.dtype.kind] + "s" * array.ndim
+    plain = (array.astype(int) if array.dtype == bool else array).tolist()
+    return {"name": name, "kind": _ATTRIBUTES[field], field: plain}
