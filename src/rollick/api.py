@@ -11,6 +11,7 @@ from rollick.cluster.joining import Cluster
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
 from rollick.core.errors import UsageError
+from rollick.core.imports import imported
 from rollick.games.catalog import GAMES, bundled_config
 from rollick.play.opening import open_environment
 from rollick.run.recordings import check_demo_paths
@@ -83,8 +84,11 @@ def train(
 
 @contextmanager
 def _here(settings: RunSettings, host: str | None, folder: RunFolder) -> Iterator["Collector"]:
-    with closing(open_environment(settings, host, folder.player_log)) as environment:
-        from rollick.run.collector import LocalCollector  # The game starts while PyTorch does.
+    with (
+        closing(open_environment(settings, host, folder.player_log)) as environment,
+        imported("rollick.run.loop"),  # The game starts while PyTorch does.
+    ):
+        from rollick.run.collector import LocalCollector
 
         yield LocalCollector(
             environment, settings.env_settings.num_envs, settings.torch_settings.device

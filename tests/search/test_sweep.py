@@ -13,6 +13,7 @@ import rollick
 from rollick.config.load import load
 from rollick.core.errors import ConfigError, ResultsError, TrainingError
 from rollick.search.space import Range, default_space, read_space, with_values
+from rollick.store.folder import RunFolder
 
 BEHAVIORS = {"A": behavior_settings({})}
 CONFIG = {"default_settings": quick(hyperparameters={"learning_rate": 0}, max_steps=3000)}
@@ -156,3 +157,8 @@ def test_runs_are_repeated_over_seeds(capsys):
     assert f"Basic, over 2 runs: reward {mean:.3f}, with a standard" in capsys.readouterr().out
     with pytest.raises(ResultsError, match="already exists"):
         rollick.repeat(config, 3, **flags)
+
+    for run in runs:  # As with a Unity build, whose open episodes are not saved.
+        RunFolder(run.folder.parent, run.folder.name).moment.unlink()
+    rollick.repeat(config, 2, no_overlap=True, seed=7, resume=True, **flags)
+    assert f"Basic, over 2 runs: reward {mean:.3f}, with a standard" in capsys.readouterr().out

@@ -149,7 +149,9 @@ class Company:
         role = Role(design, horizon, settings.in_groups, [*seed_of(name, self._settings), step])
         self.collector.enlist(name, role, news.weights)
 
-        card = self.cards[name] = Scorecard(archive.summaries(name, step), step, settings)
+        saved = archive.status[name].final_checkpoint
+        reward = saved.reward if saved and saved.steps == step else None
+        card = self.cards[name] = Scorecard(archive.summaries(name, step), step, settings, reward)
         self.trainees[name] = Trainee(
             name, self._settings, enrolment, card, self.collector, self._workshop
         )

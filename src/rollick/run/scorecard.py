@@ -43,8 +43,16 @@ class Episodes(NamedTuple):
 class Scorecard:
     kept = ("_summaries", "_summarized_at", "_sums", "_recent", "_in_lesson")
 
-    def __init__(self, summaries: Summaries, step: int, settings: BehaviorSettings) -> None:
+    def __init__(
+        self,
+        summaries: Summaries,
+        step: int,
+        settings: BehaviorSettings,
+        reward: float | None = None,
+    ) -> None:
+        """A resumed run's `reward` stands until an episode ends."""
         self.step = self._summarized_at = step
+        self._saved_reward = reward
         self.training = False
         self._summaries, self._summary_steps = summaries, settings.summary_freq
         self._in_groups = settings.in_groups
@@ -58,7 +66,7 @@ class Scorecard:
     @property
     def reward(self) -> float | None:
         """The mean over the latest episodes, with the group's under MA-POCA."""
-        return statistics.fmean(self._recent) if self._recent else None
+        return statistics.fmean(self._recent) if self._recent else self._saved_reward
 
     @property
     def steps_wanted(self) -> int:

@@ -1,0 +1,21 @@
+"""Importing PyTorch, out of the garbage collector's sight."""
+
+import gc
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def imported(module: str) -> Iterator[None]:
+    """A pass over PyTorch's objects takes 0.1 s, which would slow the start and freeze the game."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        importlib.import_module(module)
+        gc.freeze()
+        gc.set_threshold(*thresholds)
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
