@@ -5,9 +5,10 @@ import psutil
 import pytest
 import torch
 from helpers import quick, run, weights
-from probes import HYBRID, Remember
+from probes import HYBRID, Echo, Remember
 
 from rollick.core.errors import TrainingError
+from rollick.run.collector import LocalCollector
 from rollick.run.workshop import ProcessWorkshop
 
 
@@ -28,6 +29,20 @@ def test_a_process_gives_the_weights_that_taking_turns_gives(trainer, workshop):
     run(Remember.environment(HYBRID), settings, run_id="here")
     run(Remember.environment(HYBRID), settings, run_id="there", workshop=workshop)
     torch.testing.assert_close(weights("here"), weights("there"), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(("no_overlap", "arrivals"), [(False, [416, 448, 496, 528]), (True, [288])])
+def test_an_updates_weights_reach_the_game_in_stages(no_overlap, arrivals, monkeypatch):
+    # It learns from 272 steps, once 288 have been decided. 16 are decided at a time.
+    seen, set_weights = {}, LocalCollector.set_weights
+
+    def spy(collector, name, given):
+        seen.setdefault(given["discrete.logits.bias"].tobytes(), collector.decisions[name])
+        set_weights(collector, name, given)
+
+    monkeypatch.setattr(LocalCollector, "set_weights", spy)
+    run(Echo.environment(), quick(max_steps=540), no_overlap=no_overlap)
+    assert list(seen.values()) == [0, *arrivals]
 
 
 def test_a_failure_comes_with_its_traceback_and_warnings_come_through(workshop, caplog):

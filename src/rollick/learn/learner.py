@@ -23,7 +23,7 @@ class Supplies(NamedTuple):
 
     Attributes:
         recordings: Gives those under a `demo_path`.
-        lags: Some of the steps that it gets are played while it updates, with the old weights.
+        lags: Some of the steps that it gets are played while it updates, with older weights.
         replicas: The learners that it shares its batches with.
     """
 
@@ -46,7 +46,7 @@ class Learner(Protocol):
         """The attributes that change as it runs, apart from its networks and its replay."""
 
     lag: float
-    """While it works on some steps, the game may play this fraction as many with old weights."""
+    """While it works on some steps, the game may play this fraction as many with older weights."""
 
     @property
     def replay(self) -> Table[Any] | None:

@@ -42,7 +42,7 @@ def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
 class PPO:
     """With a `GroupJudge` for its critic, this is MA-POCA."""
 
-    lag, replay = 0.625, None
+    lag, replay = 0.875, None
     kept = ("_rng", "_buffer", "_judge", "_streams", "steps_unused")
 
     def __init__(self, policy: Policy, settings: BehaviorSettings, supplies: Supplies) -> None:

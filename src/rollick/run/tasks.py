@@ -1,7 +1,7 @@
 """All that a run asks of its learners, as tasks for a workshop."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from rollick.nn.policy import PolicyDesign, Weights
 from rollick.run.archive import Networks, Snapshot
 from rollick.run.hardware import using_threads
 from rollick.run.supplies import building
-from rollick.run.workshop import Work
+from rollick.run.workshop import Draft, Work
 from rollick.store.plain import capture, restore
 from rollick.store.shelf import Shelf
 from rollick.store.starting import Origins
@@ -30,6 +30,7 @@ class Bench:
 
     replicas: Replicas = ALONE
     learners: dict[str, Learner] = field(default_factory=dict)
+    inboxes: dict[str, deque[Block]] = field(default_factory=lambda: defaultdict(deque))
 
 
 class News(NamedTuple):
@@ -80,19 +81,28 @@ def enrol(
     )
 
 
-def learn(
-    bench: Bench,
-    name: str,
-    blocks: Sequence[Block],
-    threads: int,
-    update_at: int | None,
-) -> Work[News]:
-    """Take the blocks. If a step is given for the schedules, make any update that is due."""
-    learner, start = bench.learners[name], time.perf_counter()
+def deliver(bench: Bench, name: str, block: Block) -> Work[None]:
+    """One at a time, since a whole buffer would hold the game up on its way, and be held twice."""
+    bench.inboxes[name].append(block)
+    yield from ()
+
+
+def learn(bench: Bench, name: str, threads: int, update_at: int | None, stages: int) -> Work[News]:
+    """Take what was delivered. If a step is given for the schedules, make any update that is due.
+
+    The weights are drafted between each of its stages and the next.
+    """
+    learner, inbox, start = bench.learners[name], bench.inboxes[name], time.perf_counter()
+    statistics, stage = [], 1
     with using_threads(threads):
-        statistics = [statistic for block in blocks for statistic in learner.take(block)]
+        while inbox:
+            statistics += learner.take(inbox.popleft())
         if update_at is not None and not learner.steps_wanted:
-            yield from bench.replicas.in_turn(learner.update(update_at))
+            for done in bench.replicas.in_turn(learner.update(update_at)):
+                while stage < stages and stage / stages <= done:
+                    yield Draft(stage / stages, learner.policy.weights())
+                    stage += 1
+                yield done
     return _news(learner, statistics, time.perf_counter() - start)
 
 
@@ -104,12 +114,15 @@ def snapshot(
     learner = bench.learners[name]
     if learner.replay is not None and not bench.replicas.rank:
         shelf.save_replay(learner.replay)
-    return Networks(learner.policy, learner.optimizers).snapshot(), with_moment and capture(learner)
+    moment = with_moment and (capture(learner), capture(bench.inboxes[name]))
+    return Networks(learner.policy, learner.optimizers).snapshot(), moment
 
 
 def resume(bench: Bench, name: str, moment: Any) -> Work[None]:
     yield 0
-    restore(moment, bench.learners[name])
+    learner, inbox = moment
+    restore(learner, bench.learners[name])
+    bench.inboxes[name] = restore(inbox)
 
 
 def _news(learner: Learner, statistics: list[Statistic], seconds: float) -> News:

@@ -7,19 +7,21 @@ from rollick.run.collector import Collector
 from rollick.run.hardware import threads_for
 from rollick.run.scorecard import Scorecard, steps_to_multiple
 from rollick.run.tasks import Enrolment, News
-from rollick.run.workshop import Job, Workshop
+from rollick.run.workshop import Draft, Job, Workshop
 
-HEAD_START = 0.5
+HEAD_START = 0.3
 """The part of its lag that the game plays before it heeds the learner, who begins with no news."""
+MAX_STAGES, STEPS_PER_STAGE = 8, 64
+"""An update's weights reach the game in stages, so that few of its steps are very stale."""
 
 
 class Trainee:
-    """The game is paced against the learner, and gets its weights after a fixed number of steps.
+    """The game is paced against the learner, and gets its weights after fixed numbers of steps.
 
     So no pause is long, and the result does not depend on which of the two is quicker.
     """
 
-    kept = ("news", "_coming", "_blocks", "_started_at", "_swap_after")
+    kept = ("news", "_coming", "_drafts", "_steps_held", "_started_at", "_swap_after")
 
     def __init__(
         self,
@@ -39,10 +41,12 @@ class Trainee:
         busy = 0 if learning.no_overlap else collector.games_here
         batch_size = self._settings.hyperparameters.batch_size
         self._threads = max(1, threads_for(self.design, batch_size, busy) // learning.learners)
-        self._blocks: list[Block] = []
+        self._steps_held = 0
+        """Delivered, and not yet part of a job."""
         self._job: Job[News] | None = None
         self._coming: News | None = None
         """That of a job which has ended before its time."""
+        self._drafts: list[Draft] = []
         self._started_at, self._swap_after = 0, 0.0
         self.seconds_learning = 0.0
         self.plan_checkpoint()
@@ -80,20 +84,25 @@ class Trainee:
         self._next_checkpoint = step + steps_to_multiple(step, self._settings.checkpoint_interval)
 
     def receive(self, block: Block) -> None:
-        self._blocks.append(block)
+        self._workshop.submit(tasks.deliver, self._name, block)
+        self._steps_held += block.steps
 
     def start_work(self) -> None:
-        """Hand the learner what has come, if it is free."""
-        held = self._steps_held
-        updates = held >= self.news.steps_wanted
-        if self.at_rest and (self._blocks or updates):
-            work = (self._blocks, self._threads, self._card.step if updates else None)
-            self._job, self._blocks = self._workshop.submit(tasks.learn, self._name, *work), []
-            self._started_at = self._collector.decisions[self._name]
-            if updates:
-                self._swap_after = self._lag * (self.news.steps_unused + held)
-            else:  # It has to be free again in time for the update.
-                self._swap_after = self._lag * min(held, self.news.steps_wanted - held)
+        """Set the learner to what has come, if it is free."""
+        held, missing = self._steps_held, self.news.steps_wanted - self._steps_held
+        if not self.at_rest or (missing > 0 and not held):
+            return
+        if missing > 0:  # It has to be free again in time for the update.
+            update_at, stages, self._swap_after = None, 1, self._lag * min(held, missing)
+        else:
+            update_at, self._swap_after = (
+                self._card.step,
+                self._lag * (self.news.steps_unused + held),
+            )
+            stages = min(MAX_STAGES, round(self._swap_after / STEPS_PER_STAGE))
+        self._job = self._workshop.submit(tasks.learn, self._name, self._threads, update_at, stages)
+        self._drafts, self._steps_held = self._job.drafts, 0
+        self._started_at = self._collector.decisions[self._name]
 
     def keep_pace(self) -> bool:
         """Give the learner a moment, if it is behind the game. Says whether it has caught up."""
@@ -104,6 +113,8 @@ class Trainee:
             return False
         if is_time:
             self.swap()
+        while self._drafts and self._drafts[0].done <= owed:
+            self._collector.set_weights(self._name, self._drafts.pop(0).value)
         return True
 
     def catch_up(self, fraction: float = 1) -> bool:
@@ -118,10 +129,6 @@ class Trainee:
 
     def swap(self) -> None:
         if self._coming:
-            self.news, self._coming = self._coming, None
+            self.news, self._coming, self._drafts = self._coming, None, []
             self._card.note(self.news.statistics)
             self._collector.set_weights(self._name, self.news.weights)
-
-    @property
-    def _steps_held(self) -> int:
-        return sum(block.steps for block in self._blocks)

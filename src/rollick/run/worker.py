@@ -15,22 +15,25 @@ from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import Any
 
-import torch
-
-from rollick.learn.replicas import ALONE, Together
-from rollick.run.tasks import Bench
-from rollick.run.workshop import Work, listen, tell
+from rollick.core.imports import imported
+from rollick.run.workshop import Draft, Work, listen, tell
 
 _PROGRESS_SECONDS = 0.02
 
 
-def serve(bench: Bench) -> None:
+def serve(meeting_place: Path, rank: int, count: int) -> None:
+    import torch
+
+    from rollick.learn.replicas import ALONE, Together
+    from rollick.run.tasks import Bench
+
+    bench = Bench(Together(meeting_place, rank, count) if count > 1 else ALONE)
     requests: SimpleQueue[Any] = SimpleQueue()
     listen(os.fdopen(os.dup(0), "rb"), requests)
     answers = os.fdopen(os.dup(1), "wb")
 
     def send(message: object) -> None:
-        if not bench.replicas.rank or isinstance(message, Exception):
+        if not rank or isinstance(message, Exception):
             tell([answers], message)
 
     os.dup2(2, 1)  # Whatever a library prints must not get into the pipe.
@@ -54,20 +57,20 @@ def _reporting(number: int, work: Work[Any], send: Callable[[object], None]) -> 
     reported_at = time.monotonic()
     while True:
         try:
-            done = next(work)
+            progress = next(work)
         except StopIteration as end:
             return send(("result", number, end.value))
         except Exception as error:
             error.add_note(f"In the learning process:\n{traceback.format_exc()}")
             return send(error)
-        if time.monotonic() - reported_at > _PROGRESS_SECONDS:
+        if isinstance(progress, Draft) or time.monotonic() - reported_at > _PROGRESS_SECONDS:
             reported_at = time.monotonic()
-            send(("progress", number, done))
-        yield done
+            send(("progress", number, progress))
+        yield progress
 
 
 if __name__ == "__main__":
     meeting_place, rank, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-    with suppress(BrokenPipeError):
-        serve(Bench(Together(meeting_place, rank, count) if count > 1 else ALONE))
+    with suppress(BrokenPipeError), imported("rollick.run.tasks"):
+        serve(meeting_place, rank, count)
     shutil.rmtree(meeting_place, ignore_errors=True)  # Only a run that was killed gets here.

@@ -10,9 +10,10 @@ import pickle
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from queue import Empty, SimpleQueue
 from typing import (
@@ -21,6 +22,7 @@ from typing import (
     Any,
     Concatenate,
     Generic,
+    NamedTuple,
     ParamSpec,
     Protocol,
     TypeAlias,
@@ -36,7 +38,16 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
-Work: TypeAlias = Generator[float, None, Result]
+
+
+class Draft(NamedTuple):
+    """What a task has come to when this fraction of it is done."""
+
+    done: float
+    value: Any
+
+
+Work: TypeAlias = Generator[float | Draft, None, Result]
 """Yields the fraction that is done, between steps that leave everything consistent."""
 Task: TypeAlias = Callable[Concatenate["Bench", Arguments], Work[Result]]
 
@@ -51,7 +62,14 @@ class Job(Generic[Result]):
 
     attend: Callable[[], None]
     done: float = 0
+    drafts: list[Draft] = field(default_factory=list)
     results: tuple[Result, ...] = ()
+
+    def hear(self, progress: float | Draft) -> None:
+        if isinstance(progress, Draft):
+            self.drafts.append(progress)
+        else:
+            self.done = progress
 
     def has_reached(self, fraction: float) -> bool:
         return bool(self.results) or fraction <= self.done < 1
@@ -63,10 +81,12 @@ class Job(Generic[Result]):
 
 
 class Workshop(Protocol):
+    """Jobs begin in the order in which they were submitted, and then take turns."""
+
     def submit(
         self, task: Task[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
     ) -> Job[Result]:
-        """What the task raises, the job's `attend` raises."""
+        """What the task raises, some job's `attend` raises."""
 
     def close(self) -> None:
         """Jobs that have not ended never will."""
@@ -74,6 +94,9 @@ class Workshop(Protocol):
 
 class LocalWorkshop:
     """Works only while it is waited for."""
+
+    def __init__(self) -> None:
+        self._turns: deque[tuple[Job[Any], Work[Any]]] = deque()
 
     @cached_property
     def _bench(self) -> "Bench":
@@ -84,19 +107,21 @@ class LocalWorkshop:
     def submit(
         self, task: Task[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
     ) -> Job[Result]:
-        work = task(self._bench, *arguments, **named)
-
-        def attend() -> None:
-            try:
-                job.done = next(work)
-            except StopIteration as end:
-                job.results = (end.value,)
-
-        job: Job[Result] = Job(attend)
+        job: Job[Result] = Job(self._take_turn)
+        self._turns.append((job, task(self._bench, *arguments, **named)))
         return job
 
     def close(self) -> None:
+        self._turns.clear()
         self._bench.learners.clear()
+
+    def _take_turn(self) -> None:
+        job, work = self._turns.popleft()
+        try:
+            job.hear(next(work))
+            self._turns.append((job, work))
+        except StopIteration as end:
+            job.results = (end.value,)
 
 
 class ProcessWorkshop:
@@ -145,8 +170,8 @@ class ProcessWorkshop:
         match news:
             case logging.LogRecord() if logging.getLogger(news.name).isEnabledFor(news.levelno):
                 logging.getLogger(news.name).handle(news)
-            case ("progress", number, done):
-                self._jobs[number].done = done
+            case ("progress", number, progress):
+                self._jobs[number].hear(progress)
             case ("result", number, result):
                 self._jobs.pop(number).results = (result,)
             case Exception():
