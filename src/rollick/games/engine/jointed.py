@@ -77,9 +77,7 @@ class Figure:
         self.angles[areas], self.speeds[areas] = self._model.qpos0, 0
         if rotations is not None:
             self.angles[areas, 3:_FREE] = rotations[:, _TO_MUJOCO]
-        for area in areas:
-            self._load(area)
-            self._read(area)
+        self._read(areas)
         self.grounded[areas] = False
 
     def play(
@@ -92,23 +90,32 @@ class Figure:
         torques: Array | None = None,
     ) -> None:
         """Targets in -1..1 and strengths in 0..1 are (areas, hinges). Torques are per part."""
-        model, data = self._model, self._data
-        (low, high), speeds = model.actuator_ctrlrange.T, data.qvel
-        for area in range(len(self.angles)):
-            self._load(area)
-            model.opt.gravity[1] = -gravity[area]
-            if self._drive and targets is not None and strengths is not None:
-                data.ctrl = low + (targets[area] + 1) / 2 * (high - low)
-                model.actuator_forcerange = np.outer(self._drive.most * strengths[area], (-1, 1))
-            if torques is not None:
-                data.xfrc_applied[self._bodies, 3:] = torques[area]
+        model, data, areas = self._model, self._data, np.arange(len(self.angles))
+        settings = [(model.opt.gravity, np.outer(gravity, (0, -1, 0)))]
+        if self._drive and targets is not None and strengths is not None:
+            low, high = model.actuator_ctrlrange.T
+            most = (self._drive.most * strengths)[..., None]
+            settings += [(data.ctrl, low + (targets + 1) / 2 * (high - low))]
+            settings += [(model.actuator_forcerange, most * (-1, 1))]
+        if torques is not None:
+            applied = np.zeros((len(areas), model.nbody, 6))
+            applied[:, self._bodies, 3:] = torques
+            settings += [(data.xfrc_applied, applied)]
+        angles, speeds = data.qpos, data.qvel
+        settings += [(angles, self.angles), (speeds, self.speeds)]
+        on_floor = np.zeros((len(areas), model.nbody), np.bool_)
+        for area in range(len(areas)):
+            for setting, values in settings:
+                setting[:] = values[area]
             for _ in range(ticks):
                 mujoco.mj_step(model, data)
                 np.minimum(np.maximum(speeds, -top_spin), top_spin, out=speeds)
-            self.angles[area], self.speeds[area] = data.qpos, speeds
-            touching = model.geom_bodyid[data.contact.geom2[data.contact.geom1 == 0]]
-            self.grounded[area] = (touching[:, None] == self._bodies).any(0)
-            self._read(area)
+            self.angles[area], self.speeds[area] = angles, speeds
+            if data.ncon:
+                one, other = data.contact.geom.T
+                on_floor[area, model.geom_bodyid[other[one == 0]]] = True
+        self.grounded[:] = on_floor[:, self._bodies]
+        self._read(areas)
 
     def props(self, area: int) -> Array:
         props = np.zeros(len(self._parts), PROP)
@@ -120,20 +127,22 @@ class Figure:
         )
         return props
 
-    def _load(self, area: int) -> None:
-        self._data.qpos, self._data.qvel = self.angles[area], self.speeds[area]
-
-    def _read(self, area: int) -> None:
+    def _read(self, areas: Ints) -> None:
+        """Where the parts are, and how they move, from the joints' angles and speeds."""
         model, data, bodies = self._model, self._data, self._bodies
-        for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
-            update(model, data)
-        self.position[area], self.rotation[area] = (
-            data.xpos[bodies],
-            data.xquat[bodies][:, _FROM_MUJOCO],
-        )
-        self.spin[area], at_centre = np.hsplit(data.cvel[bodies], 2)
-        arms = self.position[area] - data.subtree_com[bodies[0]]
-        self.velocity[area] = at_centre + np.cross(self.spin[area], arms)
+        results = (data.xpos, data.xquat, data.cvel, data.subtree_com)
+        columns = [np.empty((len(areas), *result.shape)) for result in results]
+        for row, area in enumerate(areas):
+            data.qpos[:], data.qvel[:] = self.angles[area], self.speeds[area]
+            for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+                update(model, data)
+            for column, result in zip(columns, results, strict=True):
+                column[row] = result
+        position, rotation, motion, centres = (column[:, bodies] for column in columns)
+        spin, at_centre = motion[..., :3], motion[..., 3:]
+        self.position[areas], self.rotation[areas] = position, rotation[..., _FROM_MUJOCO]
+        self.spin[areas] = spin
+        self.velocity[areas] = at_centre + np.cross(spin, position - centres[:, :1])
 
 
 def _describe(parts: Sequence[Part], tick: float, drive: Drive | None, walls: float) -> str:
