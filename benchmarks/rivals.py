@@ -49,11 +49,12 @@ def built_in(peers, seed):
 def race(peers, seed):
     """From the first step until the latest 100 episodes have a mean of 95.
 
-    Each trainer has the best of four or five settings that were tried on seed 1.
+    Each trainer has the best of four or five settings that were tried.
     """
     config = read_settings("3DBall").model_dump(mode="json", include={"behaviors", "env_settings"})
     (behavior,), config["env_settings"]["num_areas"] = config["behaviors"].values(), 32
-    behavior["hyperparameters"] |= {"batch_size": 256, "buffer_size": 2048, "learning_rate": 2e-3}
+    sizes = {"batch_size": 512, "buffer_size": 4096, "num_epoch": 4}
+    behavior["hyperparameters"] |= sizes | {"learning_rate": 2e-3}
     behavior |= {"stop_at_reward": 95, "max_steps": 640_000}
     assert not peers.start("rollick", f"race-{seed}", config, "--seed", seed).wait()
     timers = json.loads((peers.folder / f"race-{seed}/run_logs/timers.json").read_text())

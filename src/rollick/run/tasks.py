@@ -100,7 +100,8 @@ def learn(bench: Bench, name: str, threads: int, update_at: int | None, stages: 
         if update_at is not None and not learner.steps_wanted:
             for done in bench.replicas.in_turn(learner.update(update_at)):
                 while stage < stages and stage / stages <= done:
-                    yield Draft(stage / stages, learner.policy.weights())
+                    seconds = time.perf_counter() - start
+                    yield Draft(stage / stages, seconds, learner.policy.weights())
                     stage += 1
                 yield done
     return _news(learner, statistics, time.perf_counter() - start)

@@ -48,7 +48,7 @@ class Trainee:
         """That of a job which has ended before its time."""
         self._drafts: list[Draft] = []
         self._started_at, self._swap_after = 0, 0.0
-        self.seconds_learning = 0.0
+        self.seconds_learning = self._seconds_before_job = 0.0
         self.plan_checkpoint()
 
     @property
@@ -103,6 +103,7 @@ class Trainee:
         self._job = self._workshop.submit(tasks.learn, self._name, self._threads, update_at, stages)
         self._drafts, self._steps_held = self._job.drafts, 0
         self._started_at = self._collector.decisions[self._name]
+        self._seconds_before_job = self.seconds_learning
 
     def keep_pace(self) -> bool:
         """Give the learner a moment, if it is behind the game. Says whether it has caught up."""
@@ -114,7 +115,9 @@ class Trainee:
         if is_time:
             self.swap()
         while self._drafts and self._drafts[0].done <= owed:
-            self._collector.set_weights(self._name, self._drafts.pop(0).value)
+            _, seconds, weights = self._drafts.pop(0)
+            self.seconds_learning = max(self.seconds_learning, self._seconds_before_job + seconds)
+            self._collector.set_weights(self._name, weights)
         return True
 
     def catch_up(self, fraction: float = 1) -> bool:
@@ -124,7 +127,7 @@ class Trainee:
             return False
         if self._job and self._job.results:
             self._coming, self._job = self._job.wait(), None
-            self.seconds_learning += self._coming.seconds
+            self.seconds_learning = self._seconds_before_job + self._coming.seconds
         return True
 
     def swap(self) -> None:

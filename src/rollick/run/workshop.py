@@ -41,9 +41,10 @@ Arguments = ParamSpec("Arguments")
 
 
 class Draft(NamedTuple):
-    """What a task has come to when this fraction of it is done."""
+    """What a task has come to when this fraction of it is done, after so long."""
 
     done: float
+    seconds: float
     value: Any
 
 
