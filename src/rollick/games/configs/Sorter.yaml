@@ -5,14 +5,16 @@ env_settings:
 behaviors:
   Sorter:
     hyperparameters:
-      batch_size: 512
-      buffer_size: 8192
-      learning_rate: 0.001
+      batch_size: 128
+      buffer_size: 2048
+      learning_rate: 0.0005
       beta: 0.005
+      num_epoch: 2
+      shared_critic: true
     network_settings:
       hidden_units: 64
-    time_horizon: 128
-    max_steps: 2000000
+    time_horizon: 32
+    max_steps: 3000000
     summary_freq: 100000
 
 environment_parameters:
