@@ -67,7 +67,7 @@ def memory(peers, seed):
         game = peers.on_standin(run_id := f"memory-{trainer}-{seed}", ["--scene", "camera"])
         return peak_megabytes(peers.start(trainer, run_id, config, *game))
 
-    steps = {"rollick": 17_500, "mlagents": 10_500}
+    steps = {"rollick": 19_500, "mlagents": 10_500}
     return {"peak MB with 10,240 pictures, against ML-Agents": list(map(peak, steps))}
 
 

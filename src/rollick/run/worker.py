@@ -18,7 +18,7 @@ from typing import Any
 from rollick.core.imports import imported
 from rollick.run.workshop import Draft, Work, listen, tell
 
-_PROGRESS_SECONDS = 0.02
+_PROGRESS_SECONDS = 0.01
 
 
 def serve(meeting_place: Path, rank: int, count: int) -> None:

@@ -69,8 +69,8 @@ class Job(Generic[Result]):
     def hear(self, progress: float | Draft) -> None:
         if isinstance(progress, Draft):
             self.drafts.append(progress)
-        else:
-            self.done = progress
+            progress = progress.done
+        self.done = progress
 
     def has_reached(self, fraction: float) -> bool:
         return bool(self.results) or fraction <= self.done < 1
