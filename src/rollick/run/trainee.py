@@ -95,11 +95,9 @@ class Trainee:
         if missing > 0:  # It has to be free again in time for the update.
             update_at, stages, self._swap_after = None, 1, self._lag * min(held, missing)
         else:
-            update_at, self._swap_after = (
-                self._card.step,
-                self._lag * (self.news.steps_unused + held),
-            )
+            self._swap_after = self._lag * (self.news.steps_unused + held)
             stages = min(MAX_STAGES, round(self._swap_after / STEPS_PER_STAGE))
+            update_at = self._card.step
         self._job = self._workshop.submit(tasks.learn, self._name, self._threads, update_at, stages)
         self._drafts, self._steps_held = self._job.drafts, 0
         self._started_at = self._collector.decisions[self._name]

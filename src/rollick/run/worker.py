@@ -22,7 +22,7 @@ _PROGRESS_SECONDS = 0.01
 
 
 def serve(meeting_place: Path, rank: int, count: int) -> None:
-    import torch
+    import torch  # Not above, where it would come before `imported`.
 
     from rollick.learn.replicas import ALONE, Together
     from rollick.run.tasks import Bench
