@@ -1,7 +1,7 @@
 """All that a run asks of its learners, as tasks for a workshop."""
 
 import time
-from collections import defaultdict, deque
+from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,7 +30,8 @@ class Bench:
 
     replicas: Replicas = ALONE
     learners: dict[str, Learner] = field(default_factory=dict)
-    inboxes: dict[str, deque[Block]] = field(default_factory=lambda: defaultdict(deque))
+    inboxes: dict[str, deque[Block]] = field(default_factory=dict)
+    """The blocks that each learner has yet to take."""
 
 
 class News(NamedTuple):
@@ -70,6 +71,7 @@ def enrol(
     with building(name, spec, settings, bench.replicas) as supplies:
         policy = build_policy(spec, behavior)
         learner = bench.learners[name] = build_learner(policy, behavior, supplies)
+        bench.inboxes[name] = deque()
         for optimizer in learner.optimizers:
             optimizer.replicas = bench.replicas
         step, values = Networks(policy, learner.optimizers).restore(name, origins, origin)

@@ -115,6 +115,7 @@ class LocalWorkshop:
     def close(self) -> None:
         self._turns.clear()
         self._bench.learners.clear()
+        self._bench.inboxes.clear()
 
     def _take_turn(self) -> None:
         job, work = self._turns.popleft()
