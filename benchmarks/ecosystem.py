@@ -19,7 +19,8 @@ MODELS = {
         for name in ("Basic", "GridWorldColab", "PushBlock", "Hallway", "Pyramids")
     },
     **{name: ([name], 200) for name in ("DungeonEscape", "Sorter", "SmallWallJump", "BigWallJump")},
-    **{name: ([name], 4000) for name in ("3DBall", "3DBallHard")},
+    "3DBall": (["3DBall"], 40_000),  # Its mean turns on the one ball in a hundred that it drops.
+    "3DBallHard": (["3DBallHard"], 4000),
     **{name: ([name], 20) for name in ("PushBlockCollab", "GridFoodCollector")},
     "SoccerTwos": (["SoccerTwos", "random"], 200),
 }
