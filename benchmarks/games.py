@@ -24,8 +24,6 @@ LONG = (
     *("SmallWallJump", "FoodCollector", "Bouncer", "Reacher"),
 )
 """These get 15 minutes, and the others 5."""
-PARTS = ("GridWorldColab", "WallJump", "Match3")
-"""Other rows cover these."""
 LENGTHY = ("Food", "Match3", "Reacher", "Crawler", "Worm", "Collab", "Visual")
 """Their episodes take long, so 20 are played and not 100."""
 
@@ -76,7 +74,7 @@ def row(folder, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=[x for x in GAMES if x not in PARTS])
+    parser.add_argument("games", nargs="*", default=list(GAMES))
     parser.add_argument("--folder", type=Path, default=Path("results/games"))
     parser.add_argument("--jobs", type=int, default=2, help="runs at once")
     options = parser.parse_args()
