@@ -18,20 +18,20 @@ import numpy as np
 import torch
 
 from rollick.config.load import load
-from rollick.learn.algorithms import build_learner, build_policy
-from rollick.learn.learner import Supplies
-from rollick.play.opening import open_environment
-from rollick.run.collector import LocalCollector, Role
+from rollick.learn.algorithms.registry import build_learner, build_policy
+from rollick.learn.learner import LearnerContext
+from rollick.play.launch import open_environment
+from rollick.run.collect.collector import LocalCollector, Role
 
 SECONDS = 1.5
 
 
-def learn(spec, settings, block, running, steps):
+def learn(spec, settings, batch, running, steps):
     torch.set_num_threads(1)
-    supplies = Supplies(np.random.default_rng(0), torch.device("cpu"), list)
-    learner = build_learner(build_policy(spec, settings), settings, supplies)
+    context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list)
+    learner = build_learner(build_policy(spec, settings), settings, context)
     while True:
-        learner.take(block)
+        learner.take(batch)
         for _ in learner.update(0):
             steps.value += 1
             running.wait()
@@ -44,7 +44,7 @@ class Bench:
         while sum(self.collector.decisions.values()) < 2 * settings.hyperparameters.buffer_size:
             if teams := self.collector.play():
                 self.welcome(teams)
-        self.block = self.collector.seal(self.name)
+        self.batch = self.collector.seal(self.name)
 
     def welcome(self, specs):
         (((self.name, _), self.spec),) = specs.items()
@@ -55,7 +55,7 @@ class Bench:
         context = multiprocessing.get_context("spawn")
         running = threading.Event() if kind == "thread" else context.Event()
         steps = context.RawValue("q")
-        arguments = (self.spec, self.settings, self.block, running, steps)
+        arguments = (self.spec, self.settings, self.batch, running, steps)
         worker = threading.Thread if kind == "thread" else context.Process
         worker(target=learn, args=arguments, daemon=True).start()
         while not steps.value:

@@ -22,11 +22,11 @@ from peers import Peers
 from rivals import summaries
 
 import rollick
-from rollick.cluster.joining import LOCAL_VARIABLES
+from rollick.cluster.connection import LOCAL_VARIABLES
 from rollick.config.load import load
-from rollick.learn.algorithms import build_policy
-from rollick.play.opening import open_environment
-from rollick.run.collector import LocalCollector, Role
+from rollick.learn.algorithms.registry import build_policy
+from rollick.play.launch import open_environment
+from rollick.run.collect.collector import LocalCollector, Role
 from rollick.unity.server import free_port
 
 SEEDS = (1, 2, 3)
@@ -37,14 +37,14 @@ VARIABLES = LOCAL_VARIABLES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
 def two_nodes():
     """Gives the flags that join them, and the second node."""
     address, nodes = f"127.0.0.2:{(port := free_port())}", []
-    start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
+    start = [Path(sys.executable).with_name("ray"), "start", "--batch", "--num-cpus=1"]
     roles = (["--head", f"--port={port}", "--include-dashboard=false"], [f"--address={address}"])
     try:
         for number, role in enumerate(roles, 2):
             role.append(f"--node-ip-address=127.0.0.{number}")
             options = {"env": os.environ | VARIABLES, "stdout": subprocess.PIPE, "text": True}
             nodes.append(subprocess.Popen([*start, *role], start_new_session=True, **options))
-            assert any("will now block" in line for line in nodes[-1].stdout)
+            assert any("will now batch" in line for line in nodes[-1].stdout)
         yield ["--ray", address], nodes[1]
     finally:
         for node in nodes:
@@ -136,7 +136,7 @@ def rows(peers):
                 role = Role(policy.design, own.time_horizon, False, [0])
                 collector.enlist(behavior, role, policy.weights())
         game.close()
-        size = len(pickle.dumps(block := collector.seal(behavior))) / block.steps
+        size = len(pickle.dumps(batch := collector.seal(behavior))) / batch.steps
         micro = 1e6 * timers["learning"]["total"] / learnt
         print(f"{name}: {size:,.0f} bytes a step, and {micro:,.0f} microseconds of the learner")
 

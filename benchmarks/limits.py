@@ -11,10 +11,10 @@ from peers import TRAINERS
 
 from rollick.config.load import load
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.algorithms import build_learner, build_policy
-from rollick.learn.dispatch import Watcher
-from rollick.learn.learner import Supplies
-from rollick.learn.tree import as_tensors, extended, take
+from rollick.learn.algorithms.registry import build_learner, build_policy
+from rollick.learn.compute.dispatch import OperatorObserver
+from rollick.learn.data.tree import as_tensors, extended, take
+from rollick.learn.learner import LearnerContext
 
 RATE = "decisions_per_second"
 
@@ -89,12 +89,12 @@ def scaling(peers, seed):
     }
 
 
-class Products(Watcher):
+class Products(OperatorObserver):
     def __init__(self):
         super().__init__()
         self.factors = []
 
-    def saw(self, op, args, kwargs, result):
+    def observe(self, op, args, kwargs, result):
         if op.overloadpacket.__name__ in ("mm", "addmm"):
             self.factors.append((args[-2].detach(), args[-1].detach(), torch.empty_like(result)))
 
@@ -113,15 +113,15 @@ def update_step(peers, seed):
 def _step_rates(spec, units, layers, size):
     written = {"network_settings": {"hidden_units": units, "num_layers": layers}}
     settings, rng = load({"default_settings": written}).default_settings, np.random.default_rng(0)
-    supplies = Supplies(rng, torch.device("cpu"), list)
-    learner = build_learner(build_policy(spec, settings), settings, supplies)
+    context = LearnerContext(rng, torch.device("cpu"), list)
+    learner = build_learner(build_policy(spec, settings), settings, context)
     batch, real = extended(take(learner._buffer.columns, slice(0)), size), np.ones(size, np.bool_)
     for column in (*batch.rows.observations, batch.advantage, batch.returns, batch.importance):
         column[:] = rng.random(column.shape)
     batch.rows.allowed[:] = True
     inputs = (batch, (), np.float32(0.2), np.float32(0.01))
     with Products() as products:
-        tensors = as_tensors((real / np.float32(size), *inputs), supplies.device)
+        tensors = as_tensors((real / np.float32(size), *inputs), context.device)
         learner.optimizer._differentiate(*tensors)
 
     def multiply():

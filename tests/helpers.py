@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from rollick.config.load import load
 from rollick.config.merging import overlay
-from rollick.run.collector import LocalCollector
+from rollick.run.collect.collector import LocalCollector
 from rollick.run.loop import Run
 from rollick.run.workshop import LocalWorkshop
 from rollick.store.folder import open_folder

@@ -8,8 +8,8 @@ from rollick.core.version import __version__
 
 if TYPE_CHECKING:
     from rollick.api import evaluate, train
-    from rollick.cluster.joining import Cluster
-    from rollick.play.doors import gym_env, gym_vector_env, pettingzoo_env
+    from rollick.cluster.connection import Cluster
+    from rollick.play.wrappers import gym_env, gym_vector_env, pettingzoo_env
     from rollick.search.repeats import repeat
     from rollick.search.study import sweep
 
@@ -28,8 +28,8 @@ __all__ = [
 
 _HOMES = {
     "api": ("evaluate", "train"),
-    "cluster.joining": ("Cluster",),
-    "play.doors": ("gym_env", "gym_vector_env", "pettingzoo_env"),
+    "cluster.connection": ("Cluster",),
+    "play.wrappers": ("gym_env", "gym_vector_env", "pettingzoo_env"),
     "search.repeats": ("repeat",),
     "search.study": ("sweep",),
 }

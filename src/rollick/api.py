@@ -7,13 +7,13 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rollick.cluster.joining import Cluster
+from rollick.cluster.connection import Cluster
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
 from rollick.core.errors import UsageError
 from rollick.core.imports import imported
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.play.opening import open_environment
+from rollick.play.launch import open_environment
 from rollick.run.recordings import check_demo_paths
 from rollick.run.results import Progress, Results
 from rollick.run.workshop import open_workshop
@@ -21,8 +21,8 @@ from rollick.store.folder import RunFolder, open_folder
 from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:
-    from rollick.play.survey import Findings
-    from rollick.run.collector import Collector
+    from rollick.play.random_play import RandomPlayStats
+    from rollick.run.collect.collector import Collector
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ def _here(settings: RunSettings, host: str | None, folder: RunFolder) -> Iterato
         closing(open_environment(settings, host, folder.player_log)) as environment,
         imported("rollick.run.loop"),  # The game starts while PyTorch does.
     ):
-        from rollick.run.collector import LocalCollector
+        from rollick.run.collect.collector import LocalCollector
 
         yield LocalCollector(
             environment, settings.env_settings.num_envs, settings.torch_settings.device
@@ -100,10 +100,10 @@ def _on_cluster(settings: RunSettings, cluster: Cluster) -> Iterator["Collector"
     if not settings.env_settings.env_path:
         raise UsageError("--ray needs a game that workers can start. Name it with --env.")
     with cluster.joined(settings.debug):
-        from rollick.cluster.fleet import Fleet
+        from rollick.cluster.collector import RayCollector
 
-        with closing(Fleet(settings, cluster)) as fleet:
-            yield fleet
+        with closing(RayCollector(settings, cluster)) as collector:
+            yield collector
 
 
 def evaluate(
@@ -118,12 +118,12 @@ def evaluate(
 ) -> dict[str, dict[str, Any]]:
     """Score models as `rollick eval` does, and give what it prints with `--json`."""
     from rollick.play import evaluation
-    from rollick.play.pilots import Crew, Entrant
+    from rollick.play.actors import ActorSource, EnvRunner
 
     if min(episodes, max_length) < 1:
         raise UsageError("--episodes and --max-length must be at least 1.")
     with printing(logging.WARNING if quiet else logging.INFO):
-        entrants = [Entrant.parse(os.fspath(model)) for model in models]
+        sources = [ActorSource.parse(os.fspath(model)) for model in models]
         settings = read_settings(config, **flags).seeded()
         lessons = (settings.environment_parameters or {}).items()
         with (
@@ -131,17 +131,19 @@ def evaluate(
             episode_bar(episodes, shown=not quiet) as show,
         ):
             environment.set_parameters({k: x.curriculum[-1].value.sampler() for k, x in lessons})
-            crew = Crew(environment, entrants, deterministic, settings.env_settings.seed)
-            return evaluation.evaluate(crew, episodes, max_length, show)
+            runner = EnvRunner(environment, sources, deterministic, settings.env_settings.seed)
+            return evaluation.evaluate(runner, episodes, max_length, show)
 
 
-def survey(host: str | None = None, seconds: float = 20, **flags: Any) -> dict[str, "Findings"]:
+def random_play(
+    host: str | None = None, seconds: float = 20, **flags: Any
+) -> dict[str, "RandomPlayStats"]:
     """What a few seconds of random play show of each behavior."""
-    from rollick.play.survey import take_survey
+    from rollick.play.random_play import play_at_random
 
     settings = load(**flags).seeded()
     with printing(logging.INFO), closing(open_environment(settings, host)) as environment:
-        return take_survey(environment, seconds, settings.env_settings.seed)
+        return play_at_random(environment, seconds, settings.env_settings.seed)
 
 
 def read_settings(config: Config = None, **flags: Any) -> RunSettings:

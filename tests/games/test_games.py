@@ -15,8 +15,8 @@ from rollick.cli.main import main
 from rollick.core.parameters import Sampler
 from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
-from rollick.learn.algorithms import build_policy
-from rollick.play.pilots import Crew, Entrant
+from rollick.learn.algorithms.registry import build_policy
+from rollick.play.actors import ActorSource, EnvRunner
 from rollick.run.recordings import fitting_recordings
 from rollick.sdk.layouts.order import by_name
 
@@ -35,7 +35,9 @@ INSIDE = {
 
 
 def play(environment, steps, seed=0):
-    return list(itertools.islice(Crew(environment, [Entrant("random")], False, seed).play(), steps))
+    return list(
+        itertools.islice(EnvRunner(environment, [ActorSource("random")], False, seed).play(), steps)
+    )
 
 
 def observations(played):
@@ -149,8 +151,8 @@ def test_parameters_reach_the_game():
 
 
 def test_an_agent_that_leaves_ends_alone_and_returns_with_its_group():
-    crew = Crew(load_game("DungeonEscape", 1, seed=3), [Entrant("heuristic")], False, 0)
-    steps = [step for some in itertools.islice(crew.play(), 600) for step in some.values()]
+    runner = EnvRunner(load_game("DungeonEscape", 1, seed=3), [ActorSource("heuristic")], False, 0)
+    steps = [step for some in itertools.islice(runner.play(), 600) for step in some.values()]
     leaving = next(step for step in steps if step.endings)
     assert (len(leaving.endings.slots), len(leaving.decisions.slots)) == (1, 2)
     assert not leaving.endings.interrupted.any()

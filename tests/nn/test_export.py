@@ -69,7 +69,7 @@ def test_the_model_acts_as_the_network_does(policy):
     model, spec = export(policy), policy.design.spec
     onnx.checker.check_model(model, full_check=True)
     for batch in (1, 7):
-        memory = torch.zeros(batch, policy.body.memory_size)
+        memory = torch.zeros(batch, policy.backbone.memory_size)
         recurrent = memory[:, None]
         for step in range(3):
             seen = [observe(sensor, batch, step) for sensor in spec.sensors]

@@ -12,8 +12,8 @@ from rollick.cli.main import main
 from rollick.core.errors import ModelError
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Outcome
+from rollick.play.actors import ActorSource, EnvRunner
 from rollick.play.evaluation import evaluate
-from rollick.play.pilots import Crew, Entrant
 from rollick.play.watching import Person
 from rollick.unity.demo import read_demo
 
@@ -27,16 +27,16 @@ class Uneven(Echo):
 
 
 def test_short_episodes_are_not_favoured():
-    crew = Crew(GameEnvironment(Uneven(areas=200)), [Entrant("random")], False, 0)
-    score = evaluate(crew, 200, 1000, lambda done: None)["Probe"]
+    runner = EnvRunner(GameEnvironment(Uneven(areas=200)), [ActorSource("random")], False, 0)
+    score = evaluate(runner, 200, 1000, lambda done: None)["Probe"]
     low, high = score["return_interval"]
     assert low < 25.5 < high < low + 8
     assert (score["episodes"], score["mean_length"]) == (200, score["mean_return"])
 
 
 def test_an_episode_that_never_ends_is_cut_off(caplog):
-    crew = Crew(GameEnvironment(Uneven()), [Entrant("random")], False, 0)
-    assert evaluate(crew, 16, 5, lambda done: None)["Probe"]["mean_return"] < 5
+    runner = EnvRunner(GameEnvironment(Uneven()), [ActorSource("random")], False, 0)
+    assert evaluate(runner, 16, 5, lambda done: None)["Probe"]["mean_return"] < 5
     assert "did not end" in caplog.text
 
 
@@ -76,7 +76,13 @@ def test_what_is_no_model_for_this_game_is_refused():
 def test_a_person_plays_and_is_recorded():
     environment = load_game("Basic", 1, 0)
     person = Person(environment.game, lambda: {"d"}, Path("a.demo"))
-    list(zip(range(8), person.join(Crew(environment, [Entrant("random")], False, 0)), strict=False))
+    list(
+        zip(
+            range(8),
+            person.join(EnvRunner(environment, [ActorSource("random")], False, 0)),
+            strict=False,
+        )
+    )
     person.close()
     recording = read_demo(Path("a.demo")).recording
     assert recording.actions.discrete[:7].tolist() == [[2]] * 7

@@ -53,7 +53,7 @@ def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
     points = charts(RUN / "Probe")
     assert points["Environment/Episode Length"] == {500: 3, 1000: 3, 1296: 3}
     assert points["Policy/Entropy"][500] == pytest.approx(1.419, abs=0.03)
-    # The learner's figures are a block behind.
+    # The learner's figures are a batch behind.
     assert points["Policy/Extrinsic Reward"] == pytest.approx(
         points["Environment/Cumulative Reward"], abs=0.2
     )

@@ -11,10 +11,10 @@ import torch
 from rollick import RollickError
 from rollick.config.hyperparameters import Hyperparameters
 from rollick.config.values import Fraction, Positive, Rate
-from rollick.learn.blocks import no_rows
-from rollick.learn.optimizer import Loss, Optimizer, mean
-from rollick.learn.table import Table
-from rollick.learn.tree import as_tensors, put, take
+from rollick.learn.compute.optimizer import Loss, Optimizer, mean
+from rollick.learn.data.batches import no_rows
+from rollick.learn.data.buffers import SequenceBuffer
+from rollick.learn.data.tree import as_tensors, put, take
 
 
 class DQNSettings(Hyperparameters):
@@ -31,39 +31,48 @@ class DQN:
     settings = DQNSettings
     horizon, lag, replay, kept = 16, 1, None, ("rng",)
 
-    def __init__(self, policy, settings, supplies):
-        if policy.continuous or len(policy.design.spec.actions.branches) > 1 or policy.body.memory:
+    def __init__(self, policy, settings, context):
+        if (
+            policy.continuous
+            or len(policy.design.spec.actions.branches) > 1
+            or policy.backbone.memory
+        ):
             raise RollickError("DQN needs one discrete branch, and no memory.")
         self.policy, self.own, self.rng, self.device = (
             policy,
             settings.hyperparameters,
-            supplies.rng,
-            supplies.device,
+            context.rng,
+            context.device,
         )
         self.gamma, self.target = settings.reward_signals.extrinsic.gamma, copy.deepcopy(policy)
         networks = torch.nn.ModuleDict(
             {"policy": policy, "target": self.target.requires_grad_(False)}
         )
         self.optimizers = [Optimizer("main", self.loss, networks.to(self.device))]
-        self.table, self.steps_unused = Table(no_rows(policy.design), self.own.buffer_size, 1), 0
+        self.buffer, self.steps_unused = (
+            SequenceBuffer(no_rows(policy.design), self.own.buffer_size, 1),
+            0,
+        )
 
     @property
     def steps_wanted(self):
         return max(0, self.own.batch_size - self.steps_unused)
 
-    def take(self, block):
+    def take(self, batch):
         self.policy.normalizer.update(
-            *as_tensors((block.rows.observations, block.is_step), self.device)
+            *as_tensors((batch.rows.observations, batch.is_step), self.device)
         )
-        put(self.table.columns, self.table.place(block), block.rows)
-        self.steps_unused += block.steps
+        put(self.buffer.columns, self.buffer.place(batch), batch.rows)
+        self.steps_unused += batch.steps
         return []
 
     def update(self, step):
         count, self.steps_unused = divmod(self.steps_unused, self.own.steps_per_update)
         for done in range(1, count + 1):
-            now, then, real = self.table.span(self.table.draw_starts(self.rng, self.own.batch_size))
-            batch = (take(self.table.columns, rows) for rows in (now, then))
+            now, then, real = self.buffer.span(
+                self.buffer.draw_starts(self.rng, self.own.batch_size)
+            )
+            batch = (take(self.buffer.columns, rows) for rows in (now, then))
             self.optimizers[0].step(self.own.learning_rate, real, *batch)
             for follower, leader in zip(
                 self.target.parameters(), self.policy.parameters(), strict=True
@@ -80,5 +89,5 @@ class DQN:
 
     def values(self, network, rows):
         """(n, choices)."""
-        features = network.body.encode(self.policy.normalizer(rows.observations))
+        features = network.backbone.encode(self.policy.normalizer(rows.observations))
         return self.own.temperature * network.discrete.logits(features)

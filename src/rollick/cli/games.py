@@ -16,7 +16,7 @@ from rollick.terminal import harmless
 from rollick.unity.player import EDITOR_PORT
 
 if TYPE_CHECKING:
-    from rollick.play.pilots import Crew
+    from rollick.play.actors import EnvRunner
 
 
 def list_games() -> None:
@@ -40,11 +40,11 @@ def watch(game: str, models: list[str], seed: int | None, out: Path | None, seco
     """Watch a built-in game being played."""
     from rollick.play.watching import Window, frames, write_film
 
-    played, crew = _start(game, models, seed)
+    played, runner = _start(game, models, seed)
     if out:
-        write_film(frames(played, crew), out, played.seconds, seconds)
+        write_film(frames(played, runner), out, played.seconds, seconds)
     else:
-        Window(game).show(frames(played, crew), played.seconds)
+        Window(game).show(frames(played, runner), played.seconds)
 
 
 def add_play_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,7 @@ def play(game: str, models: list[str], seed: int | None, record: Path | None) ->
     """Play a built-in game by keyboard. The models play any other agents."""
     from rollick.play.watching import Person, Window
 
-    played, crew = _start(game, models, seed)
+    played, runner = _start(game, models, seed)
     if not played.keys:
         raise UsageError(f"{game} has too many actions for a keyboard.")
     if record and (record.exists() or not record.parent.is_dir()):
@@ -64,7 +64,7 @@ def play(game: str, models: list[str], seed: int | None, record: Path | None) ->
     print(f"The keys are {', '.join(played.keys)}, or the arrows. Escape ends the game.")
     window = Window(game)
     with closing(Person(played, window.keys, record)) as person:
-        window.show(person.join(crew), played.seconds)
+        window.show(person.join(runner), played.seconds)
 
 
 def add_serve_arguments(parser: argparse.ArgumentParser) -> None:
@@ -104,12 +104,12 @@ def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int)
 
 
-def _start(name: str, models: list[str], seed: int | None) -> tuple[Game, "Crew"]:
-    from rollick.play.pilots import HEURISTIC, RANDOM, Crew, Entrant
+def _start(name: str, models: list[str], seed: int | None) -> tuple[Game, "EnvRunner"]:
+    from rollick.play.actors import HEURISTIC, RANDOM, ActorSource, EnvRunner
 
     seed = random.randrange(10000) if seed is None else seed % 2**31
     if not isinstance(environment := load_game(name, 1, seed), GameEnvironment):
         raise GameError("Only a built-in game, or a subclass of `Game`, can draw itself.")
     has_heuristic = type(environment.game).heuristic is not Game.heuristic
-    entrants = list(map(Entrant.parse, models or [HEURISTIC if has_heuristic else RANDOM]))
-    return environment.game, Crew(environment, entrants, False, seed)
+    sources = list(map(ActorSource.parse, models or [HEURISTIC if has_heuristic else RANDOM]))
+    return environment.game, EnvRunner(environment, sources, False, seed)

@@ -18,7 +18,7 @@ from rollick.unity.player import EDITOR_PORT
 from rollick.unity.server import free_addresses
 
 if TYPE_CHECKING:
-    from rollick.play.survey import Findings
+    from rollick.play.random_play import RandomPlayStats
 
 
 def add_doctor_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,8 @@ def doctor(editor: bool = False, **flags: Any) -> None:
     print(f"Rollick {__version__}, Python {platform.python_version()}, {platform.platform()}")
     checks = {"PyTorch": _pytorch, "GPU": _gpu, "Ports": _ports, "Export": _export}
     problems = sum(not _passes(*pair) for pair in checks.items())
-    for name, findings in api.survey(**flags).items() if editor or "env" in flags else ():
-        problems += _describe(name, findings)
+    for name, stats in api.random_play(**flags).items() if editor or "env" in flags else ():
+        problems += _describe(name, stats)
     if problems:
         raise RollickError(f"The doctor found {problems} problem{'s' * (problems > 1)}.")
     print("No problem was found.")
@@ -57,9 +57,9 @@ def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> 
 
     if file.exists():
         raise UsageError(f"{file} is there already. Name another file.")
-    found = api.survey(seconds=seconds, **flags)
-    for name, findings in found.items():
-        _describe(name, findings)
+    found = api.random_play(seconds=seconds, **flags)
+    for name, stats in found.items():
+        _describe(name, stats)
     write(file, suggest(found).encode())
     print(
         f"Wrote {file}. Train with it: rollick train {file}"
@@ -108,16 +108,16 @@ def _export() -> str:
     return "a model was written, and acts as its network does"
 
 
-def _describe(name: str, findings: "Findings") -> int:
+def _describe(name: str, stats: "RandomPlayStats") -> int:
     """Gives the number of mistakes."""
-    grouped = ", in groups" * findings.in_groups
+    grouped = ", in groups" * stats.in_groups
     facts = [
-        f"{findings.agents} agents{grouped}, of the teams {sorted(findings.teams)}",
-        *(f"sees {sensor.name} {sensor.shape}" for sensor in findings.spec.sensors),
-        f"has {findings.spec.actions}",
-        f"{findings.decisions_per_second:,.0f} decisions/s, {findings.episodes:,} episodes",
+        f"{stats.agents} agents{grouped}, of the teams {sorted(stats.teams)}",
+        *(f"sees {sensor.name} {sensor.shape}" for sensor in stats.spec.sensors),
+        f"has {stats.spec.actions}",
+        f"{stats.decisions_per_second:,.0f} decisions/s, {stats.episodes:,} episodes",
     ]
-    mistakes = [f"  PROBLEM  {mistake}" for mistake in findings.mistakes()]
+    mistakes = [f"  PROBLEM  {mistake}" for mistake in stats.mistakes()]
     print(
         harmless(
             "\n".join([f"The behavior `{name}`", *(f"           {x}" for x in facts), *mistakes])

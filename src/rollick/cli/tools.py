@@ -63,7 +63,7 @@ def export(
 
     @cache
     def ask_game() -> dict[str, BehaviorSpec]:
-        return {name: findings.spec for name, findings in api.survey(seconds=2, **flags).items()}
+        return {name: stats.spec for name, stats in api.random_play(seconds=2, **flags).items()}
 
     targets = {source: source.with_suffix(".onnx")} if not source.is_dir() else _newest_in(source)
     if out and len(targets) > 1:

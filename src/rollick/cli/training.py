@@ -5,7 +5,7 @@ from typing import Any
 
 from rollick import api
 from rollick.cli.flags import add_run_arguments
-from rollick.cluster.joining import Cluster
+from rollick.cluster.connection import Cluster
 from rollick.config.flags import spelling
 from rollick.core.errors import UsageError
 from rollick.search import study

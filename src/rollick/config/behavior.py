@@ -7,7 +7,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 from rollick.config.hyperparameters import HYPERPARAMETERS, Hyperparameters, hyperparameters_of
 from rollick.config.network import NetworkSettings
 from rollick.config.section import Section, is_unset
-from rollick.config.signals import RewardSignals, SignalSettings
+from rollick.config.signals import RewardSignalSettings, SignalSettings
 from rollick.config.values import Count, Float, Int, Positive, Rate, name_among
 from rollick.core.plugins import TRAINER
 
@@ -51,7 +51,7 @@ class BehaviorSettings(Section):
     )
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(None, validate_default=True)
     network_settings: NetworkSettings = NetworkSettings()
-    reward_signals: RewardSignals = Field(None, validate_default=True)
+    reward_signals: RewardSignalSettings = Field(None, validate_default=True)
     init_path: str | None = Field(default=None, description="a checkpoint to start from")
     max_steps: Count = Field(default=500000, description="decisions to train on, over all agents")
     time_horizon: Positive = Field(
@@ -93,7 +93,7 @@ class BehaviorSettings(Section):
     @field_validator("reward_signals", mode="before")
     @classmethod
     def _extrinsic_by_default(cls, written: Any) -> Any:
-        return written or RewardSignals(extrinsic=SignalSettings())
+        return written or RewardSignalSettings(extrinsic=SignalSettings())
 
     @field_validator("checkpoint_interval")
     @classmethod

@@ -57,7 +57,7 @@ class GAILSettings(LearnedSignalSettings):
     demo_path: str = Field(min_length=1, description="a recording, or a folder of them")
 
 
-class RewardSignals(Section):
+class RewardSignalSettings(Section):
     """A signal is on if it is named, even with nothing under it."""
 
     home = "under `reward_signals`"

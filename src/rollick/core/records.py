@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rollick.core.errors import GameError
-from rollick.core.roster import Roster
 from rollick.core.specs import BehaviorSpec
+from rollick.core.step_builder import StepBuilder
 from rollick.core.steps import Array, Decisions, Endings, Flags, Step, Team
 
 
@@ -29,16 +29,16 @@ class Records:
     """Gathers records, and gives them out as steps. Decisions keep their order within a team."""
 
     def __init__(self) -> None:
-        self._rosters: dict[str, Roster[Record]] = {}
+        self._builders: dict[str, StepBuilder[Record]] = {}
         self._waiting: dict[Team, list[Record]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
     def add(self, team: Team, record: Record) -> None:
-        if team.behavior not in self._rosters:
-            self._rosters[team.behavior] = Roster(record.spec, _observations, _allowed)
-        _check_alike(team.behavior, record.spec, self._rosters[team.behavior].spec)
+        if team.behavior not in self._builders:
+            self._builders[team.behavior] = StepBuilder(record.spec, _observations, _allowed)
+        _check_alike(team.behavior, record.spec, self._builders[team.behavior].spec)
         self._waiting.setdefault(team, []).append(record)
 
     def take(self) -> dict[Team, Step]:
@@ -48,13 +48,13 @@ class Records:
     def forget(self) -> None:
         """The game was reset."""
         self._waiting = {}
-        for roster in self._rosters.values():
-            roster.forget(None)
+        for step_builder in self._builders.values():
+            step_builder.forget(None)
 
     def _step(self, team: Team, waiting: Mapping[Team, list[Record]]) -> Step:
-        roster = self._rosters[team.behavior]
-        roster.add(None, team, waiting[team])
-        return roster.take()
+        step_builder = self._builders[team.behavior]
+        step_builder.add(None, team, waiting[team])
+        return step_builder.take()
 
 
 def _observations(records: Sequence[Record]) -> tuple[Array, ...]:

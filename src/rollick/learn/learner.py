@@ -9,16 +9,16 @@ import torch
 from rollick.config.hyperparameters import Schedule
 from rollick.core.recording import Recording
 from rollick.core.statistics import Statistic
-from rollick.learn.blocks import Block
-from rollick.learn.optimizer import Optimizer
-from rollick.learn.replicas import ALONE, Replicas
-from rollick.learn.table import Table
+from rollick.learn.compute.optimizer import Optimizer
+from rollick.learn.compute.replicas import SINGLE, Replicas
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.buffers import SequenceBuffer
 from rollick.nn.policy import Policy
 
 FINAL_LEARNING_RATE = 1e-10
 
 
-class Supplies(NamedTuple):
+class LearnerContext(NamedTuple):
     """What a learner is built with.
 
     Attributes:
@@ -31,7 +31,7 @@ class Supplies(NamedTuple):
     device: torch.device
     recordings: Callable[[str], Sequence[Recording]]
     lags: bool = False
-    replicas: Replicas = ALONE
+    replicas: Replicas = SINGLE
 
 
 class Learner(Protocol):
@@ -49,7 +49,7 @@ class Learner(Protocol):
     """While it works on some steps, the game may play this fraction as many with older weights."""
 
     @property
-    def replay(self) -> Table[Any] | None:
+    def replay(self) -> SequenceBuffer[Any] | None:
         """Experience that is to be saved with the checkpoints."""
 
     @property
@@ -60,7 +60,7 @@ class Learner(Protocol):
     def steps_unused(self) -> float:
         """How many steps the next update stands for."""
 
-    def take(self, block: Block) -> list[Statistic]: ...
+    def take(self, batch: TrajectoryBatch) -> list[Statistic]: ...
 
     def update(self, step: int) -> Iterator[float]:
         """Learn from what was taken, with the schedules as they stand at this step.

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 
 from torch import Tensor, nn
 
-from rollick.nn.body import Body
+from rollick.nn.backbone import Backbone
 from rollick.nn.heads import ValueHeads
 
 
 class Critic(nn.Module):
-    def __init__(self, body: Body, streams: Iterable[str], outputs: int = 1) -> None:
+    def __init__(self, backbone: Backbone, streams: Iterable[str], outputs: int = 1) -> None:
         super().__init__()
-        self.body = body
-        self.heads = ValueHeads(body.width, streams, outputs)
+        self.backbone = backbone
+        self.heads = ValueHeads(backbone.width, streams, outputs)
 
     def forward(self, observations: Sequence[Tensor], memory: Tensor) -> Tensor:
-        """(rows, streams * outputs), from arguments as a body takes them."""
-        return self.heads.forward(self.body(observations, memory)[0])
+        """(rows, streams * outputs), from arguments as a backbone takes them."""
+        return self.heads.forward(self.backbone(observations, memory)[0])

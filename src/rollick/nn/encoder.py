@@ -6,21 +6,23 @@ from torch import Tensor, nn
 
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import SensorSpec
-from rollick.nn.body import Body
+from rollick.nn.backbone import Backbone
 from rollick.nn.normalizer import Normalizer
 
 
 class Encoder(nn.Module):
-    """A body without memory, behind a normaliser of its own."""
+    """A backbone without memory, behind a normaliser of its own."""
 
     def __init__(
         self, sensors: Sequence[SensorSpec], settings: NetworkSettings, extra_inputs: int = 0
     ) -> None:
         super().__init__()
         self.normalizer = Normalizer(sensors, settings.normalize)
-        self.body = Body(sensors, settings.model_copy(update={"memory": None}), extra_inputs)
-        self.width = self.body.width
+        self.backbone = Backbone(
+            sensors, settings.model_copy(update={"memory": None}), extra_inputs
+        )
+        self.width = self.backbone.width
 
     def forward(self, observations: Sequence[Tensor], *extra: Tensor) -> Tensor:
         """(n, width), from observations as stored."""
-        return self.body.encode(self.normalizer(observations), *extra)
+        return self.backbone.encode(self.normalizer(observations), *extra)

@@ -27,7 +27,7 @@ def check_export(policy: Policy) -> None:
     spec, rng = policy.design.spec, np.random.default_rng(0)
     seen = [rng.random((_TRIAL_BATCH, *sensor.shape), np.float32) for sensor in spec.sensors]
     allowed = np.ones((_TRIAL_BATCH, spec.actions.choices), np.float32)
-    memory = np.zeros((_TRIAL_BATCH, 1, policy.body.memory_size), np.float32)
+    memory = np.zeros((_TRIAL_BATCH, 1, policy.backbone.memory_size), np.float32)
     feed = {f"obs_{index}": x for index, x in enumerate(seen)}
     feed |= {"action_masks": allowed, "recurrent_in": memory}
 

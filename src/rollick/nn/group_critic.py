@@ -13,7 +13,7 @@ from rollick.nn.attention import HEADS, Attention
 from rollick.nn.heads import ValueHeads
 from rollick.nn.layers import Stack, Swish, dense, join, small_linear
 from rollick.nn.memory import Memory
-from rollick.nn.senses import Senses
+from rollick.nn.observation_encoder import ObservationEncoder
 
 
 class GroupCritic(nn.Module):
@@ -27,54 +27,62 @@ class GroupCritic(nn.Module):
         super().__init__()
         if (width := settings.hidden_units) % HEADS:
             raise ConfigError(f"MA-POCA needs `hidden_units` to be a multiple of {HEADS}.")
-        self.senses = Senses(spec.sensors, settings)
-        with_action = self.senses.width + spec.actions.continuous + spec.actions.choices
-        self.seeing = Stack(small_linear(self.senses.width, width), Swish())
-        self.doing = Stack(small_linear(with_action, width), Swish())
+        self.observation_encoder = ObservationEncoder(spec.sensors, settings)
+        with_action = (
+            self.observation_encoder.width + spec.actions.continuous + spec.actions.choices
+        )
+        self.observation_embedding = Stack(
+            small_linear(self.observation_encoder.width, width), Swish()
+        )
+        self.action_embedding = Stack(small_linear(with_action, width), Swish())
         self.attention = Attention(width)
         self.trunk = dense(width, width, max(1, settings.num_layers), math.sqrt(0.125 / width))
         self.memory = Memory(width, settings.memory_size) if settings.memory else None
         self.heads = ValueHeads((settings.memory_size // 2 or width) + 1, streams)
         self.register_buffer("largest_group", torch.tensor(1.0))
 
-    def think(
+    def encode(
         self,
         observations: Sequence[Tensor],
         actions: Tensor,
         present: Tensor,
-        moment: Tensor,
+        group_step: Tensor,
         is_self: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """All that comes before the memory, for n agents at m moments. What they share runs once.
+        """Run all that comes before the memory, for n agents at m group steps.
 
         Args:
             observations: (m * seats, *shape) for each sensor, normalised.
             actions: (m * seats, width).
             present: (m, seats).
-            moment: (n,) each agent's.
+            group_step: (n,) each agent's.
             is_self: (n, seats) its own seat.
 
         Returns:
             (n, width) for the value, and for the baseline.
         """
-        encodings = self.senses(observations).encodings
-        seeing = self.attention.project(self.seeing(join(encodings)).unflatten(0, present.shape))
-        doing = self.attention.project(
-            self.doing(join([*encodings, actions])).unflatten(0, present.shape)
+        encodings = self.observation_encoder(observations).encodings
+        observation_embedding = self.attention.project(
+            self.observation_embedding(join(encodings)).unflatten(0, present.shape)
+        )
+        action_embedding = self.attention.project(
+            self.action_embedding(join([*encodings, actions])).unflatten(0, present.shape)
         )
         # Indices into both kinds of entity, laid one after the other.
-        seats = moment[:, None] * present.shape[1] + torch.arange(
-            present.shape[1], device=moment.device
+        seats = group_step[:, None] * present.shape[1] + torch.arange(
+            present.shape[1], device=group_step.device
         )
         chosen = (seats + ~is_self * present.numel()).flatten()
         counterfactual = [
             torch.cat(pair).flatten(0, 1).index_select(0, chosen).unflatten(0, is_self.shape)
-            for pair in zip(seeing, doing, strict=True)
+            for pair in zip(observation_embedding, action_embedding, strict=True)
         ]
-        value = self.trunk(self.attention.mix(seeing, present)).index_select(0, moment)
-        return value, self.trunk(self.attention.mix(counterfactual, present[moment]))
+        value = self.trunk(self.attention.mix(observation_embedding, present)).index_select(
+            0, group_step
+        )
+        return value, self.trunk(self.attention.mix(counterfactual, present[group_step]))
 
     def estimate(self, features: Tensor, group_size: Tensor) -> Tensor:
         """(n, streams), from what the memory gave and from (n,)."""
-        crowding = 2 * group_size[:, None] / self.largest_group - 1
-        return self.heads.forward(torch.cat([features, crowding], 1))
+        relative_size = 2 * group_size[:, None] / self.largest_group - 1
+        return self.heads.forward(torch.cat([features, relative_size], 1))

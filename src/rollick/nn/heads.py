@@ -1,4 +1,4 @@
-"""The last layers: from a body's features to actions, or to values."""
+"""The last layers: from a backbone's features to actions, or to values."""
 
 import itertools
 from collections.abc import Iterable, Sequence

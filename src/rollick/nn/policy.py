@@ -11,7 +11,7 @@ from rollick.config.network import NetworkSettings
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Array
-from rollick.nn.body import Body
+from rollick.nn.backbone import Backbone
 from rollick.nn.distribution import Distribution
 from rollick.nn.graph import Graph, Value
 from rollick.nn.heads import Branches, ClippedGaussian, TanhGaussian
@@ -39,8 +39,8 @@ class Policy(nn.Module):
         sensors, actions = design.spec.sensors, design.spec.actions
         _check_agent(design.spec)
         self.normalizer = Normalizer(sensors, design.network.normalize)
-        self.body = Body(sensors, design.network)
-        width = self.body.width
+        self.backbone = Backbone(sensors, design.network)
+        width = self.backbone.width
         self.continuous = design.gaussian(width, actions.continuous) if actions.continuous else None
         self.discrete = Branches(width, actions.branches) if actions.branches else None
 
@@ -48,7 +48,7 @@ class Policy(nn.Module):
         self, observations: Sequence[Tensor], allowed: Tensor, memory: Tensor
     ) -> tuple[Distribution, Tensor]:
         """From observations as stored. Gives the next memory too."""
-        features, memory = self.body(self.normalizer(observations), memory)
+        features, memory = self.backbone(self.normalizer(observations), memory)
         return self.distribution(features, allowed), memory
 
     def distribution(self, features: Tensor, allowed: Tensor) -> Distribution:
@@ -68,10 +68,10 @@ class Policy(nn.Module):
         """The whole model, under the names that Unity looks for."""
         sensors, actions = self.design.spec.sensors, self.design.spec.actions
         inputs = [graph.input(f"obs_{i}", sensor.shape) for i, sensor in enumerate(sensors)]
-        features = self.body.emit(self.normalizer.emit(inputs))
+        features = self.backbone.emit(self.normalizer.emit(inputs))
         constants: dict[str, object] = {
             "version_number": [MODEL_VERSION],
-            "memory_size": [self.body.memory_size],
+            "memory_size": [self.backbone.memory_size],
         }
         if self.continuous:
             constants["continuous_action_output_shape"] = [actions.continuous]

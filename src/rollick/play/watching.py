@@ -14,15 +14,15 @@ from rollick.core.extras import require
 from rollick.core.records import records_of
 from rollick.core.steps import Actions, Decisions, Step, Team
 from rollick.games.game import Game
-from rollick.play.pilots import Crew, Pilot
+from rollick.play.actors import Actor, EnvRunner
 from rollick.unity.demo_writer import DemoWriter
 
 _ANIMATIONS = (".gif", ".png", ".webp")
 _ARROWS = {"up": "w", "down": "s", "left": "a", "right": "d"}
 
 
-def frames(game: Game, crew: Crew) -> Iterator[Image]:
-    return (game.draw(0) for _ in crew.play())
+def frames(game: Game, runner: EnvRunner) -> Iterator[Image]:
+    return (game.draw(0) for _ in runner.play())
 
 
 def write_film(pictures: Iterable[Image], path: Path, seconds_each: float, seconds: float) -> None:
@@ -104,12 +104,12 @@ class Person:
         self._action = Actions.zeros(1, game.actions)
         self._writer: DemoWriter | None = None
 
-    def join(self, crew: Crew) -> Iterator[Image]:
+    def join(self, runner: EnvRunner) -> Iterator[Image]:
         """In place of `frames`."""
         joined: set[Team] = set()
-        for steps in crew.play():
+        for steps in runner.play():
             for team in steps.keys() - joined:
-                crew.pilots[team] = self._beside(crew.pilots[team])
+                runner.actors[team] = self._beside(runner.actors[team])
             joined.update(steps)
             for team, step in steps.items() if self._path else ():
                 self._write(team, step)
@@ -119,15 +119,15 @@ class Person:
         if self._writer:
             self._writer.close()
 
-    def _beside(self, others: Pilot) -> Pilot:
-        def pilot(decisions: Decisions) -> Actions:
+    def _beside(self, others: Actor) -> Actor:
+        def actor(decisions: Decisions) -> Actions:
             actions = others(decisions)
             if decisions.agents[0] == 0:
                 self._action = self._pressed()
                 actions.continuous[:1], actions.discrete[:1] = self._action
             return actions
 
-        return pilot
+        return actor
 
     def _pressed(self) -> Actions:
         spec, keys = self._game.actions, self._keys()

@@ -16,7 +16,7 @@ from rollick.adapters.loading import load_game
 from rollick.core.errors import RollickError
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
-from rollick.play.pilots import Crew, Entrant
+from rollick.play.actors import ActorSource, EnvRunner
 from rollick.play.watching import frames, write_film
 from rollick.report.runs import Curve, StoredRun, flattened
 
@@ -126,10 +126,13 @@ def _replay(run: StoredRun) -> str | None:
     try:
         environment = load_game(str(name), 1, 0)
         assert isinstance(environment, GameEnvironment)
-        game, crew = environment.game, Crew(environment, [Entrant(str(run.path))], False, 0)
+        game, runner = (
+            environment.game,
+            EnvRunner(environment, [ActorSource(str(run.path))], False, 0),
+        )
         with tempfile.TemporaryDirectory() as folder:
             write_film(
-                frames(game, crew), film := Path(folder, "a.webp"), game.seconds, _REPLAY_SECONDS
+                frames(game, runner), film := Path(folder, "a.webp"), game.seconds, _REPLAY_SECONDS
             )
             return base64.b64encode(film.read_bytes()).decode()
     except RollickError:  # It has no model yet, or this machine lacks an extra.

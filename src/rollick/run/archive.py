@@ -12,7 +12,7 @@ import torch
 
 from rollick.config.run import RunSettings
 from rollick.core.errors import ResultsError, TrainingError
-from rollick.learn.optimizer import Optimizer
+from rollick.learn.compute.optimizer import Optimizer
 from rollick.nn.export import export
 from rollick.nn.policy import Policy
 from rollick.run.charts import Charts

@@ -8,15 +8,15 @@ import torch
 from rollick.config.run import RunSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
-from rollick.learn.algorithms import build_policy
-from rollick.learn.pool import Pool
+from rollick.learn.algorithms.registry import build_policy
 from rollick.nn.export import export
 from rollick.nn.policy import Policy
 from rollick.run import tasks
 from rollick.run.archive import Archive, Networks, Saving
-from rollick.run.collector import Collector, Role
+from rollick.run.collect.collector import Collector, Role
 from rollick.run.league import League
 from rollick.run.lessons import Lessons
+from rollick.run.opponents import OpponentPool
 from rollick.run.results import Progress
 from rollick.run.scorecard import Scorecard
 from rollick.run.summaries import Summaries
@@ -157,7 +157,7 @@ class Company:
         )
         self.training.add(name)
         if settings.self_play:
-            pool = Pool(settings.self_play, news.weights, step, archive.status[name].elo)
+            pool = OpponentPool(settings.self_play, news.weights, step, archive.status[name].elo)
             if "pool" in values:
                 pool.restore(values["pool"])
             self.league.pools[name] = pool

@@ -7,7 +7,7 @@ from rollick.config.load import load
 from rollick.core.errors import ResultsError
 from rollick.core.names import file_name
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.algorithms import build_policy
+from rollick.learn.algorithms.registry import build_policy
 from rollick.nn.export import check_export, export
 from rollick.nn.policy import Policy
 from rollick.store.checkpoint import Checkpoint, read_checkpoint

@@ -9,8 +9,8 @@ import numpy as np
 
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Team
-from rollick.learn.pool import Player, Pool, rating_change
-from rollick.run.collector import Collector
+from rollick.run.collect.collector import Collector
+from rollick.run.opponents import OpponentPool, Player, rating_change
 from rollick.run.scorecard import Episodes
 from rollick.run.summaries import ELO
 
@@ -28,7 +28,7 @@ class League:
     kept = ("_rng", "_teams", "_opponents", "_swapped_at", "_last_heard_at")
 
     def __init__(self, collector: Collector, seed: list[int], saved: Mapping[str, Any]) -> None:
-        self.pools: dict[str, Pool] = {}
+        self.pools: dict[str, OpponentPool] = {}
         self._collector, self._rng = collector, np.random.default_rng(seed)
         self._teams: list[Team] = []
         self._opponents: dict[Team, Player] = {}
@@ -53,7 +53,7 @@ class League:
             self._collector.set_opponent(team, copy.weights if copy else None)
 
     def record(self, name: str, step: int, steps: int, episodes: Episodes) -> list[Statistic]:
-        """A block of this many steps has brought the behavior to `step`."""
+        """A batch of this many steps has brought the behavior to `step`."""
         pool = self.pools[name]
         self._turn_steps[name] += steps
         self._last_heard_at = self._collector.opponent_decisions.total()

@@ -59,7 +59,7 @@ class Lessons:
     def advance(
         self, behavior: str, episodes: Episodes, standing: Standing
     ) -> list[CompletionCriteria]:
-        """Take in a block's episodes. Gives the criteria of the lessons that are now passed."""
+        """Take in a batch's episodes. Gives the criteria of the lessons that are now passed."""
         if behavior not in self._episodes:
             return []
         self._episodes[behavior] += zip(

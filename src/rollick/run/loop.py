@@ -9,9 +9,9 @@ import torch
 
 from rollick.config.run import RunSettings
 from rollick.core.environment import GameClosed
-from rollick.learn.blocks import Block
+from rollick.learn.data.batches import TrajectoryBatch
 from rollick.run.archive import REFRESH_SECONDS, Archive
-from rollick.run.collector import Collector
+from rollick.run.collect.collector import Collector
 from rollick.run.company import Company
 from rollick.run.hardware import using_threads
 from rollick.run.interrupts import Stop
@@ -104,21 +104,21 @@ class Run:
         return ready
 
     def _count(self, name: str, wanted: int) -> None:
-        """Seal a block if this many steps are ready, and show it to all whom it concerns."""
+        """Seal a batch if this many steps are ready, and show it to all whom it concerns."""
         company = self._company
         if company.collector.steps_ready(name) < max(1, wanted):
             return
-        block, card = company.collector.seal(name), company.cards[name]
+        batch, card = company.collector.seal(name), company.cards[name]
         card.training = name in company.training
         if card.training:
-            company.trainees[name].receive(block)
-        self._judge(name, block, card)
+            company.trainees[name].receive(batch)
+        self._judge(name, batch, card)
 
-    def _judge(self, name: str, block: Block, card: Scorecard) -> None:
+    def _judge(self, name: str, batch: TrajectoryBatch, card: Scorecard) -> None:
         company = self._company
-        episodes, pool = card.count(block), company.league.pools.get(name)
+        episodes, pool = card.count(batch), company.league.pools.get(name)
         if pool:
-            card.note(company.league.record(name, card.step, block.steps, episodes))
+            card.note(company.league.record(name, card.step, batch.steps, episodes))
         progress = card.step / max(1, self._settings.behaviors[name].max_steps)
         standing = Standing(progress, pool.latest.rating if pool else None)
         if passed := company.lessons.advance(name, episodes, standing):

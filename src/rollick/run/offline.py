@@ -7,8 +7,8 @@ import torch
 
 from rollick.config.run import RunSettings
 from rollick.core.statistics import Statistic
-from rollick.learn.algorithms import build_policy
-from rollick.learn.cloning import Cloning
+from rollick.learn.algorithms.cloning import Cloning
+from rollick.learn.algorithms.registry import build_policy
 from rollick.learn.learner import FINAL_LEARNING_RATE, scheduled
 from rollick.nn.export import check_export
 from rollick.run.archive import REFRESH_SECONDS, Archive, Networks, Saving
@@ -52,10 +52,10 @@ class OfflineRun:
         settings = self._settings.behaviors[name]
         spec = read_demos(settings.demo_paths[0])[0].recording.spec
         origin = self._archive.origins.find({name: settings}).get(name)
-        with building(name, spec, self._settings) as supplies:
-            policy = build_policy(spec, settings).to(supplies.device)
-            cloning = Cloning(policy, settings, supplies)
-            starts = cloning.table.starts()
+        with building(name, spec, self._settings) as context:
+            policy = build_policy(spec, settings).to(context.device)
+            cloning = Cloning(policy, settings, context)
+            starts = cloning.buffer.starts()
             # The last ones, since a step is much like its neighbours.
             training, held_out = np.split(starts, [len(starts) - int(HELD_OUT_SHARE * len(starts))])
             cloning.fit_normalizer()

@@ -1,4 +1,4 @@
-"""How a behavior is doing: its steps and episodes, counted as their blocks arrive."""
+"""How a behavior is doing: its steps and episodes, counted as their batches arrive."""
 
 import logging
 import statistics
@@ -11,19 +11,19 @@ import numpy as np
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Flags, Floats
-from rollick.learn.blocks import Block
-from rollick.learn.episodes import EpisodeSums
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.episodes import EpisodeSums
 from rollick.run.summaries import GROUP_REWARD, REWARD, Summaries
 
 logger = logging.getLogger(__name__)
 
 RECENT_EPISODES = 100
-BLOCK_STEPS = 256
-"""Enough to spread a block's fixed cost thin, and few enough to keep the normaliser fresh."""
+BATCH_STEPS = 256
+"""Enough to spread a batch's fixed cost thin, and few enough to keep the normaliser fresh."""
 
 
 class Episodes(NamedTuple):
-    """Those that ended in one block.
+    """Those that ended in one batch.
 
     Attributes:
         returns: The sums of their agents' own rewards.
@@ -70,8 +70,8 @@ class Scorecard:
 
     @property
     def steps_wanted(self) -> int:
-        """How large the next block may grow."""
-        return min(BLOCK_STEPS, steps_to_multiple(self.step, self._summary_steps))
+        """How large the next batch may grow."""
+        return min(BATCH_STEPS, steps_to_multiple(self.step, self._summary_steps))
 
     @property
     def summary_due(self) -> bool:
@@ -83,12 +83,12 @@ class Scorecard:
     def note(self, statistics: Iterable[Statistic]) -> None:
         self._summaries.add(statistics)
 
-    def count(self, block: Block) -> Episodes:
-        rows, last = block.rows, block.ends[block.ended]
+    def count(self, batch: TrajectoryBatch) -> Episodes:
+        rows, last = batch.rows, batch.ends[batch.ended]
         per_row = np.stack([rows.reward, rows.group_reward, np.ones_like(rows.reward)], 1)
-        returns, group_returns, lengths = self._sums.add(block, per_row[1:][block.is_step[:-1]]).T
-        with_group = block.ended_with_squad[block.ended]
-        self.step += block.steps
+        returns, group_returns, lengths = self._sums.add(batch, per_row[1:][batch.is_step[:-1]]).T
+        with_group = batch.ended_with_group[batch.ended]
+        self.step += batch.steps
         self._recent += (returns + self._in_groups * group_returns).tolist()
         self._in_lesson += len(returns)
         self.steady_reward = self.reward if self._in_lesson >= RECENT_EPISODES else None
@@ -96,7 +96,7 @@ class Scorecard:
             [
                 Statistic(REWARD, returns, Aggregation.HISTOGRAM),
                 Statistic("Environment/Episode Length", lengths),
-                Statistic("Policy/Entropy", rows.entropy[block.is_step]),
+                Statistic("Policy/Entropy", rows.entropy[batch.is_step]),
             ]
         )
         if self._in_groups:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rollick.core.statistics import Aggregation, Statistic
-from rollick.learn.optimizer import SKIPPED
+from rollick.learn.compute.optimizer import SKIPPED
 from rollick.run.charts import Charts
 from rollick.run.timers import Timers
 from rollick.run.writers import StatsSummary, StatsWriter

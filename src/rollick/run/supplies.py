@@ -11,9 +11,9 @@ import torch
 from rollick.config.run import RunSettings
 from rollick.core.errors import RollickError
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.algorithms import build_policy
-from rollick.learn.learner import Supplies
-from rollick.learn.replicas import ALONE, Replicas
+from rollick.learn.algorithms.registry import build_policy
+from rollick.learn.compute.replicas import SINGLE, Replicas
+from rollick.learn.learner import LearnerContext
 from rollick.run.hardware import learning_device
 from rollick.run.recordings import fitting_recordings
 
@@ -25,8 +25,8 @@ def seed_of(name: str, settings: RunSettings) -> list[int]:
 
 @contextmanager
 def building(
-    name: str, spec: BehaviorSpec, settings: RunSettings, replicas: Replicas = ALONE
-) -> Iterator[Supplies]:
+    name: str, spec: BehaviorSpec, settings: RunSettings, replicas: Replicas = SINGLE
+) -> Iterator[LearnerContext]:
     """Networks that are made inside get seeded weights, and errors get the behavior's name."""
     rng, order = np.random.default_rng(seed_of(name, settings)), settings.env_settings.picture_order
     behavior, learning = settings.behaviors[name], settings.torch_settings
@@ -35,6 +35,6 @@ def building(
         device = learning_device(learning.device, *size, replicas.rank)
         torch.manual_seed(rng.integers(2**63))
         recordings = cache(lambda path: fitting_recordings(path, spec, order))
-        yield Supplies(rng, device, recordings, not learning.no_overlap, replicas)
+        yield LearnerContext(rng, device, recordings, not learning.no_overlap, replicas)
     except RollickError as error:
         raise type(error)(f"Cannot start the behavior `{name}`. {error}") from error

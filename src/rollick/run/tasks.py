@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from rollick.config.run import RunSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
-from rollick.learn.algorithms import build_learner, build_policy
-from rollick.learn.blocks import Block
+from rollick.learn.algorithms.registry import build_learner, build_policy
+from rollick.learn.compute.replicas import SINGLE, Replicas
+from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.learner import Learner
-from rollick.learn.replicas import ALONE, Replicas
 from rollick.nn.export import check_export
 from rollick.nn.policy import PolicyDesign, Weights
 from rollick.run.archive import Networks, Snapshot
@@ -28,10 +28,10 @@ from rollick.store.starting import Origins
 class Bench:
     """What stays in a workshop between its tasks."""
 
-    replicas: Replicas = ALONE
+    replicas: Replicas = SINGLE
     learners: dict[str, Learner] = field(default_factory=dict)
-    inboxes: dict[str, deque[Block]] = field(default_factory=dict)
-    """The blocks that each learner has yet to take."""
+    inboxes: dict[str, deque[TrajectoryBatch]] = field(default_factory=dict)
+    """The batches that each learner has yet to take."""
 
 
 class News(NamedTuple):
@@ -68,9 +68,9 @@ def enrol(
 ) -> Work[Enrolment]:
     yield 0
     behavior = settings.behaviors[name]
-    with building(name, spec, settings, bench.replicas) as supplies:
+    with building(name, spec, settings, bench.replicas) as context:
         policy = build_policy(spec, behavior)
-        learner = bench.learners[name] = build_learner(policy, behavior, supplies)
+        learner = bench.learners[name] = build_learner(policy, behavior, context)
         bench.inboxes[name] = deque()
         for optimizer in learner.optimizers:
             optimizer.replicas = bench.replicas
@@ -83,9 +83,9 @@ def enrol(
     )
 
 
-def deliver(bench: Bench, name: str, block: Block) -> Work[None]:
+def deliver(bench: Bench, name: str, batch: TrajectoryBatch) -> Work[None]:
     """One at a time, since a whole buffer would hold the game up on its way, and be held twice."""
-    bench.inboxes[name].append(block)
+    bench.inboxes[name].append(batch)
     yield from ()
 
 

@@ -1,9 +1,9 @@
 """One behavior that is being trained: when it learns, and when the game gets its new weights."""
 
 from rollick.config.run import RunSettings
-from rollick.learn.blocks import Block
+from rollick.learn.data.batches import TrajectoryBatch
 from rollick.run import tasks
-from rollick.run.collector import Collector
+from rollick.run.collect.collector import Collector
 from rollick.run.hardware import threads_for
 from rollick.run.scorecard import Scorecard, steps_to_multiple
 from rollick.run.tasks import Enrolment, News
@@ -74,7 +74,7 @@ class Trainee:
 
     @property
     def steps_wanted(self) -> int:
-        """A block is sealed as soon as anything waits for it."""
+        """A batch is sealed as soon as anything waits for it."""
         stop = min(self._settings.max_steps, self._next_checkpoint)
         wanted = min(self._card.steps_wanted, stop - self._card.step)
         return min(wanted, self.news.steps_wanted - self._steps_held) if self.at_rest else wanted
@@ -83,9 +83,9 @@ class Trainee:
         step = self._card.step
         self._next_checkpoint = step + steps_to_multiple(step, self._settings.checkpoint_interval)
 
-    def receive(self, block: Block) -> None:
-        self._workshop.submit(tasks.deliver, self._name, block)
-        self._steps_held += block.steps
+    def receive(self, batch: TrajectoryBatch) -> None:
+        self._workshop.submit(tasks.deliver, self._name, batch)
+        self._steps_held += batch.steps
 
     def start_work(self) -> None:
         """Set the learner to what has come, if it is free."""

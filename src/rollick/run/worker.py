@@ -21,13 +21,13 @@ from rollick.run.workshop import Draft, Work, listen, tell
 _PROGRESS_SECONDS = 0.01
 
 
-def serve(meeting_place: Path, rank: int, count: int) -> None:
+def serve(rendezvous: Path, rank: int, count: int) -> None:
     import torch  # Not above, where it would come before `imported`.
 
-    from rollick.learn.replicas import ALONE, Together
+    from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
     from rollick.run.tasks import Bench
 
-    bench = Bench(Together(meeting_place, rank, count) if count > 1 else ALONE)
+    bench = Bench(DistributedReplicas(rendezvous, rank, count) if count > 1 else SINGLE)
     requests: SimpleQueue[Any] = SimpleQueue()
     listen(os.fdopen(os.dup(0), "rb"), requests)
     answers = os.fdopen(os.dup(1), "wb")
@@ -70,7 +70,7 @@ def _reporting(number: int, work: Work[Any], send: Callable[[object], None]) -> 
 
 
 if __name__ == "__main__":
-    meeting_place, rank, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+    rendezvous, rank, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
     with suppress(BrokenPipeError), imported("rollick.run.tasks"):
-        serve(meeting_place, rank, count)
-    shutil.rmtree(meeting_place, ignore_errors=True)  # Only a run that was killed gets here.
+        serve(rendezvous, rank, count)
+    shutil.rmtree(rendezvous, ignore_errors=True)  # Only a run that was killed gets here.

@@ -133,8 +133,8 @@ class ProcessWorkshop:
     """
 
     def __init__(self, count: int = 1) -> None:
-        self._meeting_place = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        worker = ["rollick.run.worker", self._meeting_place.name]
+        self._rendezvous = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        worker = ["rollick.run.worker", self._rendezvous.name]
         self._processes = [
             start_module([*worker, str(rank), str(count)], _KEEP_FREED_MEMORY)
             for rank in range(count)
@@ -162,7 +162,7 @@ class ProcessWorkshop:
             process.wait()
             with suppress(OSError):
                 requests.close()
-        self._meeting_place.cleanup()
+        self._rendezvous.cleanup()
 
     def _attend(self) -> None:
         try:

@@ -18,7 +18,7 @@ from rollick.core.steps import Actions, Array, Step, Team
 from rollick.sdk.actuators import Action
 from rollick.sdk.agent import Agent
 from rollick.sdk.channels import Channels
-from rollick.sdk.model import Model, ModelPilot
+from rollick.sdk.model import Model, ModelActor
 from rollick.sdk.recorder import Recorder
 
 SomeAgent = TypeVar("SomeAgent", bound=Agent)
@@ -52,17 +52,17 @@ class ModelDesk(Desk):
     def __init__(self, model: Model, deterministic: bool, rng: np.random.Generator) -> None:
         super().__init__()
         self._model, self._deterministic, self._rng = model, deterministic, rng
-        self._pilots: dict[Team, ModelPilot] = {}
+        self._actors: dict[Team, ModelActor] = {}
 
     def decide(self) -> None:
         for team, step in self.records.take().items():
             if step.decisions:
-                self.answer({team: self._pilot(team, step)(step.decisions)})
+                self.answer({team: self._actor(team, step)(step.decisions)})
 
-    def _pilot(self, team: Team, step: Step) -> ModelPilot:
-        if team not in self._pilots:
-            self._pilots[team] = ModelPilot(self._model, step.spec, self._deterministic, self._rng)
-        return self._pilots[team]
+    def _actor(self, team: Team, step: Step) -> ModelActor:
+        if team not in self._actors:
+            self._actors[team] = ModelActor(self._model, step.spec, self._deterministic, self._rng)
+        return self._actors[team]
 
 
 class Academy(AbstractContextManager["Academy"]):

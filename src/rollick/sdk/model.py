@@ -64,7 +64,7 @@ class Model:
                 sources["vector_observation"] = vectors
         for name, indices in sources.items():
             self._check_input(name, [spec.sensors[index] for index in indices])
-        for name in self.inputs.keys() - sources.keys() - _FILLED_BY_PILOT:
+        for name in self.inputs.keys() - sources.keys() - _FILLED_BY_ACTOR:
             raise self._misfit(f"it wants {name} {self.shape(name)}, and no sensor is left for it")
         self._check_actions(spec.actions)
         return sources
@@ -111,13 +111,13 @@ class Model:
         return ModelError(f"{self.path} does not fit these agents: {fault}.")
 
 
-_FILLED_BY_PILOT = {
+_FILLED_BY_ACTOR = {
     *("action_masks", "recurrent_in"),
     *("prev_action", "epsilon", "batch_size", "sequence_length"),
 }
 
 
-class ModelPilot:
+class ModelActor:
     """A model at the controls of one team's agents, with a memory for each."""
 
     def __init__(

@@ -7,7 +7,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from rollick.cluster.joining import Cluster
+from rollick.cluster.connection import Cluster
 from rollick.config.run import RunSettings
 from rollick.core.errors import ClusterError, RollickError
 from rollick.search import trial

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rollick import api
-from rollick.cluster.joining import Cluster
+from rollick.cluster.connection import Cluster
 from rollick.config.load import Config
 from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError, UsageError
@@ -26,7 +26,7 @@ from rollick.terminal import printing
 if TYPE_CHECKING:
     from optuna import Trial
 
-    from rollick.search.ledger import Ledger
+    from rollick.search.storage import StudyStorage
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def sweep(
 ) -> Path:
     """Search as `rollick sweep` does. Gives the folder that holds `best.yaml` and `trials.csv`."""
     require("optuna", "sweep")
-    from rollick.search.ledger import Ledger
+    from rollick.search.storage import StudyStorage
 
     if min(trials, jobs) < 1:
         raise UsageError("--trials and --jobs must be at least 1.")
@@ -64,11 +64,11 @@ def sweep(
             from rollick.search import remote
 
             train = partial(remote.scores, cluster)
-        ledger = Ledger(folder, settings, searched, final)
+        storage = StudyStorage(folder, settings, searched, final)
         try:
-            _Search(ledger, train, trials, final).run(jobs)
+            _Search(storage, train, trials, final).run(jobs)
         finally:
-            ledger.publish()
+            storage.publish()
         return folder.path
 
 
@@ -92,10 +92,14 @@ def _check_comparable(settings: RunSettings) -> None:
 
 class _Search:
     def __init__(
-        self, ledger: "Ledger", train: Callable[[RunSettings], Scores], trials: int, final: bool
+        self,
+        storage: "StudyStorage",
+        train: Callable[[RunSettings], Scores],
+        trials: int,
+        final: bool,
     ) -> None:
-        self._ledger, self._train, self._final = ledger, train, final
-        self._left = iter(range(trials - ledger.finished))
+        self._storage, self._train, self._final = storage, train, final
+        self._left = iter(range(trials - storage.finished))
         self._stopping, self._lock = threading.Event(), threading.Lock()
 
     def run(self, jobs: int) -> None:
@@ -112,28 +116,28 @@ class _Search:
             with self._lock:
                 if next(self._left, None) is None:
                     return
-                trial = self._ledger.ask()
+                trial = self._storage.ask()
             self._try(trial)
 
     def _try(self, trial: "Trial") -> None:
         """One that is stopped stays open, and is tried again when the sweep goes on."""
         curve: list[float] = []
         try:
-            with closing(self._train(self._ledger.settings_of(trial))) as scores:
+            with closing(self._train(self._storage.settings_of(trial))) as scores:
                 for score in scores:
                     if self._stopping.is_set():
                         return
                     if score is not None:
                         curve.append(score)
                         trial.report(self._value(curve), len(curve))
-                        if len(curve) < local.MARKS and self._ledger.should_prune(trial):
+                        if len(curve) < local.MARKS and self._storage.should_prune(trial):
                             break
         except RollickError as error:
-            if not (curve or self._ledger.has_scored) and self._ledger.is_as_given(trial):
+            if not (curve or self._storage.has_scored) and self._storage.is_as_given(trial):
                 raise TrainingError(f"The configuration itself does not train. {error}") from error
-            self._ledger.fail(trial, str(error))
+            self._storage.fail(trial, str(error))
         else:
-            self._ledger.finish(trial, self._value(curve), curve[-1], len(curve) == local.MARKS)
+            self._storage.finish(trial, self._value(curve), curve[-1], len(curve) == local.MARKS)
 
     def _value(self, curve: list[float]) -> float:
         return curve[-1] if self._final else statistics.fmean(curve)

@@ -13,8 +13,9 @@ from torch import Tensor
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.store import mlagents
 from rollick.store.files import replacing
+from rollick.store.migrations import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 _SHOWN_MISFITS = 6
 
 
@@ -72,6 +73,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 f"{path} is in format {saved['format']}, and this version of Rollick reads up to "
                 f"{FORMAT}. Upgrade Rollick."
             )
+        if saved["format"] == 1:
+            saved = from_format_1(saved)
         return Checkpoint(saved["step"], saved["tensors"], saved["branches"], saved["values"])
     except (KeyError, TypeError, AttributeError) as error:
         raise ResultsError(f"{path} is not a checkpoint of Rollick or of ML-Agents.") from error

@@ -48,7 +48,7 @@ def possible_specs(checkpoint: Checkpoint, models: list[Path]) -> Iterator[Behav
         shapes = [tuple(by_index[index]) for index in sorted(by_index)]
     sensors = [SensorSpec(f"obs_{index}", shape) for index, shape in enumerate(shapes)]
     continuous = len(checkpoint.tensors.get("policy.continuous.mean.bias", ()))
-    has_goals = "policy.body.hyper.bias" in checkpoint.tensors
+    has_goals = "policy.backbone.hyper.bias" in checkpoint.tensors
     if sensors and not (has_goals and len(sensors) > _MOST_SENSORS_TO_GUESS_GOALS):
         options = [(False, True)[: 1 + (has_goals and not s.is_entities)] for s in sensors]
         for goals in itertools.product(*options):

@@ -21,21 +21,26 @@ _NETWORKS = {
 # Applied in order, to the whole name.
 _RENAMES = [
     (r"^(q\d)_network\.", r"\1."),
-    (r"network_body\.", "body."),
-    (r"body\._current_max_agents", "largest_group"),
-    (r"body\.obs_encoder\.self_ent_encoder\.seq_layers", "seeing"),
-    (r"body\.obs_action_encoder\.self_ent_encoder\.seq_layers", "doing"),
-    (r"body\.self_attn", "attention"),
-    (r"body\.linear_encoder\.seq_layers", "trunk"),
+    (r"network_body\.", "backbone."),
+    (r"backbone\._current_max_agents", "largest_group"),
+    (r"backbone\.obs_encoder\.self_ent_encoder\.seq_layers", "observation_embedding"),
+    (r"backbone\.obs_action_encoder\.self_ent_encoder\.seq_layers", "action_embedding"),
+    (r"backbone\.self_attn", "attention"),
+    (r"backbone\.linear_encoder\.seq_layers", "trunk"),
     (
-        r"^policy\.body\.observation_encoder\.processors\.(\d+)\.normalizer",
+        r"^policy\.backbone\.observation_encoder\.processors\.(\d+)\.normalizer",
         r"policy.normalizer.sensors.\1",
     ),
-    (r"observation_encoder\.", "senses."),
-    (r"senses\.processors\.(\d+)\.(conv_layers|sequential)", r"senses.encoders.\1.0"),
-    (r"senses\.processors\.(\d+)\.dense(\.0)?", r"senses.encoders.\1.2"),
+    (
+        r"observation_encoder\.processors\.(\d+)\.(conv_layers|sequential)",
+        r"observation_encoder.encoders.\1.0",
+    ),
+    (r"observation_encoder\.processors\.(\d+)\.dense(\.0)?", r"observation_encoder.encoders.\1.2"),
     (r"(encoders\.\d+\.0\.\d+)\.layers", r"\1"),
-    (r"senses\.processors\.(\d+)\.self_ent_encoder\.seq_layers", r"senses.entities.embeddings.\1"),
+    (
+        r"observation_encoder\.processors\.(\d+)\.self_ent_encoder\.seq_layers",
+        r"observation_encoder.entities.embeddings.\1",
+    ),
     (r"x_self_encoder\.seq_layers", "entities.own"),
     (r"rsa\.", "entities.attention."),
     (r"fc_q", "query"),
@@ -64,8 +69,8 @@ def translate(saved: Mapping[str, Any]) -> tuple[int, dict[str, Tensor], tuple[i
         for key, tensor in saved.get(network, {}).items()
         if not _DROPPED.search(name := _renamed(prefix + key))
     }
-    if "critic.largest_group" in tensors:  # MA-POCA's critic has no body around its parts.
-        tensors = {name.replace("critic.body.", "critic."): x for name, x in tensors.items()}
+    if "critic.largest_group" in tensors:  # MA-POCA's critic has no backbone around its parts.
+        tensors = {name.replace("critic.backbone.", "critic."): x for name, x in tensors.items()}
     _convert_normalizers(tensors)
     _move_hyper_biases(tensors)
     branches = _join_branches(tensors)

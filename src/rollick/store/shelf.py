@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from rollick.core.errors import DamagedError, ResultsError
-from rollick.learn.table import Table
+from rollick.learn.data.buffers import SequenceBuffer
 from rollick.nn.model_file import PRODUCER, Model
 from rollick.store.checkpoint import Checkpoint, read_plain, write_plain
 from rollick.store.files import back_up, write
@@ -61,10 +61,10 @@ class Shelf:
         _put(path := self._model.with_suffix(_BEST), model)
         self._record.best = _entry(step, reward, path)
 
-    def save_replay(self, replay: Table[Any]) -> None:
+    def save_replay(self, replay: SequenceBuffer[Any]) -> None:
         write_plain(self._path / _REPLAY, {"replay": capture(replay.dump())})
 
-    def load_replay(self, replay: Table[Any]) -> None:
+    def load_replay(self, replay: SequenceBuffer[Any]) -> None:
         if not (path := self._path / _REPLAY).exists():
             logger.warning("There is no %s, so the replay buffer starts empty.", path)
             return

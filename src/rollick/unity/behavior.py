@@ -5,8 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from rollick.core.errors import GameError
-from rollick.core.roster import Roster
 from rollick.core.specs import BehaviorSpec
+from rollick.core.step_builder import StepBuilder
 from rollick.core.steps import Actions, Step, Team
 from rollick.unity.decode import read_allowed, read_observations
 from rollick.unity.player import Player
@@ -25,7 +25,7 @@ class Behavior:
     def __init__(self, name: str, first: Batch) -> None:
         self._name = name
         sensors, actions = first.player.sensors(first.reports[0]), first.player.brains[first.brain]
-        self.roster = Roster[Message](
+        self.step_builder = StepBuilder[Message](
             BehaviorSpec(tuple(sensor.spec for sensor in sensors), actions),
             partial(read_observations, sensors=sensors),
             partial(read_allowed, actions=actions),
@@ -36,12 +36,12 @@ class Behavior:
         deciding = self._deciding[team] = []
         try:
             for batch in batches:
-                own, others = batch.player.brains[batch.brain], self.roster.spec.actions
+                own, others = batch.player.brains[batch.brain], self.step_builder.spec.actions
                 if own != others:
                     raise GameError(f"some agents have {own}, and others {others}")
-                if count := self.roster.add(batch.player, team, batch.reports):
+                if count := self.step_builder.add(batch.player, team, batch.reports):
                     deciding.append((batch, count))
-            return self.roster.take()
+            return self.step_builder.take()
         except GameError as error:
             raise GameError(
                 f"In the behavior `{self._name}`, {error}. "

@@ -94,7 +94,7 @@ class UnityEnvironment:
         if self._resets.get(player) != player.resets:
             self._resets[player] = player.resets
             for behavior in self._behaviors.values():
-                behavior.roster.forget(player)
+                behavior.step_builder.forget(player)
         for entry in reports.brains:
             if agents := entry.list.agents:
                 if entry.name not in player.brains:

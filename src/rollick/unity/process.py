@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rollick.core.errors import GameError
 from rollick.core.processes import start_apart
-from rollick.unity import guard
+from rollick.unity import watchdog
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,9 @@ class PlayerProcess:
         """Give it `patience` seconds to leave by itself, and then kill it."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(patience)
-        guard.kill(self._process.pid)
-        self._guard.kill()
-        self._guard.communicate()
+        watchdog.kill(self._process.pid)
+        self._watchdog.kill()
+        self._watchdog.communicate()
         self._process.wait()
 
     def _start(self) -> None:
@@ -89,8 +89,8 @@ class PlayerProcess:
             self._process = start_apart(
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
-            watch = [sys.executable, "-I", "-S", guard.__file__, str(self._process.pid)]
-            self._guard = start_apart(watch, stdin=subprocess.PIPE)
+            watch = [sys.executable, "-I", "-S", watchdog.__file__, str(self._process.pid)]
+            self._watchdog = start_apart(watch, stdin=subprocess.PIPE)
         except OSError as error:
             raise GameError(
                 f"Cannot start {self._launch.program[0]}: {error}. Is it built for this system?"

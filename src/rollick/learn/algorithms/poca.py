@@ -1,0 +1,161 @@
+"""MA-POCA: PPO with a critic that judges each agent's part in what its group achieves."""
+
+from collections.abc import Iterator, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rollick.core.steps import Array, Ints
+from rollick.learn.algorithms.values import Experience, PolicyFeatures, ValueEstimates
+from rollick.learn.compute.optimizer import Loss, mean
+from rollick.learn.data.batches import Rows, TrajectoryBatch
+from rollick.learn.data.group_steps import NOBODY, GroupSteps, find_group_steps, pooled
+from rollick.learn.data.recurrent import RecurrentStates, chunks
+from rollick.learn.data.tree import as_tensors, extended, row_size, take
+from rollick.nn.distribution import Action, encode_action
+from rollick.nn.group_critic import GroupCritic
+from rollick.nn.policy import Policy
+
+T = TypeVar("T")
+_GROUP_STEPS_ROUNDED_TO = 8
+"""So that most updates have batches of the same shape, and share a tape."""
+
+
+class GroupInputs(NamedTuple, Generic[T]):
+    """The groups of n rows, as `GroupCritic.encode` takes them, but as they are stored."""
+
+    observations: tuple[T, ...]
+    action: Action[T]
+    present: T
+    group_step: T
+    is_self: T
+
+
+def gather_groups(
+    stored: Rows[Array], own: Ints, group_steps: Ints, members: Ints, size: int = 0
+) -> GroupInputs[Array]:
+    """Gather the groups of the rows `own` (n,), each group step once, padded to `size` steps."""
+    distinct, group_step = np.unique(group_steps, return_inverse=True)
+    seats = members[np.resize(distinct, max(size, len(distinct)))]
+    present = seats != NOBODY
+    mates = np.where(present, seats, seats[:, :1]).ravel()
+    is_self = seats[group_step] == own[:, None]
+    return GroupInputs(
+        *take((stored.observations, stored.action), mates), present, group_step, is_self
+    )
+
+
+def clipped_error(estimates: Tensor, old: Tensor, returns: Tensor, epsilon: Tensor) -> Tensor:
+    """Moving further than `epsilon` from the old estimate earns nothing."""
+    near = old + (estimates - old).clamp(-epsilon, epsilon)
+    return torch.maximum((returns - estimates).square(), (returns - near).square())
+
+
+class GroupValueEstimator:
+    """MA-POCA's critic. It credits an agent with its group's future, even after it has left."""
+
+    kept = ("_recurrent_states", "_group_step_at", "_members")
+
+    def __init__(self, policy: Policy, streams: Sequence[str]) -> None:
+        design, self._policy = policy.design, policy
+        self.network = GroupCritic(design.spec, design.network, streams)
+        self.memory_size = 2 * design.network.memory_size  # The value's, and the baseline's.
+        self._length = design.network.sequence_length
+        self._recurrent_states = [
+            RecurrentStates(self.network.memory, self._length) for _ in range(2)
+        ]
+        # These give the group step of each place in the buffer, and each group step's members.
+        self._group_step_at = np.zeros(0, np.int64)
+        self._members: list[Ints] = []
+
+    def estimate(self, batch: TrajectoryBatch, rows: Rows[Tensor], places: Ints) -> ValueEstimates:
+        group_steps, device = find_group_steps(batch), rows.reward.device
+        self._keep(batch, group_steps, places)
+        sizes = torch.as_tensor(
+            (group_steps.members != NOBODY).sum(1)[group_steps.of_row], device=device
+        )
+        self.network.largest_group.clamp_(min=sizes.max())
+        embeddings = self._encode_batch(batch, group_steps, device)
+        features, memories = zip(
+            *(
+                recurrent(x, batch)
+                for recurrent, x in zip(self._recurrent_states, embeddings, strict=True)
+            ),
+            strict=True,
+        )
+        values, baselines = (self.network.estimate(x, sizes) for x in features)
+        metrics = {"Value Estimate": values, "Baseline Estimate": baselines}
+        rows = as_tensors(pooled(batch, group_steps), device)
+        return ValueEstimates(rows, values, baselines, torch.cat(memories, 1), metrics)
+
+    def minibatch_keys(self, starts: Ints) -> Ints:
+        return self._group_step_at[starts]
+
+    def group_inputs(self, stored: Rows[Array], batches: Ints) -> Iterator[GroupInputs[Array]]:
+        seats = max(members.shape[1] for members in self._members)
+        widened = [
+            np.pad(members, [(0, 0), (0, seats - members.shape[1])], constant_values=NOBODY)
+            for members in self._members
+        ]
+        members, group_steps, self._members = (
+            np.concatenate(widened),
+            self._group_step_at[batches],
+            [],
+        )
+        most = max(len(np.unique(batch)) for batch in group_steps)
+        size = most + -most % _GROUP_STEPS_ROUNDED_TO
+        return (
+            gather_groups(stored, *pair, members, size)
+            for pair in zip(batches, group_steps, strict=True)
+        )
+
+    def loss(
+        self,
+        shares: Tensor,
+        batch: Experience[Tensor],
+        acted: PolicyFeatures,
+        group: GroupInputs[Tensor],
+        epsilon: Tensor,
+    ) -> Loss:
+        features = self._encode(group)
+        if memory := self.network.memory:
+            states = batch.memory[:: self._length].chunk(2, 1)
+            features = [memory(*pair)[0] for pair in zip(features, states, strict=True)]
+        sizes = group.present.sum(1)[group.group_step]
+        values, baselines = (self.network.estimate(x, sizes) for x in features)
+        value_loss = mean((batch.returns - values).square(), shares)
+        baseline_loss = mean(
+            clipped_error(baselines, batch.baselines, batch.returns, epsilon), shares
+        )
+        metrics = {"Losses/Value Loss": value_loss, "Losses/Baseline Loss": baseline_loss}
+        return Loss(0.5 * value_loss + 0.25 * baseline_loss, metrics)
+
+    def _encode(self, group: GroupInputs[Tensor]) -> Sequence[Tensor]:
+        seen = self._policy.normalizer(group.observations)
+        actions = encode_action(group.action, self._policy.design.spec.actions)
+        return self.network.encode(seen, actions, group.present, group.group_step, group.is_self)
+
+    def _encode_batch(
+        self, batch: TrajectoryBatch, group_steps: GroupSteps, device: torch.device
+    ) -> list[Tensor]:
+        of_row, members = group_steps
+        order = np.argsort(of_row, kind="stable")  # So that a chunk holds whole group steps.
+        parts = chunks(
+            len(order), members.shape[1] * (row_size(batch.rows) + self.network.attention.width)
+        )
+        groups = (gather_groups(batch.rows, order[p], of_row[order[p]], members) for p in parts)
+        embeddings = zip(
+            *(self._encode(as_tensors(group, device)) for group in groups), strict=True
+        )
+        return [torch.cat(pieces)[np.argsort(order)] for pieces in embeddings]
+
+    def _keep(self, batch: TrajectoryBatch, group_steps: GroupSteps, places: Ints) -> None:
+        if places.max() >= len(self._group_step_at):
+            self._group_step_at = extended(self._group_step_at, 2 * int(places.max()) + 1)
+        earlier = sum(map(len, self._members))
+        self._group_step_at[places[batch.is_step]] = earlier + group_steps.of_row[batch.is_step]
+        self._members.append(
+            np.where(group_steps.members == NOBODY, NOBODY, places[group_steps.members])
+        )

@@ -1,0 +1,32 @@
+"""Seeing each tensor operation that some code runs, those of its backward pass included."""
+
+from typing import Any, TypeAlias
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+Operator: TypeAlias = Any
+
+
+class OperatorObserver(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+
+    def observe(self, op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Or the first operation imports the compiler, which takes seconds.
+
+    def __torch_dispatch__(
+        self, op: Operator, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        result = op(*args, **(kwargs or {}))
+        self.observe(op, args, kwargs or {}, result)
+        return result
+
+
+def reads_values(op: Operator) -> bool:
+    """Its result is a number, or has a shape that depends on numbers. No replay can follow that."""
+    return bool({torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(op.tags))

@@ -1,0 +1,122 @@
+"""Gradient descent on a captured loss."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rollick.core.statistics import Aggregation, Statistic
+from rollick.core.steps import Flags
+from rollick.learn.compute.capture import Captured
+from rollick.learn.compute.replicas import SINGLE
+
+SKIPPED = "Losses/Skipped Steps"
+# The kernel itself. `torch.optim.Adam` imports the compiler, and adds a tenth to a small step.
+_adam: Callable[..., None] = partial(
+    torch._fused_adam_,
+    beta1=0.9,
+    beta2=0.999,
+    eps=1e-8,
+    weight_decay=0,
+    maximize=False,
+    amsgrad=False,
+)
+
+
+class Loss(NamedTuple):
+    """The number to bring down, and others to chart, by tag."""
+
+    total: Tensor
+    metrics: dict[str, Tensor]
+
+
+class Optimizer:
+    """Adam, with a state that is all there from the start, and no step that is not finite."""
+
+    def __init__(self, name: str, loss: Callable[..., Loss], networks: nn.Module) -> None:
+        self.steps = self.batch_size = 0
+        self.replicas = SINGLE
+        self._name, self._loss, self._networks = name, loss, networks
+        named = {key: x for key, x in networks.named_parameters() if x.requires_grad}
+        self._names = list(named)
+        self._weights: list[Tensor] = list(named.values())
+        self._averages = [torch.zeros_like(x) for x in self._weights]
+        self._squares = [torch.zeros_like(x) for x in self._weights]
+        self._count = self._weights[0].new_zeros(len(self._weights))
+        self._counts = list(self._count.unbind())
+        self.gradients = Captured(self._differentiate, self._weights[0].device)
+        self._history: list[Tensor] = []
+        self._tags: list[str] = []
+        self._notes: list[Statistic] = []
+
+    def step(self, rate: float, real: Flags, *batch: Any) -> None:
+        """Takes the loss's arguments, as arrays.
+
+        `real` (n,) marks the rows that are no padding. The loss gets them as `shares` of 1.
+        """
+        count = np.float32(real.sum())
+        gradients, failed, metrics = self.gradients(real / count, *batch)
+        self.replicas.average([*gradients, failed, metrics], float(count))
+        self._count.add_(1).sub_(failed.ceil_())
+        moments = (self._averages, self._squares, (), self._counts)
+        with torch.no_grad():
+            _adam(self._weights, gradients, *moments, found_inf=failed, lr=rate)
+        self._history.append(metrics.clone())
+        self.steps, self.batch_size = self.steps + 1, len(real)
+
+    @property
+    def has_failed(self) -> bool:
+        """In any step since the statistics were last taken."""
+        return bool(self._history) and bool(torch.stack(self._history)[:, 0].any())
+
+    def chart(self, numbers: dict[str, float]) -> None:
+        self._notes += [Statistic(*pair) for pair in numbers.items()]
+
+    def take_statistics(self) -> list[Statistic]:
+        """All since the last call. Each step gives a sample of each number that its loss charts."""
+        statistics, history, self._notes, self._history = self._notes, self._history, [], []
+        if history:
+            failed, *metrics = torch.stack(history).numpy(force=True).T
+            pairs = zip(self._tags, metrics, strict=True)
+            statistics += [Statistic(tag, samples[failed == 0]) for tag, samples in pairs]
+            if failed.any():
+                statistics.append(Statistic(SKIPPED, np.count_nonzero(failed), Aggregation.SUM))
+        return statistics
+
+    def state(self) -> dict[str, Tensor]:
+        """Its networks' and its own, by name. Writing to these tensors restores it."""
+        kinds = {"average": self._averages, "square": self._squares, "count": self._counts}
+        return self._networks.state_dict() | {
+            f"adam.{self._name}.{name}.{kind}": tensor
+            for kind, tensors in kinds.items()
+            for name, tensor in zip(self._names, tensors, strict=True)
+        }
+
+    def _differentiate(self, *batch: Any) -> tuple[list[Tensor], Tensor, Tensor]:
+        total, metrics = self._loss(*batch)
+        self._tags = list(metrics)
+        found = torch.autograd.grad(total, self._weights, materialize_grads=True)
+        gradients = [gradient.contiguous() for gradient in found]  # As fused Adam assumes.
+        size = torch.stack([x.view(-1).dot(x.view(-1)) for x in gradients]).sum(0)
+        failed = (size * 0).nan_to_num(1)  # Infinity times 0 is NaN.
+        return gradients, failed, torch.stack([failed, *metrics.values()]).detach()
+
+
+@contextmanager
+def undone_on_failure(optimizers: Sequence[Optimizer]) -> Iterator[None]:
+    """If any step within is not finite, none of them counts."""
+    live = [tensor for optimizer in optimizers for tensor in optimizer.state().values()]
+    before = [tensor.clone() for tensor in live]
+    yield
+    if any(optimizer.has_failed for optimizer in optimizers):
+        for tensor, old in zip(live, before, strict=True):
+            tensor.copy_(old)
+
+
+def mean(x: Tensor, shares: Tensor) -> Tensor:
+    """Of the values of x (n,) or (n, columns), with each row weighed by its share (n,)."""
+    return (x.sum(1) / x.shape[1] if x.numel() > len(x) else x.flatten()).dot(shares)

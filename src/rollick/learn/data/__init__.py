@@ -1,0 +1,1 @@
+"""Experience: batches of trajectories, the buffers that hold them, and returns."""

@@ -1,0 +1,147 @@
+"""Experience as it passes from a collector to a learner: columns, and no object for a step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from rollick.core.steps import Array, Flags, Ints
+from rollick.learn.data.tree import stacked
+from rollick.nn.distribution import Action
+from rollick.nn.policy import PolicyDesign
+
+T = TypeVar("T")
+
+
+class Rows(NamedTuple, Generic[T]):
+    """One row for each report of an agent: what it said, and what the policy answered.
+
+    Attributes:
+        observations: (n, *shape) for each sensor, not normalised.
+        reward: (n,) came with this report, and so was earned by the action of the row before.
+        group_reward: (n,) likewise.
+        terminal: (n,) the episode came to its own end here, and was not cut short.
+        allowed: (n, choices).
+        action: Zero in an episode's last row, like the columns below.
+        log_probs: (n, continuous + branches) of that action.
+        entropy: (n,).
+        memory: (n, size) of the actor, before it observe this row.
+    """
+
+    observations: tuple[T, ...]
+    reward: T
+    group_reward: T
+    terminal: T
+    allowed: T
+    action: Action[T]
+    log_probs: T
+    entropy: T
+    memory: T
+
+
+def no_rows(design: PolicyDesign) -> Rows[Array]:
+    """Empty columns, of the right types and widths."""
+    actions, branches = design.spec.actions, len(design.spec.actions.branches)
+    return Rows(
+        tuple(np.empty((0, *sensor.shape), sensor.dtype) for sensor in design.spec.sensors),
+        reward=no_floats(),
+        group_reward=no_floats(),
+        terminal=np.empty(0, np.bool_),
+        allowed=np.empty((0, actions.choices), np.bool_),
+        action=Action(no_floats(actions.continuous), np.empty((0, branches), np.int64)),
+        log_probs=no_floats(actions.continuous + branches),
+        entropy=no_floats(),
+        memory=no_floats(design.network.memory_size),
+    )
+
+
+def no_floats(*row: int) -> Array:
+    return np.empty((0, *row), np.float32)
+
+
+class Sequences(NamedTuple):
+    """Runs of steps within a batch: the first row, length and trajectory of each."""
+
+    starts: Ints
+    lengths: Ints
+    trajectories: Ints
+
+
+@dataclass(frozen=True)
+class TrajectoryBatch:
+    """Trajectories, one after another, in the order in which they closed.
+
+    A trajectory of T steps has T + 1 rows, so the outcome of every step is the row after it.
+
+    Attributes:
+        times: (rows,) the order of their arrival. Agents that reported together have the same.
+        lengths: (trajectories,) the number of steps. One of 0 is only there as a groupmate.
+        slots: (trajectories,) whose each one is.
+        first: (trajectories,) starts an episode. If not, it goes on from the slot's last one.
+        ended: (trajectories,) ends an episode, in any way.
+        groups: (trajectories,) equal for those that a group's agents played side by side.
+    """
+
+    rows: Rows[Array]
+    times: Ints
+    lengths: Ints
+    slots: Ints
+    first: Flags
+    ended: Flags
+    groups: Ints
+
+    @cached_property
+    def steps(self) -> int:
+        return int(self.lengths.sum())
+
+    @cached_property
+    def ends(self) -> Ints:
+        """(trajectories,) the last row of each, which is no step."""
+        return np.cumsum(self.lengths + 1) - 1
+
+    @cached_property
+    def starts(self) -> Ints:
+        return self.ends - self.lengths
+
+    @cached_property
+    def is_step(self) -> Flags:
+        """(rows,)."""
+        flags = np.ones(len(self.rows.reward), np.bool_)
+        flags[self.ends] = False
+        return flags
+
+    @cached_property
+    def group_ranks(self) -> Ints:
+        """(trajectories,) the groups, numbered from 0."""
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    @cached_property
+    def ended_with_group(self) -> Flags:
+        """(trajectories,) ends an episode, and no groupmate decided after that."""
+        last_decisions = np.zeros(len(self.lengths), np.int64)
+        np.maximum.at(last_decisions, self.group_ranks, self.times[self.ends - self.ended])
+        return self.ended & (self.times[self.ends] > last_decisions[self.group_ranks])
+
+    def sequences(self, length: int) -> Sequences:
+        """Each trajectory, cut from its start into pieces of at most this length."""
+        counts = -(-self.lengths // length)
+        trajectories = np.repeat(np.arange(len(counts)), counts)
+        starts = self.starts[trajectories] + length * ramps(counts)
+        return Sequences(starts, np.minimum(length, self.ends[trajectories] - starts), trajectories)
+
+
+def merged(batches: Sequence[TrajectoryBatch]) -> TrajectoryBatch:
+    """Their agents must have different slots, unless they are the same agents."""
+    offsets = np.cumsum([0, *(len(batch.groups) for batch in batches)])
+    parts = [
+        (x.rows, x.times, x.lengths, x.slots, x.first, x.ended, x.group_ranks + offset)
+        for x, offset in zip(batches, offsets, strict=False)
+    ]
+    return TrajectoryBatch(*stacked(parts))
+
+
+def ramps(lengths: Ints) -> Ints:
+    """[3, 2] gives [0, 1, 2, 0, 1]."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)

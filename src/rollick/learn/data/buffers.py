@@ -1,0 +1,160 @@
+"""The rows that a learner keeps: PPO's buffer, and SAC's replay."""
+
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import psutil
+
+from rollick.core.errors import ConfigError
+from rollick.core.steps import Array, Flags, Ints
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.tree import extended, leaves, put, take
+
+Columns = TypeVar("Columns")
+
+
+class Span(NamedTuple):
+    """Sequences, padded at their ends and laid one after another. All are (..., s * length).
+
+    Attributes:
+        now: The places of their steps.
+        then: The places of those steps' outcomes.
+        real: Is no padding.
+    """
+
+    now: Ints
+    then: Ints
+    real: Flags
+
+
+class _Links(NamedTuple):
+    """For each row: the length of the sequence that starts there, and how far on it continues."""
+
+    length: Ints
+    hop: Ints
+
+
+class SequenceBuffer(Generic[Columns]):
+    """A ring, in which new rows replace the oldest. Each observation is stored once.
+
+    A trajectory that continues another shares its first row with that one's last. Its other rows
+    are consecutive.
+    """
+
+    kept = ("columns", "_links", "_capacity", "_written", "_last_of_slot")
+
+    def __init__(self, columns: Columns, capacity: int, sequence_length: int) -> None:
+        _check_fits(columns, capacity)
+        self._sequence_length = sequence_length
+        self._capacity = capacity
+        links = _Links(np.empty(0, np.int32), np.empty(0, np.int64))
+        self.columns, self._links = extended((columns, links), capacity)
+        self.clear()
+
+    def __len__(self) -> int:
+        return min(self._written, self._capacity)
+
+    def clear(self) -> None:
+        self._written = 0
+        self._last_of_slot: dict[int, int] = {}
+
+    def grow_for(self, batch: TrajectoryBatch) -> None:
+        """Make sure that adding this batch replaces nothing. The ring must not have wrapped."""
+        if (needed := self._written + len(batch.is_step)) > self._capacity:
+            self._capacity = needed * 5 // 4
+            held = take((self.columns, self._links), slice(self._written))
+            self.columns, self._links = extended(held, self._capacity)
+
+    def place(self, batch: TrajectoryBatch) -> Ints:
+        """(rows,) where to `put` the batch's rows, whose links are made now.
+
+        A shared row is put twice. The later one, which is a step, stays.
+        """
+        serials, sequences = self._number(batch), batch.sequences(self._sequence_length)
+        lengths = np.zeros_like(serials)
+        lengths[sequences.starts] = sequences.lengths
+        links = _Links(lengths, np.diff(serials, append=0))
+        put(self._links, serials % self._capacity, links)
+        return serials % self._capacity
+
+    def starts(self) -> Ints:
+        """The first place of every sequence."""
+        return np.flatnonzero(self._links.length[: len(self)])
+
+    def draw_starts(self, rng: np.random.Generator, count: int) -> Ints:
+        """Uniformly, with replacement, in a time that does not grow with the buffer."""
+        found = np.empty(0, np.int64)
+        while len(found) < count:
+            places = rng.integers(len(self), size=2 * count * self._sequence_length)
+            found = np.append(found, places[self._links.length[places] > 0])
+        return found[:count]
+
+    def span(self, starts: Ints) -> Span:
+        """From the first places (..., s) of sequences."""
+        length, hop = take(self._links, starts[..., None])
+        times = np.arange(self._sequence_length)
+        offsets = np.minimum(times, length - 1)  # Padding repeats the last step.
+        now = starts[..., None] + np.where(offsets, hop + offsets - 1, 0)
+        then, flat = starts[..., None] + hop + offsets, (*starts.shape[:-1], -1)
+        now, then = (places.reshape(flat) % self._capacity for places in (now, then))
+        return Span(now, then, (times < length).reshape(flat))
+
+    def dump(self) -> dict[str, Any]:
+        """With views of all columns, in two pieces, oldest first."""
+        seam, everything = self._written % self._capacity, (self.columns, self._links)
+        pieces = [
+            leaves(take(everything, piece)) for piece in (slice(seam, len(self)), slice(seam))
+        ]
+        return {"pieces": pieces, "written": self._written, "lasts": self._last_of_slot}
+
+    def restore(self, pieces: list[list[Array]], written: int, lasts: dict[int, int]) -> None:
+        """Take in what `dump` gave, from a buffer of any capacity.
+
+        Raises:
+            ValueError: Its columns are not these.
+        """
+        everything, count = (
+            tuple(leaves((self.columns, self._links))),
+            sum(len(x[0]) for x in pieces),
+        )
+        if count == written or count >= self._capacity:  # Then every row can keep its number.
+            self._written, self._last_of_slot = written - count, lasts
+        for piece in pieces:
+            if [_layout(column) for column in piece] != [_layout(column) for column in everything]:
+                raise ValueError("it holds other sensors, actions or memories")
+            places = (self._written + np.arange(len(piece[0]))) % self._capacity
+            put(everything, places, tuple(piece))
+            self._written += len(places)
+
+    def _number(self, batch: TrajectoryBatch) -> Ints:
+        """(rows,) serial numbers, which count every row ever written."""
+        oldest_kept = max(0, self._written + len(batch.is_step) - self._capacity)
+        heads, lasts = [], []
+        trajectories = (batch.slots.tolist(), batch.first.tolist(), batch.lengths.tolist())
+        for slot, first, length in zip(*trajectories, strict=True):
+            previous = -1 if first else self._last_of_slot.get(slot, -1)
+            shares = previous >= oldest_kept
+            heads.append(previous if shares else self._written)
+            self._written += length + (not shares)
+            self._last_of_slot[slot] = self._written - 1
+            lasts.append(self._written - 1)
+        serials: Ints = np.arange(len(batch.is_step)) + np.repeat(
+            lasts - batch.ends, batch.lengths + 1
+        )
+        serials[batch.starts] = heads
+        return serials
+
+
+def _layout(column: Array) -> tuple[Any, ...]:
+    return column.dtype, column.shape[1:]
+
+
+def _check_fits(columns: Any, capacity: int) -> None:
+    row = sum(column.itemsize * int(np.prod(column.shape[1:])) for column in leaves(columns))
+    free = psutil.virtual_memory().available
+    if capacity * row > free:
+        fitting = int(float(f"{0.7 * free / row:.2g}"))
+        raise ConfigError(
+            f"Its buffer needs {capacity * row / 1e9:,.1f} GB, at {row:,} bytes a step, and "
+            f"{free / 1e9:,.1f} GB of RAM are free. Set `buffer_size: {fitting}` or less."
+        )

@@ -1,0 +1,66 @@
+"""A critic's pass over a batch that has just arrived, with a memory for each agent."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rollick.core.steps import Ints
+from rollick.learn.data.batches import TrajectoryBatch, ramps
+from rollick.learn.data.tree import leaves, row_size, take
+from rollick.nn.memory import Memory
+
+_CHUNK_VALUES, _LAYER_VALUES = 2**21, 512
+
+
+def chunks(count: int, values_each: int) -> list[slice]:
+    """A few at a time, since a row takes far more room in a network than in a column."""
+    size = max(1, _CHUNK_VALUES // (values_each + _LAYER_VALUES))
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def in_chunks(function: Callable[[Any], Tensor], columns: Any) -> Tensor:
+    parts = chunks(len(leaves(columns)[0]), row_size(columns))
+    return torch.cat([function(take(columns, part)) for part in parts])
+
+
+class RecurrentStates:
+    kept = ("_of_slot",)
+
+    def __init__(self, memory: Memory | None, sequence_length: int) -> None:
+        self._memory, self._sequence_length = memory, sequence_length
+        self._of_slot: dict[int, Tensor] = {}
+
+    def __call__(self, x: Tensor, batch: TrajectoryBatch) -> tuple[Tensor, Tensor]:
+        """Run the memory, if there is one, over its inputs (rows, width).
+
+        Returns:
+            Its outputs (rows, features), and its state (rows, size) before each row that starts
+            a sequence.
+        """
+        if not self._memory:
+            return x, x.new_empty(len(x), 0)
+        width = self._memory.lstm.hidden_size
+        outputs, before = x.new_zeros(len(x), width), x.new_zeros(len(x), 2 * width)
+        starts, lengths, trajectories = batch.sequences(self._sequence_length)
+        slots = batch.slots[trajectories]
+        continues = ~batch.first[trajectories] | (starts > batch.starts[trajectories])
+        for wave in _waves(slots):
+            for index in wave[continues[wave]]:
+                before[starts[index]] = self._of_slot.get(slots[index], 0)
+            rows = np.repeat(starts[wave], lengths[wave]) + ramps(lengths[wave])
+            sizes = lengths[wave].tolist()
+            outputs[rows], after = self._memory.ragged(x[rows], before[starts[wave]], sizes)
+            before[starts[wave] + lengths[wave]] = after
+            self._of_slot.update(zip(slots[wave].tolist(), after, strict=True))
+        outputs[batch.ends], _ = self._memory(x[batch.ends], before[batch.ends])
+        return outputs, before
+
+
+def _waves(slots: Ints) -> list[Ints]:
+    """Indices of the first sequence of every slot, then those of the second, and so on."""
+    turns = np.empty_like(slots)
+    turns[np.argsort(slots, kind="stable")] = ramps(np.unique(slots, return_counts=True)[1])
+    return [np.flatnonzero(turns == turn) for turn in range(turns.max() + 1)]

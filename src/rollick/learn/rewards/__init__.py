@@ -1,0 +1,1 @@
+"""Reward signals: the game's own reward, curiosity, RND and GAIL."""

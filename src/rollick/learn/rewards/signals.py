@@ -1,0 +1,105 @@
+"""Reward streams: each signal has its own strength, discount and value head."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from rollick.config.signals import RewardSignalSettings
+from rollick.core.statistics import Statistic
+from rollick.core.steps import Array, Flags
+from rollick.learn.compute.optimizer import Optimizer
+from rollick.learn.data.batches import Rows, TrajectoryBatch
+from rollick.learn.data.episodes import EpisodeSums
+from rollick.learn.data.recurrent import in_chunks
+from rollick.learn.data.tree import take
+from rollick.learn.learner import LearnerContext
+from rollick.learn.rewards.curiosity import Curiosity
+from rollick.learn.rewards.gail import GAIL
+from rollick.learn.rewards.rnd import RND
+from rollick.nn.policy import Policy
+
+
+class Signal(Protocol):
+    heeds_endings: bool
+    """No more of this reward is to be had once an episode has come to its end."""
+
+    def reward(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
+        """(n,) for steps and their outcomes."""
+
+
+class LearnedSignal(Signal, Protocol):
+    optimizer: Optimizer
+
+    def observe(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
+        """A batch has arrived."""
+
+    def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
+        """One gradient step, on a batch of the policy's."""
+
+
+class Extrinsic:
+    """The game's own reward."""
+
+    heeds_endings = True
+
+    def reward(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
+        return then.reward + then.group_reward
+
+
+_LEARNED: dict[str, Callable[[Policy, Any, LearnerContext], LearnedSignal]] = {
+    "curiosity": Curiosity,
+    "gail": GAIL,
+    "rnd": RND,
+}
+
+
+class RewardSignals:
+    kept = ("_episodes",)
+
+    def __init__(
+        self, policy: Policy, settings: RewardSignalSettings, context: LearnerContext
+    ) -> None:
+        active, device = settings.active, context.device
+        learned = {k: _LEARNED[k](policy, s, context) for k, s in active.items() if k in _LEARNED}
+        self.names, self.learned = list(active), list(learned.values())
+        self._signals: list[Signal] = [learned.get(name) or Extrinsic() for name in active]
+        self._strengths = torch.tensor([s.strength for s in active.values()], device=device)
+        self._gammas = torch.tensor([s.gamma for s in active.values()], device=device)
+        self._heed = torch.tensor([s.heeds_endings for s in self._signals], device=device)
+        self.all_heed_endings = bool(self._heed.all())
+        self._episodes = EpisodeSums()
+
+    def rewards(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
+        """(n, streams)."""
+        raw = [signal.reward(now, then) for signal in self._signals]
+        return torch.stack(raw, 1) * self._strengths
+
+    def discounts(self, terminal: Tensor) -> Tensor:
+        """(n, streams): how much the value of these outcomes counts."""
+        return self._gammas * ~(terminal[:, None] & self._heed)
+
+    def on_arrival(self, rows: Rows[Tensor], is_step: Tensor) -> Tensor:
+        """Show a batch to the signals. Gives (rows, streams), which count where a row is a step."""
+        for signal in self.learned:
+            signal.observe(rows.observations, is_step)
+        pairs = (take(rows, slice(-1)), take(rows, slice(1, None)))
+        rewards = in_chunks(lambda pair: self.rewards(*pair), pairs)
+        return torch.cat([rewards, rewards[:1]])
+
+    def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
+        for signal in self.learned:
+            signal.update(real, now, then)
+
+    def chart(
+        self, batch: TrajectoryBatch, rewards: Tensor, estimates: dict[str, Tensor]
+    ) -> list[Statistic]:
+        """From columns (rows, streams). The keys of `estimates` are the endings of their tags."""
+        metrics = {title: x.numpy(force=True)[batch.is_step] for title, x in estimates.items()}
+        metrics["Reward"] = self._episodes.add(batch, rewards.numpy(force=True)[batch.is_step])
+        return [
+            Statistic(f"Policy/{name.capitalize()} {title}", samples[:, index])
+            for title, samples in metrics.items()
+            for index, name in enumerate(self.names)
+        ]

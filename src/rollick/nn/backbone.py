@@ -1,0 +1,65 @@
+"""From observations to the features that a policy's or a critic's heads read."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from rollick.config.network import NetworkSettings
+from rollick.core.specs import SensorSpec
+from rollick.nn.goals import HyperLayer
+from rollick.nn.graph import Value, concat
+from rollick.nn.layers import dense, join
+from rollick.nn.memory import Memory
+from rollick.nn.observation_encoder import Encodings, ObservationEncoder
+
+
+class Backbone(nn.Module):
+    """ObservationEncoder, dense layers, and then memory. Without memory, its state is 0 wide."""
+
+    def __init__(
+        self, sensors: Sequence[SensorSpec], settings: NetworkSettings, extra_inputs: int = 0
+    ) -> None:
+        super().__init__()
+        self.observation_encoder = ObservationEncoder(sensors, settings)
+        inputs, width = self.observation_encoder.width + extra_inputs, settings.hidden_units
+        goal_width = (
+            self.observation_encoder.goal_width if settings.goal_conditioning_type == "hyper" else 0
+        )
+        layers = max(1, settings.num_layers) - bool(goal_width)
+        self.trunk = dense(inputs, width, layers)
+        self.hyper = None
+        if goal_width:
+            self.hyper = HyperLayer(width if layers else inputs, width, goal_width)
+        self.memory_size = settings.memory_size
+        self.memory = Memory(width, self.memory_size) if self.memory_size else None
+        self.width = self.memory_size // 2 or width
+
+    def forward(self, observations: Sequence[Tensor], state: Tensor) -> tuple[Tensor, Tensor]:
+        """Normalised observations of whole sequences, and the state before each, as in `Memory`.
+
+        Returns:
+            Features (rows, width), and the state after each sequence.
+        """
+        return self.run_memory(self.encode(observations), state)
+
+    def encode(self, observations: Sequence[Tensor], *extra: Tensor) -> Tensor:
+        """All that comes before the memory."""
+        return self.run_trunk(self.observation_encoder(observations), *extra)
+
+    def run_trunk(self, encoded: Encodings[Tensor], *extra: Tensor) -> Tensor:
+        x: Tensor = self.trunk(join([*encoded.encodings, *extra]))
+        return self.hyper.forward(x, join(encoded.goals)) if self.hyper else x
+
+    def run_memory(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        return self.memory.forward(x, state) if self.memory else (x, state)
+
+    def emit(self, observations: Sequence[Value]) -> Value:
+        encoded = self.observation_encoder.emit(observations)
+        x = self.trunk.emit(concat(encoded.encodings, 1))
+        if self.hyper:
+            x = self.hyper.emit(x, concat(encoded.goals, 1))
+        if self.memory:
+            row = [1, self.memory_size]
+            x, state = self.memory.emit(x, x.graph.input("recurrent_in", row))
+            x.graph.output("recurrent_out", state, ["batch", *row])
+        return x

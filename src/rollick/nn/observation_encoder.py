@@ -1,0 +1,65 @@
+"""All of an agent's sensors, encoded and joined."""
+
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from torch import Tensor, nn
+
+from rollick.config.network import NetworkSettings
+from rollick.core.errors import GameError
+from rollick.core.specs import SensorSpec
+from rollick.nn.attention import WIDTH, EntityEncoder
+from rollick.nn.graph import Value
+from rollick.nn.layers import Stack
+from rollick.nn.pictures import picture_encoder
+
+T = TypeVar("T")
+
+
+class Encodings(NamedTuple, Generic[T]):
+    """Encodings of (n, width) each. Those of goals stand in both lists."""
+
+    encodings: list[T]
+    goals: list[T]
+
+    def detach(self: "Encodings[Tensor]") -> "Encodings[Tensor]":
+        return Encodings([x.detach() for x in self.encodings], [x.detach() for x in self.goals])
+
+
+class ObservationEncoder(nn.Module):
+    def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
+        super().__init__()
+        self._lists = [index for index, sensor in enumerate(sensors) if sensor.is_entities]
+        self._goals = [index for index, sensor in enumerate(sensors) if sensor.goal]
+        self._encoders: dict[int, Stack] = {}
+        widths: dict[int, int] = {}
+        for index, sensor in enumerate(sensors):
+            if sensor.is_vector:
+                self._encoders[index], widths[index] = Stack(), sensor.shape[0]
+            elif sensor.is_picture:
+                widths[index] = width = settings.hidden_units
+                self._encoders[index] = picture_encoder(sensor, settings.vis_encode_type, width)
+            elif sensor.goal or not sensor.is_entities:
+                raise GameError(
+                    f"The sensor `{sensor.name}` has the shape {sensor.shape}. A sensor must be a "
+                    "vector, a picture, or a list of entities that is not a goal."
+                )
+        self.encoders = nn.ModuleDict({str(i): encoder for i, encoder in self._encoders.items()})
+        own_width, lists = sum(widths.values()), {index: sensors[index] for index in self._lists}
+        self.entities = EntityEncoder(lists, own_width) if lists else None
+        self.width = own_width + (WIDTH if lists else 0)
+        self.goal_width = sum(widths[index] for index in self._goals)
+
+    def forward(self, observations: Sequence[Tensor]) -> Encodings[Tensor]:
+        encoded = {i: encoder(observations[i]) for i, encoder in self._encoders.items()}
+        encodings = list(encoded.values())
+        if self.entities:
+            encodings.append(self.entities([observations[i] for i in self._lists], encodings))
+        return Encodings(encodings, [encoded[i] for i in self._goals])
+
+    def emit(self, observations: Sequence[Value]) -> Encodings[Value]:
+        encoded = {i: encoder.emit(observations[i]) for i, encoder in self._encoders.items()}
+        encodings = list(encoded.values())
+        if self.entities:
+            encodings.append(self.entities.emit([observations[i] for i in self._lists], encodings))
+        return Encodings(encodings, [encoded[i] for i in self._goals])

@@ -1,0 +1,90 @@
+"""A copy of a policy that only acts, for as many agents as ask at once."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rollick.core.steps import Actions, Array, Decisions
+from rollick.learn.compute.capture import Captured
+from rollick.learn.data.batches import Rows, no_floats
+from rollick.learn.data.tree import extended, take
+from rollick.nn.distribution import Action, Noise, draw_noise, no_noise
+from rollick.nn.layers import join
+from rollick.nn.policy import Policy, PolicyDesign, Weights
+
+_NOISE_ROWS = 1024
+
+
+class PolicyActor:
+    kept = ("_weights", "_memories", "_noise", "_noise_used")
+
+    def __init__(
+        self, design: PolicyDesign, rng: np.random.Generator, device: torch.device
+    ) -> None:
+        self._design, self._rng = design, rng
+        self._policy = Policy(design).requires_grad_(False).to(device)
+        self._weights = dict(self._policy.state_dict())
+        self._decide = Captured(self._forward, device)
+        self._memories = no_floats(design.network.memory_size)
+        self._noise, self._noise_used = no_noise(0, design.spec.actions), 0
+
+    def load(self, weights: Weights) -> None:
+        for name, tensor in self._weights.items():
+            tensor.copy_(torch.tensor(weights[name]))
+
+    def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
+        """The arrays are overwritten by the next call."""
+        count, memory = len(decisions.slots), self._memory_before(decisions)
+        inputs = (*decisions.observations, decisions.allowed, memory, *self._next_noise(count))
+        if (size := _padded(count)) > count:
+            inputs = take(inputs, np.arange(size) % count)
+        outputs = self._decide.arrays(*inputs)
+        if size > count:
+            outputs = take(outputs, slice(count))
+        sampled, discrete, squashed, log_probs, entropy, next_memory = outputs
+        if memory.size:
+            self._memories[decisions.slots] = next_memory
+        rows = Rows(
+            decisions.observations,
+            decisions.reward,
+            decisions.group_reward,
+            np.zeros(count, np.bool_),
+            decisions.allowed,
+            Action(sampled, discrete),
+            log_probs,
+            entropy,
+            memory,
+        )
+        return rows, Actions(squashed, discrete)
+
+    def _memory_before(self, decisions: Decisions) -> Array:
+        if not self._memories.shape[1]:
+            return np.empty((len(decisions.slots), 0), np.float32)
+        if (highest := int(decisions.slots.max())) >= len(self._memories):
+            self._memories = extended(self._memories, 2 * highest + 1)
+        self._memories[decisions.slots[decisions.first]] = 0
+        return self._memories[decisions.slots]
+
+    def _next_noise(self, count: int) -> tuple[Array, Array]:
+        """Drawn in bulk, since the game waits meanwhile."""
+        if self._noise_used + count > len(self._noise.normal):
+            size, self._noise_used = (max(count, _NOISE_ROWS), self._design.spec.actions), 0
+            deterministic = self._design.network.deterministic
+            self._noise = no_noise(*size) if deterministic else draw_noise(self._rng, *size)
+        rows = slice(self._noise_used, self._noise_used + count)
+        self._noise_used += count
+        return self._noise.normal[rows], self._noise.gumbel[rows]
+
+    def _forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        *seen, allowed, memory, normal, gumbel = inputs
+        distribution, memory = self._policy(seen, allowed, memory)
+        action = distribution.sample(Noise(normal, gumbel))
+        log_probs = join([distribution.log_density(normal), *distribution.chosen(action.discrete)])
+        squashed = self._policy.squash(action.continuous)
+        return *action, squashed, log_probs, distribution.entropy(), memory
+
+
+def _padded(count: int) -> int:
+    """Rounded up to three significant bits, so that few tapes serve all numbers of agents."""
+    unit = 1 << max(0, count.bit_length() - 3)
+    return -(-count // unit) * unit

@@ -1,0 +1,110 @@
+"""Agents' open trajectories, whose rows arrive interleaved and leave in order."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rollick.core.steps import Array, Flags, Ints
+from rollick.learn.data.batches import Rows, TrajectoryBatch, ramps
+from rollick.learn.data.tree import extended, put, stacked, take
+
+
+class Closed(NamedTuple):
+    """The places of some trajectories' rows, and then their fields of `TrajectoryBatch`."""
+
+    places: Ints
+    lengths: Ints
+    slots: Ints
+    first: Flags
+    ended: Flags
+    groups: Ints
+
+
+class Trajectories:
+    kept = (
+        "steps",
+        "_columns",
+        "_time",
+        "_groups",
+        "_free",
+        "_released",
+        "_paths",
+        "_counts",
+        "_first",
+    )
+
+    def __init__(self, columns: Rows[Array]) -> None:
+        self.steps = 0
+        """In trajectories that have been released."""
+        self._columns = (columns, np.empty(0, np.int64))
+        self._time = self._groups = 0
+        self._free: list[int] = []
+        self._released: list[Closed] = []
+        # For each slot: the places of its rows, and how many there are.
+        self._paths = np.zeros((0, 2), np.int64)
+        self._counts = np.zeros(0, np.int64)
+        self._first = np.zeros(0, np.bool_)
+
+    def begin(self, slots: Ints) -> None:
+        """Start episodes. What the slots still held is dropped."""
+        if slots.max() >= len(self._counts):
+            per_slot = (self._paths, self._counts, self._first)
+            self._paths, self._counts, self._first = extended(per_slot, 2 * int(slots.max()) + 1)
+        if self._counts[slots].any():
+            self.drop(self._detach(slots))
+        self._first[slots] = True
+
+    def append(self, slots: Ints, rows: Rows[Any]) -> Ints:
+        """Gives the number of steps that each of these trajectories now has."""
+        places, steps = self._allocate(len(slots)), self._counts[slots]
+        if steps.max() == self._paths.shape[1]:
+            self._paths = np.pad(self._paths, [(0, 0), (0, self._paths.shape[1])])
+        self._time += 1
+        put(self._columns, places, (rows, self._time))
+        self._paths[slots, steps] = places
+        self._counts[slots] = steps + 1
+        return steps
+
+    def close(self, slots: Ints, ended: bool) -> Closed:
+        """Each is a group of its own. If not `ended`, its last row also starts the next one."""
+        lengths, first = self._counts[slots] - 1, self._first[slots]
+        last = self._paths[slots, lengths]
+        groups = self._groups + np.arange(len(slots))
+        self._groups += len(slots)
+        closed = Closed(
+            self._detach(slots), lengths, slots, first, np.full(len(slots), ended), groups
+        )
+        if not ended:
+            self._first[slots] = first & (lengths == 0)
+            self.append(slots, take(self._columns[0], last))
+        return closed
+
+    def release(self, closed: Closed) -> None:
+        self._released.append(closed)
+        self.steps += int(closed.lengths.sum())
+
+    def drop(self, places: Ints) -> None:
+        self._free += places.tolist()
+
+    def seal(self) -> TrajectoryBatch:
+        """Take out all that have been released."""
+        closed = stacked(self._released)
+        self.drop(closed.places)
+        self._released, self.steps = [], 0
+        rows, times = take(self._columns, closed.places)
+        return TrajectoryBatch(rows, times, *closed[1:])
+
+    def _allocate(self, count: int) -> Ints:
+        if count > len(self._free):
+            size = len(self._columns[1])
+            self._columns = extended(self._columns, 2 * size + count)
+            self._free[:0] = reversed(range(size, 2 * size + count))  # Used places go first.
+        places = np.array(self._free[-count:])
+        del self._free[-count:]
+        return places
+
+    def _detach(self, slots: Ints) -> Ints:
+        """Empty these slots. Gives the places of their rows."""
+        counts = self._counts[slots]
+        self._counts[slots] = 0
+        return self._paths[np.repeat(slots, counts), ramps(counts)]

@@ -1,0 +1,94 @@
+import socket
+from pathlib import Path
+
+import pytest
+
+import rollick
+from rollick import api
+from rollick.cli import setup
+from rollick.cli.main import main
+from rollick.config.load import load
+from rollick.play import random_play
+
+GAME = """
+import numpy as np
+from rollick.sdk import Agent, CameraSensor
+
+class Sound(Agent):
+    behavior, continuous, max_step, scale, pay, light = "공: 'x' #1", 1, 10, 1, 0.1, 1
+
+    def initialize(self):
+        self.sensors = [CameraSensor(lambda: self.light * self.academy.rng.random((8, 8)), 8, 8)]
+
+    def observe(self):
+        return 0.5, self.scale * self.academy.rng.random()
+
+    def act(self, action):
+        self.add_reward(self.pay)
+
+class Faulty(Sound):
+    {}
+"""
+
+
+@pytest.fixture(autouse=True)
+def hurry(monkeypatch):
+    monkeypatch.setattr(random_play, "LEAST_SECONDS", 0.1)
+    monkeypatch.setattr(setup, "free_addresses", lambda host, port: [])
+
+
+@pytest.mark.parametrize(
+    ("fault", "alarm"),
+    [
+        ("pass", None),
+        ("scale = 0", "`VectorSensor_size2` is constant"),
+        ("scale = 800", "`VectorSensor_size2` is unscaled: its value at [1]"),
+        ("scale = np.nan", "gives NaN or infinity at [1]"),
+        ("pay = 0", "No reward ever came"),
+        ("pay = -500", "Rewards are huge: one was 500"),
+        ("max_step = 0", "Episodes never end"),
+        ("light = 0", "is all black. A camera cannot render under --no-graphics"),
+    ],
+)
+def test_each_mistake_is_found_and_no_other(fault, alarm, capsys):
+    Path("game.py").write_text(GAME.format(fault), encoding="utf-8")
+    seconds = "0.5" if fault == "pay = 0" else "20"
+    assert main(["doctor", "--env", "game.py:Faulty", "--seconds", seconds]) == bool(alarm)
+    problems = [line for line in capsys.readouterr().out.splitlines() if "PROBLEM" in line]
+    assert [alarm in line for line in problems] == [True] * bool(alarm)
+
+
+@pytest.mark.parametrize(
+    "name", ["3DBall", "GridWorld", "SoccerTwos", "Sorter", "Walker", "Tennis"]
+)
+def test_a_built_in_game_raises_no_alarm(name):
+    assert not [x for stats in api.random_play(env=name, seed=1).values() for x in stats.mistakes()]
+
+
+def test_a_busy_port_is_a_problem(monkeypatch, capsys):
+    monkeypatch.undo()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setattr(setup, "EDITOR_PORT", taken.getsockname()[1])
+        assert main(["doctor"]) == 1
+    assert "PROBLEM  Ports" in capsys.readouterr().out
+
+
+def test_init_writes_a_file_that_trains_and_replaces_none():
+    Path("game.py").write_text(GAME.format("scale = 30"), encoding="utf-8")
+    assert [main(["init", "--env", "game.py:Faulty"]) for _ in range(2)] == [0, 2]
+    ((name, settings),) = load("config.yaml").behaviors.items()
+    network = settings.network_settings
+    assert (name, network.vis_encode_type, network.normalize) == ("공: 'x' #1", "match3", True)
+    assert (
+        rollick.train("config.yaml", env="game.py:Faulty", time_limit="1s", no_overlap=True)
+        .behaviors[name]
+        .model
+    )
+
+
+def test_init_chooses_the_trainer_from_groups_and_teams():
+    assert main(["init", "a.yaml", "--env", "StrikersVsGoalie"]) == 0
+    behaviors = load("a.yaml").behaviors.values()
+    assert [
+        (x.trainer_type, bool(x.self_play), x.hyperparameters.batch_size) for x in behaviors
+    ] == [("poca", True, 128)] * 2
