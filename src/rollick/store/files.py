@@ -3,8 +3,9 @@
 import itertools
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,6 +38,15 @@ def appending(path: Path) -> Iterator[BinaryIO]:
 def write(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+def remove(path: Path) -> None:
+    """Delete the file if it exists. One that another program keeps open is left where it is."""
+    for _ in range(20):
+        with suppress(PermissionError):
+            return path.unlink(missing_ok=True)
+        time.sleep(0.05)
+    return None
 
 
 def back_up(path: Path) -> Path:
