@@ -39,6 +39,7 @@ def policies(draw):
         vis_encode_type=encoder,
         memory=draw(st.sampled_from([None, {"memory_size": 2}, {"memory_size": 10}])),
         goal_conditioning_type=draw(st.sampled_from(["hyper", "none"])),
+        deterministic=draw(st.booleans()),
     )
     spec = BehaviorSpec(sensors, ActionSpec(draw(st.integers(0 if branches else 1, 3)), branches))
     torch.manual_seed(draw(st.integers(0, 1000)))
@@ -137,6 +138,17 @@ def test_the_model_samples_with_the_networks_odds():
     np.testing.assert_allclose(outputs["continuous_actions"].std(0), [0.1, 0.2], rtol=0.05)
     odds = np.bincount(outputs["discrete_actions"][:, 0]) / 20000
     np.testing.assert_allclose(odds, [0.1, 0.2, 0.7], atol=0.02)
+
+
+def test_a_deterministic_model_gives_the_likeliest_action_twice_from_values_of_their_own():
+    model = export(plain_policy(deterministic=True))
+    outputs = run_model(model, obs_0=torch.randn(50, 4), action_masks=np.ones((50, 3)))
+    for name in ("continuous_actions", "discrete_actions"):
+        np.testing.assert_array_equal(outputs[name], outputs[f"deterministic_{name}"])
+    nodes = onnx.load_from_string(model).graph.node
+    copied = [node.input[0] for node in nodes if node.op_type == "Identity"]
+    assert len(set(copied)) == len(copied) == 8
+    assert not {node.op_type for node in nodes} & {"RandomNormalLike", "Multinomial"}
 
 
 def test_a_wrong_graph_is_caught_at_the_start(monkeypatch):

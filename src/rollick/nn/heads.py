@@ -86,15 +86,22 @@ class Branches(nn.Module):
         logits = torch.where(allowed, self.logits(features), FORBIDDEN_LOGIT)
         return [branch.log_softmax(1) for branch in logits.split(self._sizes, 1)]
 
-    def emit(self, features: Value, allowed: Value) -> tuple[Value, Value]:
-        """Sampled choices, and the likeliest ones."""
+    def emit(self, features: Value, allowed: Value, deterministic: bool) -> tuple[Value, Value]:
+        """Return the choices that Unity takes by default, and the likeliest ones."""
         logits = self.logits.emit(features) * allowed + (1 - allowed) * FORBIDDEN_LOGIT
         spans = itertools.pairwise(itertools.accumulate(self._sizes, initial=0))
         branches = [logits.slice(1, start, end).softmax() for start, end in spans]
-        one_index = {"dtype": ELEMENTS["int64"], "sample_size": 1}
-        sampled = [branch.op("Log").op("Multinomial", **one_index) for branch in branches]
-        likeliest = [branch.op("ArgMax", axis=1, keepdims=1) for branch in branches]
-        return concat(sampled, 1), concat(likeliest, 1)
+        choose = _emit_argmax if deterministic else _emit_multinomial
+        default = [choose(branch.op("Log")) for branch in branches]
+        return concat(default, 1), concat([_emit_argmax(branch) for branch in branches], 1)
+
+
+def _emit_argmax(scores: Value) -> Value:
+    return scores.op("ArgMax", axis=1, keepdims=1)
+
+
+def _emit_multinomial(log_probs: Value) -> Value:
+    return log_probs.op("Multinomial", dtype=ELEMENTS["int64"], sample_size=1)
 
 
 class ValueHeads(nn.ModuleDict):

@@ -67,6 +67,7 @@ class Policy(nn.Module):
     def emit(self, graph: Graph) -> None:
         """The whole model, under the names that Unity looks for."""
         sensors, actions = self.design.spec.sensors, self.design.spec.actions
+        deterministic = self.design.network.deterministic
         inputs = [graph.input(f"obs_{i}", sensor.shape) for i, sensor in enumerate(sensors)]
         features = self.backbone.emit(self.normalizer.emit(inputs))
         constants: dict[str, object] = {
@@ -75,22 +76,24 @@ class Policy(nn.Module):
         }
         if self.continuous:
             constants["continuous_action_output_shape"] = [actions.continuous]
-            outputs = self.continuous.emit(features)
-            self._emit_actions("continuous_actions", *outputs, actions.continuous, np.float32)
+            sampled, likeliest = self.continuous.emit(features)
+            # The clip changes no number. It gives each of the two outputs a value of its own.
+            default = likeliest.clip(-1, 1) if deterministic else sampled
+            _emit_actions("continuous_actions", default, likeliest, actions.continuous, np.float32)
         if self.discrete:
             constants["discrete_action_output_shape"] = [actions.branches]
-            outputs = self.discrete.emit(features, graph.input("action_masks", [actions.choices]))
-            self._emit_actions("discrete_actions", *outputs, len(actions.branches), np.int64)
+            allowed = graph.input("action_masks", [actions.choices])
+            outputs = self.discrete.emit(features, allowed, deterministic)
+            _emit_actions("discrete_actions", *outputs, len(actions.branches), np.int64)
         for name, numbers in constants.items():
             array = np.array(numbers, np.float32)
             graph.output(name, array, array.shape)
 
-    def _emit_actions(
-        self, name: str, sampled: Value, likeliest: Value, width: int, dtype: type
-    ) -> None:
-        usual = likeliest if self.design.network.deterministic else sampled
-        usual.graph.output(name, usual, ["batch", width], dtype)
-        usual.graph.output(f"deterministic_{name}", likeliest, ["batch", width], dtype)
+
+def _emit_actions(name: str, default: Value, likeliest: Value, width: int, dtype: type) -> None:
+    """The values must be two, since Sentis 2.1 cannot import two outputs that copy one value."""
+    default.graph.output(name, default, ["batch", width], dtype)
+    default.graph.output(f"deterministic_{name}", likeliest, ["batch", width], dtype)
 
 
 def _check_agent(spec: BehaviorSpec) -> None:
