@@ -13,9 +13,11 @@ COMMIT = "a" * 40
 class FakeHub(BaseHTTPRequestHandler):
     files: ClassVar = {}
     created: ClassVar = []
+    user_agents: ClassVar = set()
 
     def do_POST(self):
         body, path = self.rfile.read(int(self.headers["Content-Length"])), urlsplit(self.path).path
+        self.user_agents.add(self.headers["User-Agent"])
         address = f"http://{self.headers['Host']}/me/run"
         if path == "/api/repos/create":
             self.created.append(json.loads(body))

@@ -1,6 +1,7 @@
 """Rollick trains game agents. Start with `rollick.train`."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from rollick.core.errors import RollickError
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from rollick.play.wrappers import gym_env, gym_vector_env, pettingzoo_env
     from rollick.search.repeats import repeat
     from rollick.search.study import sweep
+
+# ONNX Runtime reports its use to Microsoft, unless this is set before it is imported. Every process
+# that runs any of Rollick's code comes through here first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Cluster",
@@ -36,7 +41,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """A game that imports Rollick does not pay for the trainer."""
+    """Import a public name on first use, so that a game does not wait for PyTorch to load."""
     for home, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(f"rollick.{home}"), name)

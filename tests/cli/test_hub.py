@@ -36,6 +36,7 @@ def test_a_run_goes_up_without_private_files_and_comes_down_ready_to_resume(hub)
         Path("results/ppo", name).write_text("private")
     assert command("push", "results/ppo", "--repo-id", "me/run", env=hub).returncode == 0
     assert b"private" not in FakeHub.files.values()
+    assert not any("torch" in agent for agent in FakeHub.user_agents)
     assert {"README.md", "config.json", "Probe.onnx"} < FakeHub.files.keys()
 
     def theirs(name, *arguments):

@@ -14,12 +14,12 @@ from fake_unity import Connection, Dismissed, floats
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rollick.core import model_file
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation
 from rollick.core.steps import Actions, Team
-from rollick.nn import model_file
 from rollick.unity import side_channels, wire
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment

@@ -2,23 +2,16 @@
 
 import argparse
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rollick.config.load import load
 from rollick.core.errors import ResultsError, UsageError
 from rollick.core.extras import require
 
-SHARED = (
-    "*.onnx",
-    "*/*.onnx",
-    "*/checkpoint.pt",
-    "*/*-*.pt",
-    "*/events.out.tfevents.*",
-    "run_logs/*.json",
-)
-"""Not the players' logs, the replay buffers, or anything that a user has put there."""
 _CARD = """\
 ---
 library_name: ml-agents
@@ -56,17 +49,14 @@ def push(
     configfile_name: str,
 ) -> None:
     """Upload a run's models, checkpoints, charts and settings to the Hugging Face Hub."""
+    from rollick.store.sharing import shared_files
+
     if not (run := run or local_dir):
         raise UsageError("Name the run's folder.")
-    hub, settings = require("huggingface_hub", extra="hub"), load(run / configfile_name)
+    hub, settings = _hub_library(), load(run / configfile_name)
     tags = [*(f"ML-Agents-{name}" for name in settings.behaviors), "reinforcement-learning"]
     card = _CARD.format(tags=json.dumps(tags), run_id=run_id or run.resolve().name)
-    files: dict[str, Path | bytes] = {
-        "README.md": card.encode(),
-        "config.json": settings.model_dump_json().encode(),
-    }
-    for pattern in (*SHARED, "README.md", configfile_name):
-        files |= {path.relative_to(run).as_posix(): path for path in run.glob(pattern)}
+    files = {"README.md": card.encode(), **shared_files(run, settings, configfile_name)}
     with _talking_to_hub(repo_id):
         client = hub.HfApi()
         repo_id = client.create_repo(repo_id, private=not public, exist_ok=True).repo_id
@@ -88,12 +78,18 @@ def add_pull_arguments(parser: argparse.ArgumentParser) -> None:
 
 def pull(repo_id: str, local_dir: Path) -> None:
     """Download a run from the Hugging Face Hub."""
-    hub, target = require("huggingface_hub", extra="hub"), local_dir / repo_id.rpartition("/")[2]
+    hub, target = _hub_library(), local_dir / repo_id.rpartition("/")[2]
     if any(path.name != ".cache" for path in target.glob("*")):
         raise UsageError(f"{target} is not empty. Choose another --local-dir.")
     with _talking_to_hub(repo_id):
         hub.snapshot_download(repo_id, local_dir=target)
     print(f"Downloaded {repo_id} to {target}.")
+
+
+def _hub_library() -> Any:
+    # Otherwise it and its uploader report on their use, and on what else is installed.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    return require("huggingface_hub", extra="hub")
 
 
 @contextmanager

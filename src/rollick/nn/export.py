@@ -7,6 +7,7 @@ import onnxruntime
 import torch
 
 from rollick.core.errors import TrainingError
+from rollick.core.model_file import open_session
 from rollick.nn.graph import Graph
 from rollick.nn.policy import Policy
 
@@ -17,6 +18,7 @@ _TOLERANCE = 1e-2  # Far above rounding, and far below a wrong graph.
 def export(policy: Policy) -> bytes:
     graph = Graph()
     policy.emit(graph)
+    graph.prune()
     return graph.serialize()
 
 
@@ -31,9 +33,7 @@ def check_export(policy: Policy) -> None:
     feed = {f"obs_{index}": x for index, x in enumerate(seen)}
     feed |= {"action_masks": allowed, "recurrent_in": memory}
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(export(policy), options, ["CPUExecutionProvider"])
+    session = open_session(export(policy))
     results = session.run(None, {node.name: feed[node.name] for node in session.get_inputs()})
     outputs = {
         node.name: torch.tensor(x) for node, x in zip(session.get_outputs(), results, strict=True)

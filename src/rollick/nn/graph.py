@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from rollick.core.model_file import Model
 from rollick.core.steps import Array
 from rollick.core.version import __version__
-from rollick.nn.model_file import PRODUCER, Model, attribute, constant, port
+from rollick.nn.model_file import PRODUCER, attribute, constant, port
 
 # The newest that every importer of Unity's reads.
 OPSET, IR_VERSION = 9, 4
@@ -60,6 +61,18 @@ class Graph:
         fields = [attribute(*pair) for pair in sorted(attributes.items())]
         self._graph.nodes.add(kind=kind, name=name, inputs=reads, outputs=writes, attributes=fields)
         return [Value(self, output, rank) for output, rank in zip(writes, ranks, strict=True)]
+
+    def prune(self) -> None:
+        """Remove the operators and constants that no output depends on. All inputs stay."""
+        needed = {output.name for output in self._graph.outputs}
+        for index, node in reversed(list(enumerate(self._graph.nodes))):
+            if needed.isdisjoint(node.outputs):
+                del self._graph.nodes[index]
+            else:
+                needed.update(node.inputs)
+        for index, tensor in reversed(list(enumerate(self._graph.constants))):
+            if tensor.name not in needed:
+                del self._graph.constants[index]
 
     def serialize(self) -> bytes:
         return bytes(self._model.SerializeToString())

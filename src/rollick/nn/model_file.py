@@ -1,14 +1,13 @@
-"""The messages of `model_file.proto`, and the fields that arrays and attributes become."""
+"""Shapes, arrays and attributes as the fields of an ONNX file's messages."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from rollick.core.schemas import Message, messages_beside
+from rollick.core.model_file import Model as Model
 from rollick.core.steps import Array
 
-Model: Message = messages_beside(__file__)["rollick.Model"]
 PRODUCER = "rollick"
 ELEMENTS = {"float32": 1, "uint8": 2, "int32": 6, "int64": 7, "bool": 9, "float64": 11}
 _ATTRIBUTES = {"float": 1, "int": 2, "str": 3, "floats": 6, "ints": 7, "strs": 8}

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from rollick.core.errors import ModelError
+from rollick.core.model_file import open_session, read_model
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions, Array, Decisions
 
@@ -23,17 +23,13 @@ class Model:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        file = read_model(self.path)
         try:
-            data = self.path.read_bytes()
-            self.session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
+            self.session = open_session(file.SerializeToString())
             self.inputs = {node.name: node for node in self.session.get_inputs()}
             self.outputs = {node.name for node in self.session.get_outputs()}
             self._trial = self._run_on_blanks()
             self.version = int(self._trial["version_number"].item())
-        except OSError as error:
-            raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
         except Exception as error:  # onnxruntime's have no common base.
             raise ModelError(f"{path} is not an ONNX model of Rollick or ML-Agents.") from error
         if self.version not in _VERSIONS or (self.version == 2 and "recurrent_in" in self.inputs):
