@@ -1,5 +1,6 @@
 """An environment, turned inside out for callers who `reset` and `step` it agent by agent."""
 
+import atexit
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ class Session:
         self._environment, self._reopen = environment, reopen
         self._steps: dict[Team, Step] = {}
         self._latest: dict[Who, Any] = {}
+        atexit.register(self.close)
 
     def reset(self, seed: int | None = None) -> list[tuple[Who, Record]]:
         if seed is not None and self._reopen:
@@ -48,6 +50,7 @@ class Session:
         return self._receive()
 
     def close(self) -> None:
+        atexit.unregister(self.close)
         self._environment.close()
 
     def _receive(self) -> list[tuple[Who, Record]]:

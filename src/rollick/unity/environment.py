@@ -80,6 +80,7 @@ class UnityEnvironment:
             player.hang_up()
         for player in self._players:
             player.stop(patience=max(0, deadline - time.monotonic()))
+        self._players = []
 
     def _ready_calls(self) -> list[tuple[Player, Call]]:
         calls = []

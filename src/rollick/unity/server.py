@@ -3,8 +3,11 @@
 import errno
 import socket
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future
+from functools import partial
 from queue import SimpleQueue
+from threading import Thread
+from typing import Any
 
 import grpc
 
@@ -38,6 +41,32 @@ class Call:
         self.replies.put(wire.envelope(wire.GOODBYE).SerializeToString())
 
 
+class _DaemonThreads(Executor):
+    """A thread pool that does not keep Python from exiting.
+
+    A thread waits here for as long as the game waits for its reply. Python joins the threads of a
+    `ThreadPoolExecutor` before it runs `atexit`, so a script that never replied would hang.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        for _ in range(_THREADS):
+            Thread(target=self._work, daemon=True).start()
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future, call = Future[Any](), partial(function, *args, **kwargs)
+        self._jobs.put(lambda: future.set_result(call()))
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        for _ in range(_THREADS):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        for job in iter(self._jobs.get, None):
+            job()
+
+
 class Server:
     """Hands each call to `deliver`, on a thread of gRPC's. Without `host`, it is on loopback."""
 
@@ -50,7 +79,8 @@ class Server:
             wire.METHOD: grpc.unary_unary_rpc_method_handler(self._exchange)
         }
         handler = grpc.method_handlers_generic_handler(wire.SERVICE, methods)
-        self._server = grpc.server(ThreadPoolExecutor(_THREADS), [handler], options=_OPTIONS)
+        self._threads = _DaemonThreads()
+        self._server = grpc.server(self._threads, [handler], options=_OPTIONS)  # type: ignore[arg-type]
         for address in addresses:
             self._server.add_insecure_port(address)
         self._server.start()
@@ -60,6 +90,7 @@ class Server:
         for call in self._open.copy():
             call.dismiss()
         self._server.stop(grace=1).wait()
+        self._threads.shutdown()
 
     def _exchange(self, request: bytes, context: grpc.ServicerContext) -> bytes:
         self._open.add(call := Call(request, context.peer()))
