@@ -3,8 +3,9 @@
 import itertools
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 
@@ -13,6 +14,7 @@ from rollick.mlagents_envs.base_env import ActionTuple, BaseEnv, DecisionSteps, 
 from rollick.mlagents_envs.exception import UnityException
 
 logger = logging.getLogger(__name__)
+GymStepResult: TypeAlias = tuple[Any, float, bool, dict[str, Any]]
 
 
 class UnityGymException(UnityException):
@@ -31,8 +33,12 @@ class ActionFlattener:
         return self.action_lookup[int(action)]
 
 
-class UnityToGymWrapper:
-    """It observes the first picture or else all vectors joined; with `allow_multiple_obs`, both."""
+class UnityToGymWrapper(gymnasium.Env[Any, Any]):
+    """A game with one agent, with the interface of the old Gym or of Gymnasium: see `reset`.
+
+    The observation is the first picture, or else all vectors joined. With `allow_multiple_obs`,
+    it is a list of every picture and then the joined vector.
+    """
 
     reward_range = (-np.inf, np.inf)
 
@@ -45,11 +51,8 @@ class UnityToGymWrapper:
         action_space_seed: int | None = None,
     ) -> None:
         self._env, self.uint8_visual, self._gives_all = unity_env, uint8_visual, allow_multiple_obs
-        self.metadata, self.visual_obs, self.game_over = (
-            {"render_modes": ["rgb_array"]},
-            None,
-            False,
-        )
+        self.metadata, self.visual_obs = {"render_modes": ["rgb_array"]}, None
+        self.game_over = self._is_gymnasium = False
         unity_env.reset()
         if len(unity_env.behavior_specs) != 1:
             raise UnityGymException("This wrapper needs a game with one behavior.")
@@ -63,20 +66,35 @@ class UnityToGymWrapper:
             if branches and (flatten_branched or not branches[1:])
             else None
         )
-        self.action_space: spaces.Space[Any] = spaces.Box(-1, 1, (continuous,), np.float32)
+        self.action_size = continuous or len(branches)
+        self.action_space = spaces.Box(-1, 1, (continuous,), np.float32)
         if branches:
             flat = self._flattener
             self.action_space = flat.action_space if flat else spaces.MultiDiscrete(list(branches))
         self.action_space.seed(action_space_seed)
 
-        boxes = [_box(seen) for seen in self._observations(self._steps())]
+        boxes = [_box(seen) for seen in self._observations(self._wait(starting=True))]
+        if not boxes:
+            raise UnityGymException("This wrapper needs a picture or a vector observation.")
         self.observation_space = spaces.Tuple(boxes) if allow_multiple_obs else boxes[0]
 
-    def reset(self) -> Any:
-        self._env.reset()
-        return self._result()[0]
+    def reset(self, **keywords: Any) -> Any:
+        """Start an episode, and choose the interface that it is played with.
 
-    def step(self, action: Any) -> tuple[Any, float, bool, dict[str, Any]]:
+        A plain `reset()` returns the observation, and `step` then returns four values, as in the
+        old Gym. With `seed` or `options`, even if None, both return what Gymnasium's do. That is
+        how Stable-Baselines3 begins. It follows a finished episode with a plain `reset()`, so
+        such a call keeps the interface in use.
+        """
+        self._is_gymnasium = bool(keywords) or (self._is_gymnasium and self.game_over)
+        super().reset(**keywords)
+        if keywords.get("seed") is not None:
+            self.seed(keywords["seed"])
+        self._env.reset()
+        seen, _, _, info = self._result(self._wait(starting=True))
+        return (seen, info) if self._is_gymnasium else seen
+
+    def step(self, action: Any) -> Any:
         if self.game_over:
             raise UnityGymException("The episode is over. Call `reset` first.")
         row = np.reshape(
@@ -85,9 +103,13 @@ class UnityToGymWrapper:
         kind = "continuous" if self.group_spec.action_spec.is_continuous() else "discrete"
         self._env.set_actions(self.name, ActionTuple(**{kind: row}))
         self._env.step()
-        return self._result()
+        seen, reward, done, info = self._result(steps := self._wait(starting=False))
+        if not self._is_gymnasium:
+            return seen, reward, done, info
+        truncated = isinstance(steps, TerminalSteps) and bool(steps.interrupted[0])
+        return seen, reward, done and not truncated, truncated, info
 
-    def render(self, mode: str = "rgb_array") -> Array | None:
+    def render(self, mode: str = "rgb_array") -> Any:
         return self.visual_obs
 
     def seed(self, seed: Any = None) -> None:
@@ -96,14 +118,17 @@ class UnityToGymWrapper:
     def close(self) -> None:
         self._env.close()
 
-    def _steps(self) -> DecisionSteps | TerminalSteps:
-        decisions, terminals = self._env.get_steps(self.name)
-        if max(len(decisions), len(terminals)) > 1:
-            raise UnityGymException("This wrapper needs a game with one agent.")
-        return terminals or decisions
+    def _wait(self, starting: bool) -> DecisionSteps | TerminalSteps:
+        """Step until the agent reports. At a start, an ending belongs to the episode before."""
+        while True:
+            decisions, terminals = self._env.get_steps(self.name)
+            if max(len(decisions), len(terminals)) > 1:
+                raise UnityGymException("This wrapper needs a game with one agent.")
+            if steps := decisions if starting else terminals or decisions:
+                return steps
+            self._env.step()
 
-    def _result(self) -> tuple[Any, float, bool, dict[str, Any]]:
-        steps = self._steps()
+    def _result(self, steps: DecisionSteps | TerminalSteps) -> GymStepResult:
         seen, self.game_over = self._observations(steps), isinstance(steps, TerminalSteps)
         return (
             seen if self._gives_all else seen[0],
