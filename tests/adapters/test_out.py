@@ -138,7 +138,9 @@ def test_a_script_steps_a_served_game():
         dones += in_turns.last()[2]
         in_turns.step(0)
     assert dones == 3
-    env.close()
+    assert (env.academy_capabilities.hybridActions, in_turns.render()) == (True, None)
+    in_turns.close()
+    parallel.close()
     with pytest.raises(exception.UnityEnvironmentException, match="closed"):
         env.step()
 

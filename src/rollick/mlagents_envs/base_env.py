@@ -15,7 +15,6 @@ from rollick.core.steps import Array
 AgentId: TypeAlias = int
 GroupId: TypeAlias = int
 BehaviorName: TypeAlias = str
-BehaviorMapping: TypeAlias = Mapping[BehaviorName, "BehaviorSpec"]
 Row = TypeVar("Row")
 
 
@@ -40,6 +39,8 @@ class ObservationSpec(NamedTuple):
 
 class ActionTuple:
     """(n, continuous) and (n, branches). A part that is not given is (n, 0)."""
+
+    discrete_dtype = np.int32
 
     def __init__(
         self, continuous: ArrayLike | None = None, discrete: ArrayLike | None = None
@@ -102,6 +103,10 @@ class ActionSpec(NamedTuple):
 class BehaviorSpec(NamedTuple):
     observation_specs: list[ObservationSpec]
     action_spec: ActionSpec
+
+
+class BehaviorMapping(dict[BehaviorName, BehaviorSpec]):
+    """The spec of each behavior, by its name."""
 
 
 class DecisionStep(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,15 @@ from rollick.unity.sensors import SensorReader
 from rollick.unity.server import Call
 
 _MOMENT_SECONDS, _EXIT_SECONDS = 0.2, 5
+_CAPABILITIES = {
+    "baseRLCapabilities": "base",
+    "concatenatedPngObservations": "joined_pngs",
+    "compressedChannelMapping": "channel_mapping",
+    "hybridActions": "hybrid_actions",
+    "trainingAnalytics": "analytics",
+    "variableLengthObservation": "entity_lists",
+    "multiAgentGroups": "groups",
+}
 _TRANSLATIONS: dict[type, type[Exception]] = {
     errors.PortError: exception.UnityWorkerInUseException,
     errors.SilenceError: exception.UnityTimeOutException,
@@ -62,9 +72,9 @@ class UnityEnvironment(BaseEnv):
         log_folder: str | None = None,
         num_areas: int = 1,
     ) -> None:
-        self.side_channels = SideChannelManager(side_channels or [])
+        self.side_channels = SideChannelManager(side_channels)
         self._calls: SimpleQueue[Call] = SimpleQueue()
-        self._specs: dict[str, BehaviorSpec] = {}
+        self._specs = BehaviorMapping()
         self._sensors: dict[str, list[SensorReader]] = {}
         self._steps: dict[str, tuple[DecisionSteps, TerminalSteps]] = {}
         self._actions: dict[str, ActionTuple] = {}
@@ -93,6 +103,12 @@ class UnityEnvironment(BaseEnv):
     @property
     def behavior_specs(self) -> BehaviorMapping:
         return self._specs
+
+    @property
+    def academy_capabilities(self) -> SimpleNamespace:
+        """The features that the game's Unity package supports, as flags."""
+        flags = self._player.capabilities
+        return SimpleNamespace(**{name: getattr(flags, own) for name, own in _CAPABILITIES.items()})
 
     def reset(self) -> None:
         with self._translating():

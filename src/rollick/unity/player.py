@@ -181,6 +181,7 @@ class Player:
         logger.info("%s is connected, with Unity package %s.", self._name, greeting.package_version)
         self._package = read_version(greeting.package_version)
         self._has_old_actions = protocol < (1, 3)
+        self.capabilities = greeting.capabilities
         if self._package[:1] == (1,):
             logger.warning(
                 "Package 1.x trains, but the model needs com.unity.ml-agents 2.0 or later."

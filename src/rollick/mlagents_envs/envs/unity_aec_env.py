@@ -19,7 +19,7 @@ class UnityAECEnv(UnityPettingzooBaseEnv):
 
     def reset(self) -> None:
         self._turn = 0
-        self._restart()
+        super().reset()
 
     def step(self, action: Any) -> None:
         self._set_action(self.agent_selection, action)

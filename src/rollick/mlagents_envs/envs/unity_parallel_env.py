@@ -8,7 +8,7 @@ from rollick.mlagents_envs.envs.unity_pettingzoo_base_env import UnityPettingzoo
 
 class UnityParallelEnv(UnityPettingzooBaseEnv):
     def reset(self) -> dict[str, Any]:
-        self._restart()
+        super().reset()
         return self._observations
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:

@@ -1,5 +1,6 @@
 """What the two PettingZoo wrappers share. New code wants `rollick.pettingzoo_env`."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from rollick.adapters.spaces_out import action_space, as_actions
 from rollick.core.specs import ActionSpec
 from rollick.mlagents_envs.base_env import ActionTuple, BehaviorSpec, DecisionStep, TerminalStep
 from rollick.mlagents_envs.environment import UnityEnvironment
+from rollick.mlagents_envs.exception import UnityEnvironmentException
 
 _ID = "?agent_id="
 
@@ -19,13 +21,15 @@ class UnityPettingzooBaseEnv:
     Its answer to that last observation is not wanted, so the new episode starts with zeros.
     """
 
-    def __init__(self, env: UnityEnvironment, seed: int | None = None) -> None:
-        self._env, self._seed = env, seed
+    def __init__(
+        self, env: UnityEnvironment, seed: int | None = None, metadata: dict[str, Any] | None = None
+    ) -> None:
+        self._env, self._seed, self.metadata = env, seed, metadata
         self.side_channel = {type(x).__name__: x for x in env.side_channels.by_id.values()}
         self.possible_agents: list[str] = []
         self.observation_spaces: dict[str, spaces.Space[Any]] = {}
         self.action_spaces: dict[str, spaces.Space[Any]] = {}
-        self._restart()
+        self.reset()
 
     @property
     def num_agents(self) -> int:
@@ -42,12 +46,19 @@ class UnityPettingzooBaseEnv:
         for space in self.action_spaces.values():
             space.seed(seed)
 
-    def close(self) -> None:
-        self._env.close()
-
-    def _restart(self) -> None:
+    def reset(self) -> Any:
         self._env.reset()
         self._read()
+
+    def render(self, mode: str = "human") -> None:
+        """Do nothing, since the game draws its own window."""
+
+    def state(self) -> None:
+        """Return None, since a Unity game reports no global state."""
+
+    def close(self) -> None:
+        with suppress(UnityEnvironmentException):  # PettingZoo allows a second `close`.
+            self._env.close()
 
     def _advance(self) -> None:
         self._env.step()

@@ -1,5 +1,6 @@
 """Unity's window, speed and quality."""
 
+from enum import IntEnum
 from typing import NamedTuple
 from uuid import UUID
 
@@ -22,6 +23,12 @@ class EngineConfig(NamedTuple):
 
 
 class EngineConfigurationChannel(SideChannel):
+    class ConfigurationType(IntEnum):
+        """The number at the start of each message, which says what it sets."""
+
+        SCREEN_RESOLUTION, QUALITY_LEVEL, TIME_SCALE = 0, 1, 2
+        TARGET_FRAME_RATE, CAPTURE_FRAME_RATE = 3, 4
+
     def __init__(self) -> None:
         super().__init__(UUID(bytes_le=ENGINE))
 

@@ -1,6 +1,7 @@
 """Environment parameters: constants, and samplers that the game draws from."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from uuid import UUID
 
 from rollick.core.parameters import Sampler
@@ -10,6 +11,12 @@ from rollick.unity.side_channels import PARAMETERS, write_parameters
 
 
 class EnvironmentParametersChannel(SideChannel):
+    class EnvironmentDataTypes(IntEnum):
+        FLOAT, SAMPLER = 0, 1
+
+    class SamplerTypes(IntEnum):
+        UNIFORM, GAUSSIAN, MULTIRANGEUNIFORM = 0, 1, 2
+
     def __init__(self) -> None:
         super().__init__(UUID(bytes_le=PARAMETERS))
 

@@ -8,7 +8,8 @@ from rollick.unity.side_channels import frame, frames
 
 
 class SideChannelManager:
-    def __init__(self, side_channels: Sequence[SideChannel]) -> None:
+    def __init__(self, side_channels: Sequence[SideChannel] | None) -> None:
+        side_channels = side_channels or []
         self.by_id = {channel.channel_id.bytes_le: channel for channel in side_channels}
         if len(self.by_id) < len(side_channels):
             raise UnityEnvironmentException("Two side channels have the same id.")

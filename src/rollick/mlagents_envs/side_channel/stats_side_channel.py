@@ -9,7 +9,8 @@ from rollick.mlagents_envs.side_channel import IncomingMessage, SideChannel
 from rollick.unity.side_channels import STATISTICS
 
 StatsAggregationMethod: TypeAlias = Aggregation
-EnvironmentStats: TypeAlias = dict[str, list[tuple[float, StatsAggregationMethod]]]
+StatList: TypeAlias = list[tuple[float, StatsAggregationMethod]]
+EnvironmentStats: TypeAlias = dict[str, StatList]
 
 
 class StatsSideChannel(SideChannel):
