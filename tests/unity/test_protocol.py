@@ -1,11 +1,13 @@
 """A scripted Editor on one thread, and the environment on the other."""
 
+import errno
 import socket
 import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -206,6 +208,13 @@ def test_a_busy_port_is_named():
         port = taken.getsockname()[1]
         with pytest.raises(GameError, match=f"Port {port} is in use.*--base-port"):
             UnityEnvironment([PlayerOptions(port)])
+
+
+def test_a_forbidden_port_is_not_called_busy(monkeypatch):
+    refusal = OSError(errno.EACCES, "Permission denied")
+    monkeypatch.setattr(socket, "create_server", Mock(side_effect=refusal))
+    with pytest.raises(GameError, match=r"forbids port 80\..*Windows reserves.*--base-port"):
+        UnityEnvironment([PlayerOptions(80)])
 
 
 def test_only_loopback_is_listened_on():

@@ -119,7 +119,14 @@ def free_addresses(host: str | None, port: int) -> list[str]:
         try:
             socket.create_server((name, port), family=family).close()
         except OSError as error:
-            if error.errno in (errno.EADDRINUSE, errno.EACCES):
+            if error.errno == errno.EACCES:
+                raise PortError(
+                    f"The system forbids port {port}. Windows reserves some ranges, which `netsh "
+                    "interface ipv4 show excludedportrange protocol=tcp` lists and a reboot often "
+                    "moves. Elsewhere, ports below 1024 need root. If you train a build, choose "
+                    "other ports with --base-port."
+                ) from error
+            if error.errno == errno.EADDRINUSE:
                 raise PortError(
                     f"Port {port} is in use, probably by another training run. Stop that run or, "
                     "if you train a build, choose other ports with --base-port."
