@@ -22,6 +22,7 @@ from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation
 from rollick.core.steps import Actions, Team
+from rollick.core.supervisor import Supervisor
 from rollick.unity import side_channels, wire
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
@@ -44,7 +45,7 @@ def scripted():
         port = free_port()
         engine = side_channels.Engine(84, 84, 5, 20, -1, 60)
         options = PlayerOptions(port, seed=7, areas=3, timeout=20, engine=engine)
-        opened.append(UnityEnvironment([options]))
+        opened.append(Supervisor(UnityEnvironment([options]), 0, 0, 1))
         opened[-1].set_parameters(parameters or {})
         opened[-1].reset()
         return opened[-1], pool.submit(script, Connection(port, **versions))

@@ -32,7 +32,7 @@ from rollick.unity.build import find_executable
 from rollick.unity.decode import read_allowed, read_observations
 from rollick.unity.encode import DIMENSION_PROPERTIES
 from rollick.unity.player import EDITOR_PORT, Player, PlayerOptions
-from rollick.unity.process import Launch, RestartLimits
+from rollick.unity.process import Launch
 from rollick.unity.sensors import SensorReader
 from rollick.unity.server import Call
 
@@ -85,8 +85,7 @@ class UnityEnvironment(BaseEnv):
                     raise errors.GameError(f"There is no build for this system at {file_name}.")
                 log = Path(log_folder, f"Player-{worker_id}.log") if log_folder else None
                 graphics = not (no_graphics or (no_graphics_monitor and worker_id))
-                arguments, never = tuple(additional_args or ()), RestartLimits(lifetime=0)
-                launch = Launch((str(program),), log, arguments, graphics, restarts=never)
+                launch = Launch((str(program),), log, tuple(additional_args or ()), graphics)
             elif worker_id:
                 raise errors.GameError("There is one Editor, so `worker_id` must be 0.")
             port = (
@@ -180,7 +179,8 @@ class UnityEnvironment(BaseEnv):
     def _take_call(self) -> wire.Message | None:
         with suppress(Empty):
             return self._player.take(self._calls.get(timeout=_MOMENT_SECONDS))
-        self._player.check_health()
+        if failure := self._player.failure():
+            raise failure.error()
         return None
 
     def _receive(self) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rollick.adapters.loading import FORMS, is_python_game, load_game
@@ -10,11 +10,12 @@ from rollick.config.run import RunSettings
 from rollick.config.section import closest
 from rollick.core.environment import Environment
 from rollick.core.errors import ConfigError, GameError
+from rollick.core.supervisor import Supervisor
 from rollick.games.catalog import GAMES
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
 from rollick.unity.player import EDITOR_PORT, PlayerOptions
-from rollick.unity.process import Launch, RestartLimits
+from rollick.unity.process import Launch
 from rollick.unity.server import free_port
 from rollick.unity.side_channels import Engine
 
@@ -29,7 +30,7 @@ def open_environment(
     if not name:
         if env.num_envs > 1:
             raise ConfigError("--num-envs needs a build, named with --env: there is one Editor.")
-        return UnityEnvironment([_player(settings, host, 0, None)])
+        return _supervised(settings, host, [None])
     is_script = is_python_game(name) and not os.access(name, os.X_OK)
     if not is_script and (executable := find_executable(name)):
         program = [str(executable)]
@@ -41,7 +42,16 @@ def open_environment(
     if env.base_port + env.num_envs - 1 > _LAST_PORT:
         raise ConfigError(f"The players' ports would pass {_LAST_PORT}. Lower --base-port.")
     launches = [_launch(settings, program, index, log) for index in range(env.num_envs)]
-    return UnityEnvironment([_player(settings, host, *pair) for pair in enumerate(launches)])
+    return _supervised(settings, host, launches)
+
+
+def _supervised(
+    settings: RunSettings, host: str | None, launches: Sequence[Launch | None]
+) -> Environment:
+    env = settings.env_settings
+    players = UnityEnvironment([_player(settings, host, *pair) for pair in enumerate(launches)])
+    rate = (env.restarts_rate_limit_n, env.restarts_rate_limit_period_s)
+    return Supervisor(players, env.max_lifetime_restarts, *rate)
 
 
 def _in_this_process(name: str, settings: RunSettings) -> Environment:
@@ -81,16 +91,10 @@ def _launch(
     settings: RunSettings, program: list[str], index: int, log: Callable[[int], Path] | None
 ) -> Launch:
     env, engine = settings.env_settings, settings.engine_settings
-    limits = (
-        env.max_lifetime_restarts,
-        env.restarts_rate_limit_n,
-        env.restarts_rate_limit_period_s,
-    )
     return Launch(
         tuple(program),
         log(index) if log else None,
         tuple(env.env_args or ()),
         graphics=not (engine.no_graphics or (engine.no_graphics_monitor and index > 0)),
         show_output=settings.debug or len(program) > 1,
-        restarts=RestartLimits(*limits),
     )

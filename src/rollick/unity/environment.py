@@ -11,6 +11,7 @@ from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Actions, Step, Team
+from rollick.core.supervisor import Failure
 from rollick.unity import wire
 from rollick.unity.behavior import Batch, Behavior
 from rollick.unity.decode import read_team
@@ -18,8 +19,7 @@ from rollick.unity.player import Player, PlayerOptions
 from rollick.unity.server import Call
 from rollick.unity.side_channels import read_statistics
 
-# Also the longest that `receive` waits.
-_HEALTH_CHECK_SECONDS = 0.2
+_RECEIVE_SECONDS = 0.2
 _EXIT_SECONDS = 5
 
 
@@ -31,7 +31,6 @@ class UnityEnvironment:
         self._waiting: list[Player] = []
         self._resets: dict[Player, int] = {}
         self._statistics: list[Statistic] = []
-        self._next_health_check = 0.0
         try:
             for options in players:
                 self._players.append(Player(options, lambda *call: self._calls.put(call)))
@@ -57,7 +56,6 @@ class UnityEnvironment:
         for player, call in self._ready_calls():
             if (reports := player.take(call)) is not None:
                 self._accept(player, reports, batches)
-        self._check_health()
         return {team: self._read(team, batches[team]) for team in sorted(batches)}
 
     def send(self, actions: Mapping[Team, Actions]) -> None:
@@ -74,6 +72,14 @@ class UnityEnvironment:
         statistics, self._statistics = self._statistics, []
         return statistics
 
+    def failures(self) -> dict[int, Failure]:
+        # A player whose call is still in the queue would seem to be silent.
+        players = self._players if self._calls.empty() else []
+        return {copy: found for copy, player in enumerate(players) if (found := player.failure())}
+
+    def restart(self, copy: int) -> None:
+        self._players[copy].restart()
+
     def close(self) -> None:
         deadline = time.monotonic() + _EXIT_SECONDS
         for player in self._players:
@@ -85,7 +91,7 @@ class UnityEnvironment:
     def _ready_calls(self) -> list[tuple[Player, Call]]:
         calls = []
         with suppress(Empty):
-            calls.append(self._calls.get(timeout=_HEALTH_CHECK_SECONDS))
+            calls.append(self._calls.get(timeout=_RECEIVE_SECONDS))
         return calls + [self._calls.get() for _ in range(self._calls.qsize())]
 
     def _accept(
@@ -112,10 +118,3 @@ class UnityEnvironment:
         if team.behavior not in self._behaviors:
             self._behaviors[team.behavior] = Behavior(team.behavior, batches[0])
         return self._behaviors[team.behavior].read(team, batches)
-
-    def _check_health(self) -> None:
-        # A player whose call is still in the queue would seem to be silent.
-        if time.monotonic() >= self._next_health_check and self._calls.empty():
-            self._next_health_check = time.monotonic() + _HEALTH_CHECK_SECONDS
-            for player in self._players:
-                player.check_health()

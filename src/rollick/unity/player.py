@@ -12,6 +12,7 @@ from rollick.core.errors import GameError, SilenceError
 from rollick.core.parameters import Sampler
 from rollick.core.specs import ActionSpec, PictureOrder
 from rollick.core.steps import Actions
+from rollick.core.supervisor import Failure
 from rollick.core.version import __version__
 from rollick.unity import wire
 from rollick.unity.decode import read_action_spec, read_version
@@ -142,19 +143,25 @@ class Player:
         self._call.reply(message)
         self._call, self._silent_since = None, time.monotonic()
 
-    def check_health(self) -> None:
-        """Restart a build that has crashed or hangs, within its limits. Otherwise, raise."""
-        if self.has_left or self._call or not (fault := self._fault()):
-            return
-        log = self._process.log_ending() if self._process else ""
-        error = GameError if self._process and self._process.exit_code is not None else SilenceError
-        if not (self._process and self.greeted):
-            raise error(f"{self._name} {fault}. {self._advice()}{log}")
-        if not self._process.may_restart:
-            limits = "--max-lifetime-restarts and --restarts-rate-limit-n"
-            raise error(f"{self._name} {fault}, and {limits} allow no more restarts.{log}")
-        logger.warning("%s %s. Restarting it.", self._name, fault)
-        self._process.restart()
+    def failure(self) -> Failure | None:
+        """Report a game that has crashed or hangs. Only a build that connected can be restarted."""
+        if self.has_left or self._call:
+            return None
+        timeout, launch = self.options.timeout, self.options.launch
+        if self._process and (code := self._process.exit_code) is not None:
+            when = "" if self.greeted else " before it connected"
+            kind, fault = GameError, f"exited with code {code}{when}"
+        elif timeout is not None and time.monotonic() - self._silent_since > timeout:
+            missed = "answer" if self.greeted else "connect"
+            kind, fault = SilenceError, f"did not {missed} within the timeout of {timeout:g} s"
+        else:
+            return None
+        advice = "" if launch and self.greeted else self._advice()
+        return Failure(f"{self._name} {fault}", advice, launch.log if launch else None, kind)
+
+    def restart(self) -> None:
+        self.stop(patience=0)
+        self.start()
         self.greeted, self._silent_since = False, time.monotonic()
 
     def hang_up(self) -> None:
@@ -204,15 +211,6 @@ class Player:
         self._owes_reset = False
         self.resets += 1
         self.answer(message)
-
-    def _fault(self) -> str | None:
-        timeout = self.options.timeout
-        if self._process and (code := self._process.exit_code) is not None:
-            return f"exited with code {code}" + ("" if self.greeted else " before it connected")
-        if timeout is not None and time.monotonic() - self._silent_since > timeout:
-            missed = "answer" if self.greeted else "connect"
-            return f"did not {missed} within the timeout of {timeout:g} s"
-        return None
 
     def _advice(self) -> str:
         how = "add --no-graphics if there is no display" if self._process else "press Play"

@@ -2,8 +2,6 @@
 
 import subprocess
 import sys
-import time
-from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +9,6 @@ from pathlib import Path
 from rollick.core.errors import GameError
 from rollick.core.processes import start_apart
 from rollick.unity import watchdog
-
-
-@dataclass(frozen=True)
-class RestartLimits:
-    """-1 lifts a limit."""
-
-    lifetime: int = 10
-    per_period: int = 1
-    period_seconds: float = 60
 
 
 @dataclass(frozen=True)
@@ -31,7 +20,6 @@ class Launch:
     arguments: tuple[str, ...] = ()
     graphics: bool = True
     show_output: bool = False
-    restarts: RestartLimits = RestartLimits()
 
     def command(self, port: int) -> list[str]:
         command = list(self.program)
@@ -45,31 +33,24 @@ class Launch:
 
 class PlayerProcess:
     def __init__(self, launch: Launch, port: int) -> None:
-        self._launch, self._port = launch, port
-        self._restarted_at: list[float] = []
-        self._start()
+        output = None if launch.show_output else subprocess.DEVNULL
+        try:
+            if launch.log:
+                launch.log.parent.mkdir(parents=True, exist_ok=True)
+            command = launch.command(port)
+            self._process = start_apart(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+            watch = [sys.executable, "-I", "-S", watchdog.__file__, str(self._process.pid)]
+            self._watchdog = start_apart(watch, stdin=subprocess.PIPE)
+        except OSError as error:
+            raise GameError(
+                f"Cannot start {launch.program[0]}: {error}. Is it built for this system?"
+            ) from error
 
     @property
     def exit_code(self) -> int | None:
         return self._process.poll()
-
-    @property
-    def may_restart(self) -> bool:
-        limits = self._launch.restarts
-        recent = sum(time.monotonic() - at < limits.period_seconds for at in self._restarted_at)
-        return len(self._restarted_at) != limits.lifetime and recent != limits.per_period
-
-    def restart(self) -> None:
-        self.stop(patience=0)
-        self._restarted_at.append(time.monotonic())
-        self._start()
-
-    def log_ending(self) -> str:
-        """The last lines of the player's log, introduced; nothing if it wrote none."""
-        if not (self._launch.log and self._launch.log.is_file()):
-            return ""
-        with self._launch.log.open(encoding="utf-8", errors="replace") as log:
-            return f"\nThe end of {self._launch.log}:\n{''.join(deque(log, 30))}"
 
     def stop(self, patience: float) -> None:
         """Give it `patience` seconds to leave by itself, and then kill it."""
@@ -79,19 +60,3 @@ class PlayerProcess:
         self._watchdog.kill()
         self._watchdog.communicate()
         self._process.wait()
-
-    def _start(self) -> None:
-        output = None if self._launch.show_output else subprocess.DEVNULL
-        try:
-            if self._launch.log:
-                self._launch.log.parent.mkdir(parents=True, exist_ok=True)
-            command = self._launch.command(self._port)
-            self._process = start_apart(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-            watch = [sys.executable, "-I", "-S", watchdog.__file__, str(self._process.pid)]
-            self._watchdog = start_apart(watch, stdin=subprocess.PIPE)
-        except OSError as error:
-            raise GameError(
-                f"Cannot start {self._launch.program[0]}: {error}. Is it built for this system?"
-            ) from error
