@@ -5,7 +5,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -14,14 +15,31 @@ from rollick.core.errors import GameError
 from rollick.core.parameters import Parameters
 from rollick.core.records import Record, Records
 from rollick.core.statistics import Aggregation, Statistic
-from rollick.core.steps import Actions, Array, Step, Team
-from rollick.sdk.actuators import Action
-from rollick.sdk.agent import Agent
+from rollick.core.steps import Actions, Array, Team
+from rollick.sdk.actuators import Action, Actuators
 from rollick.sdk.channels import Channels
 from rollick.sdk.model import Model, ModelActor
 from rollick.sdk.recorder import Recorder
 
-SomeAgent = TypeVar("SomeAgent", bound=Agent)
+
+class Steppable(Protocol):
+    """What an academy needs of an agent. `Agent` imports this module, and implements it."""
+
+    id: int
+    _action: Action
+    _actuators: Actuators
+    _is_in_episode: bool
+
+    def _enable(self, academy: "Academy", number: int) -> None: ...
+    def _disable(self) -> None: ...
+    def _begin(self) -> None: ...
+    def _abandon(self) -> None: ...
+    def _request(self, tick: int) -> None: ...
+    def _ask(self) -> None: ...
+    def _act(self) -> None: ...
+
+
+SomeAgent = TypeVar("SomeAgent", bound=Steppable)
 
 
 class Desk:
@@ -29,12 +47,12 @@ class Desk:
 
     def __init__(self) -> None:
         self.records = Records()
-        self.deciding: dict[Team, list[Agent]] = defaultdict(list)
+        self.deciding: dict[Team, list[Steppable]] = defaultdict(list)
 
-    def submit(self, agent: Agent, record: Record) -> None:
-        self.records.add(agent._team, record)
+    def submit(self, agent: Steppable, team: Team, record: Record) -> None:
+        self.records.add(team, record)
         if not record.done:
-            self.deciding[agent._team].append(agent)
+            self.deciding[team].append(agent)
 
     def answer(self, actions: Mapping[Team, Actions]) -> None:
         for team, chosen in actions.items():
@@ -51,18 +69,15 @@ class Desk:
 class ModelDesk(Desk):
     def __init__(self, model: Model, deterministic: bool, rng: np.random.Generator) -> None:
         super().__init__()
-        self._model, self._deterministic, self._rng = model, deterministic, rng
+        self._make_actor = partial(ModelActor, model, deterministic=deterministic, rng=rng)
         self._actors: dict[Team, ModelActor] = {}
 
     def decide(self) -> None:
         for team, step in self.records.take().items():
             if step.decisions:
-                self.answer({team: self._actor(team, step)(step.decisions)})
-
-    def _actor(self, team: Team, step: Step) -> ModelActor:
-        if team not in self._actors:
-            self._actors[team] = ModelActor(self._model, step.spec, self._deterministic, self._rng)
-        return self._actors[team]
+                if team not in self._actors:
+                    self._actors[team] = self._make_actor(step.spec)
+                self.answer({team: self._actors[team](step.decisions)})
 
 
 class Academy(AbstractContextManager["Academy"]):
@@ -84,21 +99,21 @@ class Academy(AbstractContextManager["Academy"]):
         self.parameters, self.channels = Parameters(), Channels()
         self.statistics: list[Statistic] = []
         self._trainer = trainer
-        self._agents: dict[int, Agent] = {}
+        self._agents: dict[int, Steppable] = {}
         self._ids = itertools.count()
         self._models: dict[str, ModelDesk] = {}
-        self._guessing: list[Agent] = []
+        self._guessing: list[Steppable] = []
         self._recorders: set[Recorder] = set()
         self._has_begun = self._is_stepping = False
 
-    def __contains__(self, agent: Agent) -> bool:
+    def __contains__(self, agent: Steppable) -> bool:
         return self._agents.get(getattr(agent, "id", -1)) is agent
 
     def __exit__(self, *failure: object) -> None:
         self.close()
 
     @property
-    def agents(self) -> list[Agent]:
+    def agents(self) -> list[Any]:
         return list(self._agents.values())
 
     def add(self, agent: SomeAgent) -> SomeAgent:
@@ -110,13 +125,11 @@ class Academy(AbstractContextManager["Academy"]):
                 agent._begin()
         return agent
 
-    def remove(self, agent: Agent) -> None:
+    def remove(self, agent: Steppable) -> None:
         """Its episode ends, and it leaves its group."""
         if agent in self:
-            agent._close_episode(interrupted=False)
+            agent._disable()
             del self._agents[agent.id]
-            if agent.group:
-                agent.group.remove(agent)
 
     def replicate(
         self, build: Callable[["Area"], object], count: int, separation: float = 10
@@ -158,7 +171,7 @@ class Academy(AbstractContextManager["Academy"]):
         for reset in self.on_reset:
             reset()
         self._has_begun = True
-        self._for_each(Agent._begin)
+        self._for_each(lambda agent: agent._begin())
 
     def ask(self) -> None:
         """The first half of a tick."""
@@ -171,7 +184,7 @@ class Academy(AbstractContextManager["Academy"]):
             prepare(self.ticks)
         self._for_each(lambda agent: agent._request(self.ticks))
         self.ticks += 1
-        self._for_each(Agent._ask)
+        self._for_each(lambda agent: agent._ask())
 
     def act(self) -> None:
         """The second half, once a trainer has answered."""
@@ -180,7 +193,7 @@ class Academy(AbstractContextManager["Academy"]):
         guessing, self._guessing = self._guessing, []
         for agent in guessing:
             agent._action = agent._actuators.heuristic()
-        self._for_each(Agent._act)
+        self._for_each(lambda agent: agent._act())
         for move in self.after_tick:
             move()
         self._is_stepping = False
@@ -195,27 +208,16 @@ class Academy(AbstractContextManager["Academy"]):
         for recorder in self._recorders:
             recorder.close()
 
-    def _for_each(self, do: Callable[[Agent], None]) -> None:
+    def _for_each(self, do: Callable[[Steppable], None]) -> None:
         """Agents may add and remove each other meanwhile."""
         for number, agent in list(self._agents.items()):
             if number in self._agents:
                 do(agent)
 
-    def _submit(self, agent: Agent, record: Record) -> None:
-        if self._trainer and agent.played_by == "any":
-            self._trainer.submit(agent, record)
-        elif agent.model and agent.played_by != "heuristic":
-            if (path := str(agent.model)) not in self._models:
-                self._models[path] = ModelDesk(
-                    Model(path), agent.deterministic, self.rng.spawn(1)[0]
-                )
-            self._models[path].submit(agent, record)
-        elif agent.played_by == "model":
-            raise GameError(
-                f"An agent of `{agent._team.behavior}` is to play a model, and has none."
-            )
-        elif not record.done:
-            self._guessing.append(agent)
+    def _model_desk(self, path: str, deterministic: bool) -> ModelDesk:
+        if path not in self._models:
+            self._models[path] = ModelDesk(Model(path), deterministic, self.rng.spawn(1)[0])
+        return self._models[path]
 
 
 class Area(NamedTuple):

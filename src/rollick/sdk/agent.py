@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -11,15 +11,13 @@ from rollick.core.errors import GameError
 from rollick.core.records import Record
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
+from rollick.sdk.academy import Academy
 from rollick.sdk.actuators import Actuator, Actuators
+from rollick.sdk.group import Group
 from rollick.sdk.layouts.order import by_name
 from rollick.sdk.recorder import Recorder
 from rollick.sdk.sensors import AttributeSensor, Sensor, Stacked, VectorSensor
 from rollick.sdk.values import floats
-
-if TYPE_CHECKING:
-    from rollick.sdk.academy import Academy
-    from rollick.sdk.group import Group
 
 
 class Agent(Actuator):
@@ -56,9 +54,9 @@ class Agent(Actuator):
     played_by: Literal["any", "heuristic", "model"] = "any"
     recorder: Recorder | None = None
 
-    academy: "Academy"
+    academy: Academy
     id: int
-    group: "Group | None" = None
+    group: Group | None = None
     step_count = completed_episodes = 0
     episode_reward = 0.0
     _reward = _group_reward = 0.0
@@ -119,7 +117,7 @@ class Agent(Actuator):
         kind = both if self.continuous else "Discrete"
         return f"VectorActuator-{kind if self.branches else 'Continuous'}"
 
-    def _enable(self, academy: "Academy", number: int) -> None:
+    def _enable(self, academy: Academy, number: int) -> None:
         self.academy, self.id = academy, number
         self._wants_decision = self._wants_action = self._is_in_episode = False
         self._reward = self._group_reward = self.episode_reward = 0.0
@@ -131,6 +129,11 @@ class Agent(Actuator):
             raise GameError("An agent's `decision_offset` must be below its `decision_period`.")
         self._actuators = Actuators([self, *self.actuators])
         self._action = self._actuators.idle
+
+    def _disable(self) -> None:
+        self._close_episode(interrupted=False)
+        if self.group:
+            self.group.remove(self)
 
     def _abandon(self) -> None:
         """No policy hears of it, but a recording needs the episode's end."""
@@ -148,7 +151,7 @@ class Agent(Actuator):
         self.step_count += 1
         if self._wants_decision:
             self._wants_decision, self._is_in_episode = False, True
-            self.academy._submit(self, self._record(done=False, interrupted=False))
+            self._submit(self._record(done=False, interrupted=False))
 
     def _act(self) -> None:
         if self._wants_action:
@@ -168,7 +171,7 @@ class Agent(Actuator):
 
     def _close_episode(self, interrupted: bool) -> None:
         if self._is_in_episode:
-            self.academy._submit(self, self._record(done=True, interrupted=interrupted))
+            self._submit(self._record(done=True, interrupted=interrupted))
             self._clear()
 
     def _clear(self) -> None:
@@ -177,6 +180,17 @@ class Agent(Actuator):
         self._action = self._actuators.idle
         for sensor in self._sensors:
             sensor.reset()
+
+    def _submit(self, record: Record) -> None:
+        academy, team = self.academy, self._team
+        if academy._trainer and self.played_by == "any":
+            academy._trainer.submit(self, team, record)
+        elif self.model and self.played_by != "heuristic":
+            academy._model_desk(str(self.model), self.deterministic).submit(self, team, record)
+        elif self.played_by == "model":
+            raise GameError(f"An agent of `{team.behavior}` is to play a model, and has none.")
+        elif not record.done:
+            academy._guessing.append(self)
 
     def _record(self, done: bool, interrupted: bool) -> Record:
         spec = self._look()

@@ -3,33 +3,38 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any, Protocol
 
 from rollick.core.errors import GameError
-from rollick.sdk.agent import Agent
 
 _ids = itertools.count(1)
+
+
+class Member(Protocol):
+    group: "Group | None"
+    _group_reward: float
 
 
 class Group:
     """Train its agents with `trainer_type: poca`. One that is removed from the game leaves it."""
 
-    def __init__(self, agents: Iterable[Agent] = ()) -> None:
+    def __init__(self, agents: Iterable[Member] = ()) -> None:
         self.id = next(_ids)
-        self._members: list[Agent] = []
+        self._members: list[Member] = []
         for agent in agents:
             self.add(agent)
 
-    def __iter__(self) -> Iterator[Agent]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(list(self._members))
 
-    def add(self, agent: Agent) -> None:
+    def add(self, agent: Member) -> None:
         if agent.group not in (None, self):
             raise GameError("An agent can be in one group only. Remove it from the other first.")
         if not agent.group:
             agent.group = self
             self._members.append(agent)
 
-    def remove(self, agent: Agent) -> None:
+    def remove(self, agent: Member) -> None:
         self._members.remove(agent)
         agent.group = None
 
