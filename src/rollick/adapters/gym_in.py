@@ -23,17 +23,15 @@ class GymnasiumEnvironment(RecordedEnvironment):
         self._seed: int | None = seed
         self._mode = AutoresetMode(vector.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._translator = Translator(vector.single_observation_space, vector.single_action_space)
-        idle = self._translator.action(
-            *(x[0] for x in Actions.zeros(1, self._translator.spec.actions))
-        )
+        zeros = Actions.zeros(1, self._translator.spec.actions)
+        idle = self._translator.action(zeros.continuous[0], zeros.discrete[0])
         self._actions, self._asked = [idle] * vector.num_envs, list[int]()
 
     def reset(self) -> None:
         self.records.forget()
         (observations, infos), self._seed = self._vector.reset(seed=self._seed), None
-        self._ask(
-            range(self._vector.num_envs), observations, infos, np.zeros(self._vector.num_envs)
-        )
+        count = self._vector.num_envs
+        self._ask(range(count), observations, infos, np.zeros(count))
 
     def send(self, actions: Mapping[Team, Actions]) -> None:
         vector, space = self._vector, self._vector.single_action_space
@@ -61,10 +59,8 @@ class GymnasiumEnvironment(RecordedEnvironment):
         self._vector.close()
 
     def _ask(self, agents: Any, observations: Any, infos: Mapping[str, Any], rewards: Any) -> None:
-        self._asked, seen = (
-            list(agents),
-            list(iterate(self._vector.observation_space, observations)),
-        )
+        self._asked = list(agents)
+        seen = list(iterate(self._vector.observation_space, observations))
         for agent in self._asked:
             info = {MASK: infos[MASK][agent]} if MASK in infos else {}
             self.records.add(self._team, self._record(agent, seen[agent], info, rewards[agent]))

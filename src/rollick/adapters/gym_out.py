@@ -72,9 +72,8 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
             self._add_info(infos, spaces_out.info(record), index)
         for index, record in ended.items():
             terminated[index], truncated[index] = not record.interrupted, record.interrupted
-            self._add_info(
-                infos, {"final_obs": spaces_out.observation(record), "final_info": {}}, index
-            )
+            final = {"final_obs": spaces_out.observation(record), "final_info": {}}
+            self._add_info(infos, final, index)
         space = self.single_observation_space
         seen = [spaces_out.observation(asking[index]) for index in range(self.num_envs)]
         batch = spaces_out.batched(space, seen)

@@ -42,9 +42,8 @@ def load_game(name: str, areas: int | None, seed: int, copies: int = 1) -> Envir
     if kind == "pettingzoo":
         module = _import(rest)
         in_turns = ".classic." in f".{module.__name__}." or not hasattr(module, "parallel_env")
-        return _made(
-            _attribute(module, "env" if in_turns else "parallel_env"), rest, areas or 1, seed
-        )
+        make = _attribute(module, "env" if in_turns else "parallel_env")
+        return _made(make, rest, areas or 1, seed)
     source, attribute = (name, "") if name.endswith(".py") else name.rsplit(":", 1)
     module = _run_file(Path(source)) if source.endswith(".py") else _import(source)
     return _own(_attribute(module, attribute), attribute, areas, seed)

@@ -43,9 +43,8 @@ class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        return self._take(
-            self._session.step({self._who[x]: action for x, action in actions.items()})
-        )
+        chosen = {self._who[name]: action for name, action in actions.items()}
+        return self._take(self._session.step(chosen))
 
     def close(self) -> None:
         self._session.close()

@@ -43,9 +43,7 @@ class Session:
         for team, step in self._steps.items():
             if step.decisions:
                 agents = [Who(team, agent) for agent in step.decisions.agents.tolist()]
-                for who in set(agents) - self._latest.keys():
-                    self._latest[who] = _idle(step)
-                answers[team] = as_actions([self._latest[who] for who in agents], step.spec.actions)
+                answers[team] = as_actions(agents, self._latest, step.spec.actions)
         self._environment.send(answers)
         return self._receive()
 
@@ -59,8 +57,3 @@ class Session:
         self._steps = steps
         self._environment.take_statistics()
         return [(Who(team, x.id), x) for team, step in steps.items() for x in records_of(step)]
-
-
-def _idle(step: Step) -> Any:
-    parts = tuple(column[0] for column in step.idle_actions() if column.shape[1])
-    return parts if len(parts) > 1 else parts[0]

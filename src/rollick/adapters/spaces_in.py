@@ -60,9 +60,8 @@ class Translator:
 
 def _leaves(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Space]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in (
-            space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space)
-        ):
+        parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        for key, part in parts:
             yield from _leaves(part, (*path, key))
     elif isinstance(
         space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary

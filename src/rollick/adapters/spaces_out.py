@@ -1,6 +1,6 @@
 """Sensors and actions, as Gymnasium's spaces."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,19 +44,17 @@ def info(record: Record) -> dict[str, Any]:
     actions = record.spec.actions
     if not actions.branches:
         return {}
-    masks = tuple(
-        np.split(record.allowed.astype(np.int8), np.cumsum(actions.branches[:-1], dtype=int))
-    )
-    return {
-        "action_mask": (None, masks) if actions.continuous else masks if masks[1:] else masks[0]
-    }
+    starts = np.cumsum(actions.branches[:-1], dtype=int)
+    masks = tuple(np.split(record.allowed.astype(np.int8), starts))
+    mask = (None, masks) if actions.continuous else masks if masks[1:] else masks[0]
+    return {"action_mask": mask}
 
 
-def as_actions(chosen: Sequence[Any], spec: ActionSpec) -> Actions:
-    """From an element of `action_space` for each agent."""
-    actions = Actions.zeros(len(chosen), spec)
+def as_actions(agents: Sequence[Any], chosen: Mapping[Any, Any], spec: ActionSpec) -> Actions:
+    """Give each agent a row, from its element of `action_space` in `chosen`, or else of zeros."""
+    actions = Actions.zeros(len(agents), spec)
     columns = [column for column in actions if column.shape[1]]
-    for row, action in enumerate(chosen):
+    for row, action in ((row, chosen[x]) for row, x in enumerate(agents) if x in chosen):
         for column, part in zip(columns, action if len(columns) > 1 else [action], strict=True):
             if np.size(part) != column.shape[1]:
                 raise GameError(f"The action {action!r} does not fit {spec}.")

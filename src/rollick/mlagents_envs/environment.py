@@ -88,9 +88,8 @@ class UnityEnvironment(BaseEnv):
                 launch = Launch((str(program),), log, tuple(additional_args or ()), graphics)
             elif worker_id:
                 raise errors.GameError("There is one Editor, so `worker_id` must be 0.")
-            port = (
-                base_port or (self.BASE_ENVIRONMENT_PORT if launch else EDITOR_PORT)
-            ) + worker_id
+            default_port = self.BASE_ENVIRONMENT_PORT if launch else EDITOR_PORT
+            port = (base_port or default_port) + worker_id
             options = PlayerOptions(port, launch, seed=seed, areas=num_areas, timeout=timeout_wait)
             self._player = Player(options, lambda _, call: self._calls.put(call))
             self._is_open = True
@@ -134,7 +133,7 @@ class UnityEnvironment(BaseEnv):
         self._check_open()
         self._is_open = False
         atexit.unregister(self.close)
-        self._player.hang_up()
+        self._player.server.close()
         self._player.stop(_EXIT_SECONDS)
 
     def get_steps(self, behavior_name: str) -> tuple[DecisionSteps, TerminalSteps]:
@@ -209,15 +208,12 @@ class UnityEnvironment(BaseEnv):
     def _read(
         self, name: str, reports: Sequence[wire.Message]
     ) -> tuple[DecisionSteps, TerminalSteps]:
-        decisions, terminals = (
-            DecisionSteps.empty(self._specs[name]),
-            TerminalSteps.empty(self._specs[name]),
-        )
+        decisions = DecisionSteps.empty(self._specs[name])
+        terminals = TerminalSteps.empty(self._specs[name])
         if asking := [report for report in reports if not report.done]:
             actions = self._player.brains[name]
-            masks = np.hsplit(
-                ~read_allowed(asking, actions), np.cumsum(actions.branches, dtype=int)
-            )
+            forbidden = ~read_allowed(asking, actions)
+            masks = np.hsplit(forbidden, np.cumsum(actions.branches, dtype=int))
             decisions = DecisionSteps(action_mask=masks[:-1] or None, **self._columns(name, asking))
         if ending := [report for report in reports if report.done]:
             interrupted = np.array([report.interrupted for report in ending])

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from rollick.adapters.loading import FORMS, is_python_game, load_game
@@ -30,7 +30,7 @@ def open_environment(
     if not name:
         if env.num_envs > 1:
             raise ConfigError("--num-envs needs a build, named with --env: there is one Editor.")
-        return _supervised(settings, host, [None])
+        return _players(settings, host, [], None)
     is_script = is_python_game(name) and not os.access(name, os.X_OK)
     if not is_script and (executable := find_executable(name)):
         program = [str(executable)]
@@ -41,17 +41,7 @@ def open_environment(
         return _in_this_process(name, settings)
     if env.base_port + env.num_envs - 1 > _LAST_PORT:
         raise ConfigError(f"The players' ports would pass {_LAST_PORT}. Lower --base-port.")
-    launches = [_launch(settings, program, index, log) for index in range(env.num_envs)]
-    return _supervised(settings, host, launches)
-
-
-def _supervised(
-    settings: RunSettings, host: str | None, launches: Sequence[Launch | None]
-) -> Environment:
-    env = settings.env_settings
-    players = UnityEnvironment([_player(settings, host, *pair) for pair in enumerate(launches)])
-    rate = (env.restarts_rate_limit_n, env.restarts_rate_limit_period_s)
-    return Supervisor(players, env.max_lifetime_restarts, *rate)
+    return _players(settings, host, program, log)
 
 
 def _in_this_process(name: str, settings: RunSettings) -> Environment:
@@ -69,32 +59,31 @@ def _in_this_process(name: str, settings: RunSettings) -> Environment:
     return load_game(name, areas, env.seed, env.num_envs)
 
 
-def _player(
-    settings: RunSettings, host: str | None, index: int, launch: Launch | None
-) -> PlayerOptions:
-    env = settings.env_settings
-    window = settings.engine_settings.model_dump(exclude={"no_graphics", "no_graphics_monitor"})
-    return PlayerOptions(
-        port=(env.base_port + index if env.base_port else free_port()) if launch else EDITOR_PORT,
-        launch=launch,
-        host=host,
-        seed=(env.seed + index) % 2**31,
-        areas=env.num_areas,
-        # People take their time to press Play, and pause the Editor.
-        timeout=env.timeout_wait if launch or "timeout_wait" in env.model_fields_set else None,
-        engine=Engine(**window),
-        picture_order=env.picture_order,
-    )
-
-
-def _launch(
-    settings: RunSettings, program: list[str], index: int, log: Callable[[int], Path] | None
-) -> Launch:
-    env, engine = settings.env_settings, settings.engine_settings
-    return Launch(
-        tuple(program),
-        log(index) if log else None,
-        tuple(env.env_args or ()),
-        graphics=not (engine.no_graphics or (engine.no_graphics_monitor and index > 0)),
-        show_output=settings.debug or len(program) > 1,
-    )
+def _players(
+    settings: RunSettings, host: str | None, program: list[str], log: Callable[[int], Path] | None
+) -> Environment:
+    """Start the copies of `program` under a supervisor. Without one, wait for the Editor."""
+    env, engine, players = settings.env_settings, settings.engine_settings, []
+    for index in range(env.num_envs):
+        launch = Launch(
+            tuple(program),
+            log(index) if log else None,
+            tuple(env.env_args or ()),
+            graphics=not (engine.no_graphics or (engine.no_graphics_monitor and index > 0)),
+            show_output=settings.debug or len(program) > 1,
+        )
+        port = env.base_port + index if env.base_port else free_port()
+        options = PlayerOptions(
+            port=port if program else EDITOR_PORT,
+            launch=launch if program else None,
+            host=host,
+            seed=(env.seed + index) % 2**31,
+            areas=env.num_areas,
+            # People take their time to press Play, and pause the Editor.
+            timeout=env.timeout_wait if program or "timeout_wait" in env.model_fields_set else None,
+            engine=Engine(**engine.model_dump(exclude={"no_graphics", "no_graphics_monitor"})),
+            picture_order=env.picture_order,
+        )
+        players.append(options)
+    rate = (env.restarts_rate_limit_n, env.restarts_rate_limit_period_s)
+    return Supervisor(UnityEnvironment(players), env.max_lifetime_restarts, *rate)

@@ -12,6 +12,7 @@ from rollick.core.steps import Actions, Step, Team
 from rollick.sdk.academy import Academy, Area, Desk
 
 _MOMENT_SECONDS = 0.2
+_NO_AGENT = "The game has no agent. Its function has to call `area.add(agent)`."
 
 
 class AcademyEnvironment:
@@ -36,7 +37,8 @@ class AcademyEnvironment:
                 self._is_asking = True
             else:
                 academy.act()
-                self._check_has_agents()
+                if not (academy.agents or academy.before_tick or academy.after_tick):
+                    raise GameError(_NO_AGENT)
         return self._desk.records.take() if self._is_asking else {}
 
     def send(self, actions: Mapping[Team, Actions]) -> None:
@@ -62,8 +64,3 @@ class AcademyEnvironment:
 
     def take_messages(self) -> bytes:
         return self._academy.channels.take()
-
-    def _check_has_agents(self) -> None:
-        academy = self._academy
-        if not (academy.agents or academy.before_tick or academy.after_tick):
-            raise GameError("The game has no agent. Its function has to call `area.add(agent)`.")

@@ -55,10 +55,8 @@ class Board(ABC):
 
     def padded(self, values: ArrayLike) -> Ints:
         """(1, rows, columns)."""
-        board, (rows, columns) = (
-            np.full((1, self.rows, self.columns), match3.OUTSIDE),
-            np.shape(values),
-        )
+        board = np.full((1, self.rows, self.columns), match3.OUTSIDE)
+        rows, columns = np.shape(values)
         board[0, :rows, :columns] = values
         return board
 

@@ -18,7 +18,9 @@ from rollick.unity.player import CAPABILITIES
 from rollick.unity.side_channels import read_parameters, write_statistics
 
 _PACKAGE = "4.1.0"
-"""Trainers take the order of uncompressed pictures from it."""
+"""The Unity package that is claimed, which tells trainers the order of a picture's values."""
+_VERSIONS = {"protocol_version": wire.PROTOCOL_VERSION, "package_version": _PACKAGE}
+_GREETING = _VERSIONS | {"capabilities": CAPABILITIES}
 _CONNECT_SECONDS = 60
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),
@@ -39,7 +41,7 @@ def serve(open_game: Callable[[int, int], Environment], port: int) -> None:
             ) from None
         trainer = _Trainer(channel)
         with suppress(_TrainerLeft):
-            welcome = trainer.greet()
+            welcome = trainer.exchange(greeting=_GREETING).welcome
             with closing(open_game(welcome.areas, welcome.seed % 2**32)) as environment:
                 with suppress(GameClosed, KeyboardInterrupt):
                     _play(environment, trainer)
@@ -55,10 +57,6 @@ class _Trainer:
         self._call: wire.Message = channel.unary_unary(f"/{wire.SERVICE}/{wire.METHOD}")
         self._described: set[Team] = set()
         self._numbers: dict[Hashable, int] = defaultdict(itertools.count(1).__next__)
-
-    def greet(self) -> wire.Message:
-        versions = {"protocol_version": wire.PROTOCOL_VERSION, "package_version": _PACKAGE}
-        return self.exchange(greeting=versions | {"capabilities": CAPABILITIES}).welcome
 
     def report(self, steps: dict[Team, Step], side_channels: bytes) -> wire.Message:
         new = [
@@ -113,9 +111,7 @@ def _actions(orders: wire.Message, steps: dict[Team, Step]) -> dict[Team, Action
     for team, step in steps.items():
         if step.decisions:
             actions[team] = chosen = step.idle_actions()
-            for row, action in zip(
-                range(len(chosen[0])), given.get(_brain(team), ()), strict=False
-            ):
+            for row, action in enumerate(given.get(_brain(team), ())[: len(chosen.discrete)]):
                 chosen.continuous[row] = np.frombuffer(action.continuous, "<f4")
                 chosen.discrete[row] = action.discrete
     return actions

@@ -83,7 +83,7 @@ class UnityEnvironment:
     def close(self) -> None:
         deadline = time.monotonic() + _EXIT_SECONDS
         for player in self._players:
-            player.hang_up()
+            player.server.close()
         for player in self._players:
             player.stop(patience=max(0, deadline - time.monotonic()))
         self._players = []

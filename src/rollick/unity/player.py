@@ -61,7 +61,7 @@ class Player:
         self._call: Call | None = None
         self._caller = ""
         self._silent_since = time.monotonic()
-        self._server = Server(options.host, options.port, lambda call: deliver(self, call))
+        self.server = Server(options.host, options.port, lambda call: deliver(self, call))
         self._process: PlayerProcess | None = None
 
     def start(self) -> None:
@@ -163,9 +163,6 @@ class Player:
         self.stop(patience=0)
         self.start()
         self.greeted, self._silent_since = False, time.monotonic()
-
-    def hang_up(self) -> None:
-        self._server.close()
 
     def stop(self, patience: float) -> None:
         if self._process:

@@ -28,12 +28,8 @@ class UnityAECEnv(UnityPettingzooBaseEnv):
             self._advance()
 
     def observe(self, agent_id: str) -> tuple[Any, float, bool, dict[str, Any]]:
-        return (
-            self._observations[agent_id],
-            self.rewards[agent_id],
-            self.dones[agent_id],
-            self.infos[agent_id],
-        )
+        seen = self._observations[agent_id]
+        return seen, self.rewards[agent_id], self.dones[agent_id], self.infos[agent_id]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, dict[str, Any]]:
         seen, reward, done, info = self.observe(self.agent_selection)

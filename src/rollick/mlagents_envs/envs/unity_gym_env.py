@@ -61,11 +61,8 @@ class UnityToGymWrapper(gymnasium.Env[Any, Any]):
         continuous, branches = actions = self.group_spec.action_spec
         if not (actions.is_continuous() or actions.is_discrete()):
             raise UnityGymException("This wrapper cannot mix continuous and discrete actions.")
-        self._flattener = (
-            ActionFlattener(branches)
-            if branches and (flatten_branched or not branches[1:])
-            else None
-        )
+        is_flat = branches and (flatten_branched or len(branches) == 1)
+        self._flattener = ActionFlattener(branches) if is_flat else None
         self.action_size = continuous or len(branches)
         self.action_space = spaces.Box(-1, 1, (continuous,), np.float32)
         if branches:
@@ -97,11 +94,9 @@ class UnityToGymWrapper(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> Any:
         if self.game_over:
             raise UnityGymException("The episode is over. Call `reset` first.")
-        row = np.reshape(
-            self._flattener.lookup_action(action) if self._flattener else action, (1, -1)
-        )
+        values = self._flattener.lookup_action(action) if self._flattener else action
         kind = "continuous" if self.group_spec.action_spec.is_continuous() else "discrete"
-        self._env.set_actions(self.name, ActionTuple(**{kind: row}))
+        self._env.set_actions(self.name, ActionTuple(**{kind: np.reshape(values, (1, -1))}))
         self._env.step()
         seen, reward, done, info = self._result(steps := self._wait(starting=False))
         if not self._is_gymnasium:
@@ -130,12 +125,8 @@ class UnityToGymWrapper(gymnasium.Env[Any, Any]):
 
     def _result(self, steps: DecisionSteps | TerminalSteps) -> GymStepResult:
         seen, self.game_over = self._observations(steps), isinstance(steps, TerminalSteps)
-        return (
-            seen if self._gives_all else seen[0],
-            steps.reward[0],
-            self.game_over,
-            {"step": steps},
-        )
+        observation = seen if self._gives_all else seen[0]
+        return observation, steps.reward[0], self.game_over, {"step": steps}
 
     def _observations(self, steps: DecisionSteps | TerminalSteps) -> list[Array]:
         pictures, vectors = ([x[0] for x in steps.obs if x[0].ndim == rank] for rank in (3, 1))

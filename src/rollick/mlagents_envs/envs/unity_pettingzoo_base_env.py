@@ -67,9 +67,8 @@ class UnityPettingzooBaseEnv:
     def _set_action(self, agent: str, action: Any) -> None:
         if not self.dones[agent]:
             behavior, _, number = agent.rpartition(_ID)
-            chosen = as_actions(
-                [action], ActionSpec(*self._env.behavior_specs[behavior].action_spec)
-            )
+            spec = ActionSpec(*self._env.behavior_specs[behavior].action_spec)
+            chosen = as_actions([agent], {agent: action}, spec)
             self._env.set_action_for_agent(behavior, int(number), ActionTuple(*chosen))
 
     def _read(self) -> None:
