@@ -15,7 +15,7 @@ import rollick
 from rollick.adapters.gym_in import GymnasiumEnvironment
 from rollick.adapters.loading import load_game
 from rollick.adapters.pettingzoo_in import PettingZooEnvironment
-from rollick.adapters.spaces_in import Translator
+from rollick.adapters.spaces_in import SpaceAdapter
 from rollick.core.errors import GameError
 from rollick.core.records import records_of
 from rollick.core.specs import ActionSpec
@@ -26,19 +26,19 @@ def test_nested_spaces_are_flattened_and_actions_are_scaled_to_their_bounds():
     picture = spaces.Box(0, 255, (24, 32, 3), np.uint8)
     seen = spaces.Dict(a=spaces.Tuple([spaces.Discrete(3), picture]), b=spaces.Box(0, 1, (2, 2)))
     parts = [spaces.Box(2, 6, (2,)), spaces.Discrete(3, start=5), spaces.MultiDiscrete([2, 4])]
-    translator = Translator(seen, spaces.Tuple(parts))
-    assert [(s.name, s.shape, s.bytes) for s in translator.spec.sensors] == [
+    adapter = SpaceAdapter(seen, spaces.Tuple(parts))
+    assert [(s.name, s.shape, s.bytes) for s in adapter.spec.sensors] == [
         ("a.0", (3,), False),
         ("a.1", (3, 24, 32), True),
         ("b", (4,), False),
     ]
     sample = seen.sample()
-    np.testing.assert_equal(translator.observations(sample)[1][2], sample["a"][1][..., 2])
-    assert translator.spec.actions == ActionSpec(2, (3, 2, 4))
-    action = translator.action(np.array([-1, 0.5]), np.array([1, 0, 3]))
+    np.testing.assert_equal(adapter.observations(sample)[1][2], sample["a"][1][..., 2])
+    assert adapter.spec.actions == ActionSpec(2, (3, 2, 4))
+    action = adapter.action(np.array([-1, 0.5]), np.array([1, 0, 3]))
     np.testing.assert_equal(action, ([2, 5], 6, [0, 3]))
     with pytest.raises(GameError, match=r"Text.* is not supported"):
-        Translator(spaces.Text(3), parts[0])
+        SpaceAdapter(spaces.Text(3), parts[0])
 
 
 class Clock(gymnasium.Env):

@@ -8,23 +8,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from rollick.adapters.recorded import RecordedEnvironment
-from rollick.adapters.spaces_in import MASK, Translator
+from rollick.adapters.spaces_in import MASK, SpaceAdapter
 from rollick.adapters.spaces_out import batched
 from rollick.core.records import Record
 from rollick.core.steps import Actions, Team
 
 
 class GymnasiumEnvironment(RecordedEnvironment):
-    """It follows each of the three ways in which a vector environment may reset."""
+    """Plays a vector environment, in any of Gymnasium's three autoreset modes."""
 
     def __init__(self, name: str, vector: VectorEnv[Any, Any, Any], seed: int) -> None:
         super().__init__()
         self._team, self._vector = Team(name), vector
         self._seed: int | None = seed
         self._mode = AutoresetMode(vector.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self._translator = Translator(vector.single_observation_space, vector.single_action_space)
-        zeros = Actions.zeros(1, self._translator.spec.actions)
-        idle = self._translator.action(zeros.continuous[0], zeros.discrete[0])
+        self._adapter = SpaceAdapter(vector.single_observation_space, vector.single_action_space)
+        zeros = Actions.zeros(1, self._adapter.spec.actions)
+        idle = self._adapter.action(zeros.continuous[0], zeros.discrete[0])
         self._actions, self._asked = [idle] * vector.num_envs, list[int]()
 
     def reset(self) -> None:
@@ -36,7 +36,7 @@ class GymnasiumEnvironment(RecordedEnvironment):
     def send(self, actions: Mapping[Team, Actions]) -> None:
         vector, space = self._vector, self._vector.single_action_space
         for agent, *action in zip(self._asked, *actions.get(self._team, ()), strict=True):
-            self._actions[agent] = self._translator.action(*action)
+            self._actions[agent] = self._adapter.action(*action)
         batch = batched(space, self._actions)
         observations, rewards, terminated, truncated, infos = vector.step(batch)
         over, going_on = terminated | truncated, list(range(vector.num_envs))
@@ -66,6 +66,6 @@ class GymnasiumEnvironment(RecordedEnvironment):
             self.records.add(self._team, self._record(agent, seen[agent], info, rewards[agent]))
 
     def _record(self, agent: int, seen: Any, info: Mapping[str, Any], reward: float) -> Record:
-        translator = self._translator
-        allowed = translator.allowed(seen, info)
-        return Record(agent, translator.spec, translator.observations(seen), allowed, reward)
+        adapter = self._adapter
+        allowed = adapter.allowed(seen, info)
+        return Record(agent, adapter.spec, adapter.observations(seen), allowed, reward)

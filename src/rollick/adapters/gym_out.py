@@ -8,20 +8,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, iterate
 
 from rollick.adapters import spaces_out
-from rollick.adapters.session import Session, Who
+from rollick.adapters.session import AgentKey, Session
 from rollick.core.errors import GameError
 from rollick.core.records import Record
 
 
 class GymVectorEnv(VectorEnv[Any, Any, Any]):
-    """An environment for each agent that the game starts with. They reset in the same step.
+    """A sub-environment for each agent that the game starts with, with same-step autoreset.
 
-    A step lasts until each has asked again. One that asks sooner repeats its action meanwhile.
+    A step lasts until every agent needs a decision. One that needs it sooner repeats its action.
     """
 
     def __init__(self, session: Session) -> None:
         self._session, first = session, dict(session.reset())
-        if len({who.team.behavior for who in first}) > 1:
+        if len({agent.team.behavior for agent in first}) > 1:
             session.close()
             raise GameError("This game has several behaviors. Use `rollick.pettingzoo_env`.")
         self._agents, spec = sorted(first), next(iter(first.values())).spec
@@ -46,14 +46,15 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         self._session.close()
 
     def _until_all_ask(
-        self, records: list[tuple[Who, Record]]
+        self, records: list[tuple[AgentKey, Record]]
     ) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        rewards, places = np.zeros(self.num_envs), {who: i for i, who in enumerate(self._agents)}
+        rewards = np.zeros(self.num_envs)
+        places = {agent: index for index, agent in enumerate(self._agents)}
         asking: dict[int, Record] = {}
         ended: dict[int, Record] = {}
         while True:
-            for who, record in records:
-                if (index := places.get(who)) is None:
+            for agent, record in records:
+                if (index := places.get(agent)) is None:
                     raise GameError("This game's agents come and go. Use `rollick.pettingzoo_env`.")
                 if index not in ended:
                     rewards[index] += record.reward + record.group_reward
@@ -81,7 +82,7 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
 
 
 class GymEnv(gymnasium.Env[Any, Any]):
-    """For a game with one agent."""
+    """A game with one agent, as a Gymnasium `Env`."""
 
     def __init__(self, session: Session) -> None:
         self._vector = vector = GymVectorEnv(session)
@@ -98,7 +99,7 @@ class GymEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """After an episode's end, the game has begun the next by itself, and is not disturbed."""
+        """Reset the game, unless an episode has just ended: it has then begun the next itself."""
         super().reset(seed=seed)
         start, self._next_start = self._next_start, None
         return start if start and seed is None else self._only(*self._vector.reset(seed=seed))

@@ -22,13 +22,13 @@ FORMS = "a built-in game, file.py:name, module:name, gym:ID or pettingzoo:MODULE
 
 
 def is_python_game(name: str) -> bool:
-    """A drive's letter is not a module."""
+    """Say whether `name` has the form of a Python game. `C:Game` is a path, and not a module."""
     forms = r"(gym|pettingzoo):.+|.+\.py(:\w*)?|\w[\w.]+:\w+"
     return bool(re.fullmatch(forms, name)) or (name not in GAMES and name.lower() in plugins(GAME))
 
 
 def load_game(name: str, areas: int | None, seed: int, copies: int = 1) -> Environment:
-    """Without `areas`, a built-in game has as many as Unity's scene, and any other has one."""
+    """Load a game. By default, a built-in one has as many areas as in Unity, and others one."""
     if name in GAMES:
         game = GAMES[name].load()
         return GameEnvironment(game((areas or game.default_areas) * copies, seed))
@@ -95,7 +95,7 @@ def _gym(identifier: str) -> Any:
 
 
 def _import(name: str) -> ModuleType:
-    """From the current folder too, as with `python -m`."""
+    """Import a module, looking in the current folder too, as `python -m` does."""
     sys.path.append(str(Path.cwd()))
     try:
         return importlib.import_module(name)
@@ -104,7 +104,7 @@ def _import(name: str) -> ModuleType:
 
 
 def _run_file(path: Path) -> ModuleType:
-    """It can import its neighbours, as when Python runs it."""
+    """Import a file. It can import the files beside it, as it could if run as a script."""
     path = path.expanduser().absolute()
     spec = importlib.util.spec_from_file_location(f"rollick_game_{path.stem}", path)
     if not (path.is_file() and spec and spec.loader):

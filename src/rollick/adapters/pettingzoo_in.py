@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 from pettingzoo import ParallelEnv
 
 from rollick.adapters.recorded import RecordedEnvironment
-from rollick.adapters.spaces_in import Translator
+from rollick.adapters.spaces_in import SpaceAdapter
 from rollick.core.records import Record
 from rollick.core.steps import Actions, Team
 
 
-class _Seat(NamedTuple):
+class _AgentSpec(NamedTuple):
     number: int
     team: Team
-    translator: Translator
+    adapter: SpaceAdapter
 
 
 class PettingZooEnvironment(RecordedEnvironment):
@@ -28,8 +28,8 @@ class PettingZooEnvironment(RecordedEnvironment):
 
     def __init__(self, games: Sequence[Any], seed: int) -> None:
         super().__init__()
-        self._games, self._seats = games, _seats(games[0])
-        self._sizes = Counter(seat.team for seat in self._seats.values())
+        self._games, self._specs = games, _specs(games[0])
+        self._sizes = Counter(spec.team for spec in self._specs.values())
         self._seeds: list[int | None] = [seed + area for area in range(len(games))]
         self._asked: dict[Team, list[tuple[int, str]]] = defaultdict(list)
 
@@ -43,7 +43,7 @@ class PettingZooEnvironment(RecordedEnvironment):
         chosen: list[dict[str, Any]] = [{} for _ in self._games]
         for team, rows in actions.items():
             for (area, agent), *action in zip(self._asked.pop(team), *rows, strict=True):
-                chosen[area][agent] = self._seats[agent].translator.action(*action)
+                chosen[area][agent] = self._specs[agent].adapter.action(*action)
         for area, game in enumerate(self._games):
             if isinstance(game, ParallelEnv):
                 seen, *outcomes = game.step(chosen[area])
@@ -70,7 +70,7 @@ class PettingZooEnvironment(RecordedEnvironment):
             self._take_turn(area)
 
     def _take_turn(self, area: int) -> None:
-        """Agents whose episode is over take theirs first, and leave."""
+        """Report the agent whose turn it is, after stepping past any whose episode is over."""
         game = self._games[area]
         while game.agents and self._report(area, game.agent_selection, *game.last()):
             game.step(None)
@@ -85,30 +85,26 @@ class PettingZooEnvironment(RecordedEnvironment):
         truncated: bool,
         info: Mapping[str, Any],
     ) -> bool:
-        """Says whether the agent's episode is over."""
-        number, team, translator = self._seats[agent]
+        """Add a record for the agent, and return whether its episode is over."""
+        number, team, adapter = self._specs[agent]
         if not (done := bool(terminated or truncated)):
             self._asked[team].append((area, agent))
-        allowed, group = translator.allowed(seen, info), (1 + area) * (self._sizes[team] > 1)
-        who, seen = area * len(self._seats) + number, translator.observations(seen)
+        allowed, group = adapter.allowed(seen, info), (1 + area) * (self._sizes[team] > 1)
+        key, seen = area * len(self._specs) + number, adapter.observations(seen)
         record = Record(
-            who, translator.spec, seen, allowed, reward, done, done and not terminated, group
+            key, adapter.spec, seen, allowed, reward, done, done and not terminated, group
         )
         self.records.add(team, record)
         return done
 
 
-def _seats(game: Any) -> dict[str, _Seat]:
+def _specs(game: Any) -> dict[str, _AgentSpec]:
     agents = game.possible_agents
-    translators = {x: Translator(game.observation_space(x), game.action_space(x)) for x in agents}
+    adapters = {x: SpaceAdapter(game.observation_space(x), game.action_space(x)) for x in agents}
     kinds = {agent: re.sub(r"_?\d+$", "", str(agent)) or "agent" for agent in agents}
-    layouts = Counter(kind for kind, _ in {(kinds[x], translators[x].spec.layout) for x in agents})
+    layouts = Counter(kind for kind, _ in {(kinds[x], adapters[x].spec.layout) for x in agents})
     behaviors = [kinds[agent] if layouts[kinds[agent]] == 1 else str(agent) for agent in agents]
     are_rivals = len(agents) == 2 or not isinstance(game, ParallelEnv)
     distinct = list(dict.fromkeys(behaviors))
-    return {
-        agent: _Seat(
-            i, Team(behavior, i if are_rivals else distinct.index(behavior)), translators[agent]
-        )
-        for i, (agent, behavior) in enumerate(zip(agents, behaviors, strict=True))
-    }
+    teams = [Team(x, i if are_rivals else distinct.index(x)) for i, x in enumerate(behaviors)]
+    return {agent: _AgentSpec(i, teams[i], adapters[agent]) for i, agent in enumerate(agents)}

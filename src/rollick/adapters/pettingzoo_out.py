@@ -7,7 +7,7 @@ from gymnasium import Space
 from pettingzoo import ParallelEnv
 
 from rollick.adapters import spaces_out
-from rollick.adapters.session import Session, Who
+from rollick.adapters.session import AgentKey, Session
 from rollick.core.records import Record
 
 
@@ -23,7 +23,7 @@ class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
         self.possible_agents: list[str] = []
         self.observation_spaces: dict[str, Space[Any]] = {}
         self.action_spaces: dict[str, Space[Any]] = {}
-        self._session, self._who = session, dict[str, Who]()
+        self._session, self._keys = session, dict[str, AgentKey]()
         # If any agent's observation is a Dict, all are.
         self._named = any(record.spec.sensors[1:] for _, record in session.reset())
         self.reset()
@@ -43,17 +43,17 @@ class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        chosen = {self._who[name]: action for name, action in actions.items()}
+        chosen = {self._keys[name]: action for name, action in actions.items()}
         return self._take(self._session.step(chosen))
 
     def close(self) -> None:
         self._session.close()
 
-    def _take(self, records: list[tuple[Who, Record]]) -> tuple[dict[str, Any], ...]:
+    def _take(self, records: list[tuple[AgentKey, Record]]) -> tuple[dict[str, Any], ...]:
         latest, rewards, asking = self._latest, dict.fromkeys(self._latest, 0.0), set[str]()
-        for who, record in records:
-            if (name := str(who)) not in self._out:
-                self._introduce(name, who, record)
+        for key, record in records:
+            if (name := str(key)) not in self._out:
+                self._register(name, key, record)
                 latest[name] = record
                 rewards[name] = rewards.get(name, 0) + record.reward + record.group_reward
                 (self._out if record.done else asking).add(name)
@@ -66,14 +66,14 @@ class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
             {name: record.interrupted for name, record in latest.items()},
             {
                 name: spaces_out.info(record)
-                | {"decides": name in asking, "team": self._who[name].team.number}
+                | {"decides": name in asking, "team": self._keys[name].team.number}
                 for name, record in latest.items()
             },
         )
 
-    def _introduce(self, name: str, who: Who, record: Record) -> None:
-        if name not in self._who:
+    def _register(self, name: str, key: AgentKey, record: Record) -> None:
+        if name not in self._keys:
             self.possible_agents.append(name)
             self.observation_spaces[name] = spaces_out.observation_space(record.spec, self._named)
             self.action_spaces[name] = spaces_out.action_space(record.spec.actions)
-        self._who[name] = who
+        self._keys[name] = key

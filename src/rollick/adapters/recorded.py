@@ -1,4 +1,4 @@
-"""What the environments share whose games answer at once, record by record."""
+"""The base of the environments whose games step in this process, and report `Record`s."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ from rollick.core.steps import Step, Team
 
 
 class RecordedEnvironment:
-    """Gymnasium and PettingZoo know neither environment parameters nor statistics."""
+    """Ignores parameters and has no statistics, since Gymnasium and PettingZoo have neither."""
 
     def __init__(self) -> None:
         self.records = Records()

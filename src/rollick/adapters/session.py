@@ -1,4 +1,4 @@
-"""An environment, turned inside out for callers who `reset` and `step` it agent by agent."""
+"""An environment behind a blocking `reset` and `step`, with actions and records for each agent."""
 
 import atexit
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ from rollick.core.records import Record, records_of
 from rollick.core.steps import Step, Team
 
 
-class Who(NamedTuple):
+class AgentKey(NamedTuple):
     team: Team
     id: int
 
@@ -22,13 +22,13 @@ class Session:
     def __init__(
         self, environment: Environment, reopen: Callable[[int], Environment] | None
     ) -> None:
-        """`reopen` starts the game anew, with a seed."""
+        """`reopen` starts a new game with a seed. It is None for a game that cannot be seeded."""
         self._environment, self._reopen = environment, reopen
         self._steps: dict[Team, Step] = {}
-        self._latest: dict[Who, Any] = {}
+        self._latest: dict[AgentKey, Any] = {}
         atexit.register(self.close)
 
-    def reset(self, seed: int | None = None) -> list[tuple[Who, Record]]:
+    def reset(self, seed: int | None = None) -> list[tuple[AgentKey, Record]]:
         if seed is not None and self._reopen:
             self._environment.close()
             self._environment = self._reopen(seed % 2**31)
@@ -36,13 +36,13 @@ class Session:
         self._latest.clear()
         return self._receive()
 
-    def step(self, actions: Mapping[Who, Any]) -> list[tuple[Who, Record]]:
-        """Gives the next records. An agent that is given no action repeats its latest."""
+    def step(self, actions: Mapping[AgentKey, Any]) -> list[tuple[AgentKey, Record]]:
+        """Send actions, and return the next records. An agent without one repeats its last."""
         self._latest.update(actions)
         answers = {}
         for team, step in self._steps.items():
             if step.decisions:
-                agents = [Who(team, agent) for agent in step.decisions.agents.tolist()]
+                agents = [AgentKey(team, agent) for agent in step.decisions.agents.tolist()]
                 answers[team] = as_actions(agents, self._latest, step.spec.actions)
         self._environment.send(answers)
         return self._receive()
@@ -51,9 +51,9 @@ class Session:
         atexit.unregister(self.close)
         self._environment.close()
 
-    def _receive(self) -> list[tuple[Who, Record]]:
+    def _receive(self) -> list[tuple[AgentKey, Record]]:
         while not (steps := self._environment.receive()):
             self._environment.send({})
         self._steps = steps
         self._environment.take_statistics()
-        return [(Who(team, x.id), x) for team, step in steps.items() for x in records_of(step)]
+        return [(AgentKey(team, x.id), x) for team, step in steps.items() for x in records_of(step)]

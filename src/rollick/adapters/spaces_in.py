@@ -13,11 +13,11 @@ from rollick.core.steps import Array, Flags
 Space: TypeAlias = spaces.Space[Any]
 MASK = "action_mask"
 _SMALLEST_PICTURE = 20
-"""Anything smaller is flattened, since the default encoder would refuse it."""
+"""A picture with a shorter side is flattened, since the default encoder would refuse it."""
 
 
-class Translator:
-    """For one agent. Its mask, 1 for allowed, is under `action_mask` in its observation or info."""
+class SpaceAdapter:
+    """Converts one agent's observations, actions and `action_mask`, in which 1 means allowed."""
 
     def __init__(self, observations: Space, actions: Space) -> None:
         self._actions = actions
@@ -30,7 +30,7 @@ class Translator:
         self.spec = BehaviorSpec(
             tuple(sensors), ActionSpec(sum(x.continuous for x in parts), branches)
         )
-        self._everything = np.ones(self.spec.actions.choices, np.bool_)
+        self._all_allowed = np.ones(self.spec.actions.choices, np.bool_)
 
     def observations(self, observation: Any) -> tuple[Array, ...]:
         seen = []
@@ -48,9 +48,9 @@ class Translator:
     def allowed(self, observation: Any, info: Mapping[str, Any]) -> Flags:
         source = observation if isinstance(observation, Mapping) and MASK in observation else info
         if (mask := source.get(MASK)) is None:
-            return self._everything
+            return self._all_allowed
         allowed: Flags = np.hstack(mask) != 0
-        if allowed.shape != self._everything.shape:
+        if allowed.shape != self._all_allowed.shape:
             raise GameError(f"An `{MASK}` has {len(allowed)} values, for {self.spec.actions}.")
         return allowed
 

@@ -16,7 +16,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 def observation_space(spec: BehaviorSpec, named: bool = False) -> spaces.Space[Any]:
-    """One sensor's box, or a Dict of them by name. Pictures are (C, H, W)."""
+    """Return a Box for one sensor, or a Dict of them by name. Pictures are (C, H, W)."""
     boxes = [(sensor.name, _box(sensor)) for sensor in spec.sensors]
     return boxes[0][1] if len(boxes) == 1 and not named else spaces.Dict(boxes)
 

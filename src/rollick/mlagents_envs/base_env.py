@@ -38,7 +38,7 @@ class ObservationSpec(NamedTuple):
 
 
 class ActionTuple:
-    """(n, continuous) and (n, branches). A part that is not given is (n, 0)."""
+    """The actions of n agents, as (n, continuous) and (n, branches). A missing part is (n, 0)."""
 
     discrete_dtype = np.int32
 
@@ -82,7 +82,7 @@ class ActionSpec(NamedTuple):
         return ActionTuple(*(np.zeros((n_agents, size)) for size in sizes))
 
     def random_action(self, n_agents: int) -> ActionTuple:
-        """From NumPy's global generator, which scripts seed."""
+        """Draw uniform actions from NumPy's global generator, which scripts can seed."""
         continuous = np.random.uniform(-1, 1, (n_agents, self.continuous_size))
         shares = np.random.random((n_agents, self.discrete_size))
         return ActionTuple(continuous, shares * self.discrete_branches)
@@ -128,7 +128,7 @@ class TerminalStep(NamedTuple):
 
 
 class _Steps(Mapping[AgentId, Row]):
-    """Columns, which also give one agent's row by its id."""
+    """A batch of agents' steps, stored as columns. Indexing by an agent's id gives its row."""
 
     agent_id: Array
     _row: ClassVar[Any]
@@ -190,7 +190,7 @@ class BaseEnv(ABC):
     @property
     @abstractmethod
     def behavior_specs(self) -> BehaviorMapping:
-        """By `Name?team=N`. It grows as behaviors first report."""
+        """The specs, by `Name?team=N`. A behavior is added when its first agent reports."""
 
     @abstractmethod
     def reset(self) -> None: ...
@@ -207,7 +207,7 @@ class BaseEnv(ABC):
 
     @abstractmethod
     def set_actions(self, behavior_name: BehaviorName, action: ActionTuple) -> None:
-        """With a row for each of its `DecisionSteps`."""
+        """Set a behavior's actions, with a row for each agent in its `DecisionSteps`."""
 
     @abstractmethod
     def set_action_for_agent(

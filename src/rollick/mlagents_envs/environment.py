@@ -36,7 +36,7 @@ from rollick.unity.process import Launch
 from rollick.unity.sensors import SensorReader
 from rollick.unity.server import Call
 
-_MOMENT_SECONDS, _EXIT_SECONDS = 0.2, 5
+_POLL_SECONDS, _EXIT_SECONDS = 0.2, 5
 _CAPABILITIES = {
     "baseRLCapabilities": "base",
     "concatenatedPngObservations": "joined_pngs",
@@ -53,7 +53,7 @@ _TRANSLATIONS: dict[type, type[Exception]] = {
 
 
 class UnityEnvironment(BaseEnv):
-    """It returns once the game has connected. Without `file_name`, that is the Editor."""
+    """Starts a build, or without `file_name` uses the Editor, and waits until it connects."""
 
     API_VERSION = wire.PROTOCOL_VERSION
     DEFAULT_EDITOR_PORT, BASE_ENVIRONMENT_PORT = EDITOR_PORT, 5005
@@ -95,7 +95,7 @@ class UnityEnvironment(BaseEnv):
             self._is_open = True
             atexit.register(self.close)
             self._player.start()
-            while not self._player.greeted:
+            while not self._player.connected:
                 self._take_call()
 
     @property
@@ -171,13 +171,13 @@ class UnityEnvironment(BaseEnv):
 
     def _prepare(self) -> None:
         self._check_open()
-        if self._player.has_left:
+        if self._player.has_quit:
             raise exception.UnityCommunicatorStoppedException("The game has stopped.")
-        self._player.post(bytes(self.side_channels.generate_side_channel_messages()))
+        self._player.queue_messages(bytes(self.side_channels.generate_side_channel_messages()))
 
     def _take_call(self) -> wire.Message | None:
         with suppress(Empty):
-            return self._player.take(self._calls.get(timeout=_MOMENT_SECONDS))
+            return self._player.take(self._calls.get(timeout=_POLL_SECONDS))
         if failure := self._player.failure():
             raise failure.error()
         return None

@@ -4,7 +4,7 @@ from rollick.core.errors import RollickError
 
 
 class UnityException(RollickError):
-    """The base of all the others."""
+    """The base of every exception in this module."""
 
 
 class UnityEnvironmentException(UnityException):
@@ -16,7 +16,7 @@ class UnityCommunicationException(UnityException):
 
 
 class UnityCommunicatorStoppedException(UnityException):
-    """The game left in good order."""
+    """The game quit normally, as when Play is switched off."""
 
 
 class UnityObservationException(UnityException):
@@ -36,8 +36,8 @@ class UnitySideChannelException(UnityException):
 
 
 class UnityWorkerInUseException(UnityException):
-    """The port is taken."""
+    """The port is in use, or the system forbids it."""
 
 
 class UnityPolicyException(UnityException):
-    """For scripts to raise."""
+    """A script's policy failed. Rollick itself never raises this."""

@@ -25,7 +25,7 @@ _LAST_PORT = 65535
 def open_environment(
     settings: RunSettings, host: str | None = None, log: Callable[[int], Path] | None = None
 ) -> Environment:
-    """`log` says where each of a build's players writes its own."""
+    """Start the game that the settings name. `log` gives each player's log file by its number."""
     env, name = settings.env_settings, settings.env_settings.env_path
     if not name:
         if env.num_envs > 1:

@@ -1,4 +1,4 @@
-"""Any game, opened for another library. Each takes the flags of `--env` with `_` for `-`."""
+"""Functions that open any game for another library. They take its flags, with `_` for `-`."""
 
 from typing import Any
 
@@ -33,5 +33,5 @@ def _session(env: str | None, flags: dict[str, Any]) -> Session:
     def start(**seed: Any) -> Environment:
         return open_environment(load(env=env, **flags | seed).seeded())
 
-    # The Editor would leave Play mode.
+    # The Editor cannot be reopened with a seed, since closing it ends Play mode.
     return Session(start(), (lambda seed: start(seed=seed)) if env else None)

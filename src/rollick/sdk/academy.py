@@ -1,4 +1,4 @@
-"""The academy, which steps a game's agents and finds each one its policy."""
+"""The academy, which steps a game's agents and batches their requests for decisions."""
 
 import itertools
 import math
@@ -42,8 +42,8 @@ class Steppable(Protocol):
 SomeAgent = TypeVar("SomeAgent", bound=Steppable)
 
 
-class Desk:
-    """Where the records for one policy wait, with the agents that want an answer."""
+class DecisionQueue:
+    """The records that wait for one policy, and the agents that wait for its actions."""
 
     def __init__(self) -> None:
         self.records = Records()
@@ -66,7 +66,7 @@ class Desk:
         self.deciding.clear()
 
 
-class ModelDesk(Desk):
+class ModelQueue(DecisionQueue):
     def __init__(self, model: Model, deterministic: bool, rng: np.random.Generator) -> None:
         super().__init__()
         self._make_actor = partial(ModelActor, model, deterministic=deterministic, rng=rng)
@@ -91,7 +91,7 @@ class Academy(AbstractContextManager["Academy"]):
         on_reset: Functions to call at the start, and whenever a trainer resets the game.
     """
 
-    def __init__(self, seed: int | None = None, *, trainer: Desk | None = None) -> None:
+    def __init__(self, seed: int | None = None, *, trainer: DecisionQueue | None = None) -> None:
         self.rng, self.ticks = np.random.default_rng(seed), 0
         self.before_tick: list[Callable[[int], None]] = []
         self.after_tick: list[Callable[[], None]] = []
@@ -101,8 +101,8 @@ class Academy(AbstractContextManager["Academy"]):
         self._trainer = trainer
         self._agents: dict[int, Steppable] = {}
         self._ids = itertools.count()
-        self._models: dict[str, ModelDesk] = {}
-        self._guessing: list[Steppable] = []
+        self._models: dict[str, ModelQueue] = {}
+        self._undecided: list[Steppable] = []
         self._recorders: set[Recorder] = set()
         self._has_begun = self._is_stepping = False
 
@@ -117,7 +117,7 @@ class Academy(AbstractContextManager["Academy"]):
         return list(self._agents.values())
 
     def add(self, agent: SomeAgent) -> SomeAgent:
-        """At any time. An agent that was removed may be added again."""
+        """Add an agent to the game, at any time. One that was removed may be added again."""
         if agent not in self:
             agent._enable(self, next(self._ids))
             self._agents[agent.id] = agent
@@ -126,7 +126,7 @@ class Academy(AbstractContextManager["Academy"]):
         return agent
 
     def remove(self, agent: Steppable) -> None:
-        """Its episode ends, and it leaves its group."""
+        """Take an agent out of the game. Its episode ends, and it leaves its group."""
         if agent in self:
             agent._disable()
             del self._agents[agent.id]
@@ -134,25 +134,25 @@ class Academy(AbstractContextManager["Academy"]):
     def replicate(
         self, build: Callable[["Area"], object], count: int, separation: float = 10
     ) -> None:
-        """Build so many copies of an area. Their origins lie on a cubic grid."""
+        """Build `count` copies of an area, with their origins on a cubic grid."""
         side = next(side for side in itertools.count(1) if side**3 >= count)
         for index in range(count):
             place = (index % side, index // side % side, index // side**2)
             build(Area(self, index, separation * np.array(place, float)))
 
     def parameter(self, name: str, default: float) -> float:
-        """An environment parameter. One that has a sampler is drawn anew at each call."""
+        """Return an environment parameter. One that has a sampler is drawn anew at each call."""
         return float(self.parameters.draw(name, default, 1)[0])
 
     def record(
         self, tag: str, value: float, aggregation: Aggregation = Aggregation.AVERAGE
     ) -> None:
-        """Add to a chart of the trainer's."""
+        """Record a value for the trainer's chart named `tag`."""
         if self._trainer and math.isfinite(value):
             self.statistics.append(Statistic(tag, value, aggregation))
 
     def step(self) -> None:
-        """One tick, with each agent played by its model or else by its heuristic.
+        """Run one tick, with each agent played by its model or else by its heuristic.
 
         Raises:
             GameClosed: A recorder has reached its limit.
@@ -162,9 +162,9 @@ class Academy(AbstractContextManager["Academy"]):
 
     def reset(self) -> None:
         """Start every episode afresh. Open ones are abandoned."""
-        self.ticks, self._is_stepping, self._guessing = 0, False, []
-        for desk in filter(None, (self._trainer, *self._models.values())):
-            desk.forget()
+        self.ticks, self._is_stepping, self._undecided = 0, False, []
+        for queue in filter(None, (self._trainer, *self._models.values())):
+            queue.forget()
         for agent in self.agents:
             agent._abandon()
         self._has_begun = False  # Or an agent that `on_reset` adds would begin twice.
@@ -174,7 +174,7 @@ class Academy(AbstractContextManager["Academy"]):
         self._for_each(lambda agent: agent._begin())
 
     def ask(self) -> None:
-        """The first half of a tick."""
+        """Run the first half of a tick, in which agents observe and request decisions."""
         if self._is_stepping:
             raise GameError("The academy was stepped from within one of its own steps.")
         if not self._has_begun:
@@ -187,11 +187,11 @@ class Academy(AbstractContextManager["Academy"]):
         self._for_each(lambda agent: agent._ask())
 
     def act(self) -> None:
-        """The second half, once a trainer has answered."""
-        for desk in self._models.values():
-            desk.decide()
-        guessing, self._guessing = self._guessing, []
-        for agent in guessing:
+        """Run the second half of a tick, in which agents act. A trainer must have answered."""
+        for queue in self._models.values():
+            queue.decide()
+        undecided, self._undecided = self._undecided, []
+        for agent in undecided:
             agent._action = agent._actuators.heuristic()
         self._for_each(lambda agent: agent._act())
         for move in self.after_tick:
@@ -209,14 +209,14 @@ class Academy(AbstractContextManager["Academy"]):
             recorder.close()
 
     def _for_each(self, do: Callable[[Steppable], None]) -> None:
-        """Agents may add and remove each other meanwhile."""
+        """Call `do` for each agent, although agents may add and remove each other meanwhile."""
         for number, agent in list(self._agents.items()):
             if number in self._agents:
                 do(agent)
 
-    def _model_desk(self, path: str, deterministic: bool) -> ModelDesk:
+    def _model_queue(self, path: str, deterministic: bool) -> ModelQueue:
         if path not in self._models:
-            self._models[path] = ModelDesk(Model(path), deterministic, self.rng.spawn(1)[0])
+            self._models[path] = ModelQueue(Model(path), deterministic, self.rng.spawn(1)[0])
         return self._models[path]
 
 

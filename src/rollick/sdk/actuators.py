@@ -27,14 +27,14 @@ class Actuator:
     branches: Sequence[int] = ()
 
     def act(self, action: Action) -> None:
-        """Carry it out."""
+        """Carry out this actuator's part of the agent's action."""
 
     def forbidden(self) -> Mapping[int, Iterable[int]]:
-        """For the coming decision: the choices that may not be taken, by branch."""
+        """Return the choices that are forbidden in the coming decision, by branch."""
         return {}
 
     def heuristic(self) -> Action:
-        """The action to take with neither a trainer nor a model. What it leaves out is zero."""
+        """Return the action to take without a trainer or a model. Missing values are zeros."""
         return Action()
 
     @property
@@ -67,7 +67,7 @@ class KeyboardActuator(Actuator):
 
 
 class Actuators:
-    """All of an agent's, as one. Their parts are joined in the order of their names."""
+    """All of an agent's actuators, with their actions joined in the order of their names."""
 
     def __init__(self, actuators: Iterable[Actuator]) -> None:
         self._parts: list[tuple[Actuator, slice, slice]] = []
@@ -79,7 +79,7 @@ class Actuators:
                 branches += actuator.branches
                 self._parts.append((actuator, values, choices))
         self.spec = ActionSpec(continuous, tuple(branches))
-        self.everything = np.ones(self.spec.choices, np.bool_)
+        self.all_allowed = np.ones(self.spec.choices, np.bool_)
         self.idle = Action(np.zeros(continuous, np.float32), np.zeros(len(branches), np.int64))
 
     def act(self, action: Action) -> None:
@@ -87,9 +87,9 @@ class Actuators:
             actuator.act(Action(action.continuous[values], action.discrete[choices]))
 
     def allowed(self) -> Flags:
-        """(choices,)."""
+        """Return the action mask, (choices,), which is true where a choice is allowed."""
         masks = [_allowed(actuator) for actuator, *_ in self._parts if actuator.branches]
-        return np.concatenate(masks) if masks else self.everything
+        return np.concatenate(masks) if masks else self.all_allowed
 
     def heuristic(self) -> Action:
         whole = tuple(map(np.array, self.idle))

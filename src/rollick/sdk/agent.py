@@ -33,11 +33,11 @@ class Agent(Actuator):
         repeats_actions: It acts on the ticks between its decisions too.
         stack: How many of the latest results of `observe` it sees.
         observed: The names of attributes to observe, each as a sensor of its own.
-        sensors: Any more of them.
-        actuators: Likewise.
+        sensors: Further sensors, besides the vector from `observe`.
+        actuators: Further actuators, besides the agent's own `act`.
         model: An ONNX file, which plays it where no trainer does.
         deterministic: That model takes its likeliest action.
-        played_by: `heuristic` or `model` keeps it from a trainer.
+        played_by: With `heuristic` or `model`, that plays it even if there is a trainer.
         recorder: Writes its play to a `.demo` file.
     """
 
@@ -62,32 +62,32 @@ class Agent(Actuator):
     _reward = _group_reward = 0.0
 
     def initialize(self) -> None:
-        """It has been added to `academy`, and has not yet looked at its sensors."""
+        """Set the agent up. This is called when it joins `academy`, before it first observes."""
 
     def begin_episode(self) -> None:
         """Put the agent, and whatever belongs to it, where an episode starts."""
 
     def observe(self) -> object:
-        """Its own vector: numbers, flags, enums and sequences, the same number each time."""
+        """Return the vector observation: numbers, flags, enums and sequences, of a fixed size."""
         return ()
 
     def add_reward(self, reward: float) -> None:
         self.set_reward(self._reward + reward)
 
     def set_reward(self, reward: float) -> None:
-        """In place of all that it has earned since its last decision."""
+        """Replace the reward that the agent has earned since its last decision."""
         if not math.isfinite(reward):
             raise GameError(f"An agent of `{self._team.behavior}` got a reward of {reward}.")
         self.episode_reward += reward - self._reward
         self._reward = float(reward)
 
     def end_episode(self) -> None:
-        """The next one begins at once."""
-        self._start_over(interrupted=False)
+        """End the agent's episode. The next one begins at once."""
+        self._next_episode(interrupted=False)
 
     def interrupt_episode(self) -> None:
-        """End it through no doing of the agent's, as a time limit does."""
-        self._start_over(interrupted=True)
+        """Cut the episode short for a reason outside the task, as a time limit does."""
+        self._next_episode(interrupted=True)
 
     def request_decision(self) -> None:
         """Decide, and act, in the next tick."""
@@ -100,7 +100,7 @@ class Agent(Actuator):
     def set_model(
         self, behavior: str, model: str | os.PathLike[str] | None = None, team: int | None = None
     ) -> None:
-        """Go over to another behavior, model or team. For a policy, that ends the episode."""
+        """Switch to another behavior, model or team. The old policy sees the episode end."""
         wanted = (behavior, model, self.team if team is None else team)
         if wanted != (self._team.behavior, self.model, self.team):
             self._close_episode(interrupted=False)
@@ -112,7 +112,7 @@ class Agent(Actuator):
 
     @property
     def _label(self) -> str:
-        """That of its own actuator, which orders it among any others."""
+        """The name of the agent's own actuator, by which it is sorted among the others."""
         both = f"Continuous-{self.continuous}-Discrete-{len(self.branches)}"
         kind = both if self.continuous else "Discrete"
         return f"VectorActuator-{kind if self.branches else 'Continuous'}"
@@ -136,7 +136,7 @@ class Agent(Actuator):
             self.group.remove(self)
 
     def _abandon(self) -> None:
-        """No policy hears of it, but a recording needs the episode's end."""
+        """Drop the open episode. No policy is told, but a recording needs the episode's end."""
         if self._is_in_episode and self.recorder:
             self._record(done=True, interrupted=True)
         self._clear()
@@ -160,7 +160,7 @@ class Agent(Actuator):
         if 0 < self.max_step <= self.step_count and self in self.academy:
             self.interrupt_episode()
 
-    def _start_over(self, interrupted: bool) -> None:
+    def _next_episode(self, interrupted: bool) -> None:
         self.completed_episodes += self._is_in_episode
         self._close_episode(interrupted)
         self._begin()
@@ -186,16 +186,16 @@ class Agent(Actuator):
         if academy._trainer and self.played_by == "any":
             academy._trainer.submit(self, team, record)
         elif self.model and self.played_by != "heuristic":
-            academy._model_desk(str(self.model), self.deterministic).submit(self, team, record)
+            academy._model_queue(str(self.model), self.deterministic).submit(self, team, record)
         elif self.played_by == "model":
             raise GameError(f"An agent of `{team.behavior}` is to play a model, and has none.")
         elif not record.done:
-            academy._guessing.append(self)
+            academy._undecided.append(self)
 
     def _record(self, done: bool, interrupted: bool) -> Record:
-        spec = self._look()
+        spec = self._collect_observations()
         seen = tuple(sensor.read() for sensor in self._sensors)
-        allowed = self._actuators.everything if done else self._actuators.allowed()
+        allowed = self._actuators.all_allowed if done else self._actuators.allowed()
         group = (self.group.id if self.group else 0, self._group_reward)
         record = Record(self.id, spec, seen, allowed, self._reward, done, interrupted, *group)
         self._reward = self._group_reward = 0.0
@@ -204,8 +204,8 @@ class Agent(Actuator):
             self.academy._recorders.add(self.recorder)
         return record
 
-    def _look(self) -> BehaviorSpec:
-        """Sensors are put together at the first look, when the vector's size shows."""
+    def _collect_observations(self) -> BehaviorSpec:
+        """Call `observe`. The first call also builds the sensors, once the size is known."""
         for sensor in self._sensors or self.sensors:
             sensor.clear()
         values = list(floats(() if (seen := self.observe()) is None else seen))

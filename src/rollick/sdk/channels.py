@@ -8,7 +8,7 @@ from rollick.unity.side_channels import frame, frames
 
 
 class Channels:
-    """Without such a script, messages are dropped."""
+    """A game's side channels. Messages are dropped if no script is connected."""
 
     def __init__(self) -> None:
         self._listeners: dict[bytes, Callable[[bytes], None]] = {}
@@ -19,7 +19,7 @@ class Channels:
             raise GameError(f"The side channel {channel} already has a listener.")
 
     def send(self, channel: UUID, message: bytes) -> None:
-        """It goes out with the next report."""
+        """Queue a message, to be sent with the game's next step."""
         self._outgoing.append(frame(channel.bytes_le, message))
 
     def deliver(self, data: bytes) -> None:

@@ -9,16 +9,16 @@ from rollick.core.errors import GameError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Step, Team
-from rollick.sdk.academy import Academy, Area, Desk
+from rollick.sdk.academy import Academy, Area, DecisionQueue
 
-_MOMENT_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _NO_AGENT = "The game has no agent. Its function has to call `area.add(agent)`."
 
 
 class AcademyEnvironment:
     def __init__(self, build: Callable[[Area], object], areas: int, seed: int) -> None:
-        self._desk = Desk()
-        self._academy = Academy(seed, trainer=self._desk)
+        self._queue = DecisionQueue()
+        self._academy = Academy(seed, trainer=self._queue)
         self._academy.replicate(build, areas)
         self._is_asking = False
 
@@ -30,22 +30,22 @@ class AcademyEnvironment:
         self._is_asking = False
 
     def receive(self) -> dict[Team, Step]:
-        academy, deadline = self._academy, time.monotonic() + _MOMENT_SECONDS
+        academy, deadline = self._academy, time.monotonic() + _POLL_SECONDS
         while not self._is_asking and time.monotonic() < deadline:
             academy.ask()
-            if self._desk.records:
+            if self._queue.records:
                 self._is_asking = True
             else:
                 academy.act()
                 if not (academy.agents or academy.before_tick or academy.after_tick):
                     raise GameError(_NO_AGENT)
-        return self._desk.records.take() if self._is_asking else {}
+        return self._queue.records.take() if self._is_asking else {}
 
     def send(self, actions: Mapping[Team, Actions]) -> None:
         if self._is_asking:
             self._is_asking = False
-            self._academy.channels.take()  # Nobody wanted them.
-            self._desk.answer(actions)
+            self._academy.channels.take()  # No script took these messages.
+            self._queue.answer(actions)
             self._academy.act()
 
     def take_statistics(self) -> list[Statistic]:
@@ -56,8 +56,8 @@ class AcademyEnvironment:
         self._academy.close()
 
     def heuristic(self, team: Team) -> Actions:
-        guesses = [agent._actuators.heuristic() for agent in self._desk.deciding[team]]
-        return Actions(*map(np.array, zip(*guesses, strict=True)))
+        actions = [agent._actuators.heuristic() for agent in self._queue.deciding[team]]
+        return Actions(*map(np.array, zip(*actions, strict=True)))
 
     def deliver_messages(self, data: bytes) -> None:
         self._academy.channels.deliver(data)

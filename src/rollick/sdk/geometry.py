@@ -38,7 +38,7 @@ class Pose(NamedTuple):
         rotation: ArrayLike | None = None,
         scale: ArrayLike = 1,
     ) -> Self:
-        """y is up. `yaw` is in degrees, from +z towards +x; a quaternion may take its place."""
+        """Make a pose with y up, from a quaternion or a `yaw` in degrees from +z towards +x."""
         positions = np.array(position, float, ndmin=2)
         if rotation is None:
             rotation = turn(Y, np.zeros(len(positions)) + np.asarray(yaw))
@@ -46,11 +46,11 @@ class Pose(NamedTuple):
 
     @classmethod
     def flat(cls, x: float, y: float, degrees: float = 0) -> Self:
-        """In a 2D game. It looks along +y, and turns anticlockwise."""
+        """Make a pose in a 2D game. At 0 degrees it faces +y, and it turns anticlockwise."""
         return cls.at((x, y, 0), rotation=turn(Z, np.array([degrees])))
 
     def transform(self, points: Array) -> Array:
-        """(n, points, 3) in the world, from (points, 3) in each one's own frame."""
+        """Map (points, 3) in each pose's own frame to (n, points, 3) in the world."""
         turned = (points * self.scale) @ matrices(self.rotation).swapaxes(1, 2)
         return np.asarray(self.position[:, None] + turned)
 
@@ -69,7 +69,7 @@ def compose(first: Array, then: Array) -> Array:
 
 
 def turn(axis: int, degrees: Array) -> Array:
-    """(n, 4) rotations about one axis."""
+    """Return (n, 4) quaternions that turn about one axis."""
     half = np.radians(degrees) / 2
     rotation = np.zeros((len(half), 4))
     rotation[:, axis], rotation[:, W] = np.sin(half), np.cos(half)
@@ -77,7 +77,7 @@ def turn(axis: int, degrees: Array) -> Array:
 
 
 def matrices(rotation: Array) -> Array:
-    """(n, 3, 3), from a body's own frame to the world's."""
+    """Return the (n, 3, 3) matrices that map a body's own frame to the world's."""
     return _bilinear(rotation, rotation, _ROTATION).reshape(-1, 3, 3)
 
 

@@ -16,7 +16,7 @@ class Member(Protocol):
 
 
 class Group:
-    """Train its agents with `trainer_type: poca`. One that is removed from the game leaves it."""
+    """Agents that share a reward, for `trainer_type: poca`. A removed agent leaves its group."""
 
     def __init__(self, agents: Iterable[Member] = ()) -> None:
         self.id = next(_ids)

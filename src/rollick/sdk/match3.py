@@ -29,21 +29,21 @@ class Board(ABC):
 
     @abstractmethod
     def cells(self) -> ArrayLike:
-        """Each piece's type, at the board's current size."""
+        """Return each piece's type, as (rows, columns) at the board's current size."""
 
     def specials(self) -> ArrayLike:
-        """Likewise, with 0 for an ordinary piece."""
+        """Return each piece's special type, in the shape of `cells`. An ordinary piece has 0."""
         return np.zeros(np.shape(self.cells()), int)
 
     @abstractmethod
     def swap(self, one: Cell, other: Cell) -> None: ...
 
     def legal_moves(self) -> ArrayLike:
-        """A flag for each move. By default, it has to make a line of three."""
+        """Return a flag for each move. By default, a legal move makes a line of three."""
         return match3.legal_moves(self.padded(self.cells()))[0]  # type: ignore[no-any-return]
 
     def points(self, one: Cell, other: Cell) -> float:
-        """What the heuristic takes a swap to be worth."""
+        """Return the value of a swap. The heuristic picks the swap of the highest value."""
         return 1
 
     def on_no_moves(self) -> None:
@@ -54,7 +54,7 @@ class Board(ABC):
         return divmod(one, self.columns), divmod(other, self.columns)
 
     def padded(self, values: ArrayLike) -> Ints:
-        """(1, rows, columns)."""
+        """Pad the values to the largest size of the board, as (1, rows, columns)."""
         board = np.full((1, self.rows, self.columns), match3.OUTSIDE)
         rows, columns = np.shape(values)
         board[0, :rows, :columns] = values
@@ -82,7 +82,7 @@ def match3_sensors(board: Board, *, visual: bool = False) -> list[Sensor]:
 
 
 class Match3Actuator(Actuator):
-    """With `force_heuristic`, it makes the heuristic's move whatever the action."""
+    """Swaps two pieces. With `force_heuristic`, it ignores the action for the heuristic's."""
 
     name = "Match3 Actuator"
 

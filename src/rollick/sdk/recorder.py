@@ -14,7 +14,7 @@ _NAME_LENGTH = 16
 
 
 class Recorder:
-    """Give it to an agent as its `recorder`. It never replaces a file.
+    """Records the agent that has it as its `recorder`. It never overwrites a file.
 
     Attributes:
         recording: May be switched at any time. Switching it off cuts the episode short.
@@ -24,7 +24,7 @@ class Recorder:
     def __init__(
         self, name: str = "", folder: str | os.PathLike[str] = "Demonstrations", limit: int = 0
     ) -> None:
-        """`name` is by default the behavior's. After `limit` records, the game is closed."""
+        """The default `name` is the behavior's. After `limit` records, the game is closed."""
         self.recording = True
         self.path: Path | None = None
         self._name, self._folder, self._limit = name, Path(folder), limit

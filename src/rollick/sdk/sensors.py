@@ -24,17 +24,17 @@ class Sensor(ABC):
 
     @abstractmethod
     def read(self) -> Array:
-        """A new array. It is called once for each record, after the agent's `observe`."""
+        """Return a new array. This is called once for each record, after the agent's `observe`."""
 
     def clear(self) -> None:  # noqa: B027
-        """The agent is about to `observe`."""
+        """Drop the previous values. This is called just before the agent's `observe`."""
 
     def reset(self) -> None:  # noqa: B027
-        """An episode is over."""
+        """Forget any history. This is called when an episode ends."""
 
 
 class VectorSensor(Sensor):
-    """Fill it in the agent's `observe`. With `goal`, it says what the agent should do."""
+    """A vector to fill in the agent's `observe`. With `goal`, it says what the agent should do."""
 
     def __init__(self, size: int, name: str = "", *, goal: bool = False) -> None:
         name = name or f"VectorSensor_size{size}" + "_GoalSignal" * goal
@@ -66,7 +66,7 @@ class BufferSensor(Sensor):
         self._rows: list[list[float]] = []
 
     def append(self, *values: object) -> None:
-        """One entity. Those that there is no room for are dropped."""
+        """Add one entity. Entities beyond the sensor's capacity are dropped."""
         if len(row := list(floats(values))) != (size := self.spec.shape[1]):
             raise GameError(f"An entity of `{self.spec.name}` has {len(row)} values, not {size}.")
         self._rows.append(row)
@@ -82,7 +82,7 @@ class BufferSensor(Sensor):
 
 
 class AttributeSensor(VectorSensor):
-    """An attribute or property of any object. Its size is that of its value now."""
+    """Observes an attribute or property of any object. Its first value fixes the size."""
 
     def __init__(self, owner: object, attribute: str, name: str = "") -> None:
         self._owner, self._attribute = owner, attribute

@@ -98,7 +98,7 @@ class Axis(NamedTuple):
 
 
 class Body(NamedTuple):
-    """In world space, with a quaternion of x, y, z, w.
+    """One rigid body, in world space. Its rotation is a quaternion of x, y, z, w.
 
     Attributes:
         parent: The index of the body that it is jointed to.

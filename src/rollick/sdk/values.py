@@ -10,12 +10,12 @@ from rollick.core.errors import GameError
 
 
 def one_hot(index: int, size: int) -> list[float]:
-    """All zeros, if the index is out of range."""
+    """Return `size` floats with a 1 at `index`, or all zeros if that is out of range."""
     return [float(index == place) for place in range(size)]
 
 
 def floats(value: object) -> Iterator[float]:
-    """Numbers and flags as they are, enums one-hot, and sequences in order, however nested."""
+    """Flatten a value: numbers and flags as they are, enums one-hot, and sequences in order."""
     match value:
         case enum.Flag():
             yield from (float(value.value & x.value == x.value) for x in _members(value))

@@ -1,4 +1,4 @@
-"""Unity's side of the protocol, played for any environment."""
+"""Unity's side of the protocol, which lets any environment stand in for a build."""
 
 import itertools
 from collections import defaultdict
@@ -40,7 +40,7 @@ def serve(open_game: Callable[[int, int], Environment], port: int) -> None:
                 "Start one, or check --mlagents-port."
             ) from None
         trainer = _Trainer(channel)
-        with suppress(_TrainerLeft):
+        with suppress(_TrainerQuit):
             welcome = trainer.exchange(greeting=_GREETING).welcome
             with closing(open_game(welcome.areas, welcome.seed % 2**32)) as environment:
                 with suppress(GameClosed, KeyboardInterrupt):
@@ -48,7 +48,7 @@ def serve(open_game: Callable[[int, int], Environment], port: int) -> None:
                 trainer.exchange(wire.GOODBYE)
 
 
-class _TrainerLeft(Exception):
+class _TrainerQuit(Exception):
     pass
 
 
@@ -75,13 +75,13 @@ class _Trainer:
         try:
             reply = wire.Envelope.FromString(self._call(message.SerializeToString()))
         except grpc.RpcError:
-            raise _TrainerLeft from None
+            raise _TrainerQuit from None
         if reply.header.status != wire.GO_ON or reply.to_game.orders.command == wire.QUIT:
-            raise _TrainerLeft
+            raise _TrainerQuit
         return reply.to_game
 
     def _reports(self, team: Team, step: Step) -> list[dict[str, object]]:
-        """Ids have to fit in 32 bits."""
+        """Encode a step's records. Groups are renumbered, since their ids must fit in 32 bits."""
         return [
             write_report(record) | {"group": record.group and self._numbers[team, record.group]}
             for record in records_of(step)
@@ -106,7 +106,7 @@ def _play(environment: Environment, trainer: _Trainer) -> None:
 
 
 def _actions(orders: wire.Message, steps: dict[Team, Step]) -> dict[Team, Actions]:
-    """Zeros, where the trainer gave none."""
+    """Decode the trainer's actions. An agent that was given none gets zeros."""
     given, actions = {entry.name: entry.list.agents for entry in orders.brains}, {}
     for team, step in steps.items():
         if step.decisions:

@@ -34,7 +34,7 @@ class UnityEnvironment:
         try:
             for options in players:
                 self._players.append(Player(options, lambda *call: self._calls.put(call)))
-            for player in self._players:  # A game dials only once, so every port is open by now.
+            for player in self._players:  # Ports open first, since a game connects only once.
                 player.start()
         except BaseException:
             self.close()
@@ -50,7 +50,7 @@ class UnityEnvironment:
             player.reset()
 
     def receive(self) -> dict[Team, Step]:
-        if all(player.has_left for player in self._players):
+        if all(player.has_quit for player in self._players):
             raise GameClosed
         batches: dict[Team, list[Batch]] = defaultdict(list)
         for player, call in self._ready_calls():
@@ -85,7 +85,7 @@ class UnityEnvironment:
         for player in self._players:
             player.server.close()
         for player in self._players:
-            player.stop(patience=max(0, deadline - time.monotonic()))
+            player.stop(grace=max(0, deadline - time.monotonic()))
         self._players = []
 
     def _ready_calls(self) -> list[tuple[Player, Call]]:

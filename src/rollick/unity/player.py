@@ -1,4 +1,4 @@
-"""The conversation with one copy of the game, a build or the Editor, from handshake to goodbye."""
+"""The connection to one copy of the game, a build or the Editor, from handshake to shutdown."""
 
 import logging
 import time
@@ -32,7 +32,7 @@ CAPABILITIES = dict.fromkeys(
 
 @dataclass(frozen=True)
 class PlayerOptions:
-    """Without `launch`, the game is started by someone else, as the Editor is."""
+    """A player's settings. Without `launch`, the user starts the game, as with the Editor."""
 
     port: int = EDITOR_PORT
     launch: Launch | None = None
@@ -45,10 +45,10 @@ class PlayerOptions:
 
 
 class Player:
-    """Answers by itself whatever is not a step, and holds the call of one that is."""
+    """One copy of the game. It handles handshakes and resets, and leaves steps to its owner."""
 
     def __init__(self, options: PlayerOptions, deliver: Callable[["Player", Call], None]) -> None:
-        self.has_left = False
+        self.has_quit = False
         self.resets = 0
         self._package: tuple[int, ...] = ()
         self.brains: dict[str, ActionSpec] = {}
@@ -56,8 +56,8 @@ class Player:
         self.options = options
         self._name = f"The player on port {options.port}" if options.launch else "The Editor"
         self._parameters: Mapping[str, Sampler] = {}
-        self.greeted = self._owes_reset = False
-        self._unsent_settings = b""
+        self.connected = self._reset_pending = False
+        self._unsent = b""
         self._call: Call | None = None
         self._caller = ""
         self._silent_since = time.monotonic()
@@ -72,15 +72,15 @@ class Player:
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         self._parameters = parameters
-        self.post(write_parameters(parameters))
+        self.queue_messages(write_parameters(parameters))
 
-    def post(self, frames: bytes) -> None:
-        """Side-channel messages, for the next reply."""
-        self._unsent_settings += frames
+    def queue_messages(self, frames: bytes) -> None:
+        """Queue side-channel messages, to be sent with the next reply."""
+        self._unsent += frames
 
     def reset(self) -> None:
-        """It answers the step that waits or else the next, whose reports are passed over."""
-        self._owes_reset = True
+        """Reset the game in reply to its pending step or, if none is pending, its next one."""
+        self._reset_pending = True
         if self._call:
             self._send_reset()
 
@@ -103,39 +103,39 @@ class Player:
                 add().continuous = values
 
     def take(self, call: Call) -> wire.Message | None:
-        """The reports in this call, if it holds a step. That must then get an `answer`."""
+        """Handle a call. If it is a step, return its reports; the owner must then `answer`."""
         try:
             message = wire.Envelope.FromString(call.request)
         except DecodeError:
-            call.dismiss()
+            call.disconnect()
             return None
         greeting = message.from_game.greeting
-        if self._is_stranger(call, message):
+        if self._is_other_client(call, message):
             logger.warning(
                 "Another client dialled port %d, and was turned away.", self.options.port
             )
-            call.dismiss()
+            call.disconnect()
         elif greeting.protocol_version:
             self._call, self._caller = call, call.caller
-            self._welcome(greeting)
-        elif not self.greeted:
-            call.dismiss()
+            self._handshake(greeting)
+        elif not self.connected:
+            call.disconnect()
         elif message.header.status != wire.GO_ON:
-            call.dismiss()
-            self.has_left = True
+            call.disconnect()
+            self.has_quit = True
             logger.info("%s has stopped.", self._name)
         else:
             self._call, self._caller = call, call.caller
             for brain in greeting.brains:
                 self.brains[brain.name] = read_action_spec(brain)
-            if not self._owes_reset:
+            if not self._reset_pending:
                 return message.from_game.reports
             self._send_reset()
         return None
 
     def answer(self, message: wire.Message) -> None:
-        if self._unsent_settings:
-            message.to_game.orders.side_channels, self._unsent_settings = self._unsent_settings, b""
+        if self._unsent:
+            message.to_game.orders.side_channels, self._unsent = self._unsent, b""
         self._reply(message)
 
     def _reply(self, message: wire.Message) -> None:
@@ -145,37 +145,37 @@ class Player:
 
     def failure(self) -> Failure | None:
         """Report a game that has crashed or hangs. Only a build that connected can be restarted."""
-        if self.has_left or self._call:
+        if self.has_quit or self._call:
             return None
         timeout, launch = self.options.timeout, self.options.launch
         if self._process and (code := self._process.exit_code) is not None:
-            when = "" if self.greeted else " before it connected"
+            when = "" if self.connected else " before it connected"
             kind, fault = GameError, f"exited with code {code}{when}"
         elif timeout is not None and time.monotonic() - self._silent_since > timeout:
-            missed = "answer" if self.greeted else "connect"
+            missed = "answer" if self.connected else "connect"
             kind, fault = SilenceError, f"did not {missed} within the timeout of {timeout:g} s"
         else:
             return None
-        advice = "" if launch and self.greeted else self._advice()
+        advice = "" if launch and self.connected else self._advice()
         return Failure(f"{self._name} {fault}", advice, launch.log if launch else None, kind)
 
     def restart(self) -> None:
-        self.stop(patience=0)
+        self.stop(grace=0)
         self.start()
-        self.greeted, self._silent_since = False, time.monotonic()
+        self.connected, self._silent_since = False, time.monotonic()
 
-    def stop(self, patience: float) -> None:
+    def stop(self, grace: float) -> None:
         if self._process:
             # A build whose handshake failed does not quit: it plays on by itself.
-            self._process.stop(patience if self.greeted else 0)
+            self._process.stop(grace if self.connected else 0)
 
-    def _is_stranger(self, call: Call, message: wire.Message) -> bool:
-        """After a long silence it may be the Editor, which has paused or been started anew."""
+    def _is_other_client(self, call: Call, message: wire.Message) -> bool:
+        """Recognise a second client. After a long silence, a new one may be the same Editor."""
         is_silent = not self._call and time.monotonic() - self._silent_since > _LONG_SILENCE_SECONDS
         may_be_ours = is_silent and message.header.status in (wire.GO_ON, wire.GOODBYE)
-        return self.greeted and call.caller != self._caller and not may_be_ours
+        return self.connected and call.caller != self._caller and not may_be_ours
 
-    def _welcome(self, greeting: wire.Message) -> None:
+    def _handshake(self, greeting: wire.Message) -> None:
         protocol = read_version(greeting.protocol_version)
         if protocol[:1] != (1,):
             raise GameError(
@@ -190,9 +190,9 @@ class Player:
             logger.warning(
                 "Package 1.x trains, but the model needs com.unity.ml-agents 2.0 or later."
             )
-        self.greeted = self._owes_reset = True
+        self.connected = self._reset_pending = True
         engine = write_engine(self.options.engine) if self.options.engine else b""
-        self._unsent_settings = engine + write_parameters(self._parameters)
+        self._unsent = engine + write_parameters(self._parameters)
         welcome = {
             "seed": self.options.seed,
             "areas": self.options.areas,
@@ -205,7 +205,7 @@ class Player:
     def _send_reset(self) -> None:
         message = wire.envelope()
         message.to_game.orders.command = wire.RESET
-        self._owes_reset = False
+        self._reset_pending = False
         self.resets += 1
         self.answer(message)
 

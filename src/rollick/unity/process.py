@@ -52,10 +52,10 @@ class PlayerProcess:
     def exit_code(self) -> int | None:
         return self._process.poll()
 
-    def stop(self, patience: float) -> None:
-        """Give it `patience` seconds to leave by itself, and then kill it."""
+    def stop(self, grace: float) -> None:
+        """Give the player `grace` seconds to exit by itself, and then kill it."""
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(patience)
+            self._process.wait(grace)
         watchdog.kill(self._process.pid)
         self._watchdog.kill()
         self._watchdog.communicate()

@@ -1,4 +1,4 @@
-"""The gRPC server that one copy of the game dials."""
+"""The gRPC server that one copy of the game connects to."""
 
 import errno
 import socket
@@ -16,7 +16,7 @@ from rollick.unity import wire
 
 MAX_MESSAGE_BYTES = 2**30
 _THREADS = 4
-"""More than the one that a game needs, so that a stray client cannot hold it up."""
+"""A game needs one thread. The others keep a stray client from blocking it."""
 _OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.enable_channelz", 0),
@@ -33,11 +33,11 @@ class Call:
         self.receipts: SimpleQueue[None] = SimpleQueue()
 
     def reply(self, message: wire.Message) -> None:
-        """Waits until gRPC's thread has it, or the caller's next work would hold that up."""
+        """Send the reply, and wait for gRPC's thread, which the caller's next work would delay."""
         self.replies.put(message.SerializeToString())
         self.receipts.get()
 
-    def dismiss(self) -> None:
+    def disconnect(self) -> None:
         self.replies.put(wire.envelope(wire.GOODBYE).SerializeToString())
 
 
@@ -68,7 +68,7 @@ class _DaemonThreads(Executor):
 
 
 class Server:
-    """Hands each call to `deliver`, on a thread of gRPC's. Without `host`, it is on loopback."""
+    """Passes each call to `deliver`, on one of gRPC's threads. The default host is loopback."""
 
     def __init__(self, host: str | None, port: int, deliver: Callable[[Call], None]) -> None:
         addresses = free_addresses(host, port)
@@ -88,14 +88,14 @@ class Server:
     def close(self) -> None:
         self._closed = True
         for call in self._open.copy():
-            call.dismiss()
+            call.disconnect()
         self._server.stop(grace=1).wait()
         self._threads.shutdown()
 
     def _exchange(self, request: bytes, context: grpc.ServicerContext) -> bytes:
         self._open.add(call := Call(request, context.peer()))
         if self._closed:
-            call.dismiss()
+            call.disconnect()
         else:
             self._deliver(call)
         reply = call.replies.get()
@@ -110,9 +110,9 @@ def free_port() -> int:
 
 
 def free_addresses(host: str | None, port: int) -> list[str]:
-    """Try each address first, since gRPC does not say why it could not listen."""
+    """Return the addresses to listen on. They are tried here, since gRPC's errors give no cause."""
     addresses: list[str] = []
-    # Unity dials `localhost`, which can mean either.
+    # Unity connects to `localhost`, which can mean either.
     for name in [host] if host else ["127.0.0.1", "::1"]:
         family = socket.AF_INET6 if ":" in name else socket.AF_INET
         address = f"[{name}]:{port}" if ":" in name else f"{name}:{port}"

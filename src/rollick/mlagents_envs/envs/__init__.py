@@ -1,1 +1,1 @@
-"""Wrappers with the interfaces of the old Gym and of PettingZoo 1.15, on Gymnasium's spaces."""
+"""Wrappers with the interfaces of Gym and of PettingZoo 1.15, which use Gymnasium's spaces."""

@@ -1,4 +1,4 @@
-"""Agents in turn, as in PettingZoo 1.15. The game steps once each has acted."""
+"""PettingZoo 1.15's turn-based interface. The game steps once every agent has acted."""
 
 import itertools
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""One agent, with the old Gym's `reset` and `step`. New code wants `rollick.gym_env`."""
+"""The Gym wrapper for a game with one agent. New code should use `rollick.gym_env`."""
 
 import itertools
 import logging
@@ -22,7 +22,7 @@ class UnityGymException(UnityException):
 
 
 class ActionFlattener:
-    """Several branches as one, in which the last changes fastest."""
+    """Numbers the combinations of several branches, with the last branch changing fastest."""
 
     def __init__(self, branched_action_space: Sequence[int]) -> None:
         choices = itertools.product(*map(range, branched_action_space))

@@ -1,4 +1,4 @@
-"""All agents at once, as in PettingZoo 1.15."""
+"""PettingZoo 1.15's parallel interface, in which all agents act at once."""
 
 from collections.abc import Mapping
 from typing import Any

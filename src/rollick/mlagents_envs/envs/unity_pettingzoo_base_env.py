@@ -1,4 +1,4 @@
-"""What the two PettingZoo wrappers share. New code wants `rollick.pettingzoo_env`."""
+"""The base of the two PettingZoo wrappers. New code should use `rollick.pettingzoo_env`."""
 
 from contextlib import suppress
 from typing import Any
@@ -18,7 +18,7 @@ _ID = "?agent_id="
 class UnityPettingzooBaseEnv:
     """An agent whose episode has ended is reported as done, even if it has already asked again.
 
-    Its answer to that last observation is not wanted, so the new episode starts with zeros.
+    An action for a done agent is ignored, so its next episode starts with an action of zeros.
     """
 
     def __init__(
@@ -77,14 +77,14 @@ class UnityPettingzooBaseEnv:
             for some in self._env.get_steps(behavior):
                 for number in some:
                     steps[name := f"{behavior}{_ID}{number}"] = some[number]
-                    self._introduce(name, spec)
+                    self._register(name, spec)
         self.agents = list(steps)
         self.rewards = {name: step.reward for name, step in steps.items()}
         self.dones = {name: isinstance(step, TerminalStep) for name, step in steps.items()}
         self.infos = {name: _info(name, step) for name, step in steps.items()}
         self._observations = {name: _observation(step) for name, step in steps.items()}
 
-    def _introduce(self, name: str, spec: BehaviorSpec) -> None:
+    def _register(self, name: str, spec: BehaviorSpec) -> None:
         if name not in self.action_spaces:
             self.possible_agents.append(name)
             boxes = [

@@ -1,4 +1,4 @@
-"""Unity's window, speed and quality."""
+"""The side channel that sets Unity's window size, speed and quality."""
 
 from enum import IntEnum
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Reading a message. Past its end, each read gives its default."""
+"""Reading a side-channel message. Past its end, each read returns its default."""
 
 import struct
 from typing import Any

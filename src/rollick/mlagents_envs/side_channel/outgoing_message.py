@@ -1,4 +1,4 @@
-"""Writing a message."""
+"""Writing a side-channel message."""
 
 import struct
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Any bytes, either way."""
+"""A side channel that carries raw bytes in both directions."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""All of an environment's channels."""
+"""Routing messages between the game and an environment's side channels."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What the game records with its `StatsRecorder`."""
+"""The side channel that receives what the game records with its `StatsRecorder`."""
 
 from collections import defaultdict
 from typing import TypeAlias
