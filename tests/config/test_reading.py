@@ -58,6 +58,29 @@ def test_empty_sections_load(text):
     assert read(text).for_behavior("A").max_steps == 500000
 
 
+@pytest.mark.parametrize(
+    ("section", "place"),
+    [
+        (
+            "curriculum: {size: [1, 2]}",
+            "under a parameter's name, inside `environment_parameters` at the top level",
+        ),
+        (
+            "completion_criteria: {threshold: 1}",
+            "in a lesson of a `curriculum`, inside `environment_parameters`",
+        ),
+        (
+            "learning_rate: 0.1",
+            "under `hyperparameters` or under the reward signal `curiosity`, `gail` or `rnd`",
+        ),
+        ("beta: 0.1", "under `hyperparameters` (with `trainer_type: ppo` or `poca`)"),
+        ("gamma: 0.9", "under a reward signal, such as `extrinsic` in `reward_signals`"),
+    ],
+)
+def test_a_misplaced_key_is_sent_to_each_of_its_places_once(section, place):
+    assert errors(f"behaviors:\n  A:\n    {section}").endswith(f"It belongs {place}.")
+
+
 def test_a_run_id_stays_as_it_was_typed():
     assert read("checkpoint_settings: {run_id: 1.10}").checkpoint_settings.run_id == "1.10"
 

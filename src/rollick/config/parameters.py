@@ -116,12 +116,16 @@ class CompletionCriteria(Section):
 
 
 class Lesson(Section):
+    home = "in a lesson of a `curriculum`, inside `environment_parameters`"
+
     value: SamplerSettings
     name: str
     completion_criteria: CompletionCriteria | None = None
 
 
 class ParameterSettings(Section):
+    home = "under a parameter's name, inside `environment_parameters` at the top level"
+
     curriculum: list[Lesson] = Field(min_length=1)
 
     @property

@@ -58,8 +58,7 @@ class Section(BaseModel):
     @classmethod
     def _advice(cls, key: str) -> tuple[str | None, str]:
         """The setting that was likely meant, and a sentence on how to get it."""
-        homes = [section.home for section in _family(Section) if key in section.model_fields]
-        if homes := list(dict.fromkeys(filter(None, homes))):
+        if homes := list(dict.fromkeys(_homes(key, Section))):
             return key, f"It belongs {' or '.join(homes)}."
         if meant := cls.synonyms.get(key) or closest(key, cls.model_fields):
             return meant, f"Did you mean `{meant}`?"
@@ -79,5 +78,8 @@ def closest(word: str, candidates: Iterable[str]) -> str | None:
     return by_lower_case[matches[0]] if matches else None
 
 
-def _family(section: type[Section]) -> list[type[Section]]:
-    return [section, *(kin for child in section.__subclasses__() for kin in _family(child))]
+def _homes(key: str, section: type[Section]) -> list[str]:
+    """The places where `key` is a setting. A subclass that inherits it is not another place."""
+    if section.home and key in section.model_fields:
+        return [section.home]
+    return [home for subclass in section.__subclasses__() for home in _homes(key, subclass)]
