@@ -1,16 +1,20 @@
 import html
+import json
 import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import quick, run
 from probes import Echo
 
 from rollick.adapters.loading import load_game
 from rollick.cli.main import main
+from rollick.report.page import LESSON, REWARD, render
+from rollick.report.runs import Curve, StoredRun
 
 NASTY = "<img src=x onerror=document.title=1><b>&"
 LESSONS = [
@@ -51,6 +55,30 @@ def test_the_page_stands_alone_and_shows_what_differs(page):
         r"<(script|link|img)[^>]* (src|href)=.(?!data:)", text[text.index("</script>") :]
     )
     assert main(["report", "results"]) == 1
+
+
+@pytest.mark.parametrize("file", ["configuration.yaml", "A/checkpoint.pt"])
+def test_a_run_that_ended_before_its_first_summary_is_listed(file):
+    (path := Path("results/short", file)).parent.mkdir(parents=True)
+    path.write_text("behaviors: {A: {}}")
+    assert main(["report", "results/short"]) == 0
+    text = Path("report.html").read_text(encoding="utf-8")
+    assert re.search(r"<td>short<td>A?\s*<td colspan=.4.>No summary has been written", text)
+
+
+def test_each_of_many_lesson_changes_is_marked_at_its_step():
+    steps = 10.0 * np.arange(301)
+    curve = Curve(steps, steps / 60, np.arange(301.0))
+    text = render([StoredRun(Path("a"), None, {"A": {REWARD: curve, LESSON + "size": curve}}, {})])
+    text = text[text.index("<h2>Reward</h2>") :]
+    marks, notes = (
+        json.JSONDecoder().raw_decode(text.partition(f'"{key}":')[2])[0]
+        for key in ("shapes", "annotations")
+    )
+    assert [mark["x0"] for mark in marks] == list(steps[1:])
+    assert [(x["x"], x["text"]) for x in notes] == [
+        (10 * lesson, f"size: lesson {lesson}") for lesson in range(1, 301)
+    ]
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")

@@ -26,8 +26,19 @@ _LAYOUT = {
     "template": "plotly_white",
     "height": 320,
     "margin": {"l": 50, "r": 10, "t": 10, "b": 10},
+    "legend": {"orientation": "h", "y": -0.25},
+    "showlegend": True,
 }
-_LEGEND = {"orientation": "h", "y": -0.25}
+_LESSON_MARK = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line_dash": "dot"}
+_LESSON_NOTE = {
+    "yref": "paper",
+    "y": 0,
+    "xanchor": "left",
+    "yanchor": "bottom",
+    "showarrow": False,
+    "textangle": -90,
+    "font_size": 10,
+}
 
 
 def render(runs: Sequence[StoredRun]) -> str:
@@ -46,7 +57,8 @@ def render(runs: Sequence[StoredRun]) -> str:
     return pages.get_template("page.html").render(
         plotly=offline.get_plotlyjs(),
         names=list(named),
-        outcomes=[(name, behavior, curves.get(REWARD)) for name, behavior, curves in lines],
+        outcomes=[(name, run.curves or {"": {}}) for name, run in named.items()],
+        reward_tag=REWARD,
         headlines=[
             (f"{tag}, by {x}", _chart(lines, tag, x))
             for tag in headlines
@@ -61,24 +73,19 @@ def render(runs: Sequence[StoredRun]) -> str:
 
 def _chart(lines: list[tuple[str, str, dict[str, Curve]]], tag: str, axis: str) -> str:
     """Plotly reads tags in names, so those are escaped for it."""
-    figure = graph_objects.Figure(
-        layout=_LAYOUT | {"xaxis_title": axis, "legend": _LEGEND, "showlegend": True}
-    )
+    traces, marks, notes = [], [], []
     for (name, behavior, curves), colour in zip(lines, itertools.cycle(colors.qualitative.D3)):
         if curve := curves.get(tag):
             label = html.escape(f"{name}: {behavior}", quote=False)
-            figure.add_scatter(
-                x=getattr(curve, axis), y=curve.values, name=label, line_color=colour
+            traces.append(
+                {"x": getattr(curve, axis), "y": curve.values, "name": label, "line_color": colour}
             )
             for text, at in _lesson_changes(curves, axis):
-                note = {"text": html.escape(text, quote=False), "textangle": -90, "font_size": 10}
-                figure.add_vline(
-                    at,
-                    line={"dash": "dot", "color": colour},
-                    annotation=note,
-                    annotation_position="bottom right",
-                )
-    return _embedded(figure)
+                marks.append(_LESSON_MARK | {"x0": at, "x1": at, "line_color": colour})
+                notes.append(_LESSON_NOTE | {"x": at, "text": html.escape(text, quote=False)})
+    # The marks go in at once, since Plotly checks all earlier ones again whenever one is added.
+    layout = _LAYOUT | {"xaxis_title": axis, "shapes": marks, "annotations": notes}
+    return _embedded(graph_objects.Figure(traces, layout))
 
 
 def _lesson_changes(curves: dict[str, Curve], axis: str) -> Iterator[tuple[str, float]]:
@@ -91,9 +98,7 @@ def _lesson_changes(curves: dict[str, Curve], axis: str) -> Iterator[tuple[str, 
 
 
 def _time_chart(named: dict[str, StoredRun]) -> str:
-    figure = graph_objects.Figure(
-        layout=_LAYOUT | {"yaxis_title": "seconds", "legend": _LEGEND, "showlegend": True}
-    )
+    figure = graph_objects.Figure(layout=_LAYOUT | {"yaxis_title": "seconds"})
     for name, run in named.items():
         figure.add_bar(
             x=list(run.seconds), y=list(run.seconds.values()), name=html.escape(name, quote=False)

@@ -43,9 +43,10 @@ class StoredRun(NamedTuple):
 
 def read_run(path: Path) -> StoredRun:
     folder = RunFolder(str(path.parent), path.name)
-    behaviors = sorted({events.parent for events in path.glob("*/events.out.tfevents.*")})
-    if not (curves := {x.name: found for x in behaviors if (found := _curves(x))}):
-        raise ResultsError(f"{path} holds no charts. Name a run's folder, such as results/ppo.")
+    charted = {events.parent.name for events in path.glob("*/events.out.tfevents.*")}
+    curves = {name: _curves(path / name) for name in sorted({*charted, *folder.saved_behaviors})}
+    if not (curves or folder.configuration.is_file()):
+        raise ResultsError(f"{path} holds no run. Name a run's folder, such as results/ppo.")
     settings = load(folder.configuration) if folder.configuration.is_file() else None
     seconds: Counter[str] = Counter()
     try:
