@@ -1,11 +1,26 @@
 """A behavior's name, as the name of a file."""
 
+import hashlib
+import os
 import re
+from pathlib import Path
 
 _RESERVED = r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)|run_logs$|configuration\.yaml$"
 _UNSAFE = re.compile(rf'[\x00-\x1f<>:"/\\|?*%]|[ .]$|^$|^(?={_RESERVED}).', re.IGNORECASE)
+_MAX_BYTES = 255 - len("-123456789.backup-1.onnx.partial")
+"""The limit of common file systems, less the longest ending that a run adds to the name."""
+_KEPT_CHARACTERS = 40
+"""Few enough for Windows' limit on a whole path, in which the name appears twice."""
 
 
-def file_name(behavior: str) -> str:
-    """The name itself, with `%XX` for whatever some system would not take as part of one."""
-    return _UNSAFE.sub(lambda found: "%" + found[0].encode().hex().upper(), behavior)
+def file_name(behavior: str, run: Path | None = None) -> str:
+    """The behavior's name, with `%XX` for each character that some system would refuse.
+
+    A name that is too long is cut, and ends with a hash of the whole. It is left whole if the
+    folder `run` already holds the behavior under that name.
+    """
+    name = _UNSAFE.sub(lambda found: "%" + found[0].encode().hex().upper(), behavior)
+    # `Path.is_dir` would raise for a name that is too long.
+    if len(name.encode()) <= _MAX_BYTES or (run and os.path.isdir(run / name)):  # noqa: PTH112
+        return name
+    return f"{name[:_KEPT_CHARACTERS]}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"

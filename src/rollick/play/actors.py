@@ -40,13 +40,15 @@ class ActorSource(NamedTuple):
         return Path(self.model).expanduser()
 
     def file_for(self, behavior: str) -> Path:
-        return self.path / f"{file_name(behavior)}.onnx" if self.path.is_dir() else self.path
+        if not self.path.is_dir():
+            return self.path
+        return self.path / f"{file_name(behavior, self.path)}.onnx"
 
     def is_meant_for(self, behavior: str) -> bool:
         if self.behavior:
             return self.behavior == behavior
         file = self.file_for(behavior)
-        return file.name == f"{file_name(behavior)}.onnx" and file.is_file()
+        return file.name == f"{file_name(behavior, file.parent)}.onnx" and file.is_file()
 
     def is_for_anyone(self, behaviors: Collection[str]) -> bool:
         is_open = self.model in (RANDOM, HEURISTIC) or self.path.is_file()
