@@ -163,6 +163,21 @@ def test_the_command_shows_files_and_folders(capsys):
     )
 
 
+@pytest.mark.parametrize(
+    ("done", "episodes"), [("0101", 2), ("0100", 2), ("0000", 1), ("0001", 1), ("010101", 3)]
+)
+def test_the_command_counts_episodes_as_the_files_header_does(done, episodes, capsys):
+    done = np.array([flag == "1" for flag in done])
+    spec, count = BehaviorSpec((SensorSpec("s", (1,)),), ActionSpec(1)), len(done)
+    seen, actions = (np.zeros((count, 1), np.float32),), Actions.zeros(count, spec.actions)
+    reward = np.full(count, 6 / count)
+    data = serialize_demo(Recording("A", spec, seen, actions, reward, done, done & False))
+    assert main(["demo", "--json", str(FILE)]) == 0
+    (shown,), header = json.loads(capsys.readouterr().out), data[1 : 1 + data[0]]
+    assert (shown["episodes"], shown["mean_reward"]) == (episodes, 6 / episodes)
+    assert wire.DemoMeta.FromString(header).episodes == episodes
+
+
 @needs_shared
 @pytest.mark.parametrize(
     ("name", "actions", "shapes", "records", "episodes", "reward"),

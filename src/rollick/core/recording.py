@@ -28,8 +28,8 @@ class Recording:
 
     @property
     def episodes(self) -> int:
-        """As Unity counts them: with the one that was open when the recorder stopped."""
-        return int(self.done.sum()) + 1
+        """The number of episodes that began, so the last one counts once, finished or not."""
+        return int(self.done[:-1].sum()) + 1
 
     @property
     def mean_reward(self) -> float:
