@@ -15,8 +15,9 @@ class Roller(Agent):
     arrivals = 0
 
     def begin_episode(self):
-        self.position, self.velocity = np.zeros(2), np.zeros(2)
-        self.target = self.academy.rng.uniform(-4, 4, 2)
+        self.position, self.velocity, self.target = np.zeros((3, 2))
+        while np.linalg.norm(self.target) < 1.42:  # A target within reach would need no decision.
+            self.target = self.academy.rng.uniform(-4, 4, 2)
 
     def observe(self):
         return self.target, self.position, self.velocity
