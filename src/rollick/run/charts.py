@@ -14,15 +14,20 @@ from torch.utils.tensorboard import summary
 from rollick.store.files import appending
 
 _BINS = 30
+_PREFIX = "events.out.tfevents."
 
 
 class Charts:
-    """The file begins with its first point. Older ones past `step`, of a killed run, are hidden."""
+    """Writes one behavior's charts from `step` on, to a file that is made with the first point.
+
+    A run that was killed may have charted steps past its checkpoint. TensorBoard hides those.
+    """
 
     def __init__(self, folder: Path, step: int, settings_yaml: str) -> None:
-        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._path = folder / f"{_PREFIX}{_next_time(folder):.6f}.{os.getpid()}"
         text = summary.text("Hyperparameters", textwrap.indent(settings_yaml, "    "))
-        start = [{"step": step + 1, "session_log": SessionLog(status=SessionLog.START)}]
+        # TensorBoard purges at every start but a folder's first, and ML-Agents writes no start.
+        start = 2 * [{"step": step + 1, "session_log": SessionLog(status=SessionLog.START)}]
         self._opening: list[dict[str, Any]] = [
             {"file_version": "brain.Event:2"},
             *start,
@@ -43,6 +48,12 @@ class Charts:
             records = RecordWriter(file)
             for fields in events:
                 records.write(Event(wall_time=time.time(), **fields).SerializeToString())
+
+
+def _next_time(folder: Path) -> float:
+    """TensorBoard reads files in the order of their names, whichever machine's clock named them."""
+    times = (path.name.split(".")[3] for path in folder.glob(f"{_PREFIX}*"))
+    return max([time.time(), *(int(seconds) + 1 for seconds in times if seconds.isdecimal())])
 
 
 def _histogram(tag: str, values: Any) -> Any:
