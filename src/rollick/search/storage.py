@@ -4,13 +4,14 @@ import csv
 import io
 import json
 import logging
+import sqlite3
 import threading
+from functools import partial
 from typing import Any
 
 import optuna
 import yaml
 from optuna.trial import FrozenTrial, Trial, TrialState
-from sqlalchemy import URL
 
 from rollick.config.load import load
 from rollick.config.run import RunSettings
@@ -106,8 +107,10 @@ class StudyStorage:
         path, start = self._folder.path / "study.db", self._settings.checkpoint_settings
         if self._folder.is_taken and not path.exists():
             raise ResultsError(f"{self._folder.path} holds no sweep. Choose another --run-id.")
-        url = URL.create("sqlite", database=str(path)).render_as_string()
-        where: dict[str, Any] = {"storage": url, "study_name": "rollick"}
+        # The path stays out of the URL, where braces, `?` and `%` would be read as syntax.
+        connect = partial(sqlite3.connect, path.absolute(), check_same_thread=False)
+        database = optuna.storages.RDBStorage("sqlite:///study.db", {"creator": connect})
+        where: dict[str, Any] = {"storage": database, "study_name": "rollick"}
         question = json.dumps([self._document({}), self._space, final])
         study = optuna.create_study(**where, direction="maximize", load_if_exists=True)
         if start.force or not any(trial.intermediate_values for trial in study.trials):
