@@ -1,4 +1,7 @@
+import ast
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,7 +9,8 @@ import pytest
 import rollick
 from rollick import api
 from rollick.cli import setup
-from rollick.cli.main import main
+from rollick.cli.flags import command_line
+from rollick.cli.main import build_parser, main
 from rollick.config.load import load
 from rollick.play import random_play
 
@@ -71,6 +75,41 @@ def test_a_busy_port_is_a_problem(monkeypatch, capsys):
         monkeypatch.setattr(setup, "EDITOR_PORT", taken.getsockname()[1])
         assert main(["doctor"]) == 1
     assert "PROBLEM  Ports" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "ports"),
+    [
+        ("", [5004, 5005]),
+        ("--base-port 7000 --num-envs 2", [5004, 7000, 7001]),
+        ("--base-port 7000 --env Build", [7000]),
+        ("--base-port 0 --env Build", []),
+        ("--editor", [5004]),
+    ],
+)
+def test_the_ports_that_the_game_would_use_are_checked(flags, ports, monkeypatch):
+    checked = []
+    monkeypatch.setattr(setup, "free_addresses", lambda *address: checked.append(address))
+    monkeypatch.setattr(api, "random_play", lambda *given, **flags: {})
+    assert main(["doctor", "--host", "127.0.0.1", *flags.split()]) == 0
+    assert checked == [("127.0.0.1", port) for port in ports]
+
+
+def test_init_suggests_a_command_with_the_games_flags(capsys):
+    flags = "--env Basic --num-areas 2 --no-graphics"
+    assert main(["init", "--seconds", "0.1", *flags.split()]) == 0
+    assert capsys.readouterr().out.endswith(f"Train with it: rollick train config.yaml {flags}\n")
+
+
+def test_a_suggested_command_works_as_typed_in_the_systems_shell():
+    Path("echo.py").write_text("import sys; print(ascii(sys.argv[1:]))")
+    game_arguments = ["--scene", "a b", "", "x&y", "it's", 'say "hi"', "C:\\My Games\\", "(a;b)|*"]
+    flags = {"env_args": game_arguments, "env": "R&D/공 Game", "seed": "-1", "no_graphics": True}
+    line = command_line("train", Path("my file.yaml"), flags)
+    line = line.replace("rollick", f'"{sys.executable}" echo.py', 1)
+    words = ast.literal_eval(subprocess.check_output(line, shell=True, text=True))
+    parsed = vars(build_parser().parse_args(words))
+    assert parsed == flags | {"config": "my file.yaml", "command": parsed["command"]}
 
 
 def test_init_writes_a_file_that_trains_and_replaces_none():

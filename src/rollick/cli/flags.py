@@ -1,7 +1,13 @@
 """The flags of `mlagents-learn`, for every command that starts a game."""
 
 import argparse
-from collections.abc import Iterable
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
 
 from rollick.config.flags import FLAGS, spelling
 from rollick.config.older import OLD_OPTIONS, OLD_SWITCHES
@@ -13,6 +19,8 @@ _TITLES = {
     "torch_settings": "learning",
     "debug": "finding faults",
 }
+_PLAIN_ON_WINDOWS = re.compile(r"[\w./:\\][\w./:\\=-]*|-[\w-]*")
+"""Words that neither cmd nor PowerShell would split or interpret."""
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,3 +57,24 @@ def add_game_arguments(
         else:
             default = "" if field.default is None else f" (default: {field.default})"
             add(spelling(name), metavar="X", help=f"{text}{default}")
+
+
+def command_line(command: str, file: Path, flags: Mapping[str, Any]) -> str:
+    """What to type in this system's shell to run a command with these parsed flags."""
+    words = ["rollick", command, str(file.absolute() if str(file).startswith("-") else file)]
+    for name, value in flags.items():
+        if value is True:
+            words.append(spelling(name))
+        elif name != "env_args":
+            joined = value.startswith("-")  # Or argparse would take the value for a flag.
+            words += [f"{spelling(name)}={value}"] if joined else [spelling(name), value]
+    if "env_args" in flags:
+        words += ["--env-args", *flags["env_args"]]
+    return " ".join(map(_quoted_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    # `list2cmdline` quotes only words with a space, so one is added and then taken out.
+    return subprocess.list2cmdline([f" {word}"]).replace(" ", "", 1)

@@ -3,17 +3,19 @@
 import argparse
 import platform
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rollick import api
-from rollick.cli.flags import add_game_arguments
+from rollick.cli.flags import add_game_arguments, command_line
+from rollick.config.load import load
 from rollick.config.network import NetworkSettings
+from rollick.config.options import EnvSettings
 from rollick.core.errors import RollickError, UsageError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.version import __version__
 from rollick.store.files import write
-from rollick.terminal import harmless
 from rollick.unity.player import EDITOR_PORT
 from rollick.unity.server import free_addresses
 
@@ -28,12 +30,16 @@ def add_doctor_arguments(parser: argparse.ArgumentParser) -> None:
     add_game_arguments(parser)
 
 
-def doctor(editor: bool = False, **flags: Any) -> None:
+def doctor(
+    editor: bool = False, host: str | None = None, seconds: float = 20, **flags: Any
+) -> None:
     """Check this installation and, with --env or --editor, a game."""
+    ports: Callable[[], str] = partial(_ports, load(**flags).env_settings, host, editor)
     print(f"Rollick {__version__}, Python {platform.python_version()}, {platform.platform()}")
-    checks = {"PyTorch": _pytorch, "GPU": _gpu, "Ports": _ports, "Export": _export}
+    checks = {"PyTorch": _pytorch, "GPU": _gpu, "Ports": ports, "Export": _export}
     problems = sum(not _passes(*pair) for pair in checks.items())
-    for name, stats in api.random_play(**flags).items() if editor or "env" in flags else ():
+    found = api.random_play(host, seconds, **flags) if editor or "env" in flags else {}
+    for name, stats in found.items():
         problems += _describe(name, stats)
     if problems:
         raise RollickError(f"The doctor found {problems} problem{'s' * (problems > 1)}.")
@@ -61,10 +67,7 @@ def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> 
     for name, stats in found.items():
         _describe(name, stats)
     write(file, suggest(found).encode())
-    print(
-        f"Wrote {file}. Train with it: rollick train {file}"
-        + f" --env {flags.get('env')}" * ("env" in flags)
-    )
+    print(f"Wrote {file}. Train with it: {command_line('train', file, flags)}")
 
 
 def _passes(title: str, check: Callable[[], str]) -> bool:
@@ -91,10 +94,15 @@ def _gpu() -> str:
     return f"{reason}, so the CPU learns"
 
 
-def _ports() -> str:
-    for port in (EDITOR_PORT, EDITOR_PORT + 1):
-        free_addresses(None, port)
-    return f"{EDITOR_PORT} for the Editor, and {EDITOR_PORT + 1} for a build, are free"
+def _ports(env: EnvSettings, host: str | None, editor: bool) -> str:
+    """Check the ports of the game that was named. With none named, check both kinds."""
+    users = {} if env.env_path else {EDITOR_PORT: "the Editor"}
+    if env.base_port and (env.env_path or not editor):
+        users |= dict.fromkeys(range(2**16)[env.base_port :][: env.num_envs], "a build")
+    for port in users:
+        free_addresses(host, port)
+    free = [f"{port} is free for {user}" for port, user in users.items()]
+    return ", ".join(free) or "any free port will be used"
 
 
 def _export() -> str:
@@ -109,7 +117,7 @@ def _export() -> str:
 
 
 def _describe(name: str, stats: "RandomPlayStats") -> int:
-    """Gives the number of mistakes."""
+    """Print what random play showed of a behavior, and return the number of mistakes."""
     grouped = ", in groups" * stats.in_groups
     facts = [
         f"{stats.agents} agents{grouped}, of the teams {sorted(stats.teams)}",
@@ -118,9 +126,5 @@ def _describe(name: str, stats: "RandomPlayStats") -> int:
         f"{stats.decisions_per_second:,.0f} decisions/s, {stats.episodes:,} episodes",
     ]
     mistakes = [f"  PROBLEM  {mistake}" for mistake in stats.mistakes()]
-    print(
-        harmless(
-            "\n".join([f"The behavior `{name}`", *(f"           {x}" for x in facts), *mistakes])
-        )
-    )
+    print(f"The behavior `{name}`", *(f"           {x}" for x in facts), *mistakes, sep="\n")
     return len(mistakes)
