@@ -1,10 +1,16 @@
 """What a run shows: its log as plain lines and, in a terminal, a bar for each behavior."""
 
+import errno
+import io
 import logging
+import os
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
 
 from rich import progress as bars
 from rich.console import Console, RenderableType
@@ -14,16 +20,78 @@ from rich.text import Text
 from rollick.run.results import Progress, Report
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_READER_IS_GONE = (errno.EPIPE, errno.EINVAL, errno.EIO)
+"""A closed pipe gives the first, or on Windows the second. A closed terminal gives the third."""
+
+
+class _Stream:
+    """Wraps stdout or stderr, so that writes are dropped once nobody reads them.
+
+    With `escape`, control characters are spelled out. The stream then says that it is no terminal,
+    so that other libraries send it no colours.
+    """
+
+    def __init__(self, stream: Any, escape: bool = False) -> None:
+        # A standard stream is None if the process was started without it.
+        self._stream: Any = stream._stream if type(stream) is _Stream else stream or io.StringIO()
+        self._escape = escape
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def isatty(self) -> bool:
+        return not self._escape and self._stream.isatty()
+
+    def write(self, text: str) -> int:
+        with self._unless_gone():
+            self._stream.write(harmless(text) if self._escape else text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._unless_gone():
+            self._stream.flush()
+
+    @contextmanager
+    def _unless_gone(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in _READER_IS_GONE:
+                raise
+            # Python flushes the buffer again as it exits, and that must not fail either.
+            with Path(os.devnull).open("wb") as null:
+                os.dup2(null.fileno(), self._stream.fileno())
+
+
+@contextmanager
+def guarded_output(escape: bool) -> Iterator[None]:
+    """Let any `print` succeed after its reader has gone, and with `escape` make stdout harmless.
+
+    Other libraries draw their own bars on stderr, so control characters pass there.
+    """
+    out: Any = _Stream(sys.stdout, escape)
+    err: Any = _Stream(sys.stderr)
+    try:
+        with redirect_stdout(out), redirect_stderr(err):
+            yield
+    finally:
+        with suppress(OSError):  # Python reports a full disk as it exits.
+            out.flush()
+
+
+def print_traceback(kind: Any, error: BaseException, trace: Any) -> None:
+    """A harmless `sys.excepthook`, since an exception's message may hold a name from the game."""
+    traceback.print_exception(kind, error, trace, file=_Stream(sys.stderr, escape=True))
 
 
 class _Printer(logging.Handler):
     """Looks the streams up each time, since the bars swap them for ones that print above."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        stream = sys.stdout if record.levelno <= logging.INFO else sys.stderr
+        stream = _Stream(sys.stdout if record.levelno <= logging.INFO else sys.stderr, escape=True)
         try:
-            print(f"[{record.levelname}] {harmless(self.format(record))}", file=stream, flush=True)
-        except (OSError, UnicodeError):  # A closed pipe is no reason to stop training.
+            print(f"[{record.levelname}] {self.format(record)}", file=stream, flush=True)
+        except (OSError, UnicodeError):  # A line that cannot be written must not stop training.
             self.handleError(record)
 
 
@@ -53,7 +121,8 @@ class _Bars(bars.Progress):
 
 @contextmanager
 def progress_bars(shown: bool) -> Iterator[Report]:
-    """Gives the function that moves them."""
+    """Show a bar for each behavior, and yield the function that updates the bars."""
+    console = _console(soft_wrap=True)
     display = _Bars(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -61,11 +130,11 @@ def progress_bars(shown: bool) -> Iterator[Report]:
         bars.TextColumn("reward {task.fields[reward]}"),
         bars.TextColumn("{task.fields[speed]:,.0f} steps/s"),
         bars.TimeRemainingColumn(),
-        console=Console(soft_wrap=True),
+        console=console,
         refresh_per_second=2,
         speed_estimate_period=120,
-        redirect_stderr=sys.stderr.isatty(),
-        disable=not (shown and sys.stdout.isatty()),
+        redirect_stderr=_Stream(sys.stderr).isatty(),
+        disable=not (shown and console.file.isatty()),
     )
     tasks: dict[str, bars.Task] = {}
 
@@ -86,7 +155,9 @@ def progress_bars(shown: bool) -> Iterator[Report]:
 
 @contextmanager
 def episode_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
-    with bars.Progress(transient=True, disable=not (shown and sys.stdout.isatty())) as display:
+    console = _console()
+    hidden = not (shown and console.file.isatty())
+    with bars.Progress(console=console, transient=True, disable=hidden) as display:
         task = display.add_task("episodes", total=total)
         yield lambda done: display.update(task, completed=done)
 
@@ -94,12 +165,20 @@ def episode_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False)
     for title in titles:
-        table.add_column(title, justify="right", overflow="fold")
+        table.add_column(Text(harmless(title)), justify="right", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(f"{x:.4g}" if isinstance(x, float) else str(x)) for x in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+        table.add_row(
+            *(Text(f"{x:.4g}" if isinstance(x, float) else harmless(str(x))) for x in row)
+        )
+    _console(width=None if _Stream(sys.stdout).isatty() else 200).print(table)
+
+
+def _console(**options: Any) -> Console:
+    """Rich draws with control characters, so it writes past any escaping."""
+    stdout: Any = _Stream(sys.stdout)
+    return Console(file=stdout, **options)
 
 
 def harmless(text: str) -> str:
-    """Names and logs come from the game, and must not steer the terminal."""
+    """Spell out control characters, so that text from a game cannot steer the terminal."""
     return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rollick.terminal import harmless
 from rollick.unity.demo import Demo, find_demos, read_demo
 
 
@@ -19,9 +18,7 @@ def add_demo_arguments(parser: argparse.ArgumentParser) -> None:
 def show_demos(files: list[Path], as_json: bool) -> None:
     """Show what is in recordings."""
     summaries = [_summary(read_demo(path)) for given in files for path in find_demos(given)]
-    print(
-        json.dumps(summaries, indent=2) if as_json else harmless("\n\n".join(map(_text, summaries)))
-    )
+    print(json.dumps(summaries, indent=2) if as_json else "\n\n".join(map(_text, summaries)))
 
 
 def _summary(demo: Demo) -> dict[str, Any]:

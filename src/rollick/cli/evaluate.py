@@ -6,7 +6,6 @@ from typing import Any
 
 from rollick import api
 from rollick.cli.flags import add_game_arguments
-from rollick.terminal import harmless
 
 
 def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +37,7 @@ def evaluate(models: list[str], as_json: bool = False, **flags: Any) -> None:
         return
     for behavior, score in scores.items():
         for team, own in score["teams"].items():
-            print(harmless(_text(behavior + f", team {team}" * ("wins" in own), own)))
+            print(_text(behavior + f", team {team}" * ("wins" in own), own))
 
 
 def _text(title: str, score: dict[str, Any]) -> str:

@@ -12,7 +12,6 @@ from rollick.core.plugins import GAME, plugins
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game
-from rollick.terminal import harmless
 from rollick.unity.player import EDITOR_PORT
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def list_games() -> None:
     for name, entry in GAMES.items():
         print(f"{name:<21}{entry.benchmark or '':>9}  {entry.about}")
     for plugin in plugins(GAME).values():
-        print(harmless(f"{plugin.name:<30}  A plugin, in {plugin.module}"))
+        print(f"{plugin.name:<30}  A plugin, in {plugin.module}")
 
 
 def add_watch_arguments(parser: argparse.ArgumentParser) -> None:

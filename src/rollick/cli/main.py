@@ -15,7 +15,7 @@ from rollick.cli.demo import add_demo_arguments, show_demos
 from rollick.cli.evaluate import add_eval_arguments, evaluate
 from rollick.core.errors import RollickError, UsageError
 from rollick.core.version import __version__
-from rollick.terminal import printing
+from rollick.terminal import guarded_output, harmless, print_traceback, printing
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +33,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     argcomplete.autocomplete(parser := build_parser())
-    flags, others = parser.parse_known_args(arguments)
-    if not vars(flags).pop("ignores_other_arguments", False) and others:
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    with guarded_output(escape=False):  # Newer Pythons colour the help.
+        flags, others = parser.parse_known_args(arguments)
+        if not vars(flags).pop("ignores_other_arguments", False) and others:
+            parser.error(harmless(f"unrecognized arguments: {' '.join(others)}"))
     return _run(vars(flags))
 
 
@@ -78,10 +79,11 @@ def _run(flags: dict[str, Any]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with printing(logging.WARNING):
+    sys.excepthook = print_traceback
+    with guarded_output(escape=True), printing(logging.WARNING):
         try:
             flags.pop("command")(**flags)
-        except (KeyboardInterrupt, BrokenPipeError):
+        except KeyboardInterrupt:
             pass
         except RollickError as error:
             logger.error("%s", error, exc_info=flags.get("debug", False))
