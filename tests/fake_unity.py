@@ -5,7 +5,6 @@ import io
 import json
 import os
 import random
-import shlex
 import sys
 import time
 from pathlib import Path
@@ -57,10 +56,10 @@ def png(planes):
 
 
 def write_build(path):
-    line = shlex.join([sys.executable, __file__])
-    path.write_text(f'#!/bin/sh\nexec {line} "$@"\n', encoding="utf-8")
-    path.chmod(0o755)
-    return path
+    """Gives the path of the program, which ends in `.exe` on Windows."""
+    from platforms import script_as_program  # It brings pytest, which would slow every launch.
+
+    return script_as_program(path, Path(__file__))
 
 
 def play(options):
@@ -69,6 +68,8 @@ def play(options):
     welcome, _ = connection.shake_hands()
     with Path("launches.jsonl").open("a", encoding="utf-8") as log:
         print(json.dumps({"pid": os.getpid(), "argv": sys.argv, "seed": welcome.seed}), file=log)
+    if options.logFile:
+        options.logFile.write_text(f"Joué with the seed {welcome.seed}\n", encoding="utf-8")
     rng, endings = random.Random(welcome.seed), []
     brains = [{"name": name, "actions": {"branches": [3]}}]
     for frame in range(options.frames):
@@ -97,6 +98,7 @@ FAULTS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("--mlagents-port", type=int)
+    parser.add_argument("-logFile", type=Path)
     parser.add_argument("--behavior", default="Echo")
     parser.add_argument("--frames", type=int, default=10**9)
     parser.add_argument("--fault", choices=FAULTS)

@@ -3,14 +3,26 @@
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 
 def start_apart(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-    """In a group of its own, so that Ctrl-C reaches only the trainer, which saves first."""
-    group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
-    return subprocess.Popen(command, start_new_session=True, creationflags=group, **options)
+    """Start a process that Ctrl-C and a closed terminal do not reach, so the trainer saves first.
+
+    On Windows, that takes a hidden console of its own. What it prints is passed on from there.
+    """
+    if sys.platform != "win32":
+        return subprocess.Popen(command, start_new_session=True, **options)
+    with ExitStack() as stack:
+        for name in ("stdout", "stderr"):
+            if options.get(name) is None:
+                reader, options[name] = os.pipe()
+                stack.callback(os.close, options[name])
+                threading.Thread(target=_pass_on, args=(reader, name), daemon=True).start()
+        return subprocess.Popen(command, creationflags=subprocess.CREATE_NO_WINDOW, **options)
 
 
 def start_module(
@@ -25,3 +37,11 @@ def start_module(
         env={**defaults, **os.environ, **path},
         **options,
     )
+
+
+def _pass_on(reader: int, stream: str) -> None:
+    with os.fdopen(reader, errors="replace") as lines:
+        for line in lines:
+            # The pipe must be emptied even if the terminal has gone, or the process would block.
+            with suppress(OSError, ValueError):
+                print(line, end="", file=getattr(sys, stream), flush=True)
