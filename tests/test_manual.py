@@ -4,14 +4,14 @@ import json
 import os
 import re
 import shlex
-import signal
 import subprocess
 from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
-from helpers import EXAMPLES, ROLLICK, SHARED, command, needs_posix
+from helpers import EXAMPLES, ROLLICK, SHARED, command
+from platforms import OWN_CONSOLE, interrupt
 
 from rollick.cli.main import build_parser
 from rollick.config.load import load
@@ -49,17 +49,17 @@ def test_its_commands_parse_and_its_yaml_loads(page, caplog):
     assert not caplog.text
 
 
-@needs_posix
 def test_the_first_game_page_works_as_written():
     """A served game stands in for the Editor, and Ctrl-C is pressed at the first summary."""
     for words in commands(DOCS / "first-game.md"):
-        with subprocess.Popen([*ROLLICK, *words], stdout=subprocess.PIPE, text=True) as process:
+        options = {"stdout": subprocess.PIPE, "text": True, **OWN_CONSOLE}
+        with subprocess.Popen([*ROLLICK, *words], **options) as process:
             editor = None
             for line in process.stdout:
                 if "Press Play" in line:
                     editor = subprocess.Popen([*ROLLICK, "serve", "Basic", "--num-areas", "64"])
                 elif "Step: " in line and "Training" in line:
-                    process.send_signal(signal.SIGINT)
+                    interrupt(process)
                     process.stdout.read()
         assert process.returncode == 0, words
         assert not editor or editor.wait(30) == 0
@@ -79,7 +79,6 @@ def test_the_schema_takes_real_files_and_refuses_a_typo():
         jsonschema.validate({"behaviors": {"A": {"hyperparameters": {"bach_size": 1}}}}, schema)
 
 
-@needs_posix
 def test_a_shell_completes_flags():
     line = "rollick train --num-e"
     asked = {"_ARGCOMPLETE": "1", "COMP_LINE": line, "COMP_POINT": str(len(line))}

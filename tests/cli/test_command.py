@@ -1,26 +1,30 @@
 import os
 import re
 import subprocess
-import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 import yaml
-from helpers import ROLLICK, command, needs_posix
+from helpers import ROLLICK, command
+from platforms import IS_WINDOWS, write_program
 
 from rollick.cli.main import main
 
 
 def test_3dball_needs_nothing_else():
     done = command("train", "3DBall")
-    assert (done.returncode, done.stderr) == (0, "")
+    complaints = done.stderr.replace("Failed to create DXGI factory.\n", "")  # Wine has no screen.
+    assert (done.returncode, complaints) == (0, "")
     assert float(re.findall(r"Mean Reward: (\d+\.\d+)", done.stdout)[-1]) >= 95
     assert all(line.startswith("[INFO] 3DBall") for line in done.stdout.splitlines())
     assert Path("results/ppo/3DBall.onnx").exists()
 
 
 def test_mlagents_learn_is_the_same_command():
-    program = Path(sys.executable).with_name("mlagents-learn")
+    (entry,) = entry_points(group="console_scripts", name="mlagents-learn")
+    source = f"import sys, {entry.module}; sys.exit({entry.module}.{entry.attr}())"
+    program = write_program(Path(entry.name).absolute(), source)
     done = subprocess.run(
         [program, "Basic", "--run-id=b", "--torch"], capture_output=True, text=True, check=True
     )
@@ -28,7 +32,7 @@ def test_mlagents_learn_is_the_same_command():
     assert "--torch has no effect" in done.stderr
 
 
-@needs_posix
+@pytest.mark.skipif(IS_WINDOWS, reason="Python has no pseudo-terminals on Windows, or under Wine")
 def test_a_terminal_gets_a_progress_bar():
     reader, writer = os.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}

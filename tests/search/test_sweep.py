@@ -2,12 +2,12 @@ import csv
 import subprocess
 from pathlib import Path
 
-import psutil
 import pytest
 import yaml
-from helpers import ROLLICK, behavior_settings, command, needs_posix, quick
+from helpers import ROLLICK, behavior_settings, command, quick
 from hypothesis import given
 from hypothesis import strategies as st
+from platforms import assert_ended, descendants
 
 import rollick
 from rollick.config.load import load
@@ -101,7 +101,6 @@ def test_default_spaces_fit_their_trainers(trainer):
     assert behavior_settings(with_values(behavior, lows)).hyperparameters.learning_rate == 1e-4
 
 
-@needs_posix
 def test_a_sweep_survives_a_kill_and_a_failed_trial_and_finds_what_learns():
     space_of("hyperparameters.learning_rate: [0.003]\ninit_path: [missing.pt]")
     failing = command(*sweep_line("--trials", "2"))
@@ -114,10 +113,9 @@ def test_a_sweep_survives_a_kill_and_a_failed_trial_and_finds_what_learns():
     line = sweep_line("--trials", "3", "--jobs", "2")
     with subprocess.Popen([*ROLLICK, *line, "--force"], stdout=subprocess.PIPE, text=True) as sweep:
         assert any("is done" in said for said in sweep.stdout)
-        family = psutil.Process(sweep.pid).children(recursive=True)
+        family = descendants(sweep.pid)
         sweep.kill()
-    _, alive = psutil.wait_procs(family, 60)
-    assert all(x.status() == psutil.STATUS_ZOMBIE for x in alive)
+    assert_ended(family, 60)
     assert "learning_rate" in command(*line).stdout
     best, _, given = trials()
     assert float(best["last"]) > 0.9 > 0.7 > float(given["last"])
@@ -125,7 +123,6 @@ def test_a_sweep_survives_a_kill_and_a_failed_trial_and_finds_what_learns():
     assert found == float(best["hyperparameters.learning_rate"])
 
 
-@needs_posix
 def test_trials_run_on_ray():
     space_of("hyperparameters.learning_rate: [0.003]")
     done = command(*sweep_line("--trials", "2", "--jobs", "2", "--ray", "local"))

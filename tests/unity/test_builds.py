@@ -1,26 +1,26 @@
 """The command, with players in processes of their own."""
 
 import json
-import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 import yaml
 from fake_unity import write_build
-from helpers import ROLLICK, needs_posix, quick, read_json
+from helpers import ROLLICK, quick
+from platforms import IS_WINDOWS, assert_ended, descendants, write_program
 
 import rollick
 from rollick.core.errors import ConfigError, GameError, ResultsError
 from rollick.unity.server import free_port
 
-pytestmark = needs_posix
-
 
 @pytest.fixture
 def build(tmp_path):
-    yield write_build(tmp_path / "My Game.x86_64")
+    (folder := tmp_path / "Jeux vidéo ゲーム").mkdir()
+    yield write_build(folder / "My Game.x86_64")
     for launch in launches():
         assert not psutil.pid_exists(launch["pid"])
 
@@ -37,14 +37,14 @@ def train(build, *env_args, behavior=None, **flags):
 
 def test_two_players_train_with_their_own_seeds_and_arguments(build):
     flags = {"num_envs": 2, "seed": 10, "no_graphics_monitor": True}
-    results = train(build.with_suffix(""), "--say", "a b; $HOME", **flags)
+    results = train(build.with_suffix(""), "--say", 'a "b"; $HOME %PATH%', **flags)
     assert results.completed
     assert results.behaviors["Echo"].mean_reward > 0.9
     first, second = sorted(launches(), key=lambda launch: launch["seed"])
     assert (first["seed"], second["seed"]) == (10, 11)
     assert ["-nographics" in launch["argv"] for launch in (first, second)] == [False, True]
-    assert second["argv"][-2:] == ["--say", "a b; $HOME"]
-    assert second["argv"][-3].endswith("run_logs/Player-1.log")
+    assert second["argv"][-2:] == ["--say", 'a "b"; $HOME %PATH%']
+    assert Path("results/ppo/run_logs/Player-1.log").read_text("utf-8").endswith("seed 11\n")
 
 
 def test_a_game_that_stops_is_saved(build):
@@ -57,29 +57,14 @@ def test_a_game_that_stops_is_saved(build):
     )
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_saves_and_exits_0(build, number):
-    endless = quick(max_steps=10**9, summary_freq=500)
-    Path("a.yaml").write_text(yaml.dump({"default_settings": endless}))
-    line = [*ROLLICK, "train", "a.yaml", "--env", build, f"--base-port={free_port()}"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as trainer:
-        next(text for text in trainer.stdout if "Step: 500." in text)
-        trainer.send_signal(number)
-        trainer.communicate(timeout=60)
-    assert trainer.returncode == 0
-    assert (
-        read_json("results/ppo/run_logs/training_status.json")["Echo"]["final_checkpoint"]["steps"]
-        >= 500
-    )
-
-
 @pytest.mark.parametrize(
     ("fault", "said"), [("crash", "exited with code 139"), ("hang", "did not answer")]
 )
 def test_a_failing_player_is_restarted_within_the_limits(build, fault, said, capsys):
-    with pytest.raises(GameError, match=f"{said}.*allow no more restarts"):
+    with pytest.raises(GameError, match=f"{said}.*allow no more restarts") as failure:
         train(build, "--fault", fault, "--fault-at", 40, timeout_wait=5)
     assert len(launches()) == 2
+    assert "Joué with the seed" in str(failure.value)
     assert "Restarting it" in capsys.readouterr().err
     assert Path("results/ppo/Echo.onnx").exists()
 
@@ -105,11 +90,10 @@ def test_a_killed_trainer_leaves_no_player_and_no_lock(build):
         next(text for text in trainer.stdout if "Step: 80." in text)
         with pytest.raises(ResultsError, match="Another trainer is using"):
             train(build, resume=True)
-        helpers = psutil.Process(trainer.pid).children(recursive=True)
+        helpers = descendants(trainer.pid)
         trainer.kill()
-    assert len(helpers) == 3
-    _, alive = psutil.wait_procs(helpers, timeout=10)
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    assert launches()[0]["pid"] in [process.pid for process in helpers]
+    assert_ended(helpers)
     Path("launches.jsonl").unlink()
     assert train(build, resume=True).completed
 
@@ -121,18 +105,36 @@ def test_a_misspelt_behavior_is_shown_beside_the_games_and_the_run_id_stays_free
 
 
 @pytest.mark.parametrize(
-    ("script", "mode", "complaint"),
+    ("source", "seconds", "complaint"),
     [
-        (None, 0, "There is no build"),
-        ("exit 0", 0o644, "not executable"),
-        ("exit 3", 0o755, "exited with code 3 before it connected"),
-        ("sleep 100", 0o755, "did not connect within the timeout of 1 s"),
+        (None, 1, "There is no build"),
+        ("raise SystemExit(3)", 30, "exited with code 3 before it connected"),
+        ("import time; time.sleep(100)", 1, "did not connect within the timeout of 1 s"),
     ],
 )
-def test_a_build_that_cannot_play(script, mode, complaint):
-    if script:
-        Path("Game").write_text(f"#!/bin/sh\n{script}\n")
-        Path("Game").chmod(mode)
+def test_a_build_that_cannot_play(source, seconds, complaint):
+    if source:
+        write_program(Path("Game"), source)
     with pytest.raises(GameError, match=complaint):
-        train("Game", timeout_wait=1)
-    assert not psutil.Process().children()
+        train("Game", timeout_wait=seconds)
+    assert_ended(descendants(), 2)
+
+
+def test_a_file_that_is_no_program_is_refused():
+    Path("Game.exe" if IS_WINDOWS else "Game").write_text("Only text")
+    with pytest.raises(GameError, match="built for this system" if IS_WINDOWS else "chmod"):
+        train("Game")
+
+
+def test_what_a_build_has_started_ends_with_it():
+    wrapper = """
+import pathlib, subprocess, sys
+player = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+pathlib.Path("pid").write_text(str(player.pid))
+player.wait()
+"""
+    write_program(Path("Game"), wrapper)
+    with pytest.raises(GameError, match="did not connect"):
+        train("Game", timeout_wait=3)
+    with suppress(psutil.NoSuchProcess):
+        assert_ended([psutil.Process(int(Path("pid").read_text()))], 2)

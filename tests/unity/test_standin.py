@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from helpers import SHARED, needs_posix, needs_shared, quick, read_json
+from helpers import SHARED, needs_shared, quick, read_json
+from platforms import script_as_program
 
 import rollick
 from rollick.unity.server import free_port
 
-pytestmark = [needs_shared, needs_posix]
+pytestmark = needs_shared
 STANDIN = SHARED / "standin"
 
 
@@ -21,11 +23,11 @@ STANDIN = SHARED / "standin"
         *(("grid", package, 2500, 0.9) for package in ("1.0.8", "2.0.1", "3.0.0", "4.1.0")),
     ],
 )
-def test_the_exported_model_plays_the_scene(scene, package, steps, target, monkeypatch):
-    monkeypatch.setenv("STANDIN_PYTHON", sys.executable)
+def test_the_exported_model_plays_the_scene(scene, package, steps, target):
+    build = script_as_program(Path("Game"), STANDIN / "player.py")
     options = ["--scene", scene, "--package", package, "--report", "report.json"]
     config = {"default_settings": quick(hyperparameters={"learning_rate": 1e-3}, max_steps=steps)}
-    rollick.train(config, env=STANDIN / "Game", env_args=options, base_port=free_port(), seed=1)
+    rollick.train(config, env=build, env_args=options, base_port=free_port(), seed=1)
     assert read_json("report.json")["violations"] == {}
 
     player = [sys.executable, "-B", STANDIN / "player.py", *options, "--frames", "400"]
