@@ -1,16 +1,26 @@
 """The sections whose settings can also be given as flags. Descriptions are the flags' help."""
 
-from pathlib import PureWindowsPath
+import os
+import re
+from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 from pydantic import Field, field_validator
 
 from rollick.config.section import Section, is_unset
 from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seconds, Seed
+from rollick.core.errors import UsageError
 from rollick.core.specs import PictureOrder
 
 Limit = Annotated[Int, Field(ge=-1)]
 Port = Annotated[Int, Field(ge=0, le=65535)]
+
+_UNSTORABLE = {
+    r'[\x00-\x1f<>:"|?*]': 'has a control character or one of < > : " | ? *',
+    r"[ .]$": "ends in a dot or a space",
+    r"(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)": "is that of a device",
+}
+"""The names that Windows does not take for a folder."""
 
 
 class EnvSettings(Section):
@@ -91,6 +101,24 @@ class CheckpointSettings(Section):
     @property
     def replaces_run(self) -> bool:
         return self.force and not (self.resume or self.inference)
+
+    def check_new_run_id(self) -> None:
+        """Refuse, on every system, to begin a run that could not be stored on all of them.
+
+        This is no validator, since an existing run with such a name must still resume and open.
+        """
+        # `Path.is_dir` would raise for a name that is too long.
+        if os.path.isdir(Path(self.results_dir, self.run_id).expanduser()):  # noqa: PTH112
+            return
+        for name in PureWindowsPath(self.run_id).parts:
+            faults = [fault for pattern, fault in _UNSTORABLE.items() if re.search(pattern, name)]
+            if len(name.encode(errors="replace")) > 255:
+                faults.append("is longer than 255 bytes")
+            if faults:
+                raise UsageError(
+                    f"The run `{self.run_id}` cannot be stored on every system, since its name "
+                    f"{faults[0]}. Choose another --run-id."
+                )
 
     @field_validator("run_id")
     @classmethod
