@@ -39,7 +39,9 @@ _ROOMY_LENGTH = 140
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole."""
     with _writing(path):
-        aside = _unused(path, "new", PARTIAL)
+        aside = path.with_name(path.name + PARTIAL)
+        if aside in _backlog:  # An earlier one is locked, and is yet to be deleted.
+            aside = _unused(path, "new", PARTIAL)
         try:
             with aside.open("wb") as file:
                 yield file
