@@ -18,10 +18,11 @@ import numpy as np
 import torch
 
 from rollick.config.load import load
-from rollick.learn.algorithms.registry import build_learner, build_policy
-from rollick.learn.learner import LearnerContext
+from rollick.learn.algorithms.registry import build_policy, learner_class
+from rollick.learn.learner import LearnerContext, Pacing
 from rollick.play.launch import open_environment
-from rollick.run.collect.collector import LocalCollector, Role
+from rollick.run.collect.collector import ActorSpec
+from rollick.run.collect.local import LocalCollector
 
 SECONDS = 1.5
 
@@ -29,27 +30,29 @@ SECONDS = 1.5
 def learn(spec, settings, batch, running, steps):
     torch.set_num_threads(1)
     context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list)
-    learner = build_learner(build_policy(spec, settings), settings, context)
+    learner = learner_class(settings)(spec, settings, context)
     while True:
-        learner.take(batch)
+        learner.add_batch(batch)
         for _ in learner.update(0):
             steps.value += 1
             running.wait()
 
 
-class Bench:
+class Measurement:
     def __init__(self, environment, settings):
         self.settings, self.collector = settings, LocalCollector(environment)
         self.collector.reset()
         while sum(self.collector.decisions.values()) < 2 * settings.hyperparameters.buffer_size:
-            if teams := self.collector.play():
-                self.welcome(teams)
-        self.batch = self.collector.seal(self.name)
+            if teams := self.collector.step():
+                self.add_behavior(teams)
+        self.batch = self.collector.take_batch(self.name)
 
-    def welcome(self, specs):
+    def add_behavior(self, specs):
         (((self.name, _), self.spec),) = specs.items()
         policy = build_policy(self.spec, self.settings)
-        self.collector.enlist(self.name, Role(policy.design, 64, False, [0]), policy.weights())
+        self.collector.add_behavior(
+            self.name, ActorSpec(policy.design, Pacing(64, 0), [0]), policy.weights()
+        )
 
     def start_learner(self, kind):
         context = multiprocessing.get_context("spawn")
@@ -70,9 +73,9 @@ class Bench:
             running.set()
         end = time.monotonic() + SECONDS
         while time.monotonic() < end:
-            self.collector.play() if playing else time.sleep(0.01)
+            self.collector.step() if playing else time.sleep(0.01)
             if self.collector.steps_ready(self.name) > 256:
-                self.collector.seal(self.name)
+                self.collector.take_batch(self.name)
         running.clear()
         return (np.array([self.collector.decisions[self.name], steps.value]) - before) / SECONDS
 
@@ -88,7 +91,7 @@ def main():
         flags = {"env": options.standin / "Game", "env_args": ["--scene", scene]}
         settings = load(options.standin / f"configs/{scene}.yaml", **flags).seeded()
         with closing(open_environment(settings)) as game:
-            bench = Bench(game, *settings.behaviors.values())
+            bench = Measurement(game, *settings.behaviors.values())
             for kind in ("thread", "process"):
                 learner, rounds = bench.start_learner(kind), []
                 for _ in range(options.rounds):

@@ -25,8 +25,10 @@ import rollick
 from rollick.cluster.connection import LOCAL_VARIABLES
 from rollick.config.load import load
 from rollick.learn.algorithms.registry import build_policy
+from rollick.learn.learner import Pacing
 from rollick.play.launch import open_environment
-from rollick.run.collect.collector import LocalCollector, Role
+from rollick.run.collect.collector import ActorSpec
+from rollick.run.collect.local import LocalCollector
 from rollick.unity.server import free_port
 
 SEEDS = (1, 2, 3)
@@ -131,12 +133,12 @@ def rows(peers):
         collector = LocalCollector(game := open_environment(settings))
         collector.reset()
         while not collector.names or collector.steps_ready(behavior) < 500:
-            for spec in collector.play().values():
+            for spec in collector.step().values():
                 policy = build_policy(spec, own)
-                role = Role(policy.design, own.time_horizon, False, [0])
-                collector.enlist(behavior, role, policy.weights())
+                actor = ActorSpec(policy.design, Pacing(own.time_horizon, 0), [0])
+                collector.add_behavior(behavior, actor, policy.weights())
         game.close()
-        size = len(pickle.dumps(batch := collector.seal(behavior))) / batch.steps
+        size = len(pickle.dumps(batch := collector.take_batch(behavior))) / batch.steps
         micro = 1e6 * timers["learning"]["total"] / learnt
         print(f"{name}: {size:,.0f} bytes a step, and {micro:,.0f} microseconds of the learner")
 

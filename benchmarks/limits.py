@@ -11,7 +11,7 @@ from peers import TRAINERS
 
 from rollick.config.load import load
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.algorithms.registry import build_learner, build_policy
+from rollick.learn.algorithms.registry import learner_class
 from rollick.learn.compute.dispatch import OperatorObserver
 from rollick.learn.data.tree import as_tensors, extended, take
 from rollick.learn.learner import LearnerContext
@@ -114,7 +114,7 @@ def _step_rates(spec, units, layers, size):
     written = {"network_settings": {"hidden_units": units, "num_layers": layers}}
     settings, rng = load({"default_settings": written}).default_settings, np.random.default_rng(0)
     context = LearnerContext(rng, torch.device("cpu"), list)
-    learner = build_learner(build_policy(spec, settings), settings, context)
+    learner = learner_class(settings)(spec, settings, context)
     batch, real = extended(take(learner._buffer.columns, slice(0)), size), np.ones(size, np.bool_)
     for column in (*batch.rows.observations, batch.advantage, batch.returns, batch.importance):
         column[:] = rng.random(column.shape)

@@ -12,9 +12,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from rollick.config.load import load
 from rollick.config.merging import overlay
-from rollick.run.collect.collector import LocalCollector
-from rollick.run.loop import Run
-from rollick.run.workshop import LocalWorkshop
+from rollick.core.rpc import LocalClient
+from rollick.run.collect.local import LocalCollector
+from rollick.run.remote.client import SERVER
+from rollick.run.runner import Runner
 from rollick.store.folder import open_folder
 
 SHARED = Path(os.environ.get("ROLLICK_SHARED", Path(__file__).resolve().parents[2] / "shared"))
@@ -56,12 +57,12 @@ def behavior_settings(written):
     return load({"default_settings": written}).default_settings
 
 
-def run(environment, behavior, sections=None, seed=1, workshop=None, **flags):
-    """By default with a workshop in this process, which gives the same numbers sooner."""
+def run(environment, behavior, sections=None, seed=1, learner_client=None, **flags):
+    """By default with the learners in this process, which gives the same numbers sooner."""
     settings = load({"default_settings": behavior} | (sections or {}), seed=seed, **flags).seeded()
     folder = open_folder(settings.checkpoint_settings)
-    collector, workshop = LocalCollector(environment), workshop or LocalWorkshop()
-    return Run(settings, folder, collector, workshop).run(lambda *shown: None)
+    collector, learners = LocalCollector(environment), learner_client or LocalClient(SERVER)
+    return Runner(settings, folder, collector, learners, lambda *shown: None).run()
 
 
 def score(environment, behavior, sections=None, **flags):

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +15,8 @@ from rollick.core.imports import imported
 from rollick.games.catalog import GAMES, bundled_config
 from rollick.play.launch import open_environment
 from rollick.run.recordings import check_demo_paths
+from rollick.run.remote.client import learner_client
 from rollick.run.results import Progress, Results
-from rollick.run.workshop import open_workshop
 from rollick.store.folder import RunFolder, open_folder
 from rollick.terminal import episode_bar, printing, progress_bars
 
@@ -68,42 +68,38 @@ def train(
             show(behaviors, shares)
             on_progress(behaviors)
 
-        if settings.needs_no_game:
-            from rollick.run.offline import OfflineRun
+        learners = stack.enter_context(learner_client(settings))
+        collector = _open_collector(stack, settings, cluster, host, folder)
+        from rollick.run.runner import Runner
 
-            return OfflineRun(settings, folder).run(report)
-        workshop = stack.enter_context(closing(open_workshop(settings)))
-        if cluster:
-            collector = stack.enter_context(_on_cluster(settings, cluster))
-        else:
-            collector = stack.enter_context(_here(settings, host, folder))
-        from rollick.run.loop import Run
-
-        return Run(settings, folder, collector, workshop).run(report)
+        return Runner(settings, folder, collector, learners, report).run()
 
 
-@contextmanager
-def _here(settings: RunSettings, host: str | None, folder: RunFolder) -> Iterator["Collector"]:
-    with (
-        closing(open_environment(settings, host, folder.player_log)) as environment,
-        imported("rollick.run.loop"),  # The game starts while PyTorch does.
-    ):
-        from rollick.run.collect.collector import LocalCollector
+def _open_collector(
+    stack: ExitStack,
+    settings: RunSettings,
+    cluster: Cluster | None,
+    host: str | None,
+    folder: RunFolder,
+) -> "Collector":
+    """The imports are late, so that the game starts while PyTorch does."""
+    if settings.needs_no_game:
+        from rollick.run.collect.recordings import RecordingCollector
 
-        yield LocalCollector(
-            environment, settings.env_settings.num_envs, settings.torch_settings.device
-        )
-
-
-@contextmanager
-def _on_cluster(settings: RunSettings, cluster: Cluster) -> Iterator["Collector"]:
-    if not settings.env_settings.env_path:
-        raise UsageError("--ray needs a game that workers can start. Name it with --env.")
-    with cluster.joined(settings.debug):
+        return RecordingCollector(settings)
+    if cluster:
+        if not settings.env_settings.env_path:
+            raise UsageError("--ray needs a game that workers can start. Name it with --env.")
+        stack.enter_context(cluster.joined(settings.debug))
         from rollick.cluster.collector import RayCollector
 
-        with closing(RayCollector(settings, cluster)) as collector:
-            yield collector
+        return stack.enter_context(closing(RayCollector(settings, cluster)))
+    environment = stack.enter_context(closing(open_environment(settings, host, folder.player_log)))
+    stack.enter_context(imported("rollick.run.runner"))
+    from rollick.run.collect.local import LocalCollector
+
+    games, device = settings.env_settings.num_envs, settings.torch_settings.device
+    return LocalCollector(environment, games, device)
 
 
 def evaluate(

@@ -5,15 +5,18 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import charts, quick, run
+from helpers import charts, quick, read_json, run
 from probes import DISCRETE, HYBRID, Echo, Remember
 
 from rollick.adapters.loading import load_game
 from rollick.core.errors import ResultsError
-from rollick.run import loop
+from rollick.run.behavior import BehaviorTrainer
+from rollick.run.features import checkpoints
+from rollick.run.runner import Runner
 from rollick.store.checkpoint import FORMAT, read_checkpoint
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+STATUS = "results/ppo/run_logs/training_status.json"
 CONSTANT = {"hyperparameters": {"learning_rate_schedule": "constant"}, "time_horizon": 16}
 MEMORY = {
     "network_settings": {"normalize": True, "memory": {"sequence_length": 4, "memory_size": 8}}
@@ -76,13 +79,13 @@ def test_resuming_at_a_checkpoint_gives_the_same_weights(case, no_overlap):
 def test_a_stop_at_any_step_is_exact_too_with_two_behaviors(monkeypatch):
     settings = quick("ppo", SELF_PLAY, trainer_type="poca", max_steps=900, time_horizon=16)
     run(load_game("StrikersVsGoalie", 4, 1), settings, run_id="whole")
-    step = loop.Run._step
+    step = Runner._step
 
     def stopping(self):
         step(self)
-        self._stop._request() if self._company.collector.decisions["Goalie"] % 500 == 0 else None
+        self._run.stop._request() if self._run.collector.decisions["Goalie"] % 500 == 0 else None
 
-    monkeypatch.setattr(loop.Run, "_step", stopping)
+    monkeypatch.setattr(Runner, "_step", stopping)
     runs = 0
     while not run(load_game("StrikersVsGoalie", 4, 1), settings, resume=runs > 0).completed:
         runs += 1
@@ -93,10 +96,10 @@ def test_a_stop_at_any_step_is_exact_too_with_two_behaviors(monkeypatch):
 def test_the_newest_file_is_refreshed_by_the_clock_and_changes_nothing(monkeypatch):
     settings = quick(max_steps=600, keep_checkpoints=2, checkpoint_interval=320)
     run(Echo.environment(), settings, run_id="plain")
-    saved_at, save = [], loop.Company.save
-    monkeypatch.setattr(loop, "REFRESH_SECONDS", 0)
+    saved_at, save = [], BehaviorTrainer.save
+    monkeypatch.setattr(checkpoints, "REFRESH_SECONDS", -1)
     monkeypatch.setattr(
-        loop.Company, "save", lambda *x: (save(*x), saved_at.append(newest("ppo")["Probe"].step))
+        BehaviorTrainer, "save", lambda *x: (save(*x), saved_at.append(newest("ppo")["Probe"].step))
     )
     run(Echo.environment(), settings)
     assert len(saved_at) > 30
@@ -140,15 +143,18 @@ STORED = quick(
 )
 
 
-@pytest.mark.parametrize("number", [1])
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_stored_run_of_each_format_resumes_whole(number, caplog):
     shutil.copytree(FIXTURES / f"format-{number}", "results/ppo")
     (stored,) = newest("ppo").values()
+    listed = [entry["steps"] for entry in read_json(STATUS)["Probe"]["checkpoints"]]
     run(Remember.environment(HYBRID), STORED | {"max_steps": stored.step}, resume=True)
     assert_same({"Probe": stored}, newest("ppo"))
-    assert len(newest("ppo")["Probe"].values["pool"]["snapshots"]) == len(
-        stored.values["pool"]["snapshots"]
-    )
+    resumed = newest("ppo")["Probe"].values
+    pools = [values["behavior"]["OpponentPool"] for values in (stored.values, resumed)]
+    torch.testing.assert_close(*pools, atol=0, rtol=0)
+    assert resumed["run"]["SelfPlay"] == stored.values["run"]["SelfPlay"]
+    assert [x["steps"] for x in read_json(STATUS)["Probe"]["checkpoints"]] == listed
     assert "starts empty" not in caplog.text
 
 

@@ -75,10 +75,6 @@ class BehaviorSettings(Section):
     behavioral_cloning: CloningSettings | None = None
 
     @property
-    def in_groups(self) -> bool:
-        return self.trainer_type == "poca"
-
-    @property
     def demo_paths(self) -> list[str]:
         return [x.demo_path for x in (self.behavioral_cloning, self.reward_signals.gail) if x]
 

@@ -56,10 +56,7 @@ class HasChannels(Protocol):
 
 @runtime_checkable
 class Resumable(Protocol):
-    """All its state, the random state included, is in the attributes that `kept` names."""
-
-    @property
-    def kept(self) -> tuple[str, ...]: ...
+    """A `Stateful` environment whose `state_dict` holds everything, the random state included."""
 
     @property
     def description(self) -> str:

@@ -47,3 +47,7 @@ class DamagedError(ResultsError):
 
 class TrainingError(RollickError):
     """Learning or export went wrong."""
+
+
+class ServerLostError(TrainingError):
+    """A process that works for the run has died."""

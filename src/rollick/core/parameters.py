@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from rollick.core.state import Stateful
 from rollick.core.steps import Floats
 
 SamplerKind: TypeAlias = Literal["constant", "uniform", "gaussian", "multirangeuniform"]
@@ -44,10 +45,10 @@ class Sampler:
         return np.asarray(rng.uniform(low[chosen], high[chosen]))
 
 
-class Parameters:
+class Parameters(Stateful):
     """The game's side of them. Each sampler draws from a sequence of its own."""
 
-    kept = ("_generators",)
+    state_attributes = ("_generators",)
 
     def __init__(self) -> None:
         self._samplers: dict[str, Sampler] = {}

@@ -1,9 +1,13 @@
 """Numbers on their way to a chart."""
 
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
+
+from rollick.core.steps import Array
 
 
 class Aggregation(IntEnum):
@@ -19,3 +23,31 @@ class Statistic(NamedTuple):
     tag: str
     samples: ArrayLike
     aggregation: Aggregation = Aggregation.AVERAGE
+
+    @property
+    def finite_samples(self) -> Array:
+        samples = np.ravel(self.samples)
+        return samples.compress(np.isfinite(samples))
+
+
+@dataclass
+class Series:
+    """One tag's samples between two summaries. Only a histogram keeps the `samples` themselves."""
+
+    aggregation: Aggregation = Aggregation.AVERAGE
+    total: float = 0
+    count: int = 0
+    samples: list[float] = field(default_factory=list)
+
+    @property
+    def value(self) -> float:
+        return self.total if self.aggregation == Aggregation.SUM else self.total / self.count
+
+    def add(self, samples: Array, aggregation: Aggregation) -> None:
+        self.aggregation = aggregation
+        if aggregation == Aggregation.MOST_RECENT:
+            self.total, self.count, samples = 0, 0, samples[-1:]
+        if aggregation == Aggregation.HISTOGRAM:
+            self.samples += samples.tolist()
+        self.total += float(samples.sum(dtype=np.float64))
+        self.count += len(samples)

@@ -6,14 +6,24 @@ import numpy as np
 
 from rollick.core.parameters import Sampler
 from rollick.core.specs import BehaviorSpec
+from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Array, Decisions, Endings, Flags, Floats, Ints, Step, Team
 from rollick.games.game import ABSENT, Game
 from rollick.sdk.layouts.stacking import History
 
 
-class GameEnvironment:
-    kept = ("game", "_histories", "_steps", "_ages", "_slots", "_playing", "_owed", "_actions")
+class GameEnvironment(Stateful):
+    state_attributes = (
+        "game",
+        "_histories",
+        "_steps",
+        "_ages",
+        "_slots",
+        "_playing",
+        "_owed",
+        "_actions",
+    )
 
     def __init__(self, game: Game) -> None:
         self.game, count = game, len(game.side_of)
@@ -35,7 +45,8 @@ class GameEnvironment:
 
     @property
     def description(self) -> str:
-        return repr((self.game.areas, self.game.sides, self.game.actions, self.game.kept))
+        game = self.game
+        return repr((game.areas, game.sides, game.actions, game.state_attributes))
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         self.game.parameters.set(parameters)

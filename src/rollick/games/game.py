@@ -10,6 +10,7 @@ from PIL.Image import Image
 from rollick.core.errors import GameError
 from rollick.core.parameters import Parameters
 from rollick.core.specs import ActionSpec, SensorSpec
+from rollick.core.state import Stateful
 from rollick.core.steps import Actions, Array, Flags, Floats, Ints, Team
 
 ABSENT = -1
@@ -38,7 +39,7 @@ class Press(NamedTuple):
     value: int
 
 
-class Game(ABC):
+class Game(Stateful, ABC):
     """Each area has the same seats, and all of an area's episodes end together.
 
     Agents are numbered area by area, so in a game with one seat they are the areas. All that
@@ -67,11 +68,9 @@ class Game(ABC):
         self.asks = np.ones(len(self.side_of), np.bool_)
 
     @property
-    def kept(self) -> list[str]:
-        kinds = (np.ndarray, np.random.Generator, int, float)
-        return [
-            name for name, x in vars(self).items() if isinstance(x, kinds) or hasattr(x, "kept")
-        ]
+    def state_attributes(self) -> list[str]:
+        kinds = (np.ndarray, np.random.Generator, int, float, Stateful)
+        return [name for name, value in vars(self).items() if isinstance(value, kinds)]
 
     def parameter(self, name: str, default: float, areas: Ints) -> Floats:
         """A draw of an environment parameter for each of these areas."""

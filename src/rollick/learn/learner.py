@@ -1,69 +1,107 @@
-"""What the run asks of an algorithm."""
+"""What the run asks of an algorithm, and all that a trainer plugin needs to import."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-import torch
-
-from rollick.config.hyperparameters import Schedule
-from rollick.core.recording import Recording
+from rollick.config.behavior import BehaviorSettings
+from rollick.config.hyperparameters import Hyperparameters, Schedule
+from rollick.config.values import Fraction, Positive, Rate
+from rollick.core.errors import ConfigError
+from rollick.core.specs import BehaviorSpec
+from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
-from rollick.learn.compute.optimizer import Optimizer
-from rollick.learn.compute.replicas import SINGLE, Replicas
-from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.compute.optimizer import Loss, Optimizer, mean
+from rollick.learn.context import LearnerContext
+from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.buffers import SequenceBuffer
-from rollick.nn.policy import Policy
+from rollick.learn.data.tree import as_tensors, take
+from rollick.nn.policy import Policy, PolicyDesign
+
+__all__ = [
+    "BehaviorSettings",
+    "BehaviorSpec",
+    "ConfigError",
+    "Fraction",
+    "Hyperparameters",
+    "Learner",
+    "LearnerContext",
+    "Loss",
+    "Optimizer",
+    "Pacing",
+    "Policy",
+    "PolicyDesign",
+    "Positive",
+    "Rate",
+    "SequenceBuffer",
+    "Statistic",
+    "TrajectoryBatch",
+    "as_tensors",
+    "mean",
+    "no_rows",
+    "scheduled",
+    "take",
+]
 
 FINAL_LEARNING_RATE = 1e-10
 
 
-class LearnerContext(NamedTuple):
-    """What a learner is built with.
+class Pacing(NamedTuple):
+    """How a learner wants to be given its steps.
 
     Attributes:
-        recordings: Gives those under a `demo_path`.
-        lags: Some of the steps that it gets are played while it updates, with older weights.
-        replicas: The learners that it shares its batches with.
+        horizon: The most steps in one of its trajectories.
+        lag: While it works on some steps, the game may play this many times as many.
+        in_groups: Whether a batch must hold all groupmates of each of its agents.
     """
 
-    rng: np.random.Generator
-    device: torch.device
-    recordings: Callable[[str], Sequence[Recording]]
-    lags: bool = False
-    replicas: Replicas = SINGLE
-
-
-class Learner(Protocol):
-    policy: Policy
-    optimizers: list[Optimizer]
-    """The policy's own comes first. Between them they hold every network, and its statistics."""
     horizon: int
-    """The most steps in one of the trajectories that it takes."""
-
-    @property
-    def kept(self) -> tuple[str, ...]:
-        """The attributes that change as it runs, apart from its networks and its replay."""
-
     lag: float
-    """While it works on some steps, the game may play this fraction as many with older weights."""
+    in_groups: bool = False
+
+
+class Learner(Stateful, ABC):
+    """An algorithm, for one behavior. It builds its own networks, and offers one as the policy.
+
+    Checkpoints hold the policy, and every network of its `optimizers`. For an exact resume,
+    `state_attributes` must name all else that changes as it learns, apart from `replay`.
+
+    Attributes:
+        settings: For a plugin, the class that checks its `hyperparameters`.
+        optimizers: The policy's own comes first.
+        replay: A buffer that is to be saved beside the checkpoints.
+        steps_unused: How many steps its next update stands for.
+    """
+
+    settings: ClassVar[type[Hyperparameters]]
+    optimizers: Sequence[Optimizer] = ()
+    replay: SequenceBuffer[Any] | None = None
+    steps_unused: float = 0
+
+    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
+        self.policy, self.context = Policy(self.policy_design(spec, settings)), context
+        self.pacing = self.choose_pacing(settings)
+
+    @classmethod
+    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
+        """Describe the policy, so that the game's side and `export` can build it too."""
+        return PolicyDesign(spec, settings.network_settings)
+
+    @classmethod
+    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
+        return Pacing(settings.time_horizon, lag=1)
 
     @property
-    def replay(self) -> SequenceBuffer[Any] | None:
-        """Experience that is to be saved with the checkpoints."""
-
-    @property
+    @abstractmethod
     def steps_wanted(self) -> int:
-        """How many more steps it takes until an update is due: none, if it is."""
+        """How many more steps it needs until an update is due: none, if one is."""
 
-    @property
-    def steps_unused(self) -> float:
-        """How many steps the next update stands for."""
+    @abstractmethod
+    def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]: ...
 
-    def take(self, batch: TrajectoryBatch) -> list[Statistic]: ...
-
+    @abstractmethod
     def update(self, step: int) -> Iterator[float]:
-        """Learn from what was taken, with the schedules as they stand at this step.
+        """Learn from the batches that were added, with the schedules as they stand at this step.
 
         Yields:
             After each gradient step, the fraction of the update that is done.

@@ -1,12 +1,13 @@
 """Who plays each team: a model, the game's heuristic, or chance."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 
+from rollick.core.actor import Actor
 from rollick.core.environment import Environment, HasHeuristic
 from rollick.core.errors import ModelError
 from rollick.core.names import file_name
@@ -14,7 +15,6 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Actions, Decisions, Step, Team
 from rollick.sdk.model import Model, ModelActor, choose
 
-Actor: TypeAlias = Callable[[Decisions], Actions]
 RANDOM, HEURISTIC = "random", "heuristic"
 
 

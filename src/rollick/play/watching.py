@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 from PIL.Image import Image
 
+from rollick.core.actor import Actor
 from rollick.core.errors import GameError, UsageError
 from rollick.core.extras import require
 from rollick.core.records import records_of
 from rollick.core.steps import Actions, Decisions, Step, Team
 from rollick.games.game import Game
-from rollick.play.actors import Actor, EnvRunner
+from rollick.play.actors import EnvRunner
 from rollick.unity.demo_writer import DemoWriter
 
 _ANIMATIONS = (".gif", ".png", ".webp")

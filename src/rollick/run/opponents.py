@@ -1,4 +1,4 @@
-"""A behavior's past selves, with their ratings, for it or for another to play against."""
+"""A behavior's past versions, with their ratings, for it or for another to play against."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from rollick.config.behavior import SelfPlaySettings
+from rollick.core.state import Stateful
 from rollick.nn.policy import Weights
 
+ELO = "Self-play/ELO"
 FIRST_SNAPSHOT_EVERY = 10
-"""Out of the window, the first snapshot is still drawn once in so many times, as a yardstick."""
+"""Out of the window, the first snapshot is still drawn once in so many times, as a baseline."""
 
 
 @dataclass(eq=False)
-class Player:
-    """`step` is that of a snapshot, and None for the latest weights."""
+class PolicyVersion:
+    """A snapshot that was taken at `step`, or with None the latest weights."""
 
     weights: Weights
     rating: float
@@ -25,66 +26,45 @@ class Player:
 
 
 def rating_change(score: float, own: float, other: float) -> float:
-    """Elo with K = 1, for a score of 1, 0.5 or 0."""
+    """Give Elo's change with K = 1, for a score of 1, 0.5 or 0."""
     return score - 1 / (1 + float(10 ** ((other - own) / 400)))
 
 
-class OpponentPool:
-    def __init__(
-        self,
-        settings: SelfPlaySettings,
-        weights: Weights,
-        step: int,
-        rating: float | None,
-    ) -> None:
-        self.settings = settings
-        self.latest = Player(weights, settings.initial_elo if rating is None else rating)
-        self.first = self._snapshot(step)
+class OpponentPool(Stateful):
+    def __init__(self, settings: SelfPlaySettings, weights: Weights, step: int) -> None:
+        self.settings, self.latest = settings, PolicyVersion(weights, settings.initial_elo)
+        self.first, self._saved_at = replace(self.latest, step=step), step
         self._window = deque([self.first], maxlen=settings.window)
-        self._saved_at = step
 
     def save_if_due(self, step: int) -> None:
         if step - self._saved_at > self.settings.save_steps:
             self._saved_at = step
-            self._window.append(self._snapshot(step))
+            self._window.append(replace(self.latest, step=step))
 
-    def draw(self, rng: np.random.Generator) -> Player:
+    def draw(self, rng: np.random.Generator) -> PolicyVersion:
         if rng.random() < self.settings.play_against_latest_model_ratio:
             return self.latest
         if self.first not in self._window and rng.random() < 1 / FIRST_SNAPSHOT_EVERY:
             return self.first
         return self._window[rng.integers(len(self._window))]
 
-    def original(self, copy: Player) -> Player:
-        """The copy itself, if that snapshot has left the window."""
-        return next(
-            (x for x in (self.latest, self.first, *self._window) if x.step == copy.step), copy
-        )
+    def original(self, copy: PolicyVersion) -> PolicyVersion:
+        """Find the pool's own version for a restored copy, unless it has left the window."""
+        versions = (self.latest, self.first, *self._window)
+        return next((version for version in versions if version.step == copy.step), copy)
 
-    def state(self) -> dict[str, Any]:
-        earlier = [] if self.first in self._window else [self.first]
+    def state_dict(self) -> dict[str, Any]:
+        versions = dict.fromkeys([self.first, *self._window])
         return {
             "rating": self.latest.rating,
             "saved_at": self._saved_at,
-            "snapshots": [
-                ({k: torch.from_numpy(x) for k, x in s.weights.items()}, s.rating, s.step)
-                for s in (*earlier, *self._window)
-            ],
+            "snapshots": [(dict(x.weights), x.rating, x.step) for x in versions],
             "in_window": len(self._window),
         }
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        snapshots = [
-            Player({k: x.numpy().copy() for k, x in weights.items()}, rating, step)
-            for weights, rating, step in state["snapshots"]
-        ]
-        self.latest.rating, self._saved_at, self.first = (
-            state["rating"],
-            state["saved_at"],
-            snapshots[0],
-        )
-        self._window.clear()
-        self._window += snapshots[-state["in_window"] :]
-
-    def _snapshot(self, step: int) -> Player:
-        return replace(self.latest, step=step)
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.latest.rating = self.first.rating = state["rating"]
+        if "snapshots" in state:  # ML-Agents saves only the rating.
+            versions = [PolicyVersion(*snapshot) for snapshot in state["snapshots"]]
+            self._saved_at, self.first = state["saved_at"], versions[0]
+            self._window = deque(versions[-state["in_window"] :], self.settings.window)

@@ -1,13 +1,9 @@
 """What a run has come to, during it and after it."""
 
-import logging
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,11 +32,6 @@ class Progress:
         """What runs are compared by. Self-play's rewards say nothing."""
         return self.mean_reward if self.elo is None else self.elo
 
-    def announce(self, name: str) -> None:
-        if self.model:
-            work = f"{self.gradient_steps} gradient steps on batches of {self.batch_size}"
-            logger.info("%s made %s. Its model is %s", name, work, self.model)
-
 
 Report: TypeAlias = Callable[[dict[str, Progress], dict[str, float]], None]
 """Takes each behavior's progress, and the shares of the time."""
@@ -59,16 +50,3 @@ class Results:
     behaviors: dict[str, Progress]
     completed: bool
     interrupted: bool
-
-
-def paced(function: Callable[[], None], seconds: float = 0.25) -> Callable[[], None]:
-    """Calls it once in so many seconds at most, however often it is called itself."""
-    due = 0.0
-
-    def call() -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + seconds
-            function()
-
-    return call

@@ -18,8 +18,8 @@ from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError, UsageError
 from rollick.core.extras import require
 from rollick.run.recordings import check_demo_paths
-from rollick.search import trial as local
 from rollick.search.space import default_space, read_space
+from rollick.search.trial import MARKS, scores
 from rollick.store.folder import RunFolder
 from rollick.terminal import printing
 
@@ -58,22 +58,14 @@ def sweep(
         run_id = start.run_id if "run_id" in start.model_fields_set else "sweep"
         folder = RunFolder(start.results_dir, run_id)
         stack.enter_context(folder.claimed())
-        train: Callable[[RunSettings], Scores] = _here
         if cluster:
             stack.enter_context(cluster.joined(settings.debug))
-            from rollick.search import remote
-
-            train = partial(remote.scores, cluster)
         storage = StudyStorage(folder, settings, searched, final)
         try:
-            _Search(storage, train, trials, final).run(jobs)
+            _Search(storage, partial(scores, cluster=cluster), trials, final).run(jobs)
         finally:
             storage.publish()
         return folder.path
-
-
-def _here(settings: RunSettings) -> Scores:
-    return local.scores(settings.model_dump(mode="json"), ".")
 
 
 def _check_comparable(settings: RunSettings) -> None:
@@ -123,21 +115,21 @@ class _Search:
         """One that is stopped stays open, and is tried again when the sweep goes on."""
         curve: list[float] = []
         try:
-            with closing(self._train(self._storage.settings_of(trial))) as scores:
-                for score in scores:
+            with closing(self._train(self._storage.settings_of(trial))) as found:
+                for score in found:
                     if self._stopping.is_set():
                         return
                     if score is not None:
                         curve.append(score)
                         trial.report(self._value(curve), len(curve))
-                        if len(curve) < local.MARKS and self._storage.should_prune(trial):
+                        if len(curve) < MARKS and self._storage.should_prune(trial):
                             break
         except RollickError as error:
             if not (curve or self._storage.has_scored) and self._storage.is_as_given(trial):
                 raise TrainingError(f"The configuration itself does not train. {error}") from error
             self._storage.fail(trial, str(error))
         else:
-            self._storage.finish(trial, self._value(curve), curve[-1], len(curve) == local.MARKS)
+            self._storage.finish(trial, self._value(curve), curve[-1], len(curve) == MARKS)
 
     def _value(self, curve: list[float]) -> float:
         return curve[-1] if self._final else statistics.fmean(curve)

@@ -1,19 +1,20 @@
 """One run of a sweep, in a process of its own, which tells how it is doing."""
 
-import json
-import os
+import logging
 import statistics
 import subprocess
-import sys
-import tempfile
+import traceback
+from collections import deque
 from collections.abc import Generator
-from contextlib import suppress
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from typing import Any
 
 from rollick import api
+from rollick.cluster.connection import Cluster
+from rollick.config.run import RunSettings
 from rollick.core.errors import RollickError, TrainingError
-from rollick.core.processes import start_module
+from rollick.core.rpc import POLL_SECONDS, Client, ProcessClient
 from rollick.run.results import Progress
 
 MARKS = 20
@@ -21,62 +22,71 @@ MARKS = 20
 _PATIENCE_SECONDS = 20
 
 
-def scores(config: dict[str, Any], home: str) -> Generator[float | None, None, None]:
-    """Train. Yields the score at each mark, and None for a sign of life. Closing it stops the run.
+def scores(settings: RunSettings, cluster: Cluster | None) -> Generator[float | None, None, None]:
+    """Train. Yields the score at each mark, and None now and then. Closing it stops the run.
 
     Raises:
-        TrainingError: The run failed.
+        RollickError: The run failed.
     """
-    with tempfile.TemporaryFile() as complaints:
-        process = start_module(
-            ["rollick.search.trial"],
-            {"OMP_NUM_THREADS": "1"},
-            stderr=complaints,
-            cwd=home if Path(home).is_dir() else None,
-        )
-        assert process.stdin
-        assert process.stdout
+    with closing(_start(settings, cluster)) as client:
         try:
-            with process.stdin, suppress(OSError):
-                process.stdin.write(json.dumps(config).encode())
-            yield from map(json.loads, process.stdout)
+            while True:
+                asked = client.submit(TrialServer.take_scores)
+                while not asked.wait(POLL_SECONDS):
+                    yield None
+                if (found := asked.result()) is None:
+                    return
+                yield from (None, *found)
         finally:
-            process.stdout.close()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_PATIENCE_SECONDS)
-            process.kill()
-        if code := process.wait():
-            complaints.seek(0)
-            said = complaints.read().decode(errors="replace").strip()[-2000:]
-            raise TrainingError(said or f"Its process ended with code {code}.")
+            with suppress(RollickError):
+                client.submit(TrialServer.close).wait(_PATIENCE_SECONDS)
 
 
-def _train() -> None:
-    """It ends with a save once nobody reads its scores."""
-    lines = os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)  # What a game prints is no score.
-    passed = 0
+def _start(settings: RunSettings, cluster: Cluster | None) -> Client:
+    config = (cluster.localized(settings) if cluster else settings).model_dump(mode="json")
+    if cluster:
+        from rollick.cluster.client import RayClient
 
-    def tell(behaviors: dict[str, Progress], done: float | None = None) -> None:
-        nonlocal passed
-        lines.write(b"null\n")
+        return RayClient("On its node", cluster, TrialServer, config)
+    lost, one_thread = "Its process ended with code {code}.", {"OMP_NUM_THREADS": "1"}
+    server = f"{__name__}:TrialServer"
+    return ProcessClient(server, [(config,)], lost, one_thread, stderr=subprocess.DEVNULL)
+
+
+class TrialServer:
+    """Trains on a thread, so that it can be asked for its scores meanwhile."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        logging.disable()  # The sweep has given the configuration's warnings once.
+        self._scores, self._marks, self._is_closed = deque[float](), 0, False
+        self._training = ThreadPoolExecutor(1).submit(self._train, config)
+
+    def take_scores(self) -> list[float] | None:
+        """Give the scores since the last call, or None once the run is over and all are taken."""
+        if wait([self._training], POLL_SECONDS).done and not self._scores:
+            return self._training.result()
+        return [self._scores.popleft() for _ in range(len(self._scores))]
+
+    def close(self) -> None:
+        """Have the run save and end."""
+        self._is_closed = True
+        wait([self._training])
+
+    def _train(self, config: dict[str, Any]) -> None:
+        try:
+            self._score(api.train(config, quiet=True, on_progress=self._score).behaviors, done=1)
+        except RollickError:
+            raise
+        except Exception as error:  # A fault in a Python game fails its trial, and not the sweep.
+            raise TrainingError(traceback.format_exc()[-2000:]) from error
+        if not self._marks:
+            raise TrainingError("No episode came to an end, so there is no reward to go by.")
+
+    def _score(self, behaviors: dict[str, Progress], done: float | None = None) -> None:
+        if self._is_closed:
+            raise TrainingError("The trial was stopped.")
         if found := [x.score for x in behaviors.values() if x.score is not None]:
-            done = done or statistics.fmean(
-                x.steps / (x.max_steps or 1) for x in behaviors.values()
-            )
-            while passed < int(MARKS * min(1, done)):
-                lines.write(b"%r\n" % statistics.fmean(found))
-                passed += 1
-
-    results = api.train(json.load(sys.stdin.buffer), quiet=True, on_progress=tell)
-    tell(results.behaviors, done=1)
-    if not passed:
-        raise TrainingError("No episode came to an end, so there is no reward to go by.")
-
-
-if __name__ == "__main__":
-    try:
-        with suppress(BrokenPipeError):
-            _train()
-    except RollickError as error:
-        sys.exit(str(error))
+            shares = (x.steps / (x.max_steps or 1) for x in behaviors.values())
+            marks = int(MARKS * min(1, done or statistics.fmean(shares)))
+            self._scores += [statistics.fmean(found)] * (marks - self._marks)
+            self._marks = max(marks, self._marks)

@@ -14,6 +14,7 @@ from rollick.core.errors import DamagedError, ResultsError
 from rollick.store import mlagents
 from rollick.store.files import replacing
 from rollick.store.migrations import from_format_1
+from rollick.store.serialization import decode, encode
 
 FORMAT = 2
 _SHOWN_MISFITS = 6
@@ -25,7 +26,8 @@ class Checkpoint:
 
     Attributes:
         branches: The sizes of the discrete actions, which no tensor's shape gives away.
-        values: All else: counters, lessons, opponents.
+        values: Its `name` and `design`, the `serial` number of its save, and the sums of the
+            state of its `behavior` and of its `run`.
         lacks: How the names begin that its writer never saves.
     """
 
@@ -38,7 +40,7 @@ class Checkpoint:
     def serialize(self) -> bytes:
         data = io.BytesIO()
         saved = {"step": self.step, "tensors": dict(self.tensors), "branches": self.branches}
-        torch.save({"format": FORMAT, **saved, "values": dict(self.values)}, data)
+        torch.save({"format": FORMAT, **saved, "values": encode(dict(self.values))}, data)
         return data.getvalue()
 
     def only(self, prefix: str) -> "Checkpoint":
@@ -73,9 +75,12 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 f"{path} is in format {saved['format']}, and this version of Rollick reads up to "
                 f"{FORMAT}. Upgrade Rollick."
             )
+        tensors, values = saved["tensors"], saved["values"]
         if saved["format"] == 1:
-            saved = from_format_1(saved)
-        return Checkpoint(saved["step"], saved["tensors"], saved["branches"], saved["values"])
+            tensors, values = from_format_1(tensors, values)
+        else:
+            values = decode(values)
+        return Checkpoint(saved["step"], tensors, saved["branches"], values)
     except (KeyError, TypeError, AttributeError) as error:
         raise ResultsError(f"{path} is not a checkpoint of Rollick or of ML-Agents.") from error
 

@@ -10,9 +10,9 @@ import filelock
 from rollick.config.options import CheckpointSettings
 from rollick.core.errors import ResultsError
 from rollick.core.names import file_name
-from rollick.store.files import PARTIAL
+from rollick.store.files import PARTIAL, remove
 
-NEWEST = "checkpoint.pt"
+NEWEST, REPLAY, BEST = "checkpoint.pt", "replay.pt", ".best.onnx"
 
 
 class RunFolder:
@@ -22,7 +22,7 @@ class RunFolder:
         self.configuration = self.path / "configuration.yaml"
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"
-        self.moment = self.logs / "moment.pt"
+        self.transient_state = self.logs / "moment.pt"
         self._lock = self.logs / "trainer.lock"
 
     def behavior(self, name: str) -> Path:
@@ -30,6 +30,12 @@ class RunFolder:
 
     def model(self, name: str) -> Path:
         return self.path / f"{file_name(name)}.onnx"
+
+    def best_model(self, name: str) -> Path:
+        return self.model(name).with_suffix(BEST)
+
+    def numbered(self, name: str, step: int, suffix: str) -> Path:
+        return self.behavior(name) / f"{file_name(name)}-{step}{suffix}"
 
     def player_log(self, index: int) -> Path:
         return self.logs / f"Player-{index}.log"
@@ -47,11 +53,11 @@ class RunFolder:
         numbered = [found[x] for x in sorted(found, reverse=True) if until is None or x <= until]
         return [*behavior.glob(NEWEST), *numbered] if until is None else numbered
 
-    def sweep(self) -> None:
+    def remove_partial_files(self) -> None:
         """Remove what a killed run had half written."""
         for path in [*self.path.glob(f"*{PARTIAL}"), *self.path.glob(f"*/*{PARTIAL}")]:
             if path.with_suffix("").suffix in (".pt", ".onnx", ".json", ".yaml"):
-                path.unlink()
+                remove(path)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -17,12 +17,23 @@ _PARTS_RENAMED_IN_2 = {
 }
 
 
-def from_format_1(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """Format 2 renamed some parts of the networks."""
-    values = dict(saved["values"])
+def from_format_1(
+    tensors: Mapping[str, Any], values: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Format 2 renamed some parts of the networks, and files all state under its owner's name.
+
+    Format 1 left the list of checkpoints and the best model to the run's `training_status.json`.
+    """
+    old, behavior = values["run"], {}
     if pool := values.get("pool"):
-        pool["snapshots"] = [(_renamed(weights), *rest) for weights, *rest in pool["snapshots"]]
-    return {**saved, "tensors": _renamed(saved["tensors"]), "values": values}
+        snapshots = [
+            ({key: x.numpy() for key, x in _renamed(weights).items()}, *rest)
+            for weights, *rest in pool["snapshots"]
+        ]
+        behavior["OpponentPool"] = pool | {"snapshots": snapshots}
+    run = {"SelfPlay": old.get("league", {}), "Curriculum": old.get("lessons", {})}
+    new = {"design": values["design"], "serial": old["serial"], "behavior": behavior, "run": run}
+    return _renamed(tensors), new
 
 
 def _renamed(tensors: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,41 +1,59 @@
-"""Where a behavior's first weights come from."""
+"""What a run starts from: earlier weights and, on a resume, the state that goes with them."""
 
 import itertools
 import logging
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.options import CheckpointSettings
+from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.core.names import file_name
 from rollick.store.checkpoint import Checkpoint, read_checkpoint, read_plain
 from rollick.store.folder import NEWEST, RunFolder
+from rollick.store.status import State, read_status
+from rollick.store.transient import fingerprint, read_transient_state
 
 logger = logging.getLogger(__name__)
 
 
-class Origins:
-    """Finds the checkpoints that `--resume`, `--initialize-from` and `init_path` ask for."""
+class StartingPoint:
+    """Finds the checkpoints that `--resume`, `--initialize-from` and `init_path` ask for.
 
-    def __init__(self, folder: RunFolder, start: CheckpointSettings) -> None:
-        self._folder, self._start, self.resumes = folder, start, start.resume
-        self._source: RunFolder | None = None
+    Attributes:
+        behavior_states: On a resume, the state of each behavior that the run has saved.
+        run_state: On a resume, the state that belongs to no one behavior.
+        serial: On a resume, the number of the save that `run_state` is from.
+    """
+
+    def __init__(self, folder: RunFolder, settings: RunSettings) -> None:
+        self._folder, self._start = folder, settings.checkpoint_settings
+        self._fingerprint, start = fingerprint(settings), self._start
+        self._source = folder if start.resume or start.inference else None
         if start.initialize_from:
             self._source = RunFolder(start.results_dir, start.initialize_from)
-        elif start.resume or start.inference:
-            self._source = folder
         self._found_any = False
-        self.newest: dict[str, Path] = {}
-        """By the name of its folder, each behavior's newest checkpoint that is whole."""
-        for name in self._source.saved_behaviors if self._source else ():
-            assert self._source
-            self.newest[name] = _first_whole(
-                self._source.checkpoints(self._source.path / name, start.resume_from)
-            )
+        self._newest = _newest_whole(self._source, start.resume_from) if self._source else {}
+        self.behavior_states: dict[str, State] = {}
+        self.run_state: State = {}
+        self.serial, self._is_of_one_save = 0, False
+        if start.resume:
+            self._read_states()
 
-    def find(self, behaviors: Mapping[str, BehaviorSettings]) -> dict[str, Path]:
-        """One that an earlier run never met may start afresh, but not all of them."""
+    def stamp(self, game: str, serial: int) -> list[Any]:
+        """Give what must be the same for a transient state to apply."""
+        return [game, serial, self._fingerprint]
+
+    def transient_state(self, game: str | None) -> Any:
+        """Give all that a resumed run was in the middle of, if that is known and still applies."""
+        if not (game and self._is_of_one_save) or self._start.inference:
+            return None
+        return read_transient_state(self._folder.transient_state, self.stamp(game, self.serial))
+
+    def find_checkpoints(self, behaviors: Mapping[str, BehaviorSettings]) -> dict[str, Path]:
+        """A behavior that the earlier run never met may start afresh, but not all of them."""
         paths = {name: self._path(name, settings) for name, settings in behaviors.items()}
         found = {name: path for name, path in paths.items() if path and path.is_file()}
         self._found_any |= bool(found)
@@ -52,28 +70,24 @@ class Origins:
                 )
         return found
 
-    def load(self, name: str, path: Path, live: Checkpoint) -> Checkpoint:
-        """Write a checkpoint into the live tensors."""
-        saved, start = read_checkpoint(path), self._start
-        if start.inference:
-            saved = saved.only("policy.")
-        listed = "".join(f"\n  {misfit}" for misfit in saved.restore(live))
-        if listed and (start.resume or start.inference):
-            raise ResultsError(
-                f"{path} does not fit the game and the configuration:{listed}\nUse the settings "
-                "that it was trained with, or take what fits into a new run with --initialize-from."
-            )
-        if listed:
-            logger.warning(
-                "%s: these parts of %s do not fit, and start afresh:%s", name, path, listed
-            )
-        logger.info("%s starts from %s, at step %d.", name, path, saved.step * start.resume)
-        return saved
+    def _read_states(self) -> None:
+        saved = {folder: read_checkpoint(path).values for folder, path in self._newest.items()}
+        names = {file_name(x["name"]): x["name"] for x in saved.values() if "name" in x}
+        listed: dict[str, State] = {}
+        if len(names) < len(saved):
+            listed, self.run_state = read_status(self._folder)
+            names = {file_name(name): name for name in listed} | names
+        for folder, values in saved.items():
+            name = names.get(folder, folder)
+            self.behavior_states[name] = listed.get(name, {}) | values.get("behavior", {})
+        newest = max(saved.values(), key=lambda values: values.get("serial", 0))
+        self.run_state, self.serial = newest.get("run", self.run_state), newest.get("serial", 0)
+        self._is_of_one_save = all(values.get("serial") == self.serial for values in saved.values())
 
     def _path(self, name: str, settings: BehaviorSettings) -> Path | None:
         own = Path(settings.init_path).expanduser() if settings.init_path else None
         usual = self._source.behavior(name) / NEWEST if self._source else None
-        newest = self.newest.get(file_name(name), usual)
+        newest = self._newest.get(file_name(name), usual)
         if self._start.resume:
             return newest
         if self._source and self._start.initialize_from and own and len(own.parts) == 1:
@@ -90,8 +104,29 @@ class Origins:
         logger.warning("%s `%s` starts with random weights.", fault, name)
 
 
+def load_tensors(name: str, path: Path, live: Checkpoint, start: CheckpointSettings) -> int:
+    """Write a checkpoint into the live tensors, and give the step to go on from."""
+    saved = read_checkpoint(path)
+    misfits = (saved.only("policy.") if start.inference else saved).restore(live)
+    listed, step = "".join(f"\n  {misfit}" for misfit in misfits), saved.step * start.resume
+    if listed and (start.resume or start.inference):
+        raise ResultsError(
+            f"{path} does not fit the game and the configuration:{listed}\nUse the settings "
+            "that it was trained with, or take what fits into a new run with --initialize-from."
+        )
+    if listed:
+        logger.warning("%s: these parts of %s do not fit, and start afresh:%s", name, path, listed)
+    logger.info("%s starts from %s, at step %d.", name, path, step)
+    return step
+
+
+def _newest_whole(run: RunFolder, until: int | None) -> dict[str, Path]:
+    """Give each behavior's newest checkpoint that is whole, by the name of its folder."""
+    return {x: _first_whole(run.checkpoints(run.path / x, until)) for x in run.saved_behaviors}
+
+
 def _first_whole(paths: list[Path]) -> Path:
-    """Or else the last, whose fault is reported if it is needed."""
+    """If none is whole, give the last, whose fault is reported once it is needed."""
     for path, older in itertools.pairwise(paths):
         try:
             read_plain(path)

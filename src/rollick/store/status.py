@@ -1,8 +1,8 @@
-"""`training_status.json`: each behavior's checkpoints and ELO, and each parameter's lesson."""
+"""`training_status.json`: ML-Agents' view of the state that Rollick keeps in its checkpoints."""
 
 import json
 import logging
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -10,53 +10,68 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from rollick.core.version import __version__
 from rollick.store.files import write
+from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
 
+State = dict[str, Any]
 
-class Entry(BaseModel):
+
+class _Entry(BaseModel):
     steps: int
-    file_path: str
     reward: float | None
     creation_time: float
-    auxillary_file_paths: list[str]  # Spelt as ML-Agents spells it.
 
 
-class Record(BaseModel, extra="allow"):
-    """What is known of one behavior, or of one environment parameter."""
+class _Record(BaseModel):
+    """What the file says of one behavior, or of one environment parameter."""
 
-    checkpoints: list[Entry] = []
-    final_checkpoint: Entry | None = None
-    best: Entry | None = None
+    checkpoints: list[_Entry] = []
+    best: _Entry | None = None
     elo: float | None = None
     lesson_num: int | None = None
 
 
-_Records = TypeAdapter(dict[str, Record])
+def write_status(folder: RunFolder, behaviors: Mapping[str, State], run: State) -> None:
+    def listed(entry: State, model: object, *others: object) -> State:
+        # The last key is spelt as ML-Agents spells it.
+        return entry | {"file_path": str(model), "auxillary_file_paths": list(map(str, others))}
+
+    status: dict[str, State] = {name: {} for name in behaviors}
+    for name, state in behaviors.items():
+        for entry in state.get("CheckpointManager", {}).get("entries", ()):
+            model, tensors = (folder.numbered(name, entry["steps"], x) for x in (".onnx", ".pt"))
+            status[name].setdefault("checkpoints", []).append(listed(entry, model, tensors))
+            status[name]["final_checkpoint"] = listed(entry, folder.model(name), tensors)
+        if best := state.get("BestModel", {}).get("best"):
+            status[name]["best"] = listed(best, folder.best_model(name))
+        if pool := state.get("OpponentPool"):
+            status[name]["elo"] = pool["rating"]
+    for name, number in run["Curriculum"]["numbers"].items():
+        status.setdefault(name, {})["lesson_num"] = number
+    versions = {"rollick_version": __version__, "torch_version": torch.__version__}
+    status["metadata"] = {"stats_format_version": "0.3.0", **versions}
+    write(folder.status, json.dumps(status, indent=4).encode())
 
 
-class Status:
-    def __init__(self, path: Path, resume: bool) -> None:
-        self._path = path
-        self._records: dict[str, Record] = {}
-        try:
-            if resume:
-                self._records = _Records.validate_json(path.read_bytes())
-        except (OSError, ValidationError):
-            logger.warning("%s cannot be read, so earlier checkpoints will all be kept.", path)
+def read_status(folder: RunFolder) -> tuple[dict[str, State], State]:
+    """Give the behaviors' states and the run's, for checkpoints that do not hold them.
 
-    @property
-    def lessons(self) -> dict[str, int]:
-        return {name: x.lesson_num for name, x in self._records.items() if x.lesson_num}
-
-    def __getitem__(self, name: str) -> Record:
-        return self._records.setdefault(name, Record())
-
-    def save(self) -> None:
-        saved: dict[str, Any] = _Records.dump_python(self._records, exclude_defaults=True)
-        saved["metadata"] = {
-            "stats_format_version": "0.3.0",
-            "rollick_version": __version__,
-            "torch_version": torch.__version__,
-        }
-        write(self._path, json.dumps(saved, indent=4).encode())
+    Those are ML-Agents' checkpoints, and those of format 1.
+    """
+    try:
+        records = TypeAdapter(dict[str, _Record]).validate_json(folder.status.read_bytes())
+    except (OSError, ValidationError):
+        logger.warning("%s cannot be read, so earlier checkpoints will all be kept.", folder.status)
+        records = {}
+    behaviors: dict[str, State] = {}
+    for name, record in records.items():
+        entries = [entry.model_dump() for entry in record.checkpoints]
+        rewards = [entry["reward"] for entry in entries[-1:] if entry["reward"] is not None]
+        behaviors[name] = {
+            "CheckpointManager": {"entries": entries},
+            "EpisodeStats": {"recent": rewards},
+            "BestModel": {"best": record.best.model_dump() if record.best else {}},
+        } | ({} if record.elo is None else {"OpponentPool": {"rating": record.elo}})
+    numbers = {name: record.lesson_num for name, record in records.items() if record.lesson_num}
+    return behaviors, {"Curriculum": {"numbers": numbers}}

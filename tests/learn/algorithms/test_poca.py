@@ -95,7 +95,7 @@ def blocks_of(game, seed, horizon, ticks):
             builder.add(decided, step.endings)
         environment.send(actions)
         if trajectories.steps:
-            yield trajectories.seal()
+            yield trajectories.take_batch()
 
 
 @given(st.integers(0, 10**6), st.integers(1, 8), st.sampled_from([0.5, 1]))

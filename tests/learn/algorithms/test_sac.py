@@ -5,7 +5,7 @@ from probes import CONTINUOUS, HYBRID, Echo
 
 from rollick.learn.algorithms.sac import entropies
 from rollick.nn.distribution import Distribution
-from rollick.store.plain import restore
+from rollick.store.serialization import decode
 
 
 def test_the_continuous_entropy_is_that_of_the_squashed_sample():
@@ -44,7 +44,7 @@ def test_the_replay_is_saved_on_request_and_read_into_a_buffer_of_another_size(c
     def rows_saved():
         return sum(
             len(piece[0])
-            for piece in restore(torch.load("results/ppo/Probe/replay.pt")["replay"])["pieces"]
+            for piece in decode(torch.load("results/ppo/Probe/replay.pt")["replay"])["pieces"]
         )
 
     def train(steps, save, size=5000, **flags):

@@ -50,8 +50,8 @@ def play(seed, horizon, abandon=0.0):
             finished.update(now[slots].tolist())
             now[slots] = -1
         if held.steps and rng.random() < 0.3:
-            batches.append(held.seal())
-    return batches + ([held.seal()] if held.steps else []), finished
+            batches.append(held.take_batch())
+    return batches + ([held.take_batch()] if held.steps else []), finished
 
 
 def seen(batch):
@@ -71,7 +71,7 @@ def test_every_step_of_an_episode_leaves_once_and_before_its_outcome(seed, horiz
 
 
 @given(seeds, horizons)
-def test_episode_sums_span_blocks_and_forget_abandoned_episodes(seed, horizon):
+def test_episode_sums_span_batches_and_forget_abandoned_episodes(seed, horizon):
     (batches, finished), sums = play(seed, horizon, abandon=0.05), EpisodeSums()
     found = [n for batch in batches for (n,) in sums.add(batch, np.ones((batch.steps, 1)))]
     assert sorted(found) == sorted(finished.values())
@@ -87,11 +87,13 @@ def check_sequences(buffer, length):
 
 
 @given(seeds, horizons, lengths)
-def test_a_growing_table_holds_each_step_and_each_observation_once(seed, horizon, length):
-    batches, buffer = play(seed, horizon)[0], SequenceBuffer(np.empty((0, 2)), 8, length)
+def test_a_growing_buffer_holds_each_step_and_each_observation_once(seed, horizon, length):
+    batches, buffer = (
+        play(seed, horizon)[0],
+        SequenceBuffer(np.empty((0, 2)), 8, length, grows=True),
+    )
     for batch in batches:
-        buffer.grow_for(batch)
-        buffer.columns[buffer.place(batch)] = seen(batch)
+        buffer.add(batch, seen(batch))
     steps = [tuple(row) for batch in batches for row in seen(batch)[batch.is_step]]
     assert check_sequences(buffer, length) == sorted(steps)
     assert len(buffer) == len({tuple(row) for batch in batches for row in seen(batch)})
@@ -105,7 +107,7 @@ def test_a_ring_keeps_its_links_as_it_wraps_and_is_restored(seed, horizon, lengt
         held = check_sequences(buffer, length)
         assert tuple(seen(batch)[-2]) in held
     assert set(buffer.draw_starts(np.random.default_rng(0), 3000)) == set(buffer.starts())
-    restored.restore(**buffer.dump())
+    restored.load_state_dict(buffer.state_dict())
     kept = check_sequences(restored, length)
     assert kept == held if new_size >= size else set(kept) <= set(held)
 

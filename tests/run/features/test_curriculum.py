@@ -1,3 +1,7 @@
+from collections import Counter
+from types import SimpleNamespace
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from arenas import dictation, success_rate
@@ -5,8 +9,9 @@ from helpers import charts, quick, read_json, run
 from scripted import Scripted
 
 from rollick.config.load import load
-from rollick.run.lessons import Lessons, Standing
-from rollick.run.scorecard import Episodes
+from rollick.run.episode_stats import Episodes
+from rollick.run.events import BatchCollected, EventBus, RunStarted
+from rollick.run.features.curriculum import Curriculum
 
 
 def curriculum(values, **criteria):
@@ -52,12 +57,18 @@ def test_a_resumed_run_has_its_lesson_or_the_last_that_is_left(require_reset):
 
 def passes(batches, standing=(0, None), **criteria):
     """Whether the first lesson has been passed after each batch of (own, group) returns."""
-    lessons = Lessons(load(curriculum([1, 2], **criteria)).environment_parameters, 0, {})
+    progress, rating = standing
+    pupil = Mock(step=100 * progress, rating=rating, settings=Mock(max_steps=100))
+    parts = {"events": EventBus(), "collector": Mock(decisions=Counter())}
+    settings = load(curriculum([1, 2], **criteria))
+    lessons = Curriculum(SimpleNamespace(settings=settings, behaviors={"Pupil": pupil}, **parts))
+    parts["events"].publish(RunStarted())
     found = []
     for batch in batches:
         own, group = np.reshape(batch, (-1, 2)).T
-        lessons.advance("Pupil", Episodes(own, group, *[None] * 3), Standing(*standing))
-        found.append(lessons.numbers["digits"])
+        episodes = Episodes(own, group, *[None] * (len(Episodes._fields) - 2))
+        parts["events"].publish(BatchCollected("Pupil", len(batch), episodes))
+        found.append(lessons.state_dict()["numbers"]["digits"])
     return found
 
 

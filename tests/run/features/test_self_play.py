@@ -8,11 +8,12 @@ from helpers import charts, quick, read_json, run
 from scripted import Scripted
 
 from rollick.run.opponents import rating_change
+from rollick.store.checkpoint import read_checkpoint
 
 SELF_PLAY = {"save_steps": 1000, "team_change": 3000, "swap_steps": 300, "window": 4}
 
 
-def league(trainer="ppo", **changes):
+def self_play(trainer="ppo", **changes):
     base = "sac" if trainer == "sac" else "ppo"
     return quick(
         base, {"trainer_type": trainer, "self_play": SELF_PLAY, "summary_freq": 2000}, changes
@@ -20,7 +21,7 @@ def league(trainer="ppo", **changes):
 
 
 def untrained(game):
-    run(Scripted(game), league(max_steps=1), run_id="early")
+    run(Scripted(game), self_play(max_steps=1), run_id="early")
 
 
 def test_ratings():
@@ -33,7 +34,7 @@ def test_a_symmetric_game_in_turns(trainer, caplog):
     caplog.set_level("INFO")
     untrained(nim)
     environment = Scripted(nim)
-    run(environment, league(trainer, max_steps=14000))
+    run(environment, self_play(trainer, max_steps=14000))
     assert win_rate(nim, 0, "results/ppo/Nim.onnx", "results/early/Nim.onnx") > 0.8
     assert environment.resets == 1 + 14000 // 3200
     points = charts("results/ppo/Nim")
@@ -49,7 +50,7 @@ def test_a_symmetric_game_in_turns(trainer, caplog):
 
 def test_an_asymmetric_game():
     untrained(chase)
-    assert run(Scripted(chase), league(max_steps=12000)).completed
+    assert run(Scripted(chase), self_play(max_steps=12000)).completed
     for team, (own, other) in enumerate([("Hunter", "Hare"), ("Hare", "Hunter")]):
         assert win_rate(chase, team, f"results/ppo/{own}.onnx", f"results/early/{other}.onnx") > 0.8
     assert win_rate(chase, 0, "results/early/Hunter.onnx", "results/early/Hare.onnx") < 0.5
@@ -57,20 +58,21 @@ def test_an_asymmetric_game():
 
 def test_a_resumed_run_has_the_pool_the_rating_and_the_turn():
     def saved():
-        return torch.load("results/ppo/Nim/checkpoint.pt")["values"]
+        values = read_checkpoint(Path("results/ppo/Nim/checkpoint.pt")).values
+        return {"pool": values["behavior"]["OpponentPool"], "turn": values["run"]["SelfPlay"]}
 
-    run(Scripted(nim), league(max_steps=5800))
+    run(Scripted(nim), self_play(max_steps=5800))
     before = saved()
-    assert (len(before["pool"]["snapshots"]), before["run"]["league"]["learning"]) == (5, 1)
+    assert (len(before["pool"]["snapshots"]), before["turn"]["learning"]) == (5, 1)
     assert (
         read_json("results/ppo/run_logs/training_status.json")["Nim"]["elo"]
         == before["pool"]["rating"]
         != 1200
     )
     Path("results/ppo/run_logs/training_status.json").unlink()
-    run(Scripted(nim), league(max_steps=5800), resume=True)
+    run(Scripted(nim), self_play(max_steps=5800), resume=True)
     torch.testing.assert_close(saved()["pool"], before["pool"], atol=0, rtol=0)
-    assert saved()["run"]["league"] == before["run"]["league"]
+    assert saved()["turn"] == before["turn"]
 
 
 def test_a_team_that_comes_late_is_an_opponent(caplog):
@@ -83,14 +85,14 @@ def test_a_team_that_comes_late_is_an_opponent(caplog):
         yield [Report(alone, [0] * 16)]
         return [Report(alone, [0] * 16, done=True)], None
 
-    run(Scripted(late), league(max_steps=4000))
+    run(Scripted(late), self_play(max_steps=4000))
     assert "Self-play/ELO" in charts("results/ppo/Nim")
     assert "WARNING" not in caplog.text
 
 
 def test_one_team_is_named_as_the_cause(caplog):
     environment = Scripted(lock)
-    assert run(environment, league(max_steps=4000)).completed
+    assert run(environment, self_play(max_steps=4000)).completed
     assert caplog.text.count("all its agents are of one team") == environment.resets == 1
 
 
@@ -99,5 +101,5 @@ def test_rewards_that_never_show_a_loss_are_doubted(caplog):
         reports, winner = yield from nim(rng, parameter)
         return [report._replace(reward=report.reward + 2) for report in reports], winner
 
-    run(Scripted(generous), league(max_steps=3000))
+    run(Scripted(generous), self_play(max_steps=3000))
     assert re.search(r"\d+ wins, 0 draws, 0 losses.*ELO means nothing", caplog.text)

@@ -1,33 +1,30 @@
-from contextlib import closing
-
-import chores
 import psutil
 import pytest
 import torch
 from helpers import quick, run, weights
 from probes import HYBRID, Echo, Remember
 
-from rollick.core.errors import TrainingError
-from rollick.run.collect.collector import LocalCollector
-from rollick.run.workshop import ProcessWorkshop
+from rollick.run.collect.local import LocalCollector
+from rollick.run.remote.client import learner_processes
 
 
 @pytest.fixture
-def workshop():
-    with closing(ProcessWorkshop()) as opened:
+def client():
+    before = psutil.Process().children()
+    with learner_processes() as opened:
         yield opened
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= set(before)
 
 
 @pytest.mark.parametrize("trainer", ["ppo", "sac"])
-def test_a_process_gives_the_weights_that_taking_turns_gives(trainer, workshop):
+def test_a_process_gives_the_weights_that_taking_turns_gives(trainer, client):
     settings = quick(
         trainer,
         network_settings={"memory": {"sequence_length": 2}, "normalize": True},
         max_steps=1500,
     )
     run(Remember.environment(HYBRID), settings, run_id="here")
-    run(Remember.environment(HYBRID), settings, run_id="there", workshop=workshop)
+    run(Remember.environment(HYBRID), settings, run_id="there", learner_client=client)
     torch.testing.assert_close(weights("here"), weights("there"), atol=0, rtol=0)
 
 
@@ -43,13 +40,3 @@ def test_an_updates_weights_reach_the_game_in_stages(no_overlap, arrivals, monke
     monkeypatch.setattr(LocalCollector, "set_weights", spy)
     run(Echo.environment(), quick(max_steps=540), no_overlap=no_overlap)
     assert list(seen.values()) == [0, *arrivals]
-
-
-def test_a_failure_comes_with_its_traceback_and_warnings_come_through(workshop, caplog):
-    workshop.submit(chores.chatter).wait()
-    assert caplog.messages == ["take care"]
-    with pytest.raises(ZeroDivisionError) as failure:
-        workshop.submit(chores.divide, 0).wait()
-    assert "in divide" in failure.value.__notes__[0]
-    with pytest.raises(TrainingError, match="ended with code 7"):
-        workshop.submit(chores.vanish).wait()

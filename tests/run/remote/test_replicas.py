@@ -1,6 +1,3 @@
-from contextlib import closing
-
-import psutil
 import pytest
 import torch
 from arenas import chase, sacrifice
@@ -9,7 +6,7 @@ from probes import HYBRID, Remember
 from scripted import Scripted
 
 from rollick.core.errors import TrainingError
-from rollick.run.workshop import ProcessWorkshop
+from rollick.run.remote.client import learner_processes
 
 MEMORY = {"memory": {"sequence_length": 2, "memory_size": 8}, "normalize": True}
 UNEVEN = {"hyperparameters": {"batch_size": 50, "learning_rate": 3e-4}, "max_steps": 300}
@@ -18,8 +15,8 @@ UNEVEN = {"hyperparameters": {"batch_size": 50, "learning_rate": 3e-4}, "max_ste
 
 @pytest.fixture(scope="module")
 def pair():
-    with closing(ProcessWorkshop(2)) as workshop:
-        yield workshop
+    with learner_processes(2) as client:
+        yield client
 
 
 @pytest.mark.parametrize(
@@ -39,16 +36,15 @@ def test_two_learners_make_the_update_that_one_makes(game, settings, pair, tmp_p
         results = run(environment, settings | {"network_settings": MEMORY}, **flags, **more)
         return next(iter(results.behaviors.values()))
 
-    one, two = train("one"), train("two", workshop=pair, learners=2)
+    one, two = train("one"), train("two", learner_client=pair, learners=2)
     assert one.gradient_steps == two.gradient_steps > 10
     assert (one.batch_size, two.batch_size) == (50, 24)
     torch.testing.assert_close(weights("one"), weights("two"), atol=1e-5, rtol=0)
 
 
 def test_updates_that_overlap_keep_their_order_and_a_lost_learner_ends_the_run(pair, tmp_path):
-    flags = {"workshop": pair, "learners": 2, "results_dir": tmp_path}
+    flags = {"learner_client": pair, "learners": 2, "results_dir": tmp_path}
     assert run(Scripted(chase), quick(max_steps=2000), **flags).completed
-    (second,) = (x for x in psutil.Process().children() if x.cmdline()[-2:] == ["1", "2"])
-    second.kill()
+    pair._processes[1].kill()
     with pytest.raises(TrainingError, match="ended with code"):
         run(Scripted(chase), quick(), run_id="again", **flags)

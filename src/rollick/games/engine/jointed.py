@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rollick.core.extras import require
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Ints
 from rollick.games.engine import colours
 from rollick.games.engine.render import PROP
@@ -53,10 +54,10 @@ class Drive(NamedTuple):
     most: float
 
 
-class Figure:
+class Figure(Stateful):
     """The same body in every area. Its arrays are (areas, parts, ...), in world space."""
 
-    kept = ("angles", "speeds", "position", "rotation", "velocity", "spin", "grounded")
+    state_attributes = ("angles", "speeds", "position", "rotation", "velocity", "spin", "grounded")
 
     def __init__(
         self, areas: int, parts: Sequence[Part], tick: float, drive: Drive | None, walls: float = 0

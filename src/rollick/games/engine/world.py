@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Flags, Ints
 from rollick.games.engine import colours, physics, queries
 from rollick.games.engine.render import PROP
@@ -42,7 +43,7 @@ class Shape(NamedTuple):
     solid: bool = True
 
 
-class World:
+class World(Stateful):
     """Its arrays are (areas, bodies, ...), and may be written to. Turn a body with `place`.
 
     Attributes:
@@ -50,7 +51,7 @@ class World:
         turn: Degrees to the right, at each tick.
     """
 
-    kept = ("_bytes", "gravity")
+    state_attributes = ("_bytes", "gravity")
 
     def __init__(self, areas: int, shapes: Sequence[Shape], tags: Iterable[str] = ()) -> None:
         """`tags` are those that no body has at first."""

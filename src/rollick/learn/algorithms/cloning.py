@@ -1,4 +1,4 @@
-"""Behavioral cloning: the policy is taught the actions of a recording."""
+"""Behavioral cloning (Pomerleau, 1991), as a part of any learner that has recordings."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,16 +12,15 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.core.steps import Array, Ints
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.data.batches import Rows
-from rollick.learn.data.demonstrations import demonstrations
-from rollick.learn.data.tree import as_tensors, take
+from rollick.learn.data.buffers import SequenceBuffer
+from rollick.learn.data.demonstrations import demonstrations, shuffled_batches
+from rollick.learn.data.tree import take
 from rollick.learn.learner import FINAL_LEARNING_RATE, LearnerContext, scheduled
 from rollick.nn.distribution import Distribution
-from rollick.nn.heads import ClippedGaussian
 from rollick.nn.policy import Policy
 
 TAG = "Losses/Pretraining Loss"
 DEFAULT_EPOCHS = 3
-_SAMPLE_STEPS, _LEAST_DEVIATION = 2048, 0.01
 
 
 def cloning_errors(policy: Policy, rows: Rows[Tensor], noise: Tensor) -> Tensor:
@@ -29,7 +28,7 @@ def cloning_errors(policy: Policy, rows: Rows[Tensor], noise: Tensor) -> Tensor:
 
     Both are means, over continuous actions and over branches. Memory starts at zero.
     """
-    distribution, parts = _distribution(policy, rows), []
+    distribution, parts = distribution_for(policy, rows), []
     if policy.continuous:
         sampled = policy.continuous.scale(distribution.sample_continuous(noise))
         parts.append((sampled - rows.action.continuous).square().mean(1))
@@ -38,7 +37,7 @@ def cloning_errors(policy: Policy, rows: Rows[Tensor], noise: Tensor) -> Tensor:
     return torch.stack(parts).sum(0)
 
 
-def _distribution(policy: Policy, rows: Rows[Tensor]) -> Distribution:
+def distribution_for(policy: Policy, rows: Rows[Tensor]) -> Distribution:
     memory = rows.memory[:: policy.design.network.sequence_length]
     return policy.forward(rows.observations, rows.allowed, memory)[0]
 
@@ -47,7 +46,7 @@ class Cloning:
     def __init__(self, policy: Policy, settings: BehaviorSettings, context: LearnerContext) -> None:
         assert settings.behavioral_cloning
         self._policy, self._settings, self._rng = policy, settings.behavioral_cloning, context.rng
-        self._device, self._length = context.device, settings.network_settings.sequence_length
+        self._length = settings.network_settings.sequence_length
         recordings = context.recordings(self._settings.demo_path)
         self.buffer = demonstrations(recordings, policy.design, self._length)
         self.optimizer = Optimizer("cloning", self._loss, nn.ModuleDict({"policy": policy}))
@@ -69,55 +68,21 @@ class Cloning:
         rate = scheduled(
             self._rate, FINAL_LEARNING_RATE, "linear", step / s.steps if s.steps else 0
         )
-        epochs = [self.epoch(self.buffer.starts()) for _ in range(s.num_epoch or DEFAULT_EPOCHS)]
-        limit = (
-            max(1, s.samples_per_update // (epochs[0].shape[1] * self._length))
-            if s.samples_per_update
-            else None
-        )
-        return [partial(self.step, rate, starts) for epoch in epochs for starts in epoch[:limit]]
+        starts, size = self.buffer.starts(), self._batch_size // self._length
+        epochs = [
+            shuffled_batches(starts, size, self._rng) for _ in range(s.num_epoch or DEFAULT_EPOCHS)
+        ]
+        limit = max(1, s.samples_per_update // (epochs[0].shape[1] * self._length))
+        batches = [
+            x for epoch in epochs for x in (epoch[:limit] if s.samples_per_update else epoch)
+        ]
+        return [partial(self.step, rate, self.buffer, starts) for starts in batches]
 
-    def epoch(self, starts: Ints) -> Ints:
-        """(batches, sequences) of these, shuffled."""
-        size = min(max(1, self._batch_size // self._length), len(starts))
-        return self._rng.permutation(starts)[: len(starts) // size * size].reshape(-1, size)
-
-    def step(self, rate: float, starts: Ints) -> None:
-        now, _, real = self.buffer.span(starts)
-        rows: Rows[Array] = take(self.buffer.columns, now)
+    def step(self, rate: float, buffer: SequenceBuffer[Rows[Array]], starts: Ints) -> None:
+        now, _, real = buffer.span(starts)
+        rows = take(buffer.columns, now)
         noise = self._rng.standard_normal(rows.action.continuous.shape, np.float32)
         self.optimizer.step(rate, real, rows, noise)
-
-    @torch.no_grad()
-    def errors(self, starts: Ints) -> Array:
-        """(steps,) of the likeliest actions, in a sample of these sequences."""
-        if not len(starts):
-            return np.empty(0)
-        rows, real = self._sample(starts)
-        errors = cloning_errors(self._policy, rows, torch.zeros_like(rows.action.continuous))
-        return errors[real].numpy(force=True)
-
-    def fit_normalizer(self) -> None:
-        """For a policy that sees no game."""
-        steps = self.buffer.span(self.buffer.starts())
-        seen, rows = as_tensors(
-            (self.buffer.columns.observations, steps.now[steps.real]), self._device
-        )
-        self._policy.normalizer.update(seen, rows)
-
-    @torch.no_grad()
-    def fit_deviation(self, starts: Ints) -> None:
-        """Make the policy's noise as large as its errors. Descent would take far longer."""
-        if isinstance(head := self._policy.continuous, ClippedGaussian):
-            rows, real = self._sample(starts)
-            misses = head.scale(_distribution(self._policy, rows).mean) - rows.action.continuous
-            deviation = misses[real].square().mean(0).sqrt().clamp(min=_LEAST_DEVIATION)
-            head.log_deviation.copy_((head.LIMIT * deviation).log())
-
-    def _sample(self, starts: Ints) -> tuple[Rows[Tensor], Tensor]:
-        now, _, real = self.buffer.span(starts[:: -(-len(starts) * self._length // _SAMPLE_STEPS)])
-        rows, flags = as_tensors((take(self.buffer.columns, now), real), self._device)
-        return rows, flags
 
     def _loss(self, shares: Tensor, rows: Rows[Tensor], noise: Tensor) -> Loss:
         error = mean(cloning_errors(self._policy, rows, noise), shares)

@@ -1,4 +1,7 @@
-"""MA-POCA: PPO with a critic that judges each agent's part in what its group achieves."""
+"""MA-POCA (Cohen et al., 2022): PPO with a critic that credits each agent for its group's success.
+
+Unlike the paper, it lets a group's agents decide at different times: see `group_steps.py`.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -7,13 +10,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rollick.config.behavior import BehaviorSettings
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Ints
-from rollick.learn.algorithms.values import Experience, PolicyFeatures, ValueEstimates
+from rollick.learn.algorithms.ppo import PPO
+from rollick.learn.algorithms.values import (
+    Experience,
+    PolicyFeatures,
+    ValueEstimates,
+    ValueEstimator,
+)
 from rollick.learn.compute.optimizer import Loss, mean
 from rollick.learn.data.batches import Rows, TrajectoryBatch
 from rollick.learn.data.group_steps import NOBODY, GroupSteps, find_group_steps, pooled
 from rollick.learn.data.recurrent import RecurrentStates, chunks
 from rollick.learn.data.tree import as_tensors, extended, row_size, take
+from rollick.learn.learner import Pacing
 from rollick.nn.distribution import Action, encode_action
 from rollick.nn.group_critic import GroupCritic
 from rollick.nn.policy import Policy
@@ -53,10 +65,19 @@ def clipped_error(estimates: Tensor, old: Tensor, returns: Tensor, epsilon: Tens
     return torch.maximum((returns - estimates).square(), (returns - near).square())
 
 
-class GroupValueEstimator:
+class POCA(PPO):
+    @classmethod
+    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
+        return super().choose_pacing(settings)._replace(in_groups=True)
+
+    def _build_estimator(self) -> ValueEstimator:
+        return GroupValueEstimator(self.policy, self._signals.names)
+
+
+class GroupValueEstimator(Stateful):
     """MA-POCA's critic. It credits an agent with its group's future, even after it has left."""
 
-    kept = ("_recurrent_states", "_group_step_at", "_members")
+    state_attributes = ("_recurrent_states", "_group_step_at", "_members")
 
     def __init__(self, policy: Policy, streams: Sequence[str]) -> None:
         design, self._policy = policy.design, policy

@@ -1,4 +1,9 @@
-"""Proximal policy optimisation, in the form that ML-Agents' configurations are tuned for."""
+"""Proximal policy optimisation (Schulman et al., 2017), with GAE (Schulman et al., 2016).
+
+It departs from the paper as ML-Agents does, whose configurations are tuned for that: each column
+of an action is clipped by itself, and each reward signal has a value head of its own. Steps that
+were played with older weights are handled by decoupled PPO (Hilton et al., 2022).
+"""
 
 import logging
 from collections.abc import Iterator
@@ -10,10 +15,10 @@ from torch import Tensor, nn
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.hyperparameters import OnPolicySettings, PPOSettings
+from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Ints
 from rollick.learn.algorithms.cloning import Cloning
-from rollick.learn.algorithms.poca import GroupValueEstimator
 from rollick.learn.algorithms.values import (
     AgentValueEstimator,
     Experience,
@@ -27,14 +32,14 @@ from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.recurrent import chunks
 from rollick.learn.data.returns import lambda_returns
 from rollick.learn.data.tree import as_tensors, put, row_size, take
-from rollick.learn.learner import FINAL_LEARNING_RATE, LearnerContext, scheduled
+from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, LearnerContext, Pacing, scheduled
 from rollick.learn.rewards.signals import RewardSignals
-from rollick.nn.policy import Policy
 
 logger = logging.getLogger(__name__)
 
 FINAL_EPSILON, FINAL_BETA = 0.1, 1e-5
 MAX_IMPORTANCE = 4
+LAG = 0.875
 
 
 def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
@@ -44,28 +49,17 @@ def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
     return -torch.where(free <= clipped, free, clipped)  # Far cheaper backwards than `minimum`.
 
 
-class PPO:
-    """With a `GroupValueEstimator` for its critic, this is MA-POCA."""
+class PPO(Learner):
+    state_attributes = ("_rng", "_buffer", "_estimator", "_signals", "steps_unused")
 
-    lag, replay = 0.875, None
-    kept = ("_rng", "_buffer", "_estimator", "_signals", "steps_unused")
-
-    def __init__(self, policy: Policy, settings: BehaviorSettings, context: LearnerContext) -> None:
+    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
+        super().__init__(spec, settings, context)
         assert isinstance(settings.hyperparameters, OnPolicySettings)
-        self.policy, self.horizon = policy, settings.time_horizon
         self._settings, self._max_steps = settings.hyperparameters, settings.max_steps
-        self._context, self._length = context, settings.network_settings.sequence_length
-        self._rng, self._signals = (
-            context.rng,
-            RewardSignals(policy, settings.reward_signals, context),
-        )
-        self._estimator: ValueEstimator
-        if isinstance(self._settings, PPOSettings):
-            self._estimator = AgentValueEstimator(
-                policy, self._signals, self._settings.shared_critic
-            )
-        else:
-            self._estimator = GroupValueEstimator(policy, self._signals.names)
+        policy, self._rng = self.policy, context.rng
+        self._length = settings.network_settings.sequence_length
+        self._signals = RewardSignals(policy, settings.reward_signals, context)
+        self._estimator = self._build_estimator()
         networks = nn.ModuleDict({"policy": policy, "critic": self._estimator.network})
         self.optimizer = Optimizer("main", self._loss, networks.to(context.device))
         self._cloning = Cloning.beside(policy, settings, context)
@@ -76,22 +70,25 @@ class PPO:
         notes = (no_floats(), per_stream, per_stream, no_floats(self._estimator.memory_size))
         rows = no_rows(policy.design)
         columns = Experience(rows, *notes, rows.log_probs)
-        self._buffer = SequenceBuffer(columns, self._settings.buffer_size, self._length)
-        self.steps_unused = 0  # With the padding of their sequences.
+        self._buffer = SequenceBuffer(columns, self._settings.buffer_size, self._length, grows=True)
         if self._settings.batch_size > self._settings.buffer_size:
             logger.warning("`batch_size` is above `buffer_size`, so an epoch is one batch.")
 
+    @classmethod
+    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
+        return Pacing(settings.time_horizon, LAG)
+
     @property
     def steps_wanted(self) -> int:
-        return max(0, self._settings.buffer_size + 1 - self.steps_unused)
+        return max(0, self._settings.buffer_size + 1 - int(self.steps_unused))
 
     @torch.no_grad()
-    def take(self, batch: TrajectoryBatch) -> list[Statistic]:
-        self._buffer.grow_for(batch)
+    def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
         places = self._buffer.place(batch)
+        # As in ML-Agents, the padding of a sequence counts towards `buffer_size`.
         self.steps_unused += len(batch.sequences(self._length).starts) * self._length
 
-        rows, is_step = as_tensors((batch.rows, batch.is_step), self._context.device)
+        rows, is_step = as_tensors((batch.rows, batch.is_step), self.context.device)
         self.policy.normalizer.update(rows.observations, is_step)
         rows, values, baselines, memory, metrics = self._estimator.estimate(batch, rows, places)
         rewards = self._signals.on_arrival(rows, is_step)
@@ -108,21 +105,25 @@ class PPO:
         self._buffer.clear()
         self.steps_unused = 0
 
+    def _build_estimator(self) -> ValueEstimator:
+        assert isinstance(self._settings, PPOSettings)
+        return AgentValueEstimator(self.policy, self._signals, self._settings.shared_critic)
+
     def _learn(self, step: int) -> Iterator[float]:
         rate, epsilon, beta = self._schedule(step / self._max_steps)
         starts, columns = self._buffer.starts(), self._buffer.columns
         everything = self._buffer.span(starts)
         _standardize(columns.advantage, everything.now[everything.real])
 
-        if self._context.lags:
+        if self.context.lags:
             self._recentre(starts)
 
         size = min(max(1, self._settings.batch_size // self._length), len(starts))
         used = len(starts) // size * size
         epochs = [self._shuffled(starts)[:used] for _ in range(self._settings.num_epoch)]
         batches = self._buffer.span(np.reshape(epochs, (-1, size)))
-        own = self._context.replicas.part(size, self._length)
-        cache = DeviceCache(take(columns, slice(len(self._buffer))), self._context.device)
+        own = self.context.replicas.part(size, self._length)
+        cache = DeviceCache(take(columns, slice(len(self._buffer))), self.context.device)
         group_inputs = self._estimator.group_inputs(cache.columns.rows, batches.now[:, own])
         clonings = self._cloning.plan(step) if self._cloning else []
         total = len(batches.now) + len(clonings)
@@ -163,7 +164,7 @@ class PPO:
         columns = self._buffer.columns
         for part in chunks(len(starts), self._length * row_size(columns.rows)):
             now, _, real = self._buffer.span(starts[part])
-            rows = as_tensors(take(columns.rows, now), self._context.device)
+            rows = as_tensors(take(columns.rows, now), self.context.device)
             distribution, _ = self.policy(
                 rows.observations, rows.allowed, rows.memory[:: self._length]
             )

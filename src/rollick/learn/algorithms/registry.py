@@ -1,31 +1,44 @@
-"""The learner and the policy that a `trainer_type` stands for."""
+"""The learner that a `trainer_type` stands for."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from rollick.config.behavior import BehaviorSettings
-from rollick.core.errors import ConfigError
 from rollick.core.plugins import TRAINER, load_plugin
 from rollick.core.specs import BehaviorSpec
+from rollick.core.statistics import Statistic
+from rollick.learn.algorithms.bc import BC
+from rollick.learn.algorithms.poca import POCA
 from rollick.learn.algorithms.ppo import PPO
 from rollick.learn.algorithms.sac import SAC
-from rollick.learn.learner import Learner, LearnerContext
-from rollick.nn.heads import ClippedGaussian, TanhGaussian
+from rollick.learn.learner import Learner, Pacing, TrajectoryBatch
 from rollick.nn.policy import Policy, PolicyDesign
 
-_LEARNERS: dict[str, Callable[[Policy, BehaviorSettings, LearnerContext], Learner]] = {
-    "ppo": PPO,
-    "poca": PPO,
-    "sac": SAC,
-}
+_LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "poca": POCA, "sac": SAC, "bc": BC}
+
+
+def learner_class(settings: BehaviorSettings) -> type[Learner]:
+    return _LEARNERS.get(settings.trainer_type) or load_plugin(TRAINER, settings.trainer_type)
 
 
 def build_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> Policy:
-    gaussian = TanhGaussian if settings.trainer_type == "sac" else ClippedGaussian
-    return Policy(PolicyDesign(spec, settings.network_settings, gaussian))
+    return Policy(learner_class(settings).policy_design(spec, settings))
 
 
-def build_learner(policy: Policy, settings: BehaviorSettings, context: LearnerContext) -> Learner:
-    if settings.trainer_type == "bc":
-        raise ConfigError("`trainer_type: bc` plays no game. Give it a configuration of its own.")
-    build = _LEARNERS.get(settings.trainer_type) or load_plugin(TRAINER, settings.trainer_type)
-    return build(policy, settings, context)
+class Frozen(Learner):
+    """The policy of any `trainer_type` alone, for `--inference`. It never learns."""
+
+    steps_wanted = 1
+
+    @classmethod
+    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
+        return learner_class(settings).policy_design(spec, settings)
+
+    @classmethod
+    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
+        return learner_class(settings).choose_pacing(settings)
+
+    def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
+        return []
+
+    def update(self, step: int) -> Iterator[float]:
+        return iter(())

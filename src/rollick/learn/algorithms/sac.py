@@ -1,4 +1,8 @@
-"""Soft actor-critic with a value network and its target, as ML-Agents has it."""
+"""Soft actor-critic (Haarnoja et al., 2018), with a value network and its target.
+
+As in ML-Agents, it adds the learned temperature of the later paper (Haarnoja et al., 2019), and
+discrete branches by an expectation over their choices (Christodoulou, 2019).
+"""
 
 import copy
 import itertools
@@ -15,7 +19,7 @@ from torch.nn import functional
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.hyperparameters import SACSettings
-from rollick.core.specs import ActionSpec
+from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Flags
 from rollick.learn.algorithms.cloning import Cloning
@@ -24,14 +28,15 @@ from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_floats, no_rows
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.recurrent import RecurrentStates, in_chunks
-from rollick.learn.data.tree import as_tensors, put, take
-from rollick.learn.learner import FINAL_LEARNING_RATE, LearnerContext, scheduled
+from rollick.learn.data.tree import as_tensors, take
+from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, LearnerContext, Pacing, scheduled
 from rollick.learn.rewards.signals import RewardSignals
 from rollick.nn.backbone import Backbone
 from rollick.nn.critic import Critic
 from rollick.nn.distribution import Distribution
+from rollick.nn.heads import TanhGaussian
 from rollick.nn.observation_encoder import Encodings
-from rollick.nn.policy import Policy
+from rollick.nn.policy import PolicyDesign
 
 T = TypeVar("T")
 MIN_BURST_STEPS = 64
@@ -81,16 +86,14 @@ def entropies(distribution: Distribution, sampled: Tensor, noise: Tensor) -> Ten
     return torch.stack([continuous, *distribution.branch_entropies()], 1)
 
 
-class SAC:
-    lag = 1.0
-
-    def __init__(self, policy: Policy, settings: BehaviorSettings, context: LearnerContext) -> None:
+class SAC(Learner):
+    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
+        super().__init__(spec, settings, context)
         assert isinstance(settings.hyperparameters, SACSettings)
-        self.policy, spec, network = policy, policy.design.spec, settings.network_settings
+        policy, network = self.policy, settings.network_settings
         self._settings, self._max_steps = settings.hyperparameters, settings.max_steps
         self._rng, self._device = context.rng, context.device
         self._actions, self._length = spec.actions, network.sequence_length
-        self.horizon = min(settings.time_horizon, self._length * -(-DELIVERY_STEPS // self._length))
         sequences = self._settings.batch_size // self._length
         self._own_part = context.replicas.part(sequences, self._length)
         self._signals = RewardSignals(policy, settings.reward_signals, context)
@@ -121,11 +124,23 @@ class SAC:
             columns, max(capacity, 2 * self._settings.batch_size), self._length
         )
         self.replay = self._buffer if self._settings.save_replay_buffer else None
-        self.steps_unused: float = -self._settings.buffer_init_steps
+        self.steps_unused = -self._settings.buffer_init_steps
         self._steps_unused_by_signals = 0.0
+
+    @classmethod
+    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
+        return PolicyDesign(spec, settings.network_settings, TanhGaussian)
+
+    @classmethod
+    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
+        length = settings.network_settings.sequence_length
+        return Pacing(min(settings.time_horizon, length * -(-DELIVERY_STEPS // length)), lag=1)
+
+    @property
+    def state_attributes(self) -> list[str]:
         # Without its replay, a resumed run has to gather `buffer_init_steps` again.
         owed = ["steps_unused", "_steps_unused_by_signals"] * self._settings.save_replay_buffer
-        self.kept = ("_rng", "_recurrent", "_signals", *owed)
+        return ["_rng", "_recurrent", "_signals", *owed]
 
     @property
     def steps_wanted(self) -> int:
@@ -134,12 +149,11 @@ class SAC:
         return max(0, missing, math.ceil(burst - self.steps_unused))
 
     @torch.no_grad()
-    def take(self, batch: TrajectoryBatch) -> list[Statistic]:
+    def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
         rows, is_step = as_tensors((batch.rows, batch.is_step), self._device)
         self.policy.normalizer.update(rows.observations, is_step)
         features, memory = self._recurrent(in_chunks(self._encode, rows.observations), batch)
-        places = self._buffer.place(batch)
-        put(self._buffer.columns, places, (batch.rows, memory.numpy(force=True)))
+        places = self._buffer.add(batch, (batch.rows, memory.numpy(force=True)))
         self._cache.refresh(places)
         self.steps_unused += batch.steps
         rewards, values = self._signals.on_arrival(rows, is_step), self.value.heads(features)

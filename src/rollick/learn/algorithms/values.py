@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from torch import Tensor, nn
 
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Ints
 from rollick.learn.compute.optimizer import Loss, mean
 from rollick.learn.data.batches import Rows, TrajectoryBatch
@@ -94,10 +95,10 @@ class ValueEstimator(Protocol):
     ) -> Loss: ...
 
 
-class AgentValueEstimator:
+class AgentValueEstimator(Stateful):
     """With `shared`, its heads sit on the policy's backbone."""
 
-    kept = ("_recurrent",)
+    state_attributes = ("_recurrent",)
 
     def __init__(self, policy: Policy, streams: RewardSignals, shared: bool) -> None:
         design, self._policy, self._shared = policy.design, policy, shared

@@ -87,8 +87,8 @@ class Optimizer:
                 statistics.append(Statistic(SKIPPED, np.count_nonzero(failed), Aggregation.SUM))
         return statistics
 
-    def state(self) -> dict[str, Tensor]:
-        """Its networks' and its own, by name. Writing to these tensors restores it."""
+    def state_dict(self) -> dict[str, Tensor]:
+        """Give its networks' tensors and its own, by name. Writing to them restores it."""
         kinds = {"average": self._averages, "square": self._squares, "count": self._counts}
         return self._networks.state_dict() | {
             f"adam.{self._name}.{name}.{kind}": tensor
@@ -109,7 +109,7 @@ class Optimizer:
 @contextmanager
 def undone_on_failure(optimizers: Sequence[Optimizer]) -> Iterator[None]:
     """If any step within is not finite, none of them counts."""
-    live = [tensor for optimizer in optimizers for tensor in optimizer.state().values()]
+    live = [tensor for optimizer in optimizers for tensor in optimizer.state_dict().values()]
     before = [tensor.clone() for tensor in live]
     yield
     if any(optimizer.has_failed for optimizer in optimizers):

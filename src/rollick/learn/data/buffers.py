@@ -1,13 +1,15 @@
 """The rows that a learner keeps: PPO's buffer, and SAC's replay."""
 
+from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import psutil
 
 from rollick.core.errors import ConfigError
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Flags, Ints
-from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.batches import Rows, TrajectoryBatch, ramps
 from rollick.learn.data.tree import extended, leaves, put, take
 
 Columns = TypeVar("Columns")
@@ -34,19 +36,18 @@ class _Links(NamedTuple):
     hop: Ints
 
 
-class SequenceBuffer(Generic[Columns]):
-    """A ring, in which new rows replace the oldest. Each observation is stored once.
+class SequenceBuffer(Stateful, Generic[Columns]):
+    """A ring in which new rows replace the oldest, unless it `grows`. It stores each row once.
 
     A trajectory that continues another shares its first row with that one's last. Its other rows
     are consecutive.
     """
 
-    kept = ("columns", "_links", "_capacity", "_written", "_last_of_slot")
-
-    def __init__(self, columns: Columns, capacity: int, sequence_length: int) -> None:
+    def __init__(
+        self, columns: Columns, capacity: int, sequence_length: int, grows: bool = False
+    ) -> None:
         _check_fits(columns, capacity)
-        self._sequence_length = sequence_length
-        self._capacity = capacity
+        self._capacity, self._sequence_length, self._grows = capacity, sequence_length, grows
         links = _Links(np.empty(0, np.int32), np.empty(0, np.int64))
         self.columns, self._links = extended((columns, links), capacity)
         self.clear()
@@ -58,18 +59,18 @@ class SequenceBuffer(Generic[Columns]):
         self._written = 0
         self._last_of_slot: dict[int, int] = {}
 
-    def grow_for(self, batch: TrajectoryBatch) -> None:
-        """Make sure that adding this batch replaces nothing. The ring must not have wrapped."""
-        if (needed := self._written + len(batch.is_step)) > self._capacity:
-            self._capacity = needed * 5 // 4
-            held = take((self.columns, self._links), slice(self._written))
-            self.columns, self._links = extended(held, self._capacity)
+    def add(self, batch: TrajectoryBatch, rows: Any) -> Ints:
+        """Store these values for the batch's rows, and give their places (rows,)."""
+        places = self.place(batch)
+        put(self.columns, places, rows)
+        return places
 
     def place(self, batch: TrajectoryBatch) -> Ints:
-        """(rows,) where to `put` the batch's rows, whose links are made now.
+        """Make room for a batch, and give the places (rows,) at which to `put` its rows.
 
         A shared row is put twice. The later one, which is a step, stays.
         """
+        self._make_room(len(batch.is_step))
         serials, sequences = self._number(batch), batch.sequences(self._sequence_length)
         lengths = np.zeros_like(serials)
         lengths[sequences.starts] = sequences.lengths
@@ -99,32 +100,46 @@ class SequenceBuffer(Generic[Columns]):
         now, then = (places.reshape(flat) % self._capacity for places in (now, then))
         return Span(now, then, (times < length).reshape(flat))
 
-    def dump(self) -> dict[str, Any]:
-        """With views of all columns, in two pieces, oldest first."""
+    def as_batch(self: "SequenceBuffer[Rows[Array]]", starts: Ints) -> TrajectoryBatch:
+        """Give the sequences that start at these places (s,), each as a trajectory of its own."""
+        lengths, hops = take(self._links, starts)
+        offsets, numbers = ramps(lengths + 1), np.arange(len(starts))
+        hopped = np.where(offsets, hops.repeat(lengths + 1) + offsets - 1, 0)
+        rows = take(self.columns, (starts.repeat(lengths + 1) + hopped) % self._capacity)
+        first = np.ones(len(starts), np.bool_)
+        return TrajectoryBatch(rows, offsets, lengths, numbers, first, ~first, numbers)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Give views of all columns, in two pieces, the oldest rows first."""
         seam, everything = self._written % self._capacity, (self.columns, self._links)
         pieces = [
             leaves(take(everything, piece)) for piece in (slice(seam, len(self)), slice(seam))
         ]
         return {"pieces": pieces, "written": self._written, "lasts": self._last_of_slot}
 
-    def restore(self, pieces: list[list[Array]], written: int, lasts: dict[int, int]) -> None:
-        """Take in what `dump` gave, from a buffer of any capacity.
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Take in the state of a buffer of any capacity.
 
         Raises:
             ValueError: Its columns are not these.
         """
-        everything, count = (
-            tuple(leaves((self.columns, self._links))),
-            sum(len(x[0]) for x in pieces),
-        )
+        pieces, written = state["pieces"], state["written"]
+        self._make_room(count := sum(len(piece[0]) for piece in pieces))
+        everything = tuple(leaves((self.columns, self._links)))
         if count == written or count >= self._capacity:  # Then every row can keep its number.
-            self._written, self._last_of_slot = written - count, lasts
+            self._written, self._last_of_slot = written - count, state["lasts"]
         for piece in pieces:
             if [_layout(column) for column in piece] != [_layout(column) for column in everything]:
                 raise ValueError("it holds other sensors, actions or memories")
             places = (self._written + np.arange(len(piece[0]))) % self._capacity
             put(everything, places, tuple(piece))
             self._written += len(places)
+
+    def _make_room(self, rows: int) -> None:
+        if self._grows and (needed := self._written + rows) > self._capacity:
+            self._capacity = needed * 5 // 4
+            held = take((self.columns, self._links), slice(self._written))
+            self.columns, self._links = extended(held, self._capacity)
 
     def _number(self, batch: TrajectoryBatch) -> Ints:
         """(rows,) serial numbers, which count every row ever written."""

@@ -6,12 +6,14 @@ import numpy as np
 
 from rollick.core.recording import Recording
 from rollick.core.specs import SensorSpec
-from rollick.core.steps import Array
+from rollick.core.steps import Array, Ints
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
 from rollick.learn.data.buffers import SequenceBuffer
-from rollick.learn.data.tree import extended, put
+from rollick.learn.data.tree import extended
 from rollick.nn.distribution import Action
 from rollick.nn.policy import PolicyDesign
+
+HELD_OUT_SHARE = 0.1
 
 
 def demonstrations(
@@ -22,8 +24,20 @@ def demonstrations(
     buffer = SequenceBuffer(no_rows(design), records, sequence_length)
     for recording in recordings:
         batch = _batch(recording, design)
-        put(buffer.columns, buffer.place(batch), batch.rows)
+        buffer.add(batch, batch.rows)
     return buffer
+
+
+def split_held_out(buffer: SequenceBuffer[Rows[Array]]) -> list[Ints]:
+    """Give the sequences to train on, and the last ones, since a step is much like the next."""
+    starts = buffer.starts()
+    return np.split(starts, [len(starts) - int(HELD_OUT_SHARE * len(starts))])
+
+
+def shuffled_batches(starts: Ints, size: int, rng: np.random.Generator) -> Ints:
+    """Give one epoch of these sequences, as (batches, size)."""
+    size = min(max(1, size), len(starts))
+    return rng.permutation(starts)[: len(starts) // size * size].reshape(-1, size)
 
 
 def _batch(recording: Recording, design: PolicyDesign) -> TrajectoryBatch:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from rollick.core.state import Stateful
 from rollick.core.steps import Array
 from rollick.learn.data.batches import TrajectoryBatch
 
 
-class EpisodeSums:
-    kept = ("_open",)
+class EpisodeSums(Stateful):
+    state_attributes = ("_open",)
 
     def __init__(self) -> None:
         self._open: dict[int, Array] = {}

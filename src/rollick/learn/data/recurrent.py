@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rollick.core.state import Stateful
 from rollick.core.steps import Ints
 from rollick.learn.data.batches import TrajectoryBatch, ramps
 from rollick.learn.data.tree import leaves, row_size, take
@@ -26,8 +27,8 @@ def in_chunks(function: Callable[[Any], Tensor], columns: Any) -> Tensor:
     return torch.cat([function(take(columns, part)) for part in parts])
 
 
-class RecurrentStates:
-    kept = ("_of_slot",)
+class RecurrentStates(Stateful):
+    state_attributes = ("_of_slot",)
 
     def __init__(self, memory: Memory | None, sequence_length: int) -> None:
         self._memory, self._sequence_length = memory, sequence_length

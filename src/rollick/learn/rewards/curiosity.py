@@ -1,4 +1,4 @@
-"""Curiosity: a reward for outcomes that were not predicted, in features that actions can change."""
+"""Curiosity (Pathak et al., 2017): a reward for outcomes that a forward model fails to predict."""
 
 import math
 
@@ -9,8 +9,8 @@ from torch.nn import functional
 from rollick.config.signals import LearnedSignalSettings
 from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
+from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows
-from rollick.learn.learner import LearnerContext
 from rollick.nn.distribution import Action, encode_action
 from rollick.nn.encoder import Encoder
 from rollick.nn.layers import Linear, Stack, dense

@@ -1,4 +1,8 @@
-"""Generative adversarial imitation: a reward for steps that could be taken for the expert's."""
+"""Generative adversarial imitation (Ho and Ermon, 2016): a reward for steps like the expert's.
+
+It adds a gradient penalty (Gulrajani et al., 2017) and, with `use_vail`, the variational
+bottleneck of Peng et al. (2019).
+"""
 
 from collections.abc import Sequence
 
@@ -10,10 +14,10 @@ from rollick.config.signals import GAILSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
+from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows
 from rollick.learn.data.demonstrations import demonstrations
 from rollick.learn.data.tree import take
-from rollick.learn.learner import LearnerContext
 from rollick.nn.distribution import Action, encode_action
 from rollick.nn.encoder import Encoder
 from rollick.nn.layers import Linear, he_linear

@@ -1,12 +1,12 @@
-"""Random network distillation: a reward for observations unlike those that were seen before."""
+"""Random network distillation (Burda et al., 2019): a reward for unfamiliar observations."""
 
 from torch import Tensor, nn
 
 from rollick.config.signals import RNDSettings
 from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
+from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows
-from rollick.learn.learner import LearnerContext
 from rollick.nn.encoder import Encoder
 from rollick.nn.policy import Policy
 

@@ -7,14 +7,15 @@ import torch
 from torch import Tensor
 
 from rollick.config.signals import RewardSignalSettings
+from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Optimizer
+from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows, TrajectoryBatch
 from rollick.learn.data.episodes import EpisodeSums
 from rollick.learn.data.recurrent import in_chunks
 from rollick.learn.data.tree import take
-from rollick.learn.learner import LearnerContext
 from rollick.learn.rewards.curiosity import Curiosity
 from rollick.learn.rewards.gail import GAIL
 from rollick.learn.rewards.rnd import RND
@@ -55,8 +56,8 @@ _LEARNED: dict[str, Callable[[Policy, Any, LearnerContext], LearnedSignal]] = {
 }
 
 
-class RewardSignals:
-    kept = ("_episodes",)
+class RewardSignals(Stateful):
+    state_attributes = ("_episodes",)
 
     def __init__(
         self, policy: Policy, settings: RewardSignalSettings, context: LearnerContext

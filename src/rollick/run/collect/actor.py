@@ -1,9 +1,13 @@
-"""A copy of a policy that only acts, for as many agents as ask at once."""
+"""The `Actor` for a policy's weights. It acts for as many agents as ask at once."""
+
+import math
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from rollick.core.errors import TrainingError
+from rollick.core.state import Stateful
 from rollick.core.steps import Actions, Array, Decisions
 from rollick.learn.compute.capture import Captured
 from rollick.learn.data.batches import Rows, no_floats
@@ -15,13 +19,13 @@ from rollick.nn.policy import Policy, PolicyDesign, Weights
 _NOISE_ROWS = 1024
 
 
-class PolicyActor:
-    kept = ("_weights", "_memories", "_noise", "_noise_used")
+class PolicyActor(Stateful):
+    state_attributes = ("_weights", "_memories", "_noise", "_noise_used")
 
     def __init__(
-        self, design: PolicyDesign, rng: np.random.Generator, device: torch.device
+        self, name: str, design: PolicyDesign, rng: np.random.Generator, device: torch.device
     ) -> None:
-        self._design, self._rng = design, rng
+        self._name, self._design, self._rng = name, design, rng
         self._policy = Policy(design).requires_grad_(False).to(device)
         self._weights = dict(self._policy.state_dict())
         self._decide = Captured(self._forward, device)
@@ -31,6 +35,9 @@ class PolicyActor:
     def load(self, weights: Weights) -> None:
         for name, tensor in self._weights.items():
             tensor.copy_(torch.tensor(weights[name]))
+
+    def __call__(self, decisions: Decisions) -> Actions:
+        return self.act(decisions)[1]
 
     def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
         """The arrays are overwritten by the next call."""
@@ -42,6 +49,11 @@ class PolicyActor:
         if size > count:
             outputs = take(outputs, slice(count))
         sampled, discrete, squashed, log_probs, entropy, next_memory = outputs
+        if not math.isfinite(log_probs.sum()):
+            raise TrainingError(
+                f"The network of `{self._name}` overflowed. Keep its observations within a few "
+                "units of 0, or set `normalize: true` under `network_settings`."
+            )
         if memory.size:
             self._memories[decisions.slots] = next_memory
         rows = Rows(

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Decisions, Endings, Flags, Ints
 from rollick.learn.data.batches import Rows
 from rollick.learn.data.tree import extended, stacked, take
@@ -21,9 +22,7 @@ class TrajectoryBuilder(Protocol):
         """The game was reset, and no open episode will go on."""
 
 
-class AgentTrajectoryBuilder:
-    kept = ()
-
+class AgentTrajectoryBuilder(Stateful):
     def __init__(self, trajectories: Trajectories, horizon: int) -> None:
         self._open, self._horizon = trajectories, horizon
 
@@ -52,14 +51,14 @@ class _OpenGroup:
     held_steps: int = 0
 
 
-class GroupTrajectoryBuilder:
+class GroupTrajectoryBuilder(Stateful):
     """A group's trajectories leave together, so that a batch holds all of a row's groupmates.
 
     When one reaches the horizon, all are cut. One that ends early waits for that, or for the
     group's own end. An agent without a group is a group of one.
     """
 
-    kept = ("_groups", "_overdue", "_group_of")
+    state_attributes = ("_groups", "_overdue", "_group_of")
 
     def __init__(self, trajectories: Trajectories, horizon: int) -> None:
         self._open, self._horizon = trajectories, horizon

@@ -10,6 +10,7 @@ import numpy as np
 
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
+from rollick.core.state import Stateful
 from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Reports, Step
 from rollick.learn.data.tree import take
 
@@ -20,13 +21,13 @@ PATIENCE, TOLERATED_SHARE = 200, 0.05
 """A run stops after so many bad reports from one agent in a row, or beyond this share of all."""
 
 
-class NaNFilter:
+class NaNFilter(Stateful):
     """For one behavior. A report with NaN or infinity is taken out, which abandons its episode.
 
     The agent's next sound decision starts a new one.
     """
 
-    kept = ("_dropped", "_excess", "_streaks")
+    state_attributes = ("_dropped", "_excess", "_streaks")
 
     def __init__(self, name: str) -> None:
         self._name, self._dropped = name, set[int]()

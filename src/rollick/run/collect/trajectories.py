@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Flags, Ints
 from rollick.learn.data.batches import Rows, TrajectoryBatch, ramps
 from rollick.learn.data.tree import extended, put, stacked, take
@@ -20,8 +21,8 @@ class Closed(NamedTuple):
     groups: Ints
 
 
-class Trajectories:
-    kept = (
+class Trajectories(Stateful):
+    state_attributes = (
         "steps",
         "_columns",
         "_time",
@@ -86,7 +87,7 @@ class Trajectories:
     def drop(self, places: Ints) -> None:
         self._free += places.tolist()
 
-    def seal(self) -> TrajectoryBatch:
+    def take_batch(self) -> TrajectoryBatch:
         """Take out all that have been released."""
         closed = stacked(self._released)
         self.drop(closed.places)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rollick.core.errors import GameError
 from rollick.core.specs import SensorSpec
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Ints
 
 
@@ -19,10 +20,10 @@ def stacked(sensor: SensorSpec, frames: int) -> SensorSpec:
     return replace(sensor, name=name, shape=shape, frames=frames * sensor.frames)
 
 
-class History:
+class History(Stateful):
     """The latest frames of each agent, oldest first, and zeros for those that it has not had."""
 
-    kept = ("_frames",)
+    state_attributes = ("_frames",)
 
     def __init__(self, sensor: SensorSpec, agents: int) -> None:
         """`sensor` is the stacked one."""

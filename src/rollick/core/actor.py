@@ -1,0 +1,10 @@
+"""The one protocol for anything that plays: weights, an ONNX model, a heuristic, or chance."""
+
+from typing import Protocol
+
+from rollick.core.steps import Actions, Decisions
+
+
+class Actor(Protocol):
+    def __call__(self, decisions: Decisions, /) -> Actions:
+        """Choose an action for each agent of one team. The actor keeps any memory that it needs."""

@@ -1,0 +1,254 @@
+"""One behavior in a run, with its statistics, its pacing, its learner and its checkpoints."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rollick.config.run import RunSettings
+from rollick.core.rpc import Client, Future
+from rollick.core.specs import BehaviorSpec
+from rollick.core.state import Stateful, StateRegistry
+from rollick.core.statistics import Statistic
+from rollick.nn.export import export
+from rollick.nn.policy import Policy, Weights
+from rollick.run.collect.collector import ActorSpec, Collector
+from rollick.run.episode_stats import EpisodeStats
+from rollick.run.events import (
+    BatchCollected,
+    EventBus,
+    StatisticsRecorded,
+    TrainingEnded,
+    UpdateFinished,
+)
+from rollick.run.hardware import threads_for
+from rollick.run.interrupts import Stop
+from rollick.run.pacing import Pacer, steps_to_multiple
+from rollick.run.remote.server import LearnerServer, UpdateProgress, UpdateResult, behavior_seed
+from rollick.run.results import Progress, Report
+from rollick.run.timers import WAITING
+from rollick.store.designs import plain_design
+from rollick.store.folder import RunFolder
+from rollick.store.manager import CheckpointManager
+from rollick.store.starting import StartingPoint
+
+BATCH_STEPS = 256
+"""This is enough to spread a batch's fixed cost thin, and keeps the normaliser fresh."""
+
+
+@dataclass
+class Run:
+    """The parts of a run that its behaviors and its subscribers share.
+
+    Attributes:
+        checkpoint_state: What belongs to no one behavior. Every checkpoint holds a copy.
+        transient_state: What is of use only with the game's own state, for an exact resume.
+    """
+
+    settings: RunSettings
+    folder: RunFolder
+    collector: Collector
+    learners: Client
+    report: Report
+    start: StartingPoint
+    stop: Stop
+    events: EventBus
+    behaviors: dict[str, "BehaviorTrainer"]
+    checkpoint_state: StateRegistry
+    transient_state: StateRegistry
+
+    @property
+    def progress(self) -> dict[str, Progress]:
+        return {name: behavior.progress for name, behavior in self.behaviors.items()}
+
+
+class BehaviorTrainer(Stateful):
+    """Passes one behavior's batches to its learner, and the learner's weights to the game.
+
+    Attributes:
+        step: The steps that it has been trained on, over all resumes.
+        is_training: False under `--inference`, and once it is finished and saved.
+        stops_early: A subscriber sets this to finish it before `max_steps`.
+        rating: Its ELO, which self-play sets.
+        batch_intervals: A batch ends as soon as `step` reaches a multiple of any of these.
+        checkpoint_state: All that its checkpoints hold of it, apart from the learner's tensors.
+    """
+
+    state_attributes = ("result", "_next_result", "_stages", "_pacer")
+
+    def __init__(self, run: Run, name: str, spec: BehaviorSpec, start: Path | None) -> None:
+        self.name, self.settings, self._run = name, run.settings.behaviors[name], run
+        self.checkpoints = CheckpointManager(run.folder, name, self.settings.keep_checkpoints)
+        arguments = (name, spec, run.settings, start, self.checkpoints.replay)
+        info = run.learners.submit(LearnerServer.add_behavior, *arguments).result()
+        self.design, pacing, self.step, self.result = info
+        self.is_training = not run.settings.checkpoint_settings.inference
+        self.stops_early, self.seconds_learning = False, 0.0
+        self.rating: float | None = None
+        self.batch_intervals: list[int] = []
+        self.stats = EpisodeStats(name, pacing.in_groups)
+        self.checkpoint_state = StateRegistry(run.start.behavior_states.get(name, {}))
+        self.checkpoint_state.register("CheckpointManager", self.checkpoints)
+        self.checkpoint_state.register("EpisodeStats", self.stats)
+        run.transient_state.register(f"{name}/EpisodeSums", self.stats.open_sums)
+        run.transient_state.register(f"{name}/BehaviorTrainer", self)
+
+        learning = run.settings.torch_settings
+        self._pacer = Pacer(0 if learning.no_overlap else pacing.lag)
+        busy = 0 if learning.no_overlap else run.collector.games_here
+        threads = threads_for(self.design, self.settings.hyperparameters.batch_size, busy)
+        self._threads = max(1, threads // learning.learners)
+        self._update: Future[UpdateResult] | None = None
+        self._progress, self._stages = UpdateProgress(0, 0), deque[UpdateProgress]()
+        self._next_result: UpdateResult | None = None
+        """The result of an update that finished before its weights were due."""
+        seed = [*behavior_seed(name, run.settings), self.step]
+        run.collector.add_behavior(name, ActorSpec(self.design, pacing, seed), self.result.weights)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.step >= self.settings.max_steps or self.stops_early
+
+    @property
+    def progress(self) -> Progress:
+        if self._run.settings.checkpoint_settings.inference:
+            return Progress(self.step, None, self.stats.reward)
+        steps, model = (self.step, self.settings.max_steps), self.checkpoints.saved_model
+        counts = (self.result.gradient_steps, self.result.batch_size)
+        return Progress(*steps, self.stats.reward, model, *counts, self.rating)
+
+    def before_step(self) -> None:
+        """Set the learner to work if it is idle, and wait for it if it is behind the game."""
+        if not self._learns:
+            return
+        steps = (self._decisions, self.result.steps_wanted, self.result.steps_unused)
+        if self._is_idle and (plan := self._pacer.plan(*steps)):
+            arguments = (self.name, plan, self.step, self._threads)
+            self._update = self._run.learners.submit(LearnerServer.learn, *arguments)
+        self._keep_pace()
+
+    def after_step(self) -> None:
+        if self._learns:
+            self._keep_pace()
+        self.collect(self._steps_wanted)
+
+    def collect(self, least_steps: int = 1) -> None:
+        """Take a batch from the collector, if it has this many steps ready."""
+        if self._run.collector.steps_ready(self.name) < max(1, least_steps):
+            return
+        batch = self._run.collector.take_batch(self.name)
+        if self._learns:
+            self._run.learners.submit(LearnerServer.add_batch, self.name, batch)
+            self._pacer.steps_queued += batch.steps
+        self.step += batch.steps
+        episodes, statistics = self.stats.add(batch)
+        self.record(statistics)
+        self._run.events.publish(BatchCollected(self.name, batch.steps, episodes))
+
+    def record(self, statistics: list[Statistic]) -> None:
+        """Add samples to the behavior's next summary, and so to its charts."""
+        if statistics:
+            self._run.events.publish(StatisticsRecorded(self.name, statistics))
+
+    def wait_for_update(self, fraction: float = 1) -> bool:
+        """Wait until this much of the learner's work is done. Give up if the run must stop."""
+        with self._run.collector.timers[WAITING]:
+            while update := self._update:
+                while update.progress:
+                    self._note(update.progress.popleft())
+                if update.done:
+                    self._note(UpdateProgress(1, update.result().seconds))
+                    self._next_result, self._update = update.result(), None
+                    self._progress = UpdateProgress(0, 0)
+                elif fraction <= self._progress.fraction < 1:
+                    break
+                elif self._run.stop.is_urgent:
+                    return False
+                else:
+                    update.poll()
+        return True
+
+    def end_training(self) -> None:
+        self._take_result()
+        self.is_training = False
+        self._run.events.publish(TrainingEnded(self.name))
+
+    def save(self, run_values: Mapping[str, Any], numbered: bool) -> None:
+        """Write its newest checkpoint and model, and with `numbered` a copy under its step too."""
+        arguments = (self.name, self.checkpoints.replay)
+        checkpoint = self._run.learners.submit(LearnerServer.checkpoint, *arguments).result()
+        if numbered:
+            self.checkpoints.add(self.step, self.stats.reward)
+        own = {"design": plain_design(self.design), "behavior": self.checkpoint_state.state_dict()}
+        model = self.export(
+            {key: checkpoint.tensors[f"policy.{key}"] for key in self.result.weights}
+        )
+        whole = replace(checkpoint, step=self.step, values={"name": self.name, **own, **run_values})
+        self.checkpoints.save(whole, model, numbered)
+
+    def export(self, weights: Weights | Mapping[str, torch.Tensor]) -> bytes:
+        """Make the ONNX model that has these weights."""
+        policy = Policy(self.design)
+        policy.load_state_dict({key: torch.as_tensor(x) for key, x in weights.items()})
+        return export(policy)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Give what is in flight. It is whole only once `wait_for_update` has returned True."""
+        learner = self._run.learners.submit(LearnerServer.state_dict, self.name)
+        return super().state_dict() | learner.result()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._run.learners.submit(LearnerServer.load_state_dict, self.name, state).result()
+        self._run.events.publish(UpdateFinished(self.name, self.result.weights))
+
+    @property
+    def _learns(self) -> bool:
+        return self.is_training and not self.is_finished
+
+    @property
+    def _is_idle(self) -> bool:
+        return not (self._update or self._next_result)
+
+    @property
+    def _decisions(self) -> int:
+        return self._run.collector.decisions[self.name]
+
+    @property
+    def _steps_wanted(self) -> int:
+        """A batch is taken as soon as anything waits for it."""
+        limits = [BATCH_STEPS, *(steps_to_multiple(self.step, x) for x in self.batch_intervals)]
+        if self._learns:
+            limits.append(self.settings.max_steps - self.step)
+            if self._is_idle:
+                limits.append(self.result.steps_wanted - self._pacer.steps_queued)
+        return min(limits)
+
+    def _keep_pace(self) -> None:
+        if self._is_idle:
+            return
+        due = self._pacer.fraction_due(self._decisions)
+        if not self.wait_for_update(due):
+            return
+        if due == 1:
+            self._take_result()
+        while self._stages and self._stages[0].fraction <= due:
+            if weights := self._stages.popleft().weights:
+                self._run.collector.set_weights(self.name, weights)
+
+    def _note(self, progress: UpdateProgress) -> None:
+        self.seconds_learning += progress.seconds - self._progress.seconds
+        self._progress = progress
+        if progress.weights:
+            self._stages.append(progress)
+
+    def _take_result(self) -> None:
+        if self._next_result:
+            self.result, self._next_result = self._next_result, None
+            self._stages.clear()
+            self._run.collector.set_weights(self.name, self.result.weights)
+            self.record(self.result.statistics)
+            self._run.events.publish(UpdateFinished(self.name, self.result.weights))

@@ -1,0 +1,78 @@
+"""A behavior's episodes, put together from the batches in which their steps arrive."""
+
+import logging
+import statistics
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from rollick.core.state import Stateful
+from rollick.core.statistics import Aggregation, Statistic
+from rollick.core.steps import Flags, Floats
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.episodes import EpisodeSums
+
+logger = logging.getLogger(__name__)
+
+RECENT_EPISODES = 100
+REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
+
+
+class Episodes(NamedTuple):
+    """The episodes that ended in one batch. All columns are (episodes,).
+
+    Attributes:
+        returns: The sums of their agents' own rewards.
+        group_returns: The sums of their group rewards.
+        scores: What the agents are trained for: their returns, with their groups' under MA-POCA.
+        lengths: The numbers of their steps.
+        last_rewards: Both kinds of reward together, for the last step alone.
+        interrupted: Whether each was cut short, as by a time limit.
+        with_group: Whether each ended with its group, so that no groupmate played on.
+    """
+
+    returns: Floats
+    group_returns: Floats
+    scores: Floats
+    lengths: Floats
+    last_rewards: Floats
+    interrupted: Flags
+    with_group: Flags
+
+
+class EpisodeStats(Stateful):
+    state_attributes = ("_recent",)
+
+    def __init__(self, name: str, in_groups: bool) -> None:
+        self.open_sums = EpisodeSums()
+        self._name, self._in_groups, self._has_warned = name, in_groups, False
+        self._recent: deque[float] = deque(maxlen=RECENT_EPISODES)
+
+    @property
+    def reward(self) -> float | None:
+        """The mean score of the latest episodes to end."""
+        return statistics.fmean(self._recent) if self._recent else None
+
+    def add(self, batch: TrajectoryBatch) -> tuple[Episodes, list[Statistic]]:
+        rows, last = batch.rows, batch.ends[batch.ended]
+        per_row = np.stack([rows.reward, rows.group_reward, np.ones_like(rows.reward)], 1)
+        own, shared, lengths = self.open_sums.add(batch, per_row[1:][batch.is_step[:-1]]).T
+        scores, with_group = own + self._in_groups * shared, batch.ended_with_group[batch.ended]
+        self._recent += scores.tolist()
+        recorded = [
+            Statistic(REWARD, own, Aggregation.HISTOGRAM),
+            Statistic("Environment/Episode Length", lengths),
+            Statistic("Policy/Entropy", rows.entropy[batch.is_step]),
+        ]
+        if self._in_groups:
+            recorded.append(Statistic(GROUP_REWARD, shared[with_group], Aggregation.HISTOGRAM))
+        elif shared.any() and not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "%s gets group rewards, which count as each agent's own. For agents that work "
+                "together, use `trainer_type: poca`.",
+                self._name,
+            )
+        endings = (rows.reward[last] + rows.group_reward[last], ~rows.terminal[last], with_group)
+        return Episodes(own, shared, scores, lengths, *endings), recorded

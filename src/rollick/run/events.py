@@ -1,0 +1,115 @@
+"""What happens in a run, as typed events, and the bus that brings them to their subscribers."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from rollick.core.statistics import Series, Statistic
+from rollick.core.steps import Team
+from rollick.nn.policy import Weights
+from rollick.run.episode_stats import Episodes
+
+Event = TypeVar("Event")
+
+
+class RunStarted:
+    """The game is about to be reset for the first time. No behavior is known yet."""
+
+
+class StepEnded:
+    """The game has been answered once more. This is frequent, so its handlers must be quick."""
+
+
+@dataclass
+class RunStopping:
+    """The loop has ended. If it was not `between_steps`, the game's state is not whole."""
+
+    between_steps: bool
+
+
+class RunEnded:
+    """Everything has been saved."""
+
+
+@dataclass
+class TeamAdded:
+    team: Team
+
+
+@dataclass
+class LessonStarted:
+    """Each environment parameter is now at the lesson that `numbers` gives."""
+
+    numbers: dict[str, int]
+
+
+@dataclass
+class BehaviorEvent:
+    """The base of the events that concern one behavior."""
+
+    behavior: str
+
+
+class BehaviorAdded(BehaviorEvent):
+    """The behavior has appeared in the game, and has its learner and its subscribers."""
+
+
+@dataclass
+class BatchCollected(BehaviorEvent):
+    """This many steps have come from the game, and these episodes have ended in them."""
+
+    steps: int
+    episodes: Episodes
+
+
+@dataclass
+class UpdateFinished(BehaviorEvent):
+    """The learner has finished some work, and the game now plays with these weights."""
+
+    weights: Weights
+
+
+@dataclass
+class StatisticsRecorded(BehaviorEvent):
+    """Publish this to add samples to the behavior's next summary, and so to its charts."""
+
+    statistics: Sequence[Statistic]
+
+
+@dataclass
+class SummaryReady(BehaviorEvent):
+    """These are the statistics of the steps since the last summary, by their tags."""
+
+    step: int
+    series: dict[str, Series]
+
+
+class CheckpointStarting(BehaviorEvent):
+    """A numbered checkpoint is about to be taken, with the subscribers' state as it then is."""
+
+
+@dataclass
+class CheckpointWritten(BehaviorEvent):
+    step: int
+
+
+class TrainingEnded(BehaviorEvent):
+    """The behavior has been saved, and learns no more. It plays on while others train."""
+
+
+class EventBus:
+    """Calls an event's handlers at once: by their `order`, and then as they subscribed."""
+
+    def __init__(self) -> None:
+        self._handlers: dict[type, list[tuple[int, Callable[[Any], None]]]] = defaultdict(list)
+
+    def subscribe(
+        self, kind: type[Event], handler: Callable[[Event], None], order: int = 0
+    ) -> None:
+        bisect.insort(self._handlers[kind], (order, handler), key=lambda entry: entry[0])
+
+    def publish(self, event: object) -> None:
+        for _, handler in self._handlers[type(event)]:
+            handler(event)

@@ -1,0 +1,92 @@
+"""When checkpoints are written: at their interval, by the clock, and however the run ends."""
+
+import time
+
+from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.events import (
+    BehaviorAdded,
+    CheckpointStarting,
+    CheckpointWritten,
+    RunStopping,
+    StepEnded,
+)
+from rollick.run.pacing import steps_to_multiple
+from rollick.run.subscriber import Subscriber
+from rollick.run.timers import SAVING
+from rollick.store.files import write
+from rollick.store.manager import clear
+from rollick.store.status import write_status
+from rollick.store.transient import write_transient_state
+
+REFRESH_SECONDS = 540
+"""The newest checkpoint is written again after this long, whatever its interval in steps."""
+
+
+class Checkpoints(Subscriber):
+    order = 2  # What the other subscribers make of an event belongs in the checkpoint.
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._serial, self._saved_at, self._has_written = run.start.serial, time.monotonic(), False
+        self._due_at: dict[BehaviorTrainer, int] = {}
+        if not run.settings.checkpoint_settings.inference:
+            self.subscribe(BehaviorAdded, self._add)
+            self.subscribe(StepEnded, self._save_if_due)
+            self.subscribe(RunStopping, self._save_at_end)
+
+    def _add(self, event: BehaviorAdded) -> None:
+        behavior = self.run.behaviors[event.behavior]
+        behavior.batch_intervals.append(behavior.settings.checkpoint_interval)
+        self._plan(behavior)
+        if not self.run.settings.checkpoint_settings.resume:
+            self._save([], waits=False)  # So that a run can be resumed however early it is killed.
+
+    def _plan(self, behavior: BehaviorTrainer) -> None:
+        interval = behavior.settings.checkpoint_interval
+        self._due_at[behavior] = behavior.step + steps_to_multiple(behavior.step, interval)
+
+    def _save_if_due(self, event: StepEnded) -> None:
+        training = self._training
+        due = [x for x in training if x.is_finished or x.step >= self._due_at[x]]
+        if due or (training and time.monotonic() - self._saved_at > REFRESH_SECONDS):
+            # A Unity game is not kept waiting for an update: it could not resume exactly anyway.
+            self._save(due, bool(self.run.collector.resumable) or any(x.is_finished for x in due))
+
+    def _save_at_end(self, event: RunStopping) -> None:
+        if training := self._training:
+            self._save(training, waits=event.between_steps and bool(self.run.collector.resumable))
+
+    @property
+    def _training(self) -> list[BehaviorTrainer]:
+        return [behavior for behavior in self._due_at if behavior.is_training]
+
+    def _save(self, numbered: list[BehaviorTrainer], waits: bool) -> None:
+        """Save every behavior. With `waits`, their updates end first, so a resume can be exact."""
+        run = self.run
+        is_idle = waits and all(behavior.wait_for_update() for behavior in self._due_at)
+        for behavior in numbered:
+            run.events.publish(CheckpointStarting(behavior.name))
+        with run.stop.shielded(), run.collector.timers[SAVING]:
+            self._prepare_folder()
+            self._serial += 1
+            run_state = run.checkpoint_state.state_dict()
+            for behavior in self._due_at:
+                behavior.save({"serial": self._serial, "run": run_state}, behavior in numbered)
+            states = {x.name: x.checkpoint_state.state_dict() for x in self._due_at}
+            write_status(run.folder, run.start.behavior_states | states, run_state)
+            write(run.folder.configuration, run.settings.as_record().to_yaml().encode())
+            if is_idle and (game := run.collector.resumable):
+                stamp, state = run.start.stamp(game, self._serial), run.transient_state.state_dict()
+                write_transient_state(run.folder.transient_state, stamp, state)
+        self._saved_at = time.monotonic()
+        for behavior in numbered:
+            self._plan(behavior)
+            run.events.publish(CheckpointWritten(behavior.name, behavior.step))
+
+    def _prepare_folder(self) -> None:
+        """`--force` removes the earlier run only now, once this one is sure to start."""
+        if not self._has_written:
+            self.run.folder.remove_partial_files()
+            if self.run.settings.checkpoint_settings.replaces_run:
+                clear(self.run.folder)
+        self._has_written = True

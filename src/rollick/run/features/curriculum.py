@@ -1,0 +1,112 @@
+"""Curricula: the lesson that each environment parameter is at, and when it moves on."""
+
+import logging
+import statistics
+
+from rollick.config.parameters import CompletionCriteria
+from rollick.core.statistics import Aggregation, Statistic
+from rollick.run.behavior import Run
+from rollick.run.events import BatchCollected, LessonStarted, RunEnded, RunStarted
+from rollick.run.subscriber import Subscriber
+
+logger = logging.getLogger(__name__)
+
+SMOOTHING = 0.25
+_DECISIONS_BEFORE_WARNING = 5000
+
+
+class Curriculum(Subscriber):
+    order = 1  # A lesson may go by the ELO that self-play makes of the same episodes.
+    state_attributes = ("_numbers", "_smoothed", "_episodes")
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        parameters = run.settings.environment_parameters or {}
+        self._lessons = {name: parameter.curriculum for name, parameter in parameters.items()}
+        self._numbers: dict[str, int] = {}
+        self._smoothed: dict[str, float] = {}
+        self._episodes: dict[str, list[tuple[float, float]]] = {}
+        """The own and group returns of the latest episodes, for each behavior that is judged."""
+        self._windows: dict[str, int] = {}
+        for criteria in (c for parameter in parameters.values() for c in parameter.criteria):
+            longest = max(self._windows.get(criteria.behavior, 1), criteria.min_lesson_length)
+            self._windows[criteria.behavior] = longest
+        self._has_warned = False
+        self.subscribe(RunStarted, self._start)
+        self.subscribe(BatchCollected, self._advance)
+        self.subscribe(RunEnded, lambda event: self._warn_of_absent_behaviors())
+
+    def _start(self, event: RunStarted) -> None:
+        first = self.run.settings.checkpoint_settings.lesson or 0
+        for name, lessons in self._lessons.items():
+            self._numbers[name] = min(max(first, self._numbers.get(name, 0)), len(lessons) - 1)
+            if len(lessons) > 1:
+                logger.info("`%s` starts at %s.", name, self._describe(name))
+        self._send_parameters()
+
+    def _advance(self, event: BatchCollected) -> None:
+        if window := self._windows.get(event.behavior):
+            episodes, held = event.episodes, self._episodes.setdefault(event.behavior, [])
+            held += zip(episodes.returns.tolist(), episodes.group_returns.tolist(), strict=True)
+            del held[:-window]
+            if passed := [x for name in self._lessons if (x := self._pass(name, event.behavior))]:
+                self._episodes.clear()
+                self._send_parameters()
+                self.run.events.publish(LessonStarted(dict(self._numbers)))
+                if any(criteria.require_reset for criteria in passed):
+                    self.run.collector.reset()
+        tags = {f"Environment/Lesson Number/{name}": self._numbers[name] for name in self._lessons}
+        latest = [Statistic(tag, number, Aggregation.MOST_RECENT) for tag, number in tags.items()]
+        self.run.behaviors[event.behavior].record(latest)
+        if self.run.collector.decisions[event.behavior] > _DECISIONS_BEFORE_WARNING:
+            self._warn_of_absent_behaviors()
+
+    def _pass(self, name: str, behavior: str) -> CompletionCriteria | None:
+        """Move a parameter on if this behavior has met its lesson's criteria, and give those."""
+        lessons, number = self._lessons[name], self._numbers[name]
+        criteria = lessons[number].completion_criteria
+        if not (criteria and criteria.behavior == behavior and number + 1 < len(lessons)):
+            return None
+        if (value := self._measure(name, criteria)) is None or value <= criteria.threshold:
+            return None
+        self._numbers[name] += 1
+        cause = f"the {criteria.measure} of `{behavior}` is {value:.3f}"
+        cause += f", above {criteria.threshold:g}"
+        logger.info("`%s` moves on to %s, since %s.", name, self._describe(name), cause)
+        return criteria
+
+    def _measure(self, name: str, criteria: CompletionCriteria) -> float | None:
+        held, behavior = self._episodes[criteria.behavior], self.run.behaviors[criteria.behavior]
+        if len(held) < criteria.min_lesson_length:
+            return None
+        if criteria.measure == "progress":
+            return behavior.step / max(1, behavior.settings.max_steps)
+        if criteria.measure == "elo":
+            return behavior.rating
+        if not held:
+            return None
+        value = statistics.fmean(pair[criteria.measure == "group_reward"] for pair in held)
+        if criteria.signal_smoothing:
+            key = f"{name}/{criteria.behavior}/{criteria.measure}"
+            value += SMOOTHING * (self._smoothed.get(key, value) - value)
+            self._smoothed[key] = value
+        return value
+
+    def _send_parameters(self) -> None:
+        lessons = {name: x[self._numbers[name]] for name, x in self._lessons.items()}
+        self.run.collector.set_parameters({name: x.value.sampler() for name, x in lessons.items()})
+
+    def _warn_of_absent_behaviors(self) -> None:
+        if self._has_warned or not (present := self.run.behaviors):
+            return
+        self._has_warned = True
+        for name in sorted(self._windows.keys() - present):
+            logger.warning(
+                "A lesson's `completion_criteria` name the behavior `%s`, but the game has shown "
+                "only %s. That lesson cannot be passed without it.",
+                *(name, ", ".join(f"`{other}`" for other in present)),
+            )
+
+    def _describe(self, name: str) -> str:
+        lesson = self._lessons[name][self._numbers[name]]
+        return f"lesson {self._numbers[name]}, `{lesson.name}` ({lesson.value.sampler()})"

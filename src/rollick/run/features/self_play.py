@@ -1,0 +1,182 @@
+"""Self-play: which team learns, whom it meets, and how it is rated."""
+
+import logging
+from collections import Counter
+
+import numpy as np
+
+from rollick.core.statistics import Statistic
+from rollick.core.steps import Team
+from rollick.run.behavior import Run
+from rollick.run.episode_stats import Episodes
+from rollick.run.events import (
+    BatchCollected,
+    BehaviorAdded,
+    RunEnded,
+    StepEnded,
+    TeamAdded,
+    UpdateFinished,
+)
+from rollick.run.opponents import ELO, OpponentPool, PolicyVersion, rating_change
+from rollick.run.subscriber import Subscriber
+
+logger = logging.getLogger(__name__)
+
+OUTCOMES = {1: "Wins", 0: "Draws", -1: "Losses"}
+_RESULTS_BEFORE_WARNING, _DECISIONS_BEFORE_WARNING = 300, 5000
+_LONGEST_SILENCE = 100_000
+"""After this many opponents' steps beyond `team_change`, the learning team is taken to be gone."""
+
+
+class SelfPlay(Subscriber):
+    """Covers all teams whose behaviors have `self_play`. Those of one team id learn at a time."""
+
+    state_attributes = ("_learning", "_turn_steps", "_outcomes")
+    transient_attributes = ("_rng", "_opponents", "_swapped_at", "_last_heard_at")
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._collector, self._rng = (
+            run.collector,
+            np.random.default_rng(run.settings.env_settings.seed),
+        )
+        self._pools: dict[str, OpponentPool] = {}
+        self._teams: list[Team] = []
+        self._opponents: dict[Team, PolicyVersion] = {}
+        self._learning: int | None = None
+        self._turn_steps, self._swapped_at = Counter[str](), Counter[str]()
+        self._outcomes, self._last_heard_at, self._warnings = Counter[int](), 0, set[str]()
+        self.subscribe(BehaviorAdded, self._add_behavior)
+        self.subscribe(TeamAdded, self._add_team)
+        self.subscribe(UpdateFinished, self._update_latest)
+        self.subscribe(BatchCollected, self._record)
+        self.subscribe(StepEnded, self._advance)
+        self.subscribe(RunEnded, lambda event: self._warn_of_one_team())
+
+    def _add_behavior(self, event: BehaviorAdded) -> None:
+        behavior = self.run.behaviors[event.behavior]
+        if behavior.is_training and (settings := behavior.settings.self_play):
+            pool = OpponentPool(settings, behavior.result.weights, behavior.step)
+            behavior.checkpoint_state.register("OpponentPool", pool)
+            self._pools[behavior.name], behavior.rating = pool, pool.latest.rating
+
+    def _add_team(self, event: TeamAdded) -> None:
+        if event.team.behavior in self._pools:
+            self._teams.append(event.team)
+            if self._learning is None:
+                self._learning = event.team.number
+            self._assign(event.team)
+
+    def _update_latest(self, event: UpdateFinished) -> None:
+        if pool := self._pools.get(event.behavior):
+            pool.latest.weights = event.weights
+
+    def _record(self, event: BatchCollected) -> None:
+        if pool := self._pools.get(event.behavior):
+            behavior = self.run.behaviors[event.behavior]
+            self._turn_steps[event.behavior] += event.steps
+            self._last_heard_at = self._collector.opponent_decisions.total()
+            if self._opponents:
+                behavior.record(self._rate(pool.latest, event.episodes))
+            for name, each in self._pools.items():
+                self.run.behaviors[name].rating = each.latest.rating
+            pool.save_if_due(behavior.step)
+            if self._collector.decisions[event.behavior] > _DECISIONS_BEFORE_WARNING:
+                self._warn_of_one_team()
+
+    def _advance(self, event: StepEnded) -> None:
+        if self._teams and self._turn_is_over() and self._change_team():
+            return
+        for name, pool in self._pools.items():
+            played = self._collector.opponent_decisions[name]
+            if played - self._swapped_at[name] > pool.settings.swap_steps:
+                self._swapped_at[name] = played
+                for team in self._teams:
+                    if team.behavior == name:
+                        self._assign(team)
+
+    def _is_training(self, team: Team) -> bool:
+        return self.run.behaviors[team.behavior].is_training
+
+    def _turn_is_over(self) -> bool:
+        learners = [team for team in self._teams if team.number == self._learning]
+        if learners and not any(map(self._is_training, learners)):
+            return True
+        # Nor may a team that has left the game, or never comes, keep its turn for ever.
+        silence = self._collector.opponent_decisions.total() - self._last_heard_at
+        return any(
+            max(self._turn_steps[name], silence - _LONGEST_SILENCE) > pool.settings.team_change
+            for name, pool in self._pools.items()
+        )
+
+    def _change_team(self) -> bool:
+        numbers = list(dict.fromkeys(team.number for team in self._teams))
+        after = numbers.index(self._learning) + 1 if self._learning in numbers else 0
+        waiting = {team.number for team in self._teams if self._is_training(team)}
+        following = [
+            x for x in numbers[after:] + numbers[:after] if x in waiting - {self._learning}
+        ]
+        if not following:
+            return False
+        self._learning, self._turn_steps = following[0], Counter()
+        self._swapped_at = self._collector.opponent_decisions.copy()
+        self._last_heard_at = self._swapped_at.total()
+        logger.debug("Team %d learns now.", self._learning)
+        self._collector.reset()
+        for team in self._teams:
+            self._assign(team)
+        return True
+
+    def _assign(self, team: Team) -> None:
+        """Let a team learn if it is its turn, and otherwise draw the weights that it plays with."""
+        if team.number == self._learning:
+            self._opponents.pop(team, None)
+            self._collector.set_opponent(team, None)
+        else:
+            self._opponents[team] = self._pools[team.behavior].draw(self._rng)
+            self._collector.set_opponent(team, self._opponents[team].weights)
+
+    def _rate(self, own: PolicyVersion, episodes: Episodes) -> list[Statistic]:
+        team, drawn = next(iter(self._opponents.items()))
+        pool = self._pools[team.behavior]
+        other = pool.original(drawn)
+        results, ratings = np.sign(episodes.last_rewards) * ~episodes.interrupted, []
+        for result in results[episodes.with_group & ~episodes.interrupted].astype(int).tolist():
+            change = rating_change((result + 1) / 2, own.rating, other.rating)
+            if other is not own:
+                own.rating, other.rating = own.rating + change, other.rating - change
+            ratings.append(own.rating)
+            self._outcomes[result] += 1
+        self._warn_of_one_sided_rewards()
+
+        against = {"the Pool": other is not pool.latest, "the First Snapshot": other is pool.first}
+        shares = [
+            Statistic(f"Self-play/{title} against {whom}", results[episodes.with_group] == result)
+            for whom in filter(against.get, against)
+            for result, title in OUTCOMES.items()
+        ]
+        return [Statistic(ELO, ratings), *shares]
+
+    def _warn_of_one_team(self) -> None:
+        if len({team.number for team in self._teams}) == 1:
+            self._warn_once(
+                "teams",
+                "`self_play` is on, but all its agents are of one team, so there is no opponent. "
+                "Give each side its own Team Id in Behavior Parameters.",
+            )
+
+    def _warn_of_one_sided_rewards(self) -> None:
+        outcomes = self._outcomes
+        if outcomes.total() > _RESULTS_BEFORE_WARNING and not (outcomes[1] and outcomes[-1]):
+            counts = ", ".join(f"{outcomes[x]} {title.lower()}" for x, title in OUTCOMES.items())
+            self._warn_once(
+                "rewards",
+                "ELO reads an episode's last reward: above 0 is a win, 0 a draw, and below 0 a "
+                f"loss. So far that gives {counts}. Unless one side really is that much stronger, "
+                "ELO means nothing here: end episodes with +1 for the winner and -1 for the loser.",
+            )
+
+    def _warn_once(self, topic: str, message: str) -> None:
+        if topic not in self._warnings:
+            self._warnings.add(topic)
+            logger.warning("%s", message)

@@ -1,0 +1,76 @@
+"""What a run tells its user: a line for each summary, its progress, and where its models are."""
+
+import logging
+import time
+
+import numpy as np
+
+from rollick.core.statistics import Series
+from rollick.learn.algorithms.bc import LOSSES
+from rollick.learn.compute.optimizer import SKIPPED
+from rollick.run.behavior import Run
+from rollick.run.episode_stats import GROUP_REWARD, REWARD
+from rollick.run.events import RunEnded, StepEnded, SummaryReady
+from rollick.run.opponents import ELO
+from rollick.run.subscriber import Subscriber
+from rollick.run.timers import LEARNING
+
+logger = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 0.25
+
+
+class Terminal(Subscriber):
+    order = 3  # The last lines come after every other subscriber's.
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._timers, self._report_at, self._has_advised = run.collector.timers, 0.0, False
+        self.subscribe(SummaryReady, self._print_summary)
+        self.subscribe(StepEnded, self._report_if_due)
+        self.subscribe(RunEnded, self._print_results)
+
+    def _print_summary(self, event: SummaryReady) -> None:
+        parts = [event.behavior, f"Step: {event.step}"]
+        parts += [f"Time Elapsed: {self._timers.elapsed:.3f} s", *_headline(event.series)]
+        parts += ["Not Training" if self.run.settings.checkpoint_settings.inference else "Training"]
+        if elo := event.series.get(ELO):
+            parts.append(f"ELO: {elo.value:.3f}")
+        logger.info("%s.", ". ".join(parts))
+        if skipped := event.series.get(SKIPPED):
+            logger.warning(
+                "%s: %d gradient steps were not finite, and their updates were undone. Look for a "
+                "huge reward or observation, or lower `learning_rate`.",
+                *(event.behavior, skipped.total),
+            )
+
+    def _report_if_due(self, event: StepEnded) -> None:
+        if time.monotonic() >= self._report_at:
+            self._report_at = time.monotonic() + _REPORT_SECONDS
+            self._report()
+
+    def _report(self) -> None:
+        behaviors = self.run.behaviors.values()
+        self._timers.parallel(LEARNING).total = sum(x.seconds_learning for x in behaviors)
+        if not self._has_advised and (advice := self._timers.advice(self.run.settings)):
+            self._has_advised = True
+            logger.info("%s", advice)
+        self.run.report(self.run.progress, self._timers.shares())
+
+    def _print_results(self, event: RunEnded) -> None:
+        for name, progress in self.run.progress.items():
+            if progress.model:
+                work = f"{progress.gradient_steps} gradient steps on batches of"
+                work += f" {progress.batch_size}"
+                logger.info("%s made %s. Its model is %s", name, work, progress.model)
+        self._report()
+
+
+def _headline(series: dict[str, Series]) -> list[str]:
+    if losses := [f"{title}: {series[x].value:.4f}" for title, x in LOSSES.items() if x in series]:
+        return losses
+    if not (reward := series.get(REWARD)):
+        return ["No episode was completed since last summary"]
+    if group := series.get(GROUP_REWARD):
+        return [f"Mean Reward: {reward.value:.3f}", f"Mean Group Reward: {group.value:.3f}"]
+    return [f"Mean Reward: {reward.value:.3f}", f"Std of Reward: {np.std(reward.samples):.3f}"]

@@ -1,0 +1,26 @@
+"""`timers.json`, with the range of each statistic over the run's summaries."""
+
+from rollick.core.statistics import Series
+from rollick.run.behavior import Run
+from rollick.run.events import RunEnded, SummaryReady
+from rollick.run.subscriber import Subscriber
+from rollick.store.files import write
+
+
+class TimersFile(Subscriber):
+    order = 4  # The last summaries, and the time spent learning, come with the run's end too.
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        if not run.settings.checkpoint_settings.inference:
+            self.subscribe(SummaryReady, self._update_gauges)
+            self.subscribe(RunEnded, self._write)
+
+    def _update_gauges(self, event: SummaryReady) -> None:
+        for tag, x in (event.series | {"Step": Series(total=event.step, count=1)}).items():
+            self.run.collector.timers.gauge(f"{event.behavior}.{tag}.mean", x.total / x.count)
+            self.run.collector.timers.gauge(f"{event.behavior}.{tag}.sum", x.total)
+
+    def _write(self, event: RunEnded) -> None:
+        if self.run.behaviors:
+            write(self.run.folder.timers, self.run.collector.timers.serialize())

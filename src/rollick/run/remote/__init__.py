@@ -1,0 +1,1 @@
+"""The learners' process, and how the run reaches it."""

@@ -1,0 +1,37 @@
+"""Starting the learners' server: in this process, or in one of its own beside the game.
+
+A thread would not do. Replaying a tape takes Python's lock a hundred times a step, and so does
+answering the game: together they are no quicker than in turns.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from rollick.config.run import RunSettings
+from rollick.core.rpc import Client, LocalClient, ProcessClient
+
+SERVER = "rollick.run.remote.server:LearnerServer"
+_IF_LOST = (
+    "The learning process ended with code {code}. If the machine ran out of memory, lower "
+    "`buffer_size`. Go on with --resume."
+)
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+"""Without these, glibc hands each batch of pictures back to the system, and faults it in again."""
+
+
+@contextmanager
+def learner_client(settings: RunSettings) -> Iterator[Client]:
+    learning = settings.torch_settings
+    takes_turns = learning.no_overlap and learning.learners == 1
+    is_local = takes_turns or settings.checkpoint_settings.inference or settings.needs_no_game
+    with closing(LocalClient(SERVER)) if is_local else learner_processes(learning.learners) as x:
+        yield x
+
+
+@contextmanager
+def learner_processes(count: int = 1) -> Iterator[Client]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as rendezvous:
+        arguments = [(rendezvous, rank, count) for rank in range(count)]
+        with closing(ProcessClient(SERVER, arguments, _IF_LOST, _KEEP_FREED_MEMORY)) as client:
+            yield client

@@ -1,0 +1,179 @@
+"""The server that holds a run's learners, one for each behavior."""
+
+import shutil
+import time
+import zlib
+from collections import deque
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from rollick.config.run import RunSettings
+from rollick.core.errors import ConfigError, RollickError, TrainingError
+from rollick.core.rpc import Call
+from rollick.core.specs import BehaviorSpec
+from rollick.core.statistics import Statistic
+from rollick.learn.algorithms.registry import Frozen, learner_class
+from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.learner import Learner, LearnerContext, Pacing
+from rollick.nn.export import check_export
+from rollick.nn.policy import PolicyDesign, Weights
+from rollick.run.hardware import learning_device, using_threads
+from rollick.run.pacing import UpdatePlan
+from rollick.run.recordings import fitting_recordings
+from rollick.store.checkpoint import Checkpoint
+from rollick.store.replay import load_replay, save_replay
+from rollick.store.starting import load_tensors
+
+_PROGRESS_SECONDS = 0.01
+
+
+class UpdateResult(NamedTuple):
+    """How a learner stands after an update. The counts are its own, and its first optimiser's."""
+
+    weights: Weights
+    statistics: list[Statistic]
+    steps_wanted: int
+    steps_unused: float
+    seconds: float
+    gradient_steps: int = 0
+    batch_size: int = 0
+
+
+class UpdateProgress(NamedTuple):
+    """How far an update has come, and after how long. At the end of a stage it has the weights."""
+
+    fraction: float
+    seconds: float
+    weights: Weights | None = None
+
+
+class LearnerInfo(NamedTuple):
+    """What the run needs to know of a new learner. `step` is the one that it goes on from."""
+
+    design: PolicyDesign
+    pacing: Pacing
+    step: int
+    result: UpdateResult
+
+
+class LearnerServer:
+    def __init__(self, rendezvous: str | None = None, rank: int = 0, count: int = 1) -> None:
+        """Several servers share their batches, and find each other in the folder `rendezvous`."""
+        self._rendezvous, self._replicas = rendezvous, SINGLE
+        if rendezvous and count > 1:
+            self._replicas = DistributedReplicas(Path(rendezvous), rank, count)
+        torch.set_num_threads(1)
+        self._learners: dict[str, Learner] = {}
+        self._queues: dict[str, deque[TrajectoryBatch]] = {}
+
+    def add_behavior(
+        self, name: str, spec: BehaviorSpec, settings: RunSettings, start: Path | None, replay: Path
+    ) -> LearnerInfo:
+        """Build a learner, with the tensors of the checkpoint `start` if there is one."""
+        how = settings.checkpoint_settings
+        try:
+            learner = self._build(name, spec, settings)
+            step = load_tensors(name, start, _live_checkpoint(learner), how) if start else 0
+            check_export(learner.policy)
+            if how.resume and learner.replay is not None:
+                load_replay(replay, learner.replay)
+        except RollickError as error:
+            raise type(error)(f"Cannot start the behavior `{name}`. {error}") from error
+        self._learners[name], self._queues[name] = learner, deque()
+        return LearnerInfo(learner.policy.design, learner.pacing, step, _result(learner, [], 0))
+
+    def add_batch(self, name: str, batch: TrajectoryBatch) -> None:
+        """Queue a batch. A whole buffer at once would hold the game up, and be in memory twice."""
+        self._queues[name].append(batch)
+
+    def learn(self, name: str, plan: UpdatePlan, step: int, threads: int) -> Call[UpdateResult]:
+        """Take in the queued batches, and make any update that is planned and due."""
+        learner, queue, start = self._learners[name], self._queues[name], time.perf_counter()
+        statistics, stage, reported_at = [], 1, 0.0
+        with using_threads(threads):
+            while queue:
+                statistics += learner.add_batch(queue.popleft())
+            is_due = plan.updates and not learner.steps_wanted
+            for done in self._replicas.in_turn(learner.update(step)) if is_due else ():
+                seconds = time.perf_counter() - start
+                while stage < plan.stages and stage / plan.stages <= done:
+                    yield UpdateProgress(stage / plan.stages, seconds, learner.policy.weights())
+                    stage += 1
+                if seconds - reported_at > _PROGRESS_SECONDS:
+                    yield UpdateProgress(done, reported_at := seconds)
+                else:
+                    yield None
+        return _result(learner, statistics, time.perf_counter() - start)
+
+    def checkpoint(self, name: str, replay: Path) -> Checkpoint:
+        """Copy the learner's tensors. A replay buffer is too large to send, and is saved here."""
+        learner = self._learners[name]
+        if learner.replay is not None and not self._replicas.rank:
+            save_replay(replay, learner.replay)
+        live = _live_checkpoint(learner)
+        copies = {key: tensor.to("cpu", copy=True) for key, tensor in live.tensors.items()}
+        if broken := [key for key, tensor in copies.items() if not torch.isfinite(tensor).all()]:
+            raise TrainingError(
+                f"{broken[0]} is no longer finite, so it was not saved. Lower `learning_rate`, and "
+                "go on from the last checkpoint with --resume."
+            )
+        return Checkpoint(0, copies, live.branches)
+
+    def state_dict(self, name: str) -> dict[str, Any]:
+        return {"learner": self._learners[name].state_dict(), "queue": list(self._queues[name])}
+
+    def load_state_dict(self, name: str, state: Mapping[str, Any]) -> None:
+        self._learners[name].load_state_dict(state["learner"])
+        self._queues[name] = deque(state["queue"])
+
+    def close(self) -> None:
+        """Tidy up after a run that was killed."""
+        if self._rendezvous:
+            shutil.rmtree(self._rendezvous, ignore_errors=True)
+
+    def _build(self, name: str, spec: BehaviorSpec, settings: RunSettings) -> Learner:
+        behavior, learning = settings.behaviors[name], settings.torch_settings
+        inference = settings.checkpoint_settings.inference
+        if behavior.trainer_type == "bc" and not (settings.needs_no_game or inference):
+            raise ConfigError(
+                "`trainer_type: bc` plays no game. Give it a configuration of its own."
+            )
+        build = Frozen if inference else learner_class(behavior)
+        rng = np.random.default_rng(behavior_seed(name, settings))
+        size = (build.policy_design(spec, behavior), behavior.hyperparameters.batch_size)
+        device = learning_device(learning.device, *size, self._replicas.rank)
+        order = settings.env_settings.picture_order
+        recordings = cache(lambda path: fitting_recordings(path, spec, order))
+        context = LearnerContext(rng, device, recordings, not learning.no_overlap, self._replicas)
+        torch.manual_seed(rng.integers(2**63))
+        learner = build(spec, behavior, context)
+        for optimizer in learner.optimizers:
+            optimizer.replicas = self._replicas
+        return learner
+
+
+def behavior_seed(name: str, settings: RunSettings) -> list[int]:
+    """Each behavior has a seed of its own, so that it does not matter when the others appear."""
+    return [settings.env_settings.seed, zlib.crc32(name.encode())]
+
+
+def _live_checkpoint(learner: Learner) -> Checkpoint:
+    """Gather the learner's own tensors. Writing to them restores it."""
+    tensors = learner.policy.state_dict(prefix="policy.")
+    for optimizer in learner.optimizers:
+        tensors |= optimizer.state_dict()
+    return Checkpoint(0, tensors, learner.policy.design.spec.actions.branches)
+
+
+def _result(learner: Learner, statistics: list[Statistic], seconds: float) -> UpdateResult:
+    for optimizer in learner.optimizers:
+        statistics += optimizer.take_statistics()
+    counts = [count for x in learner.optimizers[:1] for count in (x.steps, x.batch_size)]
+    steps = (learner.steps_wanted, learner.steps_unused)
+    return UpdateResult(learner.policy.weights(), statistics, *steps, seconds, *counts)

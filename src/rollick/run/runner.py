@@ -1,0 +1,116 @@
+"""The training loop. Every feature of a run is a subscriber to the events that it publishes."""
+
+from contextlib import suppress
+
+import torch
+
+from rollick.config.run import RunSettings
+from rollick.core.environment import GameClosed
+from rollick.core.rpc import Client
+from rollick.core.specs import BehaviorSpec
+from rollick.core.state import Attributes, StateRegistry
+from rollick.core.steps import Team
+from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.collect.collector import Collector
+from rollick.run.events import (
+    BehaviorAdded,
+    EventBus,
+    RunEnded,
+    RunStarted,
+    RunStopping,
+    StepEnded,
+    TeamAdded,
+)
+from rollick.run.hardware import using_threads
+from rollick.run.interrupts import Stop
+from rollick.run.results import Report, Results
+from rollick.run.subscriber import add_subscribers
+from rollick.store.folder import RunFolder
+from rollick.store.starting import StartingPoint
+
+
+class Runner:
+    def __init__(
+        self,
+        settings: RunSettings,
+        folder: RunFolder,
+        collector: Collector,
+        learners: Client,
+        report: Report,
+    ) -> None:
+        start, stop = StartingPoint(folder, settings), Stop(settings.checkpoint_settings.time_limit)
+        states = (StateRegistry(start.run_state), StateRegistry({}))
+        parts = (settings, folder, collector, learners, report, start, stop)
+        self._run = Run(*parts, EventBus(), {}, *states)
+        self._publish, self._behaviors = self._run.events.publish, self._run.behaviors.values()
+        self._teams: dict[Team, BehaviorSpec] = {}
+        self._run.transient_state.register("Runner", Attributes(self, ["_teams"]))
+        self._run.transient_state.register("Collector", collector)
+        add_subscribers(self._run)
+
+    def run(self) -> Results:
+        """Train until every behavior is finished. However that ends, what was learnt is saved."""
+        run, between_steps = self._run, False
+        with torch.random.fork_rng([]), using_threads(1), run.stop.listening():
+            try:
+                with suppress(GameClosed, KeyboardInterrupt):
+                    self._start()
+                    while not (self._is_complete or run.stop.requested):
+                        self._step()
+                    between_steps = True
+            finally:
+                with run.stop.shielded():
+                    self._publish(RunStopping(between_steps))
+                    self._end_training(everyone=True)
+                    self._publish(RunEnded())
+        return Results(run.folder.path, run.progress, self._is_complete, run.stop.was_signalled)
+
+    def _step(self) -> None:
+        collector = self._run.collector
+        for behavior in self._behaviors:
+            behavior.before_step()
+        try:
+            while teams := collector.step():
+                self._add(teams)
+        except GameClosed:
+            for behavior in self._behaviors:
+                behavior.collect()
+            raise
+        statistics = collector.take_statistics()
+        for behavior in self._behaviors:
+            behavior.record(statistics)
+            behavior.after_step()
+        self._publish(StepEnded())
+        self._end_training()
+
+    @property
+    def _is_complete(self) -> bool:
+        plays_on = self._run.settings.checkpoint_settings.inference or not self._behaviors
+        return not plays_on and all(behavior.is_finished for behavior in self._behaviors)
+
+    def _start(self) -> None:
+        run = self._run
+        self._publish(RunStarted())
+        run.collector.reset()
+        if state := run.start.transient_state(run.collector.resumable):
+            self._add(state["Runner"]["teams"])
+            run.transient_state.load_state_dict(state)
+
+    def _add(self, teams: dict[Team, BehaviorSpec]) -> None:
+        run, teams = self._run, {x: spec for x, spec in teams.items() if x not in self._teams}
+        self._teams |= teams
+        new = {x.behavior: spec for x, spec in teams.items() if x.behavior not in run.behaviors}
+        settings = {name: run.settings.for_behavior(name) for name in new}
+        checkpoints = run.start.find_checkpoints(settings)
+        run.settings.behaviors |= settings
+        for name, spec in new.items():
+            run.behaviors[name] = BehaviorTrainer(run, name, spec, checkpoints.get(name))
+            add_subscribers(run, run.behaviors[name])
+            self._publish(BehaviorAdded(name))
+        for team in teams:
+            self._publish(TeamAdded(team))
+
+    def _end_training(self, everyone: bool = False) -> None:
+        for behavior in self._behaviors:
+            if behavior.is_training and (everyone or behavior.is_finished):
+                behavior.end_training()

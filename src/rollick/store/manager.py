@@ -1,0 +1,93 @@
+"""One behavior's files in a run's folder: numbered checkpoints, the newest one, and its models."""
+
+import logging
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from rollick.core.errors import ResultsError
+from rollick.core.state import Stateful
+from rollick.nn.model_file import PRODUCER, Model
+from rollick.store.checkpoint import Checkpoint, read_plain
+from rollick.store.files import back_up, remove, write
+from rollick.store.folder import BEST, NEWEST, REPLAY, RunFolder
+
+logger = logging.getLogger(__name__)
+
+
+class CheckpointManager(Stateful):
+    """Keeps the newest `keep` numbered checkpoints, or with 0 all of them."""
+
+    state_attributes = ("_entries",)
+
+    def __init__(self, folder: RunFolder, name: str, keep: int) -> None:
+        self._folder, self._name, self._keep = folder, name, keep
+        self.replay = folder.behavior(name) / REPLAY
+        self._entries: list[dict[str, Any]] = []
+        self._expired: list[dict[str, Any]] = []
+
+    @property
+    def saved_model(self) -> Path | None:
+        return self._folder.model(self._name) if self._entries else None
+
+    def add(self, step: int, reward: float | None) -> None:
+        """List a numbered checkpoint ahead of its `save`, so that it holds its own entry."""
+        self._entries = [entry for entry in self._entries if entry["steps"] != step]
+        self._entries.append({"steps": step, "reward": reward, "creation_time": time.time()})
+        while 0 < self._keep < len(self._entries):
+            self._expired.append(self._entries.pop(0))
+
+    def save(self, checkpoint: Checkpoint, model: bytes, numbered: bool) -> None:
+        folder, data = self._folder, checkpoint.serialize()
+        _replace(folder.behavior(self._name) / NEWEST, data)
+        if numbered or checkpoint.step:
+            _replace(folder.model(self._name), model)
+        if numbered:
+            _replace(folder.numbered(self._name, checkpoint.step, ".pt"), data)
+            _replace(folder.numbered(self._name, checkpoint.step, ".onnx"), model)
+        while self._expired:
+            step = self._expired.pop()["steps"]
+            for suffix in (".pt", ".onnx"):
+                _discard(folder.numbered(self._name, step, suffix))
+
+    def save_best(self, model: bytes) -> None:
+        _replace(self._folder.best_model(self._name), model)
+
+
+def clear(folder: RunFolder) -> None:
+    """Remove an earlier run's charts, and the checkpoints and models in it that Rollick wrote."""
+    for behavior in [path for path in folder.path.glob("*") if path.is_dir()]:
+        numbered = re.compile(re.escape(behavior.name) + r"-\d+\.(pt|onnx)")
+        for path in list(behavior.iterdir()):
+            if path.name.startswith("events.out.tfevents."):
+                remove(path)
+            elif path.name in (NEWEST, REPLAY) or numbered.fullmatch(path.name):
+                _discard(path)
+        for ending in (".onnx", BEST):
+            _discard(behavior.with_name(behavior.name + ending))
+    _discard(folder.transient_state)
+
+
+def _replace(path: Path, data: bytes) -> None:
+    if path.exists() and not _is_ours(path):
+        logger.info(
+            "%s is not a whole file of Rollick's, and is kept as %s.", path, back_up(path).name
+        )
+    write(path, data)
+
+
+def _discard(path: Path) -> None:
+    if path.exists() and _is_ours(path):
+        remove(path)
+
+
+def _is_ours(path: Path) -> bool:
+    with suppress(ResultsError, DecodeError, TypeError):
+        if path.suffix == ".onnx":
+            return bool(Model.FromString(path.read_bytes()).producer == PRODUCER)
+        return "format" in read_plain(path)
+    return False
