@@ -158,3 +158,15 @@ def test_any_value_in_an_old_file_loads_or_is_refused(data):
     except ConfigError as error:
         outcome = "a.yaml, line" in str(error)
     assert outcome
+
+
+@pytest.mark.parametrize(
+    ("items", "steps"),
+    [("  args: [x]\n  dictitems:\n    A: {max_steps: 123}", {"A": 123}), ("- x", {})],
+)
+def test_the_python_tags_of_version_0_25_are_read_as_data(items, steps):
+    kind = "!!python/object/apply:mlagents.trainers.settings.DefaultTrainerDict"
+    argument = "!!python/object/apply:os.mkdir [ran]"
+    Path("a.yaml").write_text(f"behaviors: {kind}\n{items.replace('x]', argument + ']')}")
+    assert {name: x.max_steps for name, x in load("a.yaml").behaviors.items()} == steps
+    assert not Path("ran").exists()

@@ -101,6 +101,11 @@ class _Converter:
         if self._values > MAX_VALUES or depth > MAX_DEPTH:
             limits = f"{MAX_VALUES:,} values, or {MAX_DEPTH} levels"
             raise Unreadable(self._place(node).line, f"The file expands to more than {limits}.")
+        if node.tag.endswith(".DefaultTrainerDict"):
+            # ML-Agents 0.25 saved its behaviors as a Python object, whose items are all its data.
+            fields = node.value if isinstance(node, yaml.MappingNode) else []
+            items = [value for key, value in fields if key.value == "dictitems"]
+            return self.convert(items[0], parents, depth + 1) if items else {}
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, parents, depth + 1)
         if isinstance(node, yaml.SequenceNode):
