@@ -9,47 +9,17 @@ import torch
 from helpers import SHARED, needs_shared, run_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from policies import policies
 
 from rollick.config.network import NetworkSettings
 from rollick.core.errors import ConfigError, TrainingError
+from rollick.core.model_file import as_barracuda_feeds
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn import model_file
 from rollick.nn.export import check_export, export
 from rollick.nn.graph import Graph
-from rollick.nn.heads import ClippedGaussian, TanhGaussian
 from rollick.nn.layers import Swish
-from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import Policy, PolicyDesign
-
-
-@st.composite
-def policies(draw):
-    encoder, small = draw(st.sampled_from(list(DESIGNS))), st.integers(1, 5)
-    side = st.integers(DESIGNS[encoder].min_side, DESIGNS[encoder].min_side + 5)
-    shapes = st.tuples(small) | st.tuples(small, small) | st.tuples(small, side, side)
-    sensors = tuple(
-        SensorSpec("sensor", shape, goal=len(shape) != 2 and draw(st.booleans()))
-        for shape in draw(st.lists(shapes, min_size=1, max_size=4))
-    )
-    branches = tuple(draw(st.lists(small, max_size=3)))
-    network = NetworkSettings(
-        normalize=draw(st.booleans()),
-        hidden_units=draw(st.integers(2, 12)),
-        num_layers=draw(st.integers(0, 3)),
-        vis_encode_type=encoder,
-        memory=draw(st.sampled_from([None, {"memory_size": 2}, {"memory_size": 10}])),
-        goal_conditioning_type=draw(st.sampled_from(["hyper", "none"])),
-        deterministic=draw(st.booleans()),
-    )
-    spec = BehaviorSpec(sensors, ActionSpec(draw(st.integers(0 if branches else 1, 3)), branches))
-    torch.manual_seed(draw(st.integers(0, 1000)))
-    policy = Policy(
-        PolicyDesign(spec, network, draw(st.sampled_from([ClippedGaussian, TanhGaussian])))
-    )
-    for weights in policy.requires_grad_(False).parameters():  # So that no bias hides at zero.
-        weights.add_(torch.randn_like(weights), alpha=0.1)
-    policy.normalizer.update([3 * torch.randn(9, *s.shape) + 1 for s in sensors], torch.arange(9))
-    return policy
 
 
 def observe(sensor, batch, step):
@@ -75,7 +45,8 @@ def test_the_model_acts_as_the_network_does(policy):
         for step in range(3):
             seen = [observe(sensor, batch, step) for sensor in spec.sensors]
             allowed = allow(spec.actions.branches, batch)
-            inputs = {f"obs_{index}": x for index, x in enumerate(seen)}
+            fed = [as_barracuda_feeds(x.numpy()) if spec.unity_package else x for x in seen]
+            inputs = {f"obs_{index}": x for index, x in enumerate(fed)}
             outputs = run_model(model, action_masks=allowed, recurrent_in=recurrent, **inputs)
             wanted, memory = policy(seen, allowed, memory)
             recurrent = outputs.get("recurrent_out", recurrent)

@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 
 from rollick.core.errors import ModelError
 from rollick.core.schemas import Message, messages_beside
+from rollick.core.steps import Array
 
 Model: Message = messages_beside(__file__)["rollick.Model"]
 
@@ -18,6 +19,54 @@ def read_model(path: Path) -> Message:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
     except DecodeError as error:
         raise ModelError(f"{path} is not an ONNX model of Rollick or ML-Agents.") from error
+
+
+def embed_weights(model: Message, path: Path) -> None:
+    """Bring in the weights that PyTorch 2.9 and later put in a `.data` file beside the model.
+
+    ML-Agents copies its final model to the run's folder, and leaves that file in the behavior's.
+    """
+    for tensor in model.graph.constants:
+        if place := {entry.key: entry.value for entry in tensor.external_data}:
+            name = Path(place["location"]).name
+            paths = [folder / name for folder in (path.parent, path.with_suffix(""))]
+            if not (found := next(filter(Path.is_file, paths), None)):
+                raise ModelError(f"The weights of {path} are in {name}. Put that file beside it.")
+            with found.open("rb") as file:
+                file.seek(int(place.get("offset", 0)))
+                tensor.data = file.read(int(place.get("length", -1)))
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+
+
+def input_shapes(model: Message) -> dict[str, tuple[int, ...]]:
+    """Return the shape of one agent's row of each input."""
+    return {
+        port.name: tuple(axis.size for axis in port.type.tensor.shape.axes[1:])
+        for port in model.graph.inputs
+    }
+
+
+def as_barracuda_feeds(observations: Array) -> Array:
+    """Return a batch of one sensor as a model gets it in Unity packages 2.0 to 2.3.
+
+    Barracuda takes entity lists (n, entities, features) for channels first, and so scrambles them.
+    """
+    if observations.ndim != 3:
+        return observations
+    count, entities, features = observations.shape
+    return observations.reshape(count, features, entities).transpose(0, 2, 1).copy()
+
+
+def barracuda_inputs(model: Message) -> set[str]:
+    """Return the entity lists that the model expects `as_barracuda_feeds` them.
+
+    A model for Barracuda, Rollick's or that of ML-Agents up to 0.30, begins by transposing them.
+    """
+    lists = {name for name, row in input_shapes(model).items() if len(row) == 2 and "obs_" in name}
+    return lists & {
+        x for node in model.graph.nodes if node.kind == "Transpose" for x in node.inputs
+    }
 
 
 def open_session(model: bytes) -> Any:

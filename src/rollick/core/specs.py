@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 PictureOrder: TypeAlias = Literal["chw", "hwc"]
+Version: TypeAlias = tuple[int, ...]
+"""The numbers of a version, such as (2, 0, 1). One that is not known is empty."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class SensorSpec:
         return len(self.shape) == 3
 
     @property
+    def is_empty(self) -> bool:
+        """A sensor of size 0 keeps its place among the others, and no network reads it."""
+        return 0 in self.shape
+
+    @property
     def dtype(self) -> type[np.generic]:
         return np.uint8 if self.bytes else np.float32
 
@@ -59,8 +66,16 @@ class ActionSpec:
 
 @dataclass(frozen=True)
 class BehaviorSpec:
+    """The sensors and actions of a behavior.
+
+    Attributes:
+        unity_package: The version of com.unity.ml-agents that the game reported, if it is a Unity
+            game. Models are exported for it.
+    """
+
     sensors: tuple[SensorSpec, ...]
     actions: ActionSpec
+    unity_package: Version = field(default=(), compare=False)
 
     @property
     def layout(self) -> tuple[object, ...]:

@@ -29,11 +29,12 @@ class Encodings(NamedTuple, Generic[T]):
 class ObservationEncoder(nn.Module):
     def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
         super().__init__()
-        self._lists = [index for index, sensor in enumerate(sensors) if sensor.is_entities]
-        self._goals = [index for index, sensor in enumerate(sensors) if sensor.goal]
+        used = [(index, sensor) for index, sensor in enumerate(sensors) if not sensor.is_empty]
+        self._lists = [index for index, sensor in used if sensor.is_entities]
+        self._goals = [index for index, sensor in used if sensor.goal]
         self._encoders: dict[int, Stack] = {}
         widths: dict[int, int] = {}
-        for index, sensor in enumerate(sensors):
+        for index, sensor in used:
             if sensor.is_vector:
                 self._encoders[index], widths[index] = Stack(), sensor.shape[0]
             elif sensor.is_picture:

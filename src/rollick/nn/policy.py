@@ -64,11 +64,19 @@ class Policy(nn.Module):
     def weights(self) -> Weights:
         return {name: x.numpy(force=True).copy() for name, x in self.state_dict().items()}
 
-    def emit(self, graph: Graph) -> None:
-        """The whole model, under the names that Unity looks for."""
+    def emit(self, graph: Graph, barracuda: bool, deterministic: bool) -> None:
+        """Write the whole model, under the names that Unity looks for.
+
+        Args:
+            barracuda: The model is for Unity packages 2.0 to 2.3, which scramble entity lists.
+            deterministic: Its default outputs give the likeliest action, and do not sample.
+        """
         sensors, actions = self.design.spec.sensors, self.design.spec.actions
-        deterministic = self.design.network.deterministic
         inputs = [graph.input(f"obs_{i}", sensor.shape) for i, sensor in enumerate(sensors)]
+        if barracuda:  # This undoes `as_barracuda_feeds`.
+            for index, sensor in enumerate(sensors):
+                if sensor.is_entities:
+                    inputs[index] = inputs[index].permute(0, 2, 1).rows(*sensor.shape)
         features = self.backbone.emit(self.normalizer.emit(inputs))
         constants: dict[str, object] = {
             "version_number": [MODEL_VERSION],
@@ -97,10 +105,10 @@ def _emit_actions(name: str, default: Value, likeliest: Value, width: int, dtype
 
 
 def _check_agent(spec: BehaviorSpec) -> None:
-    if not spec.sensors or any(0 in sensor.shape for sensor in spec.sensors):
+    if all(sensor.is_empty for sensor in spec.sensors):
         raise GameError(
-            "The agent has no sensor, or one of size 0. Add a sensor, or set the Space Size of "
-            "its Vector Observation in Behavior Parameters."
+            "The agent has no sensor, or only ones of size 0. Add a sensor, or set the Space Size "
+            "of its Vector Observation in Behavior Parameters."
         )
     if 0 in spec.actions.branches or not (spec.actions.continuous or spec.actions.branches):
         raise GameError(f"The agent cannot act: it has {spec.actions}. See Behavior Parameters.")

@@ -1,61 +1,88 @@
-"""An ONNX model from any checkpoint."""
+"""Rebuilding the policy in any checkpoint, Rollick's or ML-Agents', so that it can be exported."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from rollick.config.load import load
-from rollick.core.errors import ResultsError
+from rollick.config.network import NetworkSettings
+from rollick.core.errors import ConfigError, GameError, ResultsError
 from rollick.core.names import file_name
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.algorithms.registry import build_policy
-from rollick.nn.export import check_export, export
-from rollick.nn.policy import Policy
+from rollick.nn.policy import Policy, PolicyDesign
 from rollick.store.checkpoint import Checkpoint, read_checkpoint
-from rollick.store.designs import possible_specs, read_design
+from rollick.store.designs import read_design
+from rollick.store.mlagents_design import infer_design, possible_specs
+
+AskGame: TypeAlias = Callable[[], Mapping[str, BehaviorSpec]]
 
 
-def export_checkpoint(
-    path: Path, config: Path | None, ask_game: Callable[[], Mapping[str, BehaviorSpec]] | None
-) -> bytes:
-    """ML-Agents' need their settings, and a game if their run's files leave the sensors open."""
-    saved = read_checkpoint(path)
-    if "design" in saved.values:
-        candidates = [Policy(read_design(saved.values["design"]))]
-    else:
-        candidates = _of_mlagents(path.resolve(), saved, config, ask_game)
-    misfits = [saved.only("policy.").restore(_live(policy)) for policy in candidates]
-    fitting = [policy for policy, lines in zip(candidates, misfits, strict=True) if not lines]
-    if len(fitting) == 1:
-        check_export(fitting[0])
-        return export(fitting[0])
-    if ask_game and misfits:
+def load_policy(path: Path, config: Path | None = None, ask_game: AskGame | None = None) -> Policy:
+    """Return the policy in a checkpoint, with its weights.
+
+    Args:
+        config: For ML-Agents' checkpoints, settings that overrule what the tensors imply.
+        ask_game: For those too, gives the game's specs by behavior. Without it, the sensors must
+            follow from the run's files.
+    """
+    saved, misfits = read_checkpoint(path).only("policy."), list[str]()
+    if not all(tensor.isfinite().all() for tensor in saved.tensors.values()):
+        raise ResultsError(f"The weights in {path} hold NaN or infinity. Export an earlier one.")
+    for designs in _possible_designs(path.resolve(), saved, config, ask_game):
+        trials = [_try_design(design, saved) for design in designs]
+        fitting = [trial for trial in trials if isinstance(trial, Policy)]
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting:
+            break
+        misfits = misfits or next((x for x in trials if isinstance(x, list)), [])
+    if misfits and (ask_game or config or "design" in saved.values):
         raise ResultsError(
-            "\n  ".join([f"{path} does not fit the game and the settings:", *misfits[0]])
+            "\n  ".join([f"{path} does not fit the game and the settings:", *misfits])
         )
     raise ResultsError(
         f"The files of this run do not say which sensors {path} was made for. Add --env BUILD or "
-        "--editor, so that the game can be asked, and --config if its settings were others."
+        "--editor, so that the game can be asked."
     )
 
 
-def _of_mlagents(
-    path: Path,
-    saved: Checkpoint,
-    config: Path | None,
-    ask_game: Callable[[], Mapping[str, BehaviorSpec]] | None,
-) -> list[Policy]:
-    folder = path.parent
-    if not (config := config or folder.parent / "configuration.yaml").is_file():
-        raise ResultsError(f"There is no {config}. Name the settings of {path} with --config.")
-    settings = load(config).for_behavior(folder.name)
-    if not ask_game:
-        models = sorted(folder.glob("*.onnx")) or list(folder.parent.glob(f"{folder.name}.onnx"))
-        return [build_policy(spec, settings) for spec in possible_specs(saved, models)]
-    specs = {file_name(name): spec for name, spec in ask_game().items()}
-    if folder.name not in specs:
-        raise ResultsError(f"The game has no behavior `{folder.name}`, but only {list(specs)}.")
-    return [build_policy(specs[folder.name], settings)]
+def _possible_designs(
+    path: Path, saved: Checkpoint, config: Path | None, ask_game: AskGame | None
+) -> Iterator[list[PolicyDesign]]:
+    """Yield the designs that each source allows, from the most reliable source to the least."""
+    if "design" in saved.values:
+        yield [read_design(saved.values["design"])]
+        return
+    behavior = path.parent.name
+    network = _network_in(config, behavior) if config else None
+    sources: Iterable[list[BehaviorSpec]] = (
+        [_specs_in_game(ask_game(), behavior)] if ask_game else possible_specs(path, saved)
+    )
+    for specs in sources:
+        designs = [infer_design(saved, spec) for spec in specs]
+        yield [replace(design, network=network or design.network) for design in designs]
 
 
-def _live(policy: Policy) -> Checkpoint:
-    return Checkpoint(0, policy.state_dict(prefix="policy."), policy.design.spec.actions.branches)
+def _network_in(config: Path, behavior: str) -> NetworkSettings:
+    settings = load(config)
+    if not (own := settings.behaviors.get(behavior, settings.default_settings)):
+        raise ConfigError(f"{config} has no behavior `{behavior}`. Try it without --config.")
+    return own.network_settings
+
+
+def _specs_in_game(specs: Mapping[str, BehaviorSpec], behavior: str) -> list[BehaviorSpec]:
+    by_folder = {file_name(name): spec for name, spec in specs.items()}
+    if behavior not in by_folder:
+        raise ResultsError(f"The game has no behavior `{behavior}`, but only {list(by_folder)}.")
+    return [by_folder[behavior]]
+
+
+def _try_design(design: PolicyDesign, saved: Checkpoint) -> Policy | list[str]:
+    """Return the policy with the saved weights, or else a line for each thing that does not fit."""
+    try:
+        policy = Policy(design)
+    except (ConfigError, GameError) as error:
+        return [str(error)]
+    live = Checkpoint(0, policy.state_dict(prefix="policy."), design.spec.actions.branches)
+    return saved.restore(live) or policy

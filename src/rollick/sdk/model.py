@@ -1,12 +1,19 @@
 """An ONNX model, played as Unity plays it: Rollick's, or ML-Agents' in any of its formats."""
 
+import itertools
 import os
 from pathlib import Path
 
 import numpy as np
 
 from rollick.core.errors import ModelError
-from rollick.core.model_file import open_session, read_model
+from rollick.core.model_file import (
+    as_barracuda_feeds,
+    barracuda_inputs,
+    embed_weights,
+    open_session,
+    read_model,
+)
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions, Array, Decisions
 
@@ -24,12 +31,16 @@ class Model:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         file = read_model(self.path)
+        self.barracuda_inputs = barracuda_inputs(file)
         try:
+            embed_weights(file, self.path)
             self.session = open_session(file.SerializeToString())
             self.inputs = {node.name: node for node in self.session.get_inputs()}
             self.outputs = {node.name for node in self.session.get_outputs()}
             self._trial = self._run_on_blanks()
             self.version = int(self._trial["version_number"].item())
+        except ModelError:
+            raise
         except Exception as error:  # onnxruntime's have no common base.
             raise ModelError(f"{path} is not an ONNX model of Rollick or ML-Agents.") from error
         if self.version not in _VERSIONS or (self.version == 2 and "recurrent_in" in self.inputs):
@@ -52,12 +63,16 @@ class Model:
         Raises:
             ModelError: It was not made for such agents.
         """
-        sources = {f"obs_{index}": [index] for index in range(len(spec.sensors))}
-        if self.version == 2:
-            others = [index for index, sensor in enumerate(spec.sensors) if not sensor.is_vector]
-            sources = {f"visual_observation_{j}": [index] for j, index in enumerate(others)}
-            if vectors := [index for index in range(len(spec.sensors)) if index not in others]:
-                sources["vector_observation"] = vectors
+        sources: dict[str, list[int]] = {}
+        pictures = itertools.count()
+        for index, sensor in enumerate(spec.sensors):
+            name = f"obs_{index}"
+            if self.version == 2 and sensor.is_vector:
+                name = "vector_observation"
+            elif self.version == 2 and sensor.is_picture:
+                name = f"visual_observation_{next(pictures)}"
+            if name in self.inputs or not sensor.is_empty:  # PyTorch drops an unused input.
+                sources.setdefault(name, []).append(index)
         for name, indices in sources.items():
             self._check_input(name, [spec.sensors[index] for index in indices])
         for name in self.inputs.keys() - sources.keys() - _FILLED_BY_ACTOR:
@@ -148,6 +163,8 @@ class ModelActor:
         feed = {name: model.blank(name, count) for name in model.inputs.keys() - self._sources}
         for name, indices in self._sources.items():
             seen = np.concatenate([decisions.observations[index] for index in indices], 1)
+            if name in model.barracuda_inputs:
+                seen = as_barracuda_feeds(seen)
             feed[name] = seen / np.float32(255) if seen.dtype == np.uint8 else seen
         values = {"action_masks": decisions.allowed, "batch_size": count, "sequence_length": 1}
         if "epsilon" in feed and not self._deterministic:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 NEVER_READ = ("adam.", "temperatures.", "curiosity.", "gail.", "rnd.")
 """These start afresh. Its optimisers know their weights only by position, it does not save SAC's
@@ -26,7 +27,8 @@ _RENAMES = [
     (r"backbone\.obs_encoder\.self_ent_encoder\.seq_layers", "observation_embedding"),
     (r"backbone\.obs_action_encoder\.self_ent_encoder\.seq_layers", "action_embedding"),
     (r"backbone\.self_attn", "attention"),
-    (r"backbone\.linear_encoder\.seq_layers", "trunk"),
+    (r"linear_encoder", "_body_endoder"),  # Version 0.25 calls every trunk so.
+    (r"backbone\.processors", "backbone.observation_encoder.processors"),  # These are copies.
     (
         r"^policy\.backbone\.observation_encoder\.processors\.(\d+)\.normalizer",
         r"policy.normalizer.sensors.\1",
@@ -69,8 +71,8 @@ def translate(saved: Mapping[str, Any]) -> tuple[int, dict[str, Tensor], tuple[i
         for key, tensor in saved.get(network, {}).items()
         if not _DROPPED.search(name := _renamed(prefix + key))
     }
-    if "critic.largest_group" in tensors:  # MA-POCA's critic has no backbone around its parts.
-        tensors = {name.replace("critic.backbone.", "critic."): x for name, x in tensors.items()}
+    if "critic.attention.key.bias" in tensors:
+        tensors = _convert_group_critic(tensors)
     _convert_normalizers(tensors)
     _move_hyper_biases(tensors)
     branches = _join_branches(tensors)
@@ -81,6 +83,17 @@ def _renamed(name: str) -> str:
     for pattern, replacement in _RENAMES:
         name = re.sub(pattern, replacement, name)
     return name
+
+
+def _convert_group_critic(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """MA-POCA's critic has no backbone around its parts."""
+    tensors = {name.replace("critic.backbone.", "critic."): x for name, x in tensors.items()}
+    if "critic.largest_group" not in tensors:  # Early versions did not know the group's size.
+        tensors["critic.largest_group"] = torch.tensor(1.0)
+        for name, x in tensors.items():
+            if re.fullmatch(r"critic\.heads\..*\.weight", name):
+                tensors[name] = functional.pad(x, (0, 1))
+    return tensors
 
 
 def _convert_normalizers(tensors: dict[str, Tensor]) -> None:

@@ -25,8 +25,9 @@ class Behavior:
     def __init__(self, name: str, first: Batch) -> None:
         self._name = name
         sensors, actions = first.player.sensors(first.reports[0]), first.player.brains[first.brain]
+        package = sensors[0].package if sensors else ()
         self.step_builder = StepBuilder[Message](
-            BehaviorSpec(tuple(sensor.spec for sensor in sensors), actions),
+            BehaviorSpec(tuple(sensor.spec for sensor in sensors), actions, package),
             partial(read_observations, sensors=sensors),
             partial(read_allowed, actions=actions),
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rollick.core.errors import GameError
-from rollick.core.specs import PictureOrder, SensorSpec
+from rollick.core.specs import PictureOrder, SensorSpec, Version
 from rollick.core.steps import Array
 from rollick.unity.png import read_png
 from rollick.unity.wire import Message
@@ -24,8 +24,9 @@ class SensorReader:
     """
 
     def __init__(
-        self, index: int, first: Message, package: tuple[int, ...], float_order: PictureOrder | None
+        self, index: int, first: Message, package: Version, float_order: PictureOrder | None
     ) -> None:
+        self.package = package
         self._sent_shape = shape = tuple(first.shape)
         written_as: PictureOrder | None = None
         if min(shape, default=0) < 0 or math.prod(shape) > MAX_VALUES:
