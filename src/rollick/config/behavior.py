@@ -82,7 +82,7 @@ class BehaviorSettings(Section):
     @classmethod
     def _of_this_trainer(cls, written: Any, info: ValidationInfo) -> Hyperparameters:
         if "trainer_type" not in info.data:
-            return Hyperparameters()  # That error is reported, and says enough.
+            return Hyperparameters()  # The error in `trainer_type` is reported, and is enough.
         section = hyperparameters_of(info.data["trainer_type"])
         return section.model_validate(written, context=info.context)
 

@@ -29,13 +29,13 @@ _COMPLAINTS = {
 
 def explain(failure: ValidationError, document: Any, source: str, problems: Problems) -> None:
     for error in failure.errors():
-        if error["type"] != "default_factory_not_called":  # Follows from another error.
+        if error["type"] != "default_factory_not_called":  # It only follows from another error.
             key = _deepest_key(document, error["loc"]) or Key(source, Place(source, 1))
             problems.error(key.place, f"`{key}` {_complaint(error)}")
 
 
 def _deepest_key(document: Any, path: tuple[int | str, ...]) -> Key | None:
-    """Parts of the path that were not written, as in a short form, are passed over."""
+    """The last key on `path` that the file has. A short form leaves some of them out."""
     found = None
     for part in path:
         if isinstance(document, dict) and part in document:

@@ -1,4 +1,4 @@
-"""Laying one part of a configuration over another: flags over YAML, behaviors over defaults."""
+"""Merging parts of a configuration: flags override YAML, and behaviors override defaults."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ def overlay(under: Any, over: Any) -> Any:
 
 
 def inherit(defaults: dict[str, Any], behavior: Any) -> Any:
-    """A behavior's settings with `default_settings` under them.
+    """A behavior's settings, with `default_settings` filling in what it leaves out.
 
     As in ML-Agents, the defaults are completed first, so values that they derive stay as they
     are: `beta_schedule` does not follow a behavior's own `learning_rate_schedule`.

@@ -89,7 +89,7 @@ class SamplerSettings(Section):
     @classmethod
     def _of_this_sampler(cls, written: Any, info: ValidationInfo) -> SamplerParameters:
         if "sampler_type" not in info.data:
-            return SamplerParameters()  # That error is reported, and says enough.
+            return SamplerParameters()  # The error in `sampler_type` is reported, and is enough.
         section = SAMPLER_PARAMETERS[info.data["sampler_type"]]
         return section.model_validate(written, context=info.context)
 
@@ -130,7 +130,7 @@ class ParameterSettings(Section):
 
     @property
     def criteria(self) -> list[CompletionCriteria]:
-        """Of all lessons but the last, which is never left."""
+        """The completion criteria of every lesson but the last, which never ends."""
         return [x.completion_criteria for x in self.curriculum[:-1] if x.completion_criteria]
 
     @field_validator("curriculum")

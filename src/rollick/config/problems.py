@@ -32,7 +32,7 @@ class Key(str):
 
 
 def placed(document: Any, place: Place, parents: tuple[str, ...] = ()) -> Any:
-    """Each key that has no place gets that of the nearest key above it."""
+    """A copy of the document, in which a key with no `Place` gets that of its parent."""
     if isinstance(document, list):
         return [placed(item, place, parents) for item in document]
     if not isinstance(document, dict):
@@ -43,7 +43,7 @@ def placed(document: Any, place: Place, parents: tuple[str, ...] = ()) -> Any:
 
 @dataclass
 class Problems:
-    """Sets, since a line that several behaviors inherit is checked once for each."""
+    """Errors and warnings. They are sets, since an inherited line is checked for each behavior."""
 
     errors: set[tuple[Place, str]] = field(default_factory=set)
     warnings: set[tuple[Place, str]] = field(default_factory=set)

@@ -40,7 +40,7 @@ your file with `# yaml-language-server: $schema=rollick.schema.json`."""
 
 
 def json_schema() -> dict[str, Any]:
-    """With the short forms that the settings' validators expand."""
+    """The configuration's JSON Schema, which also accepts the short forms of settings."""
     schema = RunSettings.model_json_schema()
     parts = schema["$defs"]
     for base, family in (
@@ -69,7 +69,7 @@ def manual_page() -> str:
 
 
 def _as_written(node: Any) -> Any:
-    """Numbers may be spelt in ways that YAML takes for text, and pydantic has its own limits."""
+    """Let a schema's numbers be text, such as `5e6`, and give limits their JSON Schema names."""
     if isinstance(node, list):
         return list(map(_as_written, node))
     if not isinstance(node, dict):

@@ -11,21 +11,21 @@ from rollick.config.problems import Key, Problems
 
 
 class Section(BaseModel):
-    """Validated with `Problems` as the context, it reports unknown keys there and goes on."""
+    """A section of settings. If validation's context is `Problems`, unknown keys go there."""
 
     model_config = ConfigDict(extra="forbid")
 
     home: ClassVar[str] = ""
-    """Where the section is written, for advice on keys that have strayed from it."""
+    """Where the section is written, for the hint about a key that is in the wrong place."""
     lenient: ClassVar[bool] = False
-    """ML-Agents drops unknown keys here, so files that work contain them."""
+    """Whether an unknown key is only a warning, because ML-Agents ignores it in this section."""
     retired: ClassVar[tuple[str, ...]] = ()
     """Keys that older versions of ML-Agents wrote."""
     synonyms: ClassVar[dict[str, str]] = {}
     """Wrong keys that are common, and too unlike the right one to be guessed."""
 
     def to_yaml(self) -> str:
-        """In ASCII, which any console and code page passes on unharmed."""
+        """The settings as YAML. It is ASCII, which any console and code page leaves unharmed."""
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
 
     @model_validator(mode="before")
@@ -68,7 +68,7 @@ class Section(BaseModel):
 
 
 def is_unset(value: object) -> bool:
-    """A setting of Rollick's own is then left out of saved files, so that ML-Agents reads them."""
+    """Whether to leave one of Rollick's own settings out of a saved file, for ML-Agents' sake."""
     return value is None or value is False
 
 

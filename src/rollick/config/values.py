@@ -32,7 +32,7 @@ def seconds(value: Any) -> float:
 
 
 def name_among(built_in: Iterable[str], group: str) -> BeforeValidator:
-    """One of these in any case of letters, or that of a plugin."""
+    """A validator that takes a built-in name in upper or lower case, or a plugin's name."""
 
     def check(value: Any) -> str:
         name = str(value).lower()

@@ -1,4 +1,4 @@
-"""3DBall and its kin: tilt a cube so that a ball stays on top of it."""
+"""3DBall and its variants: tilt a cube so that a ball stays on top of it."""
 
 import math
 from typing import Any, ClassVar
@@ -63,7 +63,7 @@ class Ball(Game):
         state["radius"][areas] = np.maximum(self.parameter("scale", 1, areas), 0.01) / 2
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
-        """The tilt's z and x, the ball's position, and its velocity."""
+        """An agent observes the tilt's z and x, the ball's position, and its velocity."""
         return (self.numbers[agents][:, [Z, X, *range(4, 10)]].astype(np.float32),)
 
     def act(self, actions: Actions) -> Outcome:
@@ -119,7 +119,7 @@ def _play(states: Array, actions: Array) -> Flags:
 
 @compiled
 def _tilt(tilt: Array, axis: int, action: float) -> None:
-    """About one of the cube's own axes, unless it is at its limit that way."""
+    """Tilt the cube about one of its own axes, unless it is at its limit in that direction."""
     if math.copysign(1, action) * tilt[axis] < TILT_LIMIT:
         half = math.radians(DEGREES_PER_TICK * action) / 2
         own, by = load(tilt), scaled((1.0 * (axis == X), 0.0, 1.0 * (axis == Z)), math.sin(half))
@@ -135,7 +135,7 @@ def _roll(ball: Any) -> None:
     away = rotated(beyond(local, (HALF_SIDE, HALF_SIDE, HALF_SIDE)), load(ball.tilt), ball.tilt[W])
     normal, gap = scaled(away, 1 / length(away)), length(away) - ball.radius
 
-    # The cube is moved, not driven, so it lends the ball no velocity.
+    # The cube is moved, not driven, so it gives the ball no velocity.
     rising = dot(velocity, normal)
     impulse = max(-rising - max(gap, 0) / TICK, 0) * (gap < CONTACT_GAP)
     slip = plus(plus(velocity, normal, -rising), cross(spin, normal), -ball.radius)

@@ -8,14 +8,14 @@ from rollick.games.game import Game
 
 
 class Entry(NamedTuple):
-    """`benchmark` is the mean reward that Unity publishes: for a group, the group's."""
+    """A built-in game. `benchmark` is the mean reward, or group reward, that Unity publishes."""
 
     where: str
     benchmark: float | None
     about: str
 
     def load(self) -> type[Game]:
-        """Only now, since Numba and MuJoCo are slow to import."""
+        """Import the game's class. This is put off, since Numba and MuJoCo are slow to import."""
         game: type[Game] = pkgutil.resolve_name(f"rollick.games.{self.where}")
         return game
 

@@ -39,7 +39,7 @@ class GameEnvironment(Stateful):
         self._playing = np.full(count, ABSENT)
         """The side of each agent's open episode."""
         self._owed = np.zeros((2, count), np.float32)
-        """Its own reward and its group's, since its last report."""
+        """Each agent's own reward and its group's, since its last report."""
         self._actions = Actions.zeros(count, game.actions)
         self._steps: dict[Team, Step] = {}
 

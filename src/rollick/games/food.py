@@ -22,7 +22,7 @@ LASER = Fan(TAGS, per_side=0, length=25, radius=2)
 
 
 class FoodCollector(Arena):
-    """Food lies still, and is not solid."""
+    """In this copy of the game, food lies still and is not solid."""
 
     sides = alone("FoodCollector", ray_sensor(FAN, 1), vector(4))
     actions = ActionSpec(3, (2,))
@@ -91,7 +91,7 @@ class FoodCollector(Arena):
         return self.steering(np.stack([np.cos(angle), np.sin(angle), -angle], -1))
 
     def scenery(self, area: int) -> Array:
-        """Larger than life, or they would be specks."""
+        """Things are drawn larger than they are, or they would be too small to see."""
         props = self.world.props(area)
         props["half"][self.players] *= 3
         props["radius"] *= 1.5

@@ -1,4 +1,4 @@
-"""What a built-in game has to say for itself: its rules, on arrays that cover all its areas."""
+"""The base class of built-in games, whose rules work on arrays that cover all their areas."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ class Side(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """Rewards are (areas, seats), or anything of that size. `ended` is (areas,)."""
+    """A step's result. Rewards are (areas, seats), or of that size, and `ended` is (areas,)."""
 
     reward: Array
     ended: Flags
@@ -40,18 +40,18 @@ class Press(NamedTuple):
 
 
 class Game(Stateful, ABC):
-    """Each area has the same seats, and all of an area's episodes end together.
+    """A game of many areas. Each has the same agents, or seats, whose episodes end together.
 
     Agents are numbered area by area, so in a game with one seat they are the areas. All that
     changes during play must be in arrays, numbers or `rng`, which checkpoints then cover.
 
     Attributes:
-        seats: The side that each plays for, as an index into `sides`.
-        seconds: Of the game's time, between two calls of `act`.
-        max_steps: The calls after which an episode is cut short.
-        keys: For a person who plays the first seat.
-        side_of: (agents,) which the game may change. An agent that becomes `ABSENT` has left.
-        asks: (agents,) wants a decision.
+        seats: The side that each agent of an area plays for, as an index into `sides`.
+        seconds: The game time that passes between two calls of `act`.
+        max_steps: The number of those calls after which an episode is cut short.
+        keys: What each key does, for a person who plays the first seat.
+        side_of: (agents,) each agent's side. The game may change it, to `ABSENT` if one leaves.
+        asks: (agents,) whether each agent wants a decision.
     """
 
     actions: ActionSpec
@@ -77,7 +77,7 @@ class Game(Stateful, ABC):
         return self.parameters.draw(name, default, len(areas))
 
     def around(self, areas: Ints, *reach: float) -> Floats:
-        """(areas, len(reach)), each uniform within plus and minus its reach."""
+        """Random offsets (areas, len(reach)), each uniform within plus and minus its reach."""
         return self.rng.uniform(-1, 1, (len(areas), len(reach))) * reach
 
     @abstractmethod
@@ -86,14 +86,14 @@ class Game(Stateful, ABC):
 
     @abstractmethod
     def observe(self, agents: Ints) -> tuple[Array, ...]:
-        """New arrays (n, *shape), for agents of one side. A stacked sensor gives one frame."""
+        """Return new arrays (n, *shape) for agents of one side, with one frame of any stack."""
 
     @abstractmethod
     def act(self, actions: Actions) -> Outcome:
         """Play on for `seconds`, with a row of actions for every agent."""
 
     def allowed(self, agents: Ints) -> Flags:
-        """(n, choices)."""
+        """The action mask (n, choices), which is true where a choice is allowed."""
         return np.ones((len(agents), self.actions.choices), np.bool_)
 
     def heuristic(self) -> Actions:
@@ -101,27 +101,27 @@ class Game(Stateful, ABC):
         raise GameError("This game has no heuristic. Play it with a model, or with `random`.")
 
     def draw(self, area: int) -> Image:
-        """For people to look at."""
+        """Draw one area, for people to look at."""
         raise GameError("This game cannot draw itself.")
 
     def choosing(self, *branches: Array) -> Actions:
-        """Discrete actions alone, from a value for every agent in each branch."""
+        """Build purely discrete actions, from a value for every agent in each branch."""
         discrete = np.stack([np.ravel(branch) for branch in branches], 1).astype(np.int64)
         return Actions(np.empty((len(discrete), 0), np.float32), discrete)
 
     def steering(self, continuous: Array) -> Actions:
-        """Continuous actions alone."""
+        """Build purely continuous actions, clipped to -1..1."""
         rows = continuous.reshape(len(self.side_of), -1).clip(-1, 1).astype(np.float32)
         return Actions(rows, np.zeros((len(rows), len(self.actions.branches)), np.int64))
 
 
 def alone(behavior: str, *sensors: SensorSpec, grouped: bool = False) -> tuple[Side, ...]:
-    """The sides of a game that has one."""
+    """The `sides` of a game that has a single team."""
     return (Side(Team(behavior), sensors, grouped),)
 
 
 def vector(size: int) -> SensorSpec:
-    """An agent's own, under the name that Unity gives it."""
+    """An agent's vector sensor, under the name that Unity gives it."""
     return SensorSpec(f"VectorSensor_size{size}", (size,))
 
 

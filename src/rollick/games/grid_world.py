@@ -64,7 +64,7 @@ class GridWorld(Game):
         )
 
     def heuristic(self) -> Actions:
-        """Towards the nearest wanted mark, and never onto another."""
+        """Step towards the nearest wanted mark, and never onto another."""
         everywhere = np.arange(self.areas)
         x, z = (self.position[:, None] + MOVES).clip(0, LARGEST - 1).transpose(2, 0, 1)
         cells, is_wanted = np.arange(LARGEST), self.marks == self.wanted[:, None, None]
@@ -108,7 +108,7 @@ def _board(zoom: int) -> Array:
 
 @cache
 def _sprite(kind: int, side: int, ground: tuple[int, int, int]) -> tuple[Array, Flags]:
-    """(3, side, side) with soft edges, and the pixels that it covers."""
+    """A mark's picture (3, side, side) with soft edges, and the mask of pixels that it covers."""
     across = (np.arange(side * _SAMPLES) + 0.5) / (side * _SAMPLES) - 0.5
     x, y = np.meshgrid(across, across)
     if kind == CROSS:

@@ -64,7 +64,7 @@ class Hallway(Arena):
                 self.end(reached, reward=-0.1)
 
     def heuristic(self) -> Actions:
-        """It is told the symbol, and keeps to that side of the hallway."""
+        """Read the symbol from the game's state, and keep to its side of the hallway."""
         pad = self.world.position[np.arange(self.areas), PADS[self.cue]]
         pad[:, Z] = self.world.position[:, AGENT, Z] + 5
         return self.head_for(pad[:, None])

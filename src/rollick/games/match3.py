@@ -26,7 +26,7 @@ def _side(behavior: str, visual: bool) -> Side:
 
 
 class Match3(Game):
-    """With both behaviors, the areas take turns."""
+    """Match3 with both of its behaviors, which alternate from one area to the next."""
 
     sides: tuple[Side, ...] = (_side("Match3VectorObs", False), _side("Match3VisualObs", True))
     actions = ActionSpec(branches=(len(MOVES),))
@@ -89,7 +89,7 @@ class Match3(Game):
             areas = areas[~self.legal[areas].any(1)]
 
     def _settle(self, areas: Ints) -> Array:
-        """Clear lines until there are none. Gives the points of every area."""
+        """Clear lines until there are none, and return the points of every area."""
         points, moving = np.zeros(self.areas), areas
         while (cleared := match3.in_lines(self.colours[moving])).any():
             busy = cleared.any((1, 2))

@@ -79,7 +79,7 @@ class PushBlock(Room):
 
 class Collab(Room):
     KINDS: ClassVar = {"blockSmall": (1, 10), "blockLarge": (2, 100), "blockVeryLarge": (3, 150)}
-    """Each one's side, which is also its value, and its mass."""
+    """For each kind of block: the length of its side, which is also its value, and its mass."""
     BLOCKS, GOAL = range(3, 9), 9
     GRID = Grid(("wall", "agent", "goal", *KINDS), (20, 20))
     sides = alone("PushBlockCollab", GRID.spec(), BODY_SENSOR, grouped=True)

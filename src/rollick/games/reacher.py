@@ -24,7 +24,7 @@ PARAMETERS = {"gravity": 9.81, "goal_size": 5, "goal_speed": 1, "deviation": 0, 
 
 
 class Reacher(Game):
-    """A decision's ticks are all paid as its last one is."""
+    """In this copy of the game, every tick of a decision earns the same reward as its last."""
 
     sides, actions = alone("Reacher", vector(33)), ActionSpec(continuous=4)
     default_areas, seconds, max_steps = 20, TICK * TICKS_PER_DECISION, 1000

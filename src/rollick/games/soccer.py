@@ -47,7 +47,7 @@ class SoccerTwos(Arena):
     camera = Camera.above((0, 0, -0.5), 47, pitch=60)
     starts: ClassVar = [(-8.19, 0.5, 1.2), (-8.19, 0.5, -1.2), (8.19, 0.5, 1.2), (8.19, 0.5, -1.2)]
     pushes: ClassVar = np.array([(0.6, 2)] * 4)
-    """For each seat: sideways, and ahead."""
+    """How hard each seat's agent pushes sideways, and ahead."""
     always_kicks: ClassVar = np.zeros(4, np.bool_)
 
     def __init__(self, areas: int, seed: int) -> None:
@@ -149,7 +149,7 @@ def _fence(
     end: tuple[float, float],
     colour: tuple[int, ...] = colours.WALL,
 ) -> Shape:
-    """One unit thick, between two points (x, z)."""
+    """A wall that is one unit thick, between two points (x, z)."""
     (x, z), (right, ahead) = np.add(start, end) / 2, np.subtract(end, start)
     size = (1, 2, math.hypot(right, ahead))
     return Shape(tag, (x, 1, z), size, colour, yaw=math.degrees(math.atan2(right, ahead)))

@@ -15,7 +15,7 @@ from rollick.sdk.layouts.stacking import stacked
 
 AGENT, SLOTS, RADIUS = 0, 20, 20
 TILES = np.arange(1, SLOTS + 1)
-"""A tile's body is its value."""
+"""The index of a tile's body equals the number on the tile."""
 YAWS = np.arange(SLOTS) * 360 / SLOTS
 PLACES = 20.5 * np.c_[np.sin(np.radians(YAWS)), np.zeros(SLOTS), np.cos(np.radians(YAWS))]
 SENSORS = (
@@ -76,7 +76,7 @@ class Sorter(Arena):
             self.end(is_done | np.isin(np.arange(self.areas), areas[~right]))
 
     def heuristic(self) -> Actions:
-        """It comes at each tile from the middle of the room, so as to brush no other."""
+        """Approach each tile from the middle of the room, so as to touch no other."""
         tile = self.world.position[np.arange(self.areas), self._next_tiles()][:, None]
         distance = np.linalg.norm(
             tile - self.world.position[:, self.players], axis=2, keepdims=True
@@ -85,7 +85,7 @@ class Sorter(Arena):
         return self.stride_to(tile * np.where(distance + own > 22, 0.5, 1))
 
     def scenery(self, area: int) -> Array:
-        """Its floor is drawn round."""
+        """The room's floor is drawn as a circle."""
         spokes = [
             prop((0, -0.1, 0), (6.4, 0.2, 41), colours.FLOOR, 0, x) for x in turn(Y, YAWS[:10])
         ]

@@ -42,7 +42,7 @@ class WallJump(Arena):
         "space": Press(3, 1)
     }
     chances: ClassVar[tuple[float, ...]] = (0.2, 0.2, 0.6)
-    """Of each of `HEIGHTS`."""
+    """The probability of each of `HEIGHTS`."""
 
     def __init__(self, areas: int, seed: int) -> None:
         block = Shape("block", size=(3, 2, 3), colour=colours.ORANGE, mass=10, drag=1, falls=False)

@@ -12,7 +12,7 @@ from rollick.sdk.geometry import Y, Z
 HEAD, HEIGHT, MOST_ASKEW = 0, 0.5, 30 / 180
 BEND = (Hinge((1, 0, 0), -60, 60), Hinge((0, 1, 0), -60, 60))
 SEGMENTS = ((0.33, 1.5, 1.32, 0.8), (0.28, 1.48, 2.44, 1.87), (0.26, 1.46, 3.56, 2.99))
-"""Radius and length, and how far its centre and its joint are behind the head."""
+"""Each segment's radius and length, and how far its centre and its joint are behind the head."""
 
 
 class Worm(Locomotion):

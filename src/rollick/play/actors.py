@@ -1,4 +1,4 @@
-"""Who plays each team: a model, the game's heuristic, or chance."""
+"""The actor that plays each team: a model, the game's heuristic, or a random policy."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ RANDOM, HEURISTIC = "random", "heuristic"
 
 
 class ActorSource(NamedTuple):
-    """A run's folder, a file, `random` or `heuristic`, which may be for one `behavior`."""
+    """Names an actor: a run's folder, a file, `random` or `heuristic`, perhaps for one behavior."""
 
     model: str
     behavior: str | None = None
@@ -56,7 +56,7 @@ class ActorSource(NamedTuple):
 
 
 class EnvRunner:
-    """As teams appear, each takes the first source that is free: its own, or else anyone's."""
+    """Plays a game. A new team takes the first unused source for its behavior, or a general one."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class EnvRunner:
         onnxruntime.set_seed(seed)
 
     def play(self) -> Iterator[dict[Team, Step]]:
-        """From a reset on. Each step is answered once the caller has seen it."""
+        """Reset the game, and yield its steps. Actions are sent once the caller has seen a step."""
         self._environment.reset()
         while True:
             steps = self._environment.receive()

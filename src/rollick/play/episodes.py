@@ -19,7 +19,7 @@ class _Play:
 
 @dataclass(eq=False)
 class _Episode:
-    """An agent's, or a group's: that of all who began before any of them ended."""
+    """An agent's episode, or a group's, which holds all members who began before any ended."""
 
     group: int
     playing: dict[int, _Play] = field(default_factory=dict)
@@ -28,7 +28,7 @@ class _Episode:
 
 @dataclass(frozen=True)
 class Score:
-    """Over whole episodes. For a group, the return is its members' mean.
+    """A team's statistics over whole episodes. For a group, the return is its members' mean.
 
     Attributes:
         return_interval: The 95% confidence interval of `mean_return`.
@@ -48,7 +48,7 @@ class Score:
 
 
 class EpisodeCounter:
-    """It follows the first episodes that begin. The first that end would be the shortest."""
+    """Scores the first episodes to begin, since the first to end would be the shortest."""
 
     def __init__(self, wanted: int, max_length: int) -> None:
         self.cut_off = 0
@@ -92,7 +92,7 @@ class EpisodeCounter:
                 self._begin(slot, groups[row])
             if slot in self._by_slot:
                 play = self._by_slot[slot].playing[slot]
-                if not first[row]:  # What comes with a first decision was earned by no action.
+                if not first[row]:  # No action earned the reward of a first decision.
                     _pay(play, decisions, row)
                 if play.length == self._max_length:
                     self.cut_off += 1

@@ -21,7 +21,7 @@ _RESULTS = ("wins", "draws", "losses")
 def evaluate(
     runner: EnvRunner, episodes: int, max_length: int, report: Callable[[int], None]
 ) -> dict[str, dict[str, Any]]:
-    """By behavior, the fields of `Score` for its first team, and under `teams` those of all."""
+    """Return each behavior's `Score` as a dict: its first team's, with all teams' in `teams`."""
     counters: dict[Team, EpisodeCounter] = defaultdict(lambda: EpisodeCounter(episodes, max_length))
     with suppress(GameClosed, KeyboardInterrupt):
         for steps in runner.play():

@@ -1,4 +1,4 @@
-"""What a little random play shows of a game, and the mistakes that it gives away."""
+"""Statistics from a little random play of a game, and the mistakes that they reveal."""
 
 import time
 from collections import Counter
@@ -15,11 +15,11 @@ from rollick.play.actors import RANDOM, ActorSource, EnvRunner
 
 LEAST_SECONDS, LEAST_STEPS = 2, 100
 LARGE_VALUE, HUGE_REWARD, ENDLESS_DECISIONS = 100, 20, 1500
-"""Unity's own Worm and Crawler see distances of around 50."""
+"""`LARGE_VALUE` leaves room for Unity's Worm and Crawler, which see distances of around 50."""
 
 
 class SensorStats:
-    """Of each of a sensor's values."""
+    """The range and the typical size of each of a sensor's values."""
 
     def __init__(self, sensor: SensorSpec) -> None:
         self.sensor, self._count, self._squares = sensor, 0, np.zeros(sensor.shape)
@@ -27,7 +27,7 @@ class SensorStats:
 
     @property
     def sizes(self) -> Array:
-        """Root mean squares."""
+        """The root mean square of each value."""
         return np.sqrt(self._squares / max(1, self._count))
 
     def add(self, seen: Array) -> None:
@@ -54,7 +54,7 @@ class SensorStats:
 
 
 class RandomPlayStats:
-    """Of one behavior."""
+    """What random play has shown of one behavior: its sensors, rewards, episodes and teams."""
 
     def __init__(self, spec: BehaviorSpec) -> None:
         self.spec, self.sensors = spec, list(map(SensorStats, spec.sensors))
@@ -70,7 +70,7 @@ class RandomPlayStats:
 
     @property
     def is_settled(self) -> bool:
-        """More play would hardly tell more."""
+        """Whether enough has been seen that more play would hardly change the findings."""
         has_ends = self.episodes or self._longest > 2 * ENDLESS_DECISIONS
         return bool(self.largest_reward and has_ends and self.decisions >= LEAST_STEPS)
 
@@ -111,7 +111,7 @@ class RandomPlayStats:
 def play_at_random(
     environment: Environment, seconds: float, seed: int
 ) -> dict[str, RandomPlayStats]:
-    """It stops before `seconds` once every behavior has shown a reward and an ending."""
+    """Play at random for `seconds`, or until every behavior has shown a reward and an ending."""
     found: dict[str, RandomPlayStats] = {}
     start = elapsed = 0.0
     with suppress(GameClosed):

@@ -44,14 +44,14 @@ def write_film(pictures: Iterable[Image], path: Path, seconds_each: float, secon
 
 
 class Window:
-    """Closing it, or Escape, ends the show."""
+    """Shows frames and reads the keyboard, until it is closed or Escape is pressed."""
 
     def __init__(self, title: str) -> None:
         try:
             import tkinter
 
             self._root = tkinter.Tk()
-        except Exception as error:  # Without tkinter, there is no name for its own.
+        except Exception as error:  # `TclError` cannot be named if tkinter is missing.
             raise GameError(
                 f"Cannot open a window: {error}. `rollick watch` has --out FILE."
             ) from error
@@ -65,7 +65,7 @@ class Window:
         self._root.bind("<KeyRelease>", lambda event: self.pressed.discard(_key(event.keysym)))
 
     def keys(self) -> set[str]:
-        """Those that are down, or were since the last call."""
+        """The keys that are down now, or were pressed since the last call."""
         tapped, self._tapped = self._tapped, set()
         return tapped | self.pressed
 
@@ -96,7 +96,7 @@ def _key(symbol: str) -> str:
 
 
 class Person:
-    """Plays the first agent by the game's keys. Its records may be written down."""
+    """Plays the first agent from the keyboard, and can record that as a demonstration."""
 
     def __init__(
         self, game: Game, keys: Callable[[], Collection[str]], record: Path | None
@@ -106,7 +106,7 @@ class Person:
         self._writer: DemoWriter | None = None
 
     def join(self, runner: EnvRunner) -> Iterator[Image]:
-        """In place of `frames`."""
+        """Take over the first agent from the runner, and yield the game's frames."""
         joined: set[Team] = set()
         for steps in runner.play():
             for team in steps.keys() - joined:

@@ -72,7 +72,7 @@ def render(runs: Sequence[StoredRun]) -> str:
 
 
 def _chart(lines: list[tuple[str, str, dict[str, Curve]]], tag: str, axis: str) -> str:
-    """Plotly reads tags in names, so those are escaped for it."""
+    """One statistic of every run, as HTML. Names are escaped, since Plotly reads markup in them."""
     traces, marks, notes = [], [], []
     for (name, behavior, curves), colour in zip(lines, itertools.cycle(colors.qualitative.D3)):
         if curve := curves.get(tag):
@@ -125,7 +125,7 @@ def _differences(runs: Sequence[StoredRun]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _replay(run: StoredRun) -> str | None:
-    """Only of a built-in game. Any other would mean running what a shared file names."""
+    """A base64 video of the model, for built-in games only: a shared run must start no program."""
     if not (run.settings and (name := run.settings.env_settings.env_path) in GAMES):
         return None
     try:
@@ -140,5 +140,5 @@ def _replay(run: StoredRun) -> str | None:
                 frames(game, runner), film := Path(folder, "a.webp"), game.seconds, _REPLAY_SECONDS
             )
             return base64.b64encode(film.read_bytes()).decode()
-    except RollickError:  # It has no model yet, or this machine lacks an extra.
+    except RollickError:  # The run has no model yet, or this machine lacks an extra.
         return None

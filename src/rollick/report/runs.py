@@ -23,7 +23,7 @@ _TIMERS = {
     "trainer_advance": "learning",
 }
 _PAUSE = 10
-"""A gap between points of so many times the usual one is a pause, before the run was resumed."""
+"""A gap between points that is this many times the median counts as a pause before a resume."""
 
 
 class Curve(NamedTuple):
@@ -33,7 +33,7 @@ class Curve(NamedTuple):
 
 
 class StoredRun(NamedTuple):
-    """`curves` are by behavior, and then by tag. `settings` is None if ML-Agents was killed."""
+    """A run's results. `curves` go by behavior and tag. A killed ML-Agents saves no `settings`."""
 
     path: Path
     settings: RunSettings | None
@@ -70,7 +70,7 @@ def flattened(settings: Any, path: str = "") -> dict[str, str]:
 
 
 def _curves(folder: Path) -> dict[str, Curve]:
-    logging.getLogger("tensorboard").setLevel(logging.ERROR)  # It remarks on every resume.
+    logging.getLogger("tensorboard").setLevel(logging.ERROR)  # It warns about every resume.
     events = EventAccumulator(str(folder), size_guidance={"scalars": 2000}).Reload()
     points = {tag: events.Scalars(tag) for tag in events.Tags()["scalars"] if events.Scalars(tag)}
     columns = {

@@ -25,7 +25,7 @@ def repeat(config: Config, num_runs: int, *, quiet: bool = False, **flags: Any) 
     if num_runs < 1:
         raise UsageError("--num-runs must be at least 1.")
     written = {name: x for name, x in flags.items() if name not in _NOT_SETTINGS}
-    with printing(logging.ERROR):  # Each run gives the warnings.
+    with printing(logging.ERROR):  # Each run logs the warnings again.
         settings = api.read_settings(config, **written)
     start, plans = settings.checkpoint_settings, []
     for index in range(num_runs):

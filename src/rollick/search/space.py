@@ -19,7 +19,7 @@ from rollick.core.errors import ConfigError
 
 
 class Range(NamedTuple):
-    """Of whole numbers, if its ends are."""
+    """An interval to search. If both of its ends are integers, only integers are tried."""
 
     low: float
     high: float
@@ -28,7 +28,7 @@ class Range(NamedTuple):
 
 Values: TypeAlias = Range | list[Any]
 Space: TypeAlias = dict[str, Values]
-"""By paths under a behavior, such as `hyperparameters.beta`."""
+"""The values to try, by each setting's path under a behavior, such as `hyperparameters.beta`."""
 
 _ON_POLICY: Space = {
     "hyperparameters.learning_rate": Range(1e-4, 3e-3, log=True),
@@ -61,7 +61,7 @@ def default_space(behaviors: Mapping[str, BehaviorSettings]) -> Space:
 
 
 def read_space(path: str | os.PathLike[str], behaviors: Mapping[str, BehaviorSettings]) -> Space:
-    """Every listed value, and each range's ends, must be good for every behavior."""
+    """Read a search space. Its values and its ranges' ends must be valid for every behavior."""
     problems, source, space = Problems(), os.fspath(path), {}
     for name, key, written in _leaves(parse(read_text(Path(path)), source, problems)):
         try:
@@ -75,14 +75,14 @@ def read_space(path: str | os.PathLike[str], behaviors: Mapping[str, BehaviorSet
 
 
 def with_values(behavior: BehaviorSettings, values: Mapping[str, Any]) -> dict[str, Any]:
-    """As a configuration would have it."""
+    """The behavior's settings with these values put in, as a configuration file's mapping."""
     changes = (_nested(name, value) for name, value in values.items())
     merged: dict[str, Any] = reduce(overlay, changes, behavior.model_dump(mode="json"))
     return merged
 
 
 def value_at(behavior: BehaviorSettings, name: str) -> Any:
-    """Raises ValueError if it has no such setting."""
+    """The behavior's setting at a dotted path. Raises ValueError if there is none."""
     found: Any = behavior.model_dump(mode="json")
     for part in name.split("."):
         if not isinstance(found, dict) or part not in found:
@@ -124,7 +124,7 @@ def _checked(
     behaviors: Mapping[str, BehaviorSettings],
     problems: Problems,
 ) -> Values:
-    """With each value in its setting's type."""
+    """Validate the values for every behavior, and convert them to the setting's type."""
     typed = {}
     for behavior in behaviors.values():
         value_at(behavior, name)

@@ -29,7 +29,7 @@ _RANDOM_TRIALS, _SHOWN = 6, 10
 
 
 class StudyStorage:
-    """The first trial has the settings as they were given, so that the best is no worse."""
+    """A sweep's Optuna study. Its first trial has the given settings, so the best is no worse."""
 
     def __init__(self, folder: RunFolder, settings: RunSettings, space: Space, final: bool) -> None:
         self._folder, self._settings, self._space = folder, settings, space
@@ -141,7 +141,7 @@ class StudyStorage:
         return document
 
     def _ranked(self) -> list[FrozenTrial]:
-        """A pruned trial's score covers only its start, so those that got further come first."""
+        """Finished trials, best first. A pruned one scored only its start, so it ranks lower."""
         trials = [x for x in self._study.get_trials(states=list(_OUTCOMES)) if _result(x)]
         return sorted(
             trials,
@@ -171,6 +171,6 @@ class StudyStorage:
 
 
 def _result(trial: FrozenTrial) -> dict[str, Any]:
-    """Empty for one that was cut off, and tried again under another number."""
+    """A trial's scores or error. It is empty for an interrupted trial, which is run again."""
     result: dict[str, Any] = trial.user_attrs.get("result", {})
     return result

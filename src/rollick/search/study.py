@@ -44,7 +44,7 @@ def sweep(
     quiet: bool = False,
     **flags: Any,
 ) -> Path:
-    """Search as `rollick sweep` does. Gives the folder that holds `best.yaml` and `trials.csv`."""
+    """Search as `rollick sweep` does. Returns the folder with `best.yaml` and `trials.csv`."""
     require("optuna", "sweep")
     from rollick.search.storage import StudyStorage
 
@@ -98,7 +98,7 @@ class _Search:
         with ThreadPoolExecutor(jobs) as pool, ExitStack() as stack:
             stack.callback(self._stopping.set)
             pending = {pool.submit(self._work) for _ in range(jobs)}
-            while pending:  # In short waits, or Windows would not deliver Ctrl-C.
+            while pending:  # The waits are short, or Windows would not deliver Ctrl-C.
                 done, pending = wait(pending, 0.2)
                 for job in done:
                     job.result()
@@ -112,7 +112,7 @@ class _Search:
             self._try(trial)
 
     def _try(self, trial: "Trial") -> None:
-        """One that is stopped stays open, and is tried again when the sweep goes on."""
+        """Run one trial. If it is stopped, it stays open and runs again when the sweep resumes."""
         curve: list[float] = []
         try:
             with closing(self._train(self._storage.settings_of(trial))) as found:

@@ -24,20 +24,20 @@ FORWARD, BACK, TURN_RIGHT, TURN_LEFT = 1, 2, 3, 4
 MOVES = np.array(
     [(0, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1), (-0.75, 0, 0), (0.75, 0, 0)]
 )
-"""For games with one branch: the push to the right and ahead, and the turn."""
+"""For each choice of a game with one branch: the push to the right and ahead, and the turn."""
 MOVE_KEYS = {key: Press(0, index) for index, key in enumerate("wsdaqe", 1)}
 SIGNS = np.array([0, 1, -1])
-"""For a branch of three: nothing, one way, and the other."""
+"""The direction of each choice in a branch of three: none, positive and negative."""
 STRIDE_KEYS = {"wseqad"[i]: Press(i // 2, 1 + i % 2) for i in range(6)}
 _PLACING_TRIES = 100
 
 
 class Arena(Game):
-    """`rule` sees each tick, and changes these.
+    """A game with physics. Its `rule` is called after each tick, and updates these attributes.
 
     Attributes:
         reward: (areas, seats) since the last decision.
-        group_reward: Likewise.
+        group_reward: (areas, seats) the group's reward since the last decision.
         running: (areas,) is still being played. An area whose episode has ended stands still.
         ticks: (areas,) in this episode.
     """
@@ -66,11 +66,11 @@ class Arena(Game):
         """Set the agents' pushes and turns, from actions (areas, seats, ...)."""
 
     def prepare(self) -> None:
-        """Before each tick's physics."""
+        """Do whatever must happen before each tick's physics."""
 
     @abstractmethod
     def rule(self) -> None:
-        """After it."""
+        """Give rewards and end episodes, after each tick's physics."""
 
     def labels(self, area: int) -> Iterable[Label]:
         return ()
@@ -99,7 +99,7 @@ class Arena(Game):
         return self.camera.draw([self.scenery(area)], self.labels(area))
 
     def end(self, areas: Flags | np.bool_, reward: float | None = None) -> None:
-        """With a reward that takes the place of all since the last decision."""
+        """End these areas' episodes. `reward` replaces all rewards since the last decision."""
         if reward is not None:
             self.reward[areas & self.running] = reward
         self.ended |= areas
@@ -109,17 +109,17 @@ class Arena(Game):
         self.reward += self.running[:, None] * reward
 
     def drive(self, right: ArrayLike, ahead: ArrayLike, turning: ArrayLike) -> None:
-        """Each is (areas, seats)."""
+        """Set the agents' push to the right and ahead, and their turn, each (areas, seats)."""
         push = self.world.push[:, self.players]
         push[..., 0], push[..., 2], self.world.turn[:, self.players] = right, ahead, turning
 
     def move(self, choices: Ints, push: float, degrees: float) -> None:
-        """By `MOVES`."""
+        """Drive the agents by one branch of choices, which index `MOVES`."""
         right, ahead, turning = np.moveaxis(MOVES[choices[..., 0]], -1, 0)
         self.drive(push * right, push * ahead, degrees * turning)
 
     def stride(self, choices: Ints, sideways: ArrayLike, ahead: ArrayLike, degrees: float) -> None:
-        """By three branches: ahead or back, right or left (which wins), and the turn."""
+        """Drive the agents by three branches: ahead or back, sideways (which wins), and turn."""
         forward, right, left_turn = np.moveaxis(SIGNS[choices], -1, 0)
         self.drive(right * sideways, forward * (right == 0) * ahead, -degrees * left_turn)
 
@@ -131,7 +131,7 @@ class Arena(Game):
         return rotate(inverse(pose.rotation), self.world.velocity[areas, seats])
 
     def feel(self, skeleton: Skeleton, areas: Ints, seats: Ints, pose: Pose) -> Array:
-        """A body sensor whose root is the agent's own pose, at rest."""
+        """The observation of a body sensor whose root is the agent's own pose, at rest."""
         velocity = self.world.velocity[areas, seats]
         pairs = [(pose.position,) * 2, (pose.rotation,) * 2, (0 * velocity, velocity)]
         positions, rotations, velocities = (np.stack(pair, 1) for pair in pairs)
@@ -143,7 +143,7 @@ class Arena(Game):
     def scatter(
         self, areas: Ints, bodies: Iterable[int], clearance: float, obstacles: Iterable[int]
     ) -> None:
-        """Drop them into the middle of a room, each into a square that is clear."""
+        """Drop these bodies into the middle of a room, each into a square that is clear."""
         bodies = list(bodies)
         self.world.active[areas[:, None], bodies] = False
         for body in bodies:
@@ -158,25 +158,25 @@ class Arena(Game):
         self.world.position[areas[:, None], bodies, Y] = 1
 
     def bearing(self, targets: Array) -> Floats:
-        """(areas, seats) degrees to the right, at which each agent has its target (..., 3)."""
+        """The angle (areas, seats) from each agent to its target (..., 3), in degrees clockwise."""
         x, _, z = np.moveaxis(targets - self.world.position[:, self.players], -1, 0)
         degrees = np.degrees(np.arctan2(x, z)) - self.world.yaw[:, self.players]
         return np.asarray((degrees + 180) % 360 - 180)
 
     def head_for(self, targets: Array, tolerance: float = 12) -> Actions:
-        """A heuristic for `MOVES`."""
+        """The actions for `move` that turn each agent to its target, and then go forward."""
         bearing = self.bearing(targets)
         turning = np.where(bearing > 0, TURN_RIGHT, TURN_LEFT)
         return self.choosing(np.where(abs(bearing) > tolerance, turning, FORWARD))
 
     def stride_to(self, targets: Array) -> Actions:
-        """Likewise for `stride`."""
+        """The actions for `stride` that turn each agent to its target, and go forward."""
         bearing = self.bearing(targets)
         turning = np.where(bearing > 0, 2, 1) * (abs(bearing) > 10)
         return self.choosing(abs(bearing) < 30, 0 * turning, turning)
 
     def _visors(self, area: int) -> list[Array]:
-        """They show which way each agent faces."""
+        """A dark box on the front of each agent, to show which way it faces."""
         bodies = self.world.bodies[area, self.players]
         bodies = bodies[bodies["active"]]
         rotations, sizes = turn(Y, bodies["yaw"]), bodies["half"][:, 2:] + bodies["radius"][:, None]

@@ -18,11 +18,11 @@ mujoco = require("mujoco", extra="mujoco")
 
 _FROM_MUJOCO, _TO_MUJOCO = [1, 2, 3, 0], [3, 0, 1, 2]
 _FREE = 7
-"""The position and rotation of a root that is not fixed."""
+"""How many numbers hold the position and rotation of a root that is not fixed."""
 
 
 class Hinge(NamedTuple):
-    """Its range is in degrees. Without one, it turns freely."""
+    """A joint with one axis. Its range is in degrees, and with no range it turns freely."""
 
     axis: ArrayLike
     low: float = 0
@@ -33,7 +33,7 @@ class Part(NamedTuple):
     """A box of `size`, grown by `radius`, in its starting pose. So (0, 1, 0) makes a capsule.
 
     Attributes:
-        yaw: Of its size and its hinges.
+        yaw: Degrees by which its box and its hinges are turned about y.
         parent: An index among the parts before it. The first part has none.
         anchor: Where its hinges are.
     """
@@ -55,14 +55,14 @@ class Drive(NamedTuple):
 
 
 class Figure(Stateful):
-    """The same body in every area. Its arrays are (areas, parts, ...), in world space."""
+    """One jointed body for each area. Its arrays are (areas, parts, ...), in world space."""
 
     state_attributes = ("angles", "speeds", "position", "rotation", "velocity", "spin", "grounded")
 
     def __init__(
         self, areas: int, parts: Sequence[Part], tick: float, drive: Drive | None, walls: float = 0
     ) -> None:
-        """With no `drive`, it hangs from its first part's anchor, and there is no floor."""
+        """With no `drive`, the body hangs from its first part's anchor, and there is no floor."""
         self._parts, self._drive = parts, drive
         self._model = mujoco.MjModel.from_xml_string(_describe(parts, tick, drive, walls))
         self._data = mujoco.MjData(self._model)
@@ -74,7 +74,7 @@ class Figure(Stateful):
         self.grounded = np.zeros((areas, len(parts)), np.bool_)
 
     def stand(self, areas: Ints, rotations: Array | None = None) -> None:
-        """In its starting pose, at rest."""
+        """Put the body of these areas into its starting pose, at rest."""
         self.angles[areas], self.speeds[areas] = self._model.qpos0, 0
         if rotations is not None:
             self.angles[areas, 3:_FREE] = rotations[:, _TO_MUJOCO]
@@ -90,7 +90,7 @@ class Figure(Stateful):
         strengths: Array | None = None,
         torques: Array | None = None,
     ) -> None:
-        """Targets in -1..1 and strengths in 0..1 are (areas, hinges). Torques are per part."""
+        """Simulate. Targets (-1..1) and strengths (0..1) are per hinge, and torques per part."""
         model, data, areas = self._model, self._data, np.arange(len(self.angles))
         settings = [(model.opt.gravity, np.outer(gravity, (0, -1, 0)))]
         if self._drive and targets is not None and strengths is not None:
@@ -129,7 +129,7 @@ class Figure(Stateful):
         return props
 
     def _read(self, areas: Ints) -> None:
-        """Where the parts are, and how they move, from the joints' angles and speeds."""
+        """Work out the parts' poses and velocities from the joints' angles and speeds."""
         model, data, bodies = self._model, self._data, self._bodies
         results = (data.xpos, data.xquat, data.cvel, data.subtree_com)
         columns = [np.empty((len(areas), *result.shape)) for result in results]
@@ -147,7 +147,7 @@ class Figure(Stateful):
 
 
 def _describe(parts: Sequence[Part], tick: float, drive: Drive | None, walls: float) -> str:
-    """MJCF. Parts meet the floor and the walls, and pass through each other."""
+    """The body as MJCF. Parts collide with the floor and the walls, but not with each other."""
 
     def add(parent: ElementTree.Element, tag: str, **values: ArrayLike) -> ElementTree.Element:
         words = {key: " ".join(map(str, np.ravel(x).tolist())) for key, x in values.items()}

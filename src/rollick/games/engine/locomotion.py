@@ -1,4 +1,4 @@
-"""What Crawler, Walker and Worm share: a jointed body that is paid to move towards a target."""
+"""What Crawler, Walker and Worm share: a jointed body rewarded for moving towards a target."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -18,9 +18,9 @@ TICK, TICKS_PER_DECISION, TOP_SPIN, AHEAD = 0.01333, 5, 30, np.array([0, 0, 1.0]
 
 
 class Locomotion(Game):
-    """Observations are in the aim frame: on the root, level, and facing the target.
+    """A walking game. It observes in the aim frame: on the root, level, and facing the target.
 
-    A decision's ticks are all paid as its last one is.
+    Every tick of a decision earns the same reward as its last tick.
 
     Attributes:
         driven: For each of the first actions, which aim hinges, the index of its hinge.
@@ -48,7 +48,7 @@ class Locomotion(Game):
 
     @abstractmethod
     def facing(self) -> Floats:
-        """(areas,) in 0..1."""
+        """How well each body (areas,) faces its target, from 0 to 1."""
 
     def begin(self, areas: Ints) -> None:
         self.figure.stand(areas, turn(Y, self.rng.uniform(0, 360, len(areas))))
@@ -71,7 +71,7 @@ class Locomotion(Game):
         return Outcome(np.where(fell, -1, TICKS_PER_DECISION * matching * self.facing()), fell)
 
     def draw(self, area: int) -> Image:
-        """The chequers stay where they are as the camera follows."""
+        """Draw the body from a camera that follows it, over floor tiles that stay in place."""
         centre, side = self.figure.position[area, 0] * (1, 0.5, 1), self.view_distance / 6
         first = np.round(centre / side / 2) * 2 * side * (1, 0, 1)
         tiles = [
@@ -86,17 +86,17 @@ class Locomotion(Game):
 
     @property
     def aim(self) -> Array:
-        """(areas, 4)."""
+        """The rotation (areas, 4) of the aim frame, which faces the target."""
         x, _, z = (self.target - self.figure.position[:, 0]).T
         return turn(Y, np.degrees(np.arctan2(x, z)))
 
     def aimed(self, vectors: Array) -> Array:
-        """From the world's frame, (areas, ..., 3)."""
+        """Rotate vectors (areas, ..., 3) from the world's frame into the aim frame."""
         undo = np.repeat(inverse(self.aim), vectors.size // (3 * self.areas), 0)
         return rotate(undo, vectors.reshape(-1, 3)).reshape(vectors.shape)
 
     def pace(self) -> Array:
-        """(areas, 3): the velocity that counts."""
+        """The velocity (areas, 3) that the reward is based on, in the aim frame."""
         return self.aimed(self.figure.velocity.mean(1))
 
     def shortfall(self) -> Floats:
@@ -109,7 +109,7 @@ class Locomotion(Game):
         return self.aimed(rotate(self.figure.rotation[:, part], np.tile(AHEAD, (self.areas, 1))))
 
     def turn_to_aim(self, part: int) -> Array:
-        """(areas, 4): the shortest turn from the part's forward to the aim."""
+        """The shortest rotation (areas, 4) from the part's forward direction to the aim."""
         x, y, z = self.forward(part).T
         halfway = np.c_[y, -x, 0 * x, 1 + z + 1e-9]
         return np.asarray(halfway / np.linalg.norm(halfway, axis=1, keepdims=True))

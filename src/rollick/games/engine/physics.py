@@ -22,7 +22,7 @@ from rollick.games.engine.vectors import (
 
 TICK = 0.02
 FRICTION = 1.2
-"""Between boxes: twice the nominal 0.6, as Unity's recordings show."""
+"""The friction between boxes is twice the nominal 0.6, as Unity's recordings show."""
 _PASSES, _TOUCH, _MARGIN, _SLOWEST_BOUNCE = 3, 0.01, 0.6, 2
 
 _VECTORS = ("position", "velocity", "half", "mobility", "push", "colour")
@@ -35,7 +35,7 @@ BODY = np.dtype(
     ],
     align=True,
 )
-"""See `World` for the fields."""
+"""The state of one body. `World` describes the fields."""
 _CONTACT = np.dtype(
     [
         *(("one", np.int64), ("other", np.int64), ("normal", float, 3)),
@@ -48,7 +48,7 @@ Body: TypeAlias = Any
 
 @compiled
 def step(bodies: Array, running: Flags, gravity: Array) -> None:
-    """One tick of the areas (areas, bodies) that are `running`, each with its gravity (3,)."""
+    """Advance bodies (areas, bodies) by a tick where `running`, under each area's gravity (3,)."""
     contacts = np.empty(bodies.shape[1] ** 2, _CONTACT)
     for area in range(len(bodies)):
         for body in bodies[area]:
@@ -82,7 +82,7 @@ def separation(
 def _sphere_gap(
     centre: Vector, radius: float, half: Vector, cos: float, sin: float
 ) -> tuple[float, Vector]:
-    """The same for a sphere, against a box about the origin."""
+    """The gap and the direction between a sphere and a box that is centred on the origin."""
     local = yawed(centre, cos, -sin)
     offset = beyond(local, half)
     distance = length(offset)
@@ -128,7 +128,7 @@ def _step_area(bodies: Array, gravity: Vector, contacts: Array) -> None:
 
 @compiled
 def _accelerate(body: Body, gravity: Vector) -> None:
-    """A push goes along the heading that was held before this tick's turn."""
+    """Update a body's velocity. A push goes along its heading from before this tick's turn."""
     pushed = plus(plus(body.velocity, yawed(body.push, body.cos, body.sin), 1), gravity, TICK)
     kept = max(0, 1 - body.drag * TICK)
     store(body.velocity, product(pushed, (kept, kept * (body.mobility[1] > 0), kept)))
@@ -139,7 +139,7 @@ def _accelerate(body: Body, gravity: Vector) -> None:
 
 @compiled
 def _find_contacts(bodies: Array, contacts: Array) -> int:
-    """All pairs that could meet in this tick. Fixed bodies come last, and so have the last word."""
+    """List the pairs that could touch in this tick. Fixed bodies come last, and so prevail."""
     count = 0
     for against_movers in (True, False):
         for i in range(len(bodies)):
@@ -162,7 +162,7 @@ def _find_contacts(bodies: Array, contacts: Array) -> int:
 
 @compiled
 def _resolve(one: Body, other: Body, contact: Any) -> None:
-    """Let them close no more than their gap in this tick, so that nothing can tunnel."""
+    """Let two bodies close no more than their gap in this tick, so that nothing can tunnel."""
     normal = load(contact.normal)
     one_way, other_way = product(normal, one.mobility), product(normal, other.mobility)
     give = dot(plus(one_way, other_way, 1), normal)

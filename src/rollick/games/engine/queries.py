@@ -1,4 +1,4 @@
-"""What sensors and rules ask of the physics, for n askers at once. `areas` (n,) says where."""
+"""Ray casts and overlap tests, n at a time. `areas` (n,) gives the area of each query."""
 
 import math
 
@@ -25,7 +25,7 @@ UNSEEN, NOTHING = -1, -1
 def cast(
     bodies: Array, areas: Ints, starts: Array, ends: Array, radii: Array
 ) -> tuple[Ints, Array]:
-    """For `Segments`: the first body (n, rays) in each one's way, and how far along that is."""
+    """Cast `Segments`, and return the first body (n, rays) that each hits, and how far along."""
     hits, fractions = np.full(radii.shape, NOTHING), np.ones(radii.shape)
     for asker, area in enumerate(areas):
         for index, body in enumerate(bodies[area]):
@@ -44,7 +44,7 @@ def cast(
 
 @compiled
 def overlapping(bodies: Array, areas: Ints, centres: Array, half: Vector) -> Array:
-    """(n,) with a bit for each body that reaches into a box which is not turned."""
+    """Bit masks (n,) of the bodies that overlap each axis-aligned box."""
     found = np.zeros(len(areas), np.uint64)
     for asker, area in enumerate(areas):
         for index, body in enumerate(bodies[area]):
@@ -63,7 +63,7 @@ def in_cells(
     shape: tuple[int, int],
     half: Vector,
 ) -> Array:
-    """(pairs, 3): the cell, tag and distance of `Overlaps`, leaving out each asker's own body."""
+    """The cell, tag and distance (pairs, 3) for `Overlaps`, leaving out each agent's own body."""
     found = []
     for asker, area in enumerate(areas):
         corner, down, across = load(lattice[0][asker]), lattice[1][asker], lattice[2][asker]
@@ -86,7 +86,7 @@ def in_cells(
 
 @compiled
 def _extent(body: Body, axis: Vector) -> float:
-    """Half of its width along an axis, times that axis's length."""
+    """Half of a body's width along an axis, times that axis's length."""
     x, y, z = yawed(axis, body.cos, -body.sin)
     return dot((abs(x), abs(y), abs(z)), body.half) + float(body.radius) * length(axis)
 

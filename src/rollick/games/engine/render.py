@@ -44,12 +44,12 @@ def prop(
     radius: float = 0,
     rotation: ArrayLike = IDENTITY,
 ) -> Array:
-    """(1,): a box of this size, grown by `radius`. So a size of 0 makes a sphere."""
+    """A box to draw, as an array (1,). It is grown by `radius`, so a size of 0 makes a sphere."""
     return np.array([(position, np.divide(size, 2), colour, radius, rotation)], PROP)
 
 
 class Camera(NamedTuple):
-    """Angles are in degrees: `pitch` looks down, and `field` is from top to bottom."""
+    """A camera. In degrees, `pitch` looks down and `field` is the vertical field of view."""
 
     position: ArrayLike
     yaw: float = 0
@@ -65,14 +65,14 @@ class Camera(NamedTuple):
 
     @property
     def axes(self) -> Array:
-        """(3, 3): right, up and ahead."""
+        """The camera's right, up and forward directions, as the rows of a (3, 3) array."""
         turns = (turn(axis, np.array([by], float)) for axis, by in ((Y, self.yaw), (X, self.pitch)))
         return np.ascontiguousarray(matrices(compose(*turns))[0].T)
 
     def film(
         self, props: Array, size: tuple[int, int], sky: ArrayLike, shadows: bool = False
     ) -> Array:
-        """(3, height, width) uint8, for `size` as (width, height)."""
+        """Render a uint8 picture (3, height, width), where `size` is (width, height)."""
         picture = np.empty((3, size[1], size[0]), np.uint8)
         picture[:] = np.reshape(sky, (3, 1, 1))
         eye, focus = np.array(self.position, float), self._focus(size[1])
@@ -80,7 +80,7 @@ class Camera(NamedTuple):
         return picture
 
     def draw(self, props: Iterable[Array], labels: Iterable[Label] = ()) -> Image.Image:
-        """For people to look at."""
+        """Render a picture for people to look at, with shadows and labels."""
         planes = self.film(np.concatenate(list(props)), SCREEN, colours.SKY, shadows=True)
         image = Image.fromarray(planes.transpose(1, 2, 0))
         pen, style = ImageDraw.Draw(image), {"anchor": "mm", "stroke_width": 1, "font_size": 15}
@@ -144,7 +144,7 @@ def _frame(
     height: int,
     width: int,
 ) -> tuple[int, int, int, int]:
-    """The rows and columns that its corners span. All is in its own frame."""
+    """The rows and columns that a box's corners span. `eye` and `axes` are in the box's frame."""
     x, y, z = plus(thing.half, (1.0, 1.0, 1.0), thing.radius + _BEVEL)
     top, bottom, left, right = float(height), 0.0, float(width), 0.0
     for corner in range(8):
@@ -162,7 +162,7 @@ def _frame(
             max(right, column),
         )
     if dot(eye, axes[2]) > dot((x, y, z), (abs(axes[2][0]), abs(axes[2][1]), abs(axes[2][2]))):
-        return 0, 0, 0, 0  # It is all behind the eye.
+        return 0, 0, 0, 0  # The whole box is behind the camera.
     return (
         int(max(top, 0)),
         int(min(bottom + 1, height)),

@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    """At its first call, and then read from the disk."""
+    """Compile a function with Numba at its first call, and cache the result on disk."""
     return cast(Function, numba.njit(cache=True, error_model="numpy", nogil=True)(function))
 
 
@@ -55,26 +55,26 @@ def cross(a: Triple, b: Triple) -> Vector:
 
 @compiled
 def length(a: Triple) -> float:
-    """Never quite 0, so that it can divide."""
+    """A vector's length. It is never quite 0, so that it is safe to divide by."""
     return math.sqrt(dot(a, a) + 1e-18)
 
 
 @compiled
 def yawed(a: Triple, cos: float, sin: float) -> Vector:
-    """From a body's own frame to the world's. With -sin, the other way."""
+    """Rotate a vector about y, from a body's frame to the world's, or back with -sin."""
     return a[0] * cos + a[2] * sin, a[1], a[2] * cos - a[0] * sin
 
 
 @compiled
 def rotated(a: Triple, axis: Vector, w: float) -> Vector:
-    """By the quaternion (axis, w)."""
+    """Rotate a vector by the quaternion (axis, w)."""
     twice = scaled(cross(axis, a), 2)
     return plus(plus(a, twice, w), cross(axis, twice), 1)
 
 
 @compiled
 def beyond(point: Triple, half: Triple) -> Vector:
-    """From the nearest point of a box about the origin, to this one."""
+    """The vector to `point` from the nearest point of a box that is centred on the origin."""
     return (
         point[0] - min(max(point[0], -half[0]), half[0]),
         point[1] - min(max(point[1], -half[1]), half[1]),

@@ -15,7 +15,7 @@ from rollick.sdk.layouts.grid import Grid, Overlaps
 from rollick.sdk.layouts.rays import MISS, UNLISTED, Fan
 
 MAX_BODIES = 64
-"""A set of them is the bits of one number."""
+"""A set of bodies is stored as the bits of one 64-bit number."""
 
 
 class Shape(NamedTuple):
@@ -44,7 +44,7 @@ class Shape(NamedTuple):
 
 
 class World(Stateful):
-    """Its arrays are (areas, bodies, ...), and may be written to. Turn a body with `place`.
+    """All bodies, as arrays (areas, bodies, ...) that may be written to. Turn one with `place`.
 
     Attributes:
         push: Added to the velocity at each tick, in the body's own frame.
@@ -54,7 +54,7 @@ class World(Stateful):
     state_attributes = ("_bytes", "gravity")
 
     def __init__(self, areas: int, shapes: Sequence[Shape], tags: Iterable[str] = ()) -> None:
-        """`tags` are those that no body has at first."""
+        """`tags` lists any further tags, which no body has at first."""
         assert len(shapes) <= MAX_BODIES
         self.tags = list(dict.fromkeys([*(shape.tag for shape in shapes if shape.tag), *tags]))
         self.bodies = bodies = np.zeros((areas, len(shapes)), physics.BODY)
@@ -75,7 +75,7 @@ class World(Stateful):
     def place(
         self, areas: Ints, body: Ints | int, position: ArrayLike, yaw: ArrayLike | None = None
     ) -> None:
-        """There, at rest. Without a yaw, it keeps its own."""
+        """Put a body at a position, at rest. If no yaw is given, it keeps its own."""
         self.position[areas, body], self.velocity[areas, body] = position, 0
         self.active[areas, body] = True
         if yaw is not None:
@@ -93,11 +93,11 @@ class World(Stateful):
         self.bodies["colour"][areas, body] = colour
 
     def touches(self, one: int | slice, others: Iterable[int]) -> Flags:
-        """(areas,) or (areas, ones): it met any of the others in the last tick."""
+        """Whether `one` touched any of `others` in the last tick, as (areas,) or (areas, ones)."""
         return np.asarray(self._touching[:, one] & _bits(others) > 0)
 
     def contacts(self, ones: slice, others: Ints) -> tuple[Ints, Ints, Ints]:
-        """The area and the two bodies of each such meeting. `ones` starts at the first body."""
+        """The area and the two bodies of each contact in the last tick. `ones` starts at body 0."""
         areas, bodies = np.nonzero(self.touches(ones, others.tolist()))
         pairs, which = np.nonzero(
             self._touching[areas, bodies, None] >> others.astype(np.uint64) & 1
@@ -107,7 +107,7 @@ class World(Stateful):
     def is_in_box(
         self, areas: Ints, centres: Array, size: ArrayLike, bodies: Iterable[int]
     ) -> Flags:
-        """(n,): any of these reaches into a box about each centre."""
+        """Whether any of these bodies overlaps the box around each of the n centres."""
         x, y, z = np.divide(size, 2).tolist()
         found = queries.overlapping(self.bodies, areas, np.ascontiguousarray(centres), (x, y, z))
         return np.asarray(found & _bits(bodies) > 0)
@@ -116,7 +116,7 @@ class World(Stateful):
         return Pose(self.position[areas, bodies], turn(Y, self.yaw[areas, bodies] + turned))
 
     def first_hits(self, areas: Ints, pose: Pose, fan: Fan) -> tuple[Ints, Array]:
-        """(n, rays) bodies, or `NOTHING`, and fractions."""
+        """The body (n, rays) that each ray hits, or `NOTHING`, and how far along the ray it is."""
         return queries.cast(self.bodies, areas, *map(np.ascontiguousarray, fan.segments(pose)))
 
     def rays(self, areas: Ints, pose: Pose, fan: Fan) -> Array:
@@ -163,7 +163,7 @@ def floor(width: float, depth: float, top: float = 0, grip: float = 1, z: float 
 
 
 def walls(x: float, z: float, top: float, grip: float = 1) -> list[Shape]:
-    """Four, whose inner faces are at plus and minus x and z."""
+    """Four walls, whose inner faces are at plus and minus x and z."""
     return [
         Shape("wall", position, size, grip=grip)
         for sign in (-1, 1)

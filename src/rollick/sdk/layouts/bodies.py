@@ -11,7 +11,7 @@ from rollick.sdk.geometry import compose, inverse, rotate
 
 @dataclass(frozen=True)
 class Skeleton:
-    """Which blocks a body sensor gives. Model space is that of body 0, local space the parent's."""
+    """The layout of a body sensor. Model space is body 0's frame, and local space the parent's."""
 
     model_positions: bool = True
     model_rotations: bool = True
@@ -28,7 +28,7 @@ class Skeleton:
         parents: Sequence[int],
         shown: Sequence[int],
     ) -> Array:
-        """(n, values) for the bodies `shown`, from world values (n, bodies, 3 or 4)."""
+        """The observation (n, values) of the bodies `shown`, from world values (n, bodies, ...)."""
         count = len(positions)
 
         def relative(references: Sequence[int]) -> tuple[Array, Array, Array]:

@@ -42,7 +42,7 @@ class Overlaps(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """It lies in the x-z plane. Row 0 is at the far right, and the last column at the front.
+    """A grid sensor in the x-z plane. Row 0 is at the far right, and the last column in front.
 
     Attributes:
         kind: `one_hot` marks the nearest body's tag, `index` holds that tag's number from 1, and
@@ -72,7 +72,7 @@ class Grid:
         return Lattice(corner, below - corner, beside - corner, self.cells, pose.rotation, half)
 
     def encode(self, count: int, overlaps: Overlaps) -> Array:
-        """(count, *shape)."""
+        """The observations (count, *shape) of `count` agents, from what overlaps their cells."""
         spec, (cells, tags, distances) = self.spec(), overlaps
         picture = np.zeros((count, *spec.shape), spec.dtype)
         if self.kind != "count":

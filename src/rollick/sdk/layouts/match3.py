@@ -12,14 +12,14 @@ OUTSIDE = -1
 
 @cache
 def moves(rows: int, columns: int) -> Ints:
-    """(moves, 2): the flat cells that each swaps. All swaps to the right come before those up."""
+    """The flat cells (moves, 2) that each move swaps. Swaps to the right come before those up."""
     cells = np.arange(rows * columns).reshape(rows, columns)
     right, up = cells[:, :-1].ravel(), cells[:-1].ravel()
     return np.vstack([np.c_[right, right + 1], np.c_[up, up + columns]])
 
 
 def one_hot(boards: Ints, depth: int, as_picture: bool) -> Array:
-    """(n, depth, rows, columns), or flat in the order of row, column and value."""
+    """One-hot boards (n, depth, rows, columns), or flat in the order of row, column and value."""
     flags = (boards[..., None] == np.arange(depth)).astype(np.float32)
     return np.moveaxis(flags, 3, 1) if as_picture else np.reshape(flags, (len(boards), -1))
 
@@ -36,13 +36,13 @@ def in_lines(boards: Ints) -> Flags:
 
 
 def after_each_move(boards: Ints) -> Ints:
-    """(n, moves, rows, columns)."""
+    """The boards (n, moves, rows, columns) that each move would leave."""
     count, rows, columns = boards.shape
     return boards.reshape(count, -1)[:, _swaps(rows, columns)].reshape(count, -1, rows, columns)
 
 
 def legal_moves(boards: Ints) -> Flags:
-    """(n, moves): it swaps two different pieces, and one of them lands in a line."""
+    """Whether each move (n, moves) swaps two different pieces, of which one lands in a line."""
     count, pairs = len(boards), moves(*boards.shape[1:])
     pieces = boards.reshape(count, -1)[:, pairs]
     lined = in_lines(after_each_move(boards)).reshape(count, len(pairs), -1)
@@ -52,7 +52,7 @@ def legal_moves(boards: Ints) -> Flags:
 
 @cache
 def _swaps(rows: int, columns: int) -> Ints:
-    """(moves, cells): where each cell's piece comes from."""
+    """For each move and cell (moves, cells), the cell that its new piece comes from."""
     pairs = moves(rows, columns)
     sources = np.tile(np.arange(rows * columns), (len(pairs), 1))
     sources[np.arange(len(pairs))[:, None], pairs] = pairs[:, ::-1]

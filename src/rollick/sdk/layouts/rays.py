@@ -22,7 +22,7 @@ class Segments(NamedTuple):
 
 @dataclass(frozen=True)
 class Fan:
-    """Forward is +z, or +y in a `flat` game. `heights` lift the start and the end of each ray.
+    """A ray sensor. Forward is +z, or +y if `flat`. `heights` lift each ray's start and end.
 
     Attributes:
         spread: Degrees from the middle ray to the outermost.
@@ -50,14 +50,14 @@ class Fan:
         return Segments(starts, ends, lengths * (self.radius / self.length))
 
     def encode(self, hits: Ints, fractions: Floats) -> Array:
-        """(n, size), from (n, rays): an index into `tags`, `UNLISTED` or `MISS`, and how far."""
+        """Encode hits (n, rays), each a tag's index, `UNLISTED` or `MISS`, as (n, size)."""
         values = self._flags[hits]
         values[..., -1] = np.where(hits == MISS, 1, fractions)
         return values.reshape(len(hits), self.size)
 
     @cached_property
     def _points(self) -> Array:
-        """(1 + rays, 3): the start, and then each end."""
+        """The rays' common start, and then each ray's end, as (1 + rays, 3)."""
         steps = np.arange(-self.per_side, self.per_side + 1)
         if self.alternating:
             steps = steps[np.argsort(abs(steps), kind="stable")]
@@ -70,5 +70,5 @@ class Fan:
 
     @cached_property
     def _flags(self) -> Array:
-        """A row for each tag, then for `MISS`, and last for `UNLISTED`."""
+        """The encoding of a hit: a row for each tag, then for `MISS`, and last for `UNLISTED`."""
         return np.eye(len(self.tags) + 2, dtype=np.float32)

@@ -26,7 +26,7 @@ class History(Stateful):
     state_attributes = ("_frames",)
 
     def __init__(self, sensor: SensorSpec, agents: int) -> None:
-        """`sensor` is the stacked one."""
+        """`sensor` describes the whole stack, and not a single frame."""
         self._frames = np.zeros((agents, *sensor.shape), sensor.dtype)
 
     def push(self, agents: Ints, frame: Array) -> Array:
