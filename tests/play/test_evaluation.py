@@ -14,7 +14,7 @@ from rollick.games.environment import GameEnvironment
 from rollick.games.game import Outcome
 from rollick.play.actors import ActorSource, EnvRunner
 from rollick.play.evaluation import evaluate
-from rollick.play.watching import Person
+from rollick.play.watching import KeyboardPlayer
 from rollick.unity.demo import read_demo
 
 
@@ -75,15 +75,15 @@ def test_what_is_no_model_for_this_game_is_refused():
 
 def test_a_person_plays_and_is_recorded():
     environment = load_game("Basic", 1, 0)
-    person = Person(environment.game, lambda: {"d"}, Path("a.demo"))
+    player = KeyboardPlayer(environment.game, lambda: {"d"}, Path("a.demo"))
     list(
         zip(
             range(8),
-            person.join(EnvRunner(environment, [ActorSource("random")], False, 0)),
+            player.join(EnvRunner(environment, [ActorSource("random")], False, 0)),
             strict=False,
         )
     )
-    person.close()
+    player.close()
     recording = read_demo(Path("a.demo")).recording
     assert recording.actions.discrete[:7].tolist() == [[2]] * 7
     assert recording.reward[recording.done] == pytest.approx(0.99)

@@ -37,11 +37,11 @@ def add_watch_arguments(parser: argparse.ArgumentParser) -> None:
 
 def watch(game: str, models: list[str], seed: int | None, out: Path | None, seconds: float) -> None:
     """Watch a built-in game being played."""
-    from rollick.play.watching import Window, frames, write_film
+    from rollick.play.watching import Window, frames, write_video
 
     played, runner = _start(game, models, seed)
     if out:
-        write_film(frames(played, runner), out, played.seconds, seconds)
+        write_video(frames(played, runner), out, played.seconds, seconds)
     else:
         Window(game).show(frames(played, runner), played.seconds)
 
@@ -53,7 +53,7 @@ def add_play_arguments(parser: argparse.ArgumentParser) -> None:
 
 def play(game: str, models: list[str], seed: int | None, record: Path | None) -> None:
     """Play a built-in game by keyboard. The models play any other agents."""
-    from rollick.play.watching import Person, Window
+    from rollick.play.watching import KeyboardPlayer, Window
 
     played, runner = _start(game, models, seed)
     if not played.keys:
@@ -62,8 +62,8 @@ def play(game: str, models: list[str], seed: int | None, record: Path | None) ->
         raise UsageError(f"--record needs a new file in a folder that exists, and {record} is not.")
     print(f"The keys are {', '.join(played.keys)}, or the arrows. Escape ends the game.")
     window = Window(game)
-    with closing(Person(played, window.keys, record)) as person:
-        window.show(person.join(runner), played.seconds)
+    with closing(KeyboardPlayer(played, window.keys, record)) as player:
+        window.show(player.join(runner), played.seconds)
 
 
 def add_serve_arguments(parser: argparse.ArgumentParser) -> None:

@@ -44,7 +44,7 @@ class Match3(Game):
         )
         inside = (np.arange(ROWS)[:, None] < rows) & (np.arange(COLUMNS) < columns)
         self.colours[areas] = self.kinds[areas] = np.where(inside, 0, OUTSIDE)
-        self._deal(areas)
+        self._new_boards(areas)
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         visual = self.sides[self.side_of[agents[0]]].sensors[0].is_picture
@@ -60,8 +60,8 @@ class Match3(Game):
         for board in (self.colours, self.kinds):
             cells, pairs = board.reshape(self.areas, -1), MOVES[moves[areas]]
             cells[areas[:, None], pairs] = cells[areas[:, None], pairs[:, ::-1]]
-        points = self._settle(everywhere)
-        self._deal(everywhere[~self.legal.any(1)])
+        points = self._clear_lines(everywhere)
+        self._new_boards(everywhere[~self.legal.any(1)])
         return Outcome(REWARD_PER_POINT * points, np.zeros(self.areas, np.bool_))
 
     def heuristic(self) -> Actions:
@@ -82,13 +82,13 @@ class Match3(Game):
             )
         return image
 
-    def _deal(self, areas: Ints) -> None:
+    def _new_boards(self, areas: Ints) -> None:
         while len(areas):
             self._refill(areas, self.colours[areas] != OUTSIDE)
-            self._settle(areas)
+            self._clear_lines(areas)
             areas = areas[~self.legal[areas].any(1)]
 
-    def _settle(self, areas: Ints) -> Array:
+    def _clear_lines(self, areas: Ints) -> Array:
         """Clear lines until there are none, and return the points of every area."""
         points, moving = np.zeros(self.areas), areas
         while (cleared := match3.in_lines(self.colours[moving])).any():

@@ -106,13 +106,13 @@ class SoccerTwos(Arena):
 
     def _pitch(self) -> list[Shape]:
         shapes = [floor(36, 16)._replace(colour=(88, 140, 100), solid=False)]
-        shapes += [_fence("wall", (-15, 8 * z), (15, 8 * z)) for z in (-1, 1)]
+        shapes += [_wall("wall", (-15, 8 * z), (15, 8 * z)) for z in (-1, 1)]
         for (side, x), z in itertools.product(((BLUE, -1), (PURPLE, 1)), (-1, 1)):
             goal, net = f"{NAMES[side]}Goal", SHIRTS[side]
             shapes += [
-                _fence("wall", (13.49 * x, 8.62 * z), (15.89 * x, 4.46 * z)),
-                _fence(goal, (15.5 * x, 4.7 * z), (18.4 * x, 4.7 * z), net),
-                _fence(goal, (17.9 * x, 0), (17.9 * x, 4.7 * z), net),
+                _wall("wall", (13.49 * x, 8.62 * z), (15.89 * x, 4.46 * z)),
+                _wall(goal, (15.5 * x, 4.7 * z), (18.4 * x, 4.7 * z), net),
+                _wall(goal, (17.9 * x, 0), (17.9 * x, 4.7 * z), net),
             ]
         return shapes
 
@@ -136,14 +136,14 @@ class StrikersVsGoalie(SoccerTwos):
         super().rule()
 
     def _pitch(self) -> list[Shape]:
-        return [*super()._pitch(), _fence("wall", (-15.5, -6), (-15.5, 6))]
+        return [*super()._pitch(), _wall("wall", (-15.5, -6), (-15.5, 6))]
 
 
 def _sphere(tag: str, colour: tuple[int, ...], radius: float, mass: float, drag: float) -> Shape:
     return Shape(tag, colour=colour, radius=radius, mass=mass, drag=drag, falls=False, grip=0)
 
 
-def _fence(
+def _wall(
     tag: str,
     start: tuple[float, float],
     end: tuple[float, float],

@@ -8,7 +8,7 @@ from rollick.core.steps import Decisions, Endings, Reports, Step
 
 
 @dataclass
-class _Play:
+class _AgentStats:
     """One agent's part in an episode."""
 
     reward: float = 0
@@ -22,8 +22,8 @@ class _Episode:
     """An agent's episode, or a group's, which holds all members who began before any ended."""
 
     group: int
-    playing: dict[int, _Play] = field(default_factory=dict)
-    ended: list[_Play] = field(default_factory=list)
+    playing: dict[int, _AgentStats] = field(default_factory=dict)
+    ended: list[_AgentStats] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class EpisodeCounter:
             if slot in self._by_slot:
                 play = self._by_slot[slot].playing[slot]
                 if not first[row]:  # No action earned the reward of a first decision.
-                    _pay(play, decisions, row)
+                    _add_rewards(play, decisions, row)
                 if play.length == self._max_length:
                     self.cut_off += 1
                     self._leave(slot)
@@ -110,13 +110,13 @@ class EpisodeCounter:
                 return
             episode = self._newest_of_group[group] = _Episode(group)
             self._open.add(episode)
-        episode.playing[slot], self._by_slot[slot] = _Play(), episode
+        episode.playing[slot], self._by_slot[slot] = _AgentStats(), episode
 
     def _end(self, endings: Endings, late: set[int], is_late: bool) -> None:
         for row, slot in enumerate(endings.slots.tolist()):
             if slot in self._by_slot and (slot in late) == is_late:
                 play = self._by_slot[slot].playing[slot]
-                play.result = _pay(play, endings, row) * (not endings.interrupted[row])
+                play.result = _add_rewards(play, endings, row) * (not endings.interrupted[row])
                 self._leave(slot)
 
     def _leave(self, slot: int) -> None:
@@ -127,7 +127,7 @@ class EpisodeCounter:
             self.finished.append(episode)
 
 
-def _pay(play: _Play, reports: Reports, row: int) -> float:
+def _add_rewards(play: _AgentStats, reports: Reports, row: int) -> float:
     reward, group_reward = float(reports.reward[row]), float(reports.group_reward[row])
     play.reward, play.group_reward = play.reward + reward, play.group_reward + group_reward
     return reward + group_reward

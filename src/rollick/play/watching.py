@@ -26,7 +26,7 @@ def frames(game: Game, runner: EnvRunner) -> Iterator[Image]:
     return (game.draw(0) for _ in runner.play())
 
 
-def write_film(pictures: Iterable[Image], path: Path, seconds_each: float, seconds: float) -> None:
+def write_video(pictures: Iterable[Image], path: Path, seconds_each: float, seconds: float) -> None:
     first, *others = itertools.islice(pictures, max(1, round(seconds / seconds_each)))
     try:
         if path.suffix.lower() in _ANIMATIONS:
@@ -95,7 +95,7 @@ def _key(symbol: str) -> str:
     return _ARROWS.get(symbol.lower(), symbol.lower())
 
 
-class Person:
+class KeyboardPlayer:
     """Plays the first agent from the keyboard, and can record that as a demonstration."""
 
     def __init__(
@@ -110,7 +110,7 @@ class Person:
         joined: set[Team] = set()
         for steps in runner.play():
             for team in steps.keys() - joined:
-                runner.actors[team] = self._beside(runner.actors[team])
+                runner.actors[team] = self._with_keyboard(runner.actors[team])
             joined.update(steps)
             for team, step in steps.items() if self._path else ():
                 self._write(team, step)
@@ -120,7 +120,7 @@ class Person:
         if self._writer:
             self._writer.close()
 
-    def _beside(self, others: Actor) -> Actor:
+    def _with_keyboard(self, others: Actor) -> Actor:
         def actor(decisions: Decisions) -> Actions:
             actions = others(decisions)
             if decisions.agents[0] == 0:

@@ -17,7 +17,7 @@ from rollick.core.errors import RollickError
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
 from rollick.play.actors import ActorSource, EnvRunner
-from rollick.play.watching import frames, write_film
+from rollick.play.watching import frames, write_video
 from rollick.report.runs import Curve, StoredRun, flattened
 
 REWARD, LESSON = "Environment/Cumulative Reward", "Environment/Lesson Number/"
@@ -67,7 +67,7 @@ def render(runs: Sequence[StoredRun]) -> str:
         others=[(tag, _chart(lines, tag, "steps")) for tag in sorted(tags.difference(headlines))],
         differences=list(_differences(runs)),
         time=_time_chart(named),
-        replays=[(name, film) for name, run in named.items() if (film := _replay(run))],
+        replays=[(name, video) for name, run in named.items() if (video := _replay(run))],
     )
 
 
@@ -136,9 +136,9 @@ def _replay(run: StoredRun) -> str | None:
             EnvRunner(environment, [ActorSource(str(run.path))], False, 0),
         )
         with tempfile.TemporaryDirectory() as folder:
-            write_film(
-                frames(game, runner), film := Path(folder, "a.webp"), game.seconds, _REPLAY_SECONDS
+            write_video(
+                frames(game, runner), video := Path(folder, "a.webp"), game.seconds, _REPLAY_SECONDS
             )
-            return base64.b64encode(film.read_bytes()).decode()
+            return base64.b64encode(video.read_bytes()).decode()
     except RollickError:  # The run has no model yet, or this machine lacks an extra.
         return None

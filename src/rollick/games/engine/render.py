@@ -76,7 +76,7 @@ class Camera(NamedTuple):
         picture = np.empty((3, size[1], size[0]), np.uint8)
         picture[:] = np.reshape(sky, (3, 1, 1))
         eye, focus = np.array(self.position, float), self._focus(size[1])
-        _paint(picture, props, eye, self.axes, focus, shadows)
+        _ray_cast(picture, props, eye, self.axes, focus, shadows)
         return picture
 
     def draw(self, props: Iterable[Array], labels: Iterable[Label] = ()) -> Image.Image:
@@ -95,7 +95,7 @@ class Camera(NamedTuple):
 
 
 @compiled
-def _paint(
+def _ray_cast(
     picture: Array, props: Array, eye: Array, axes: Array, focus: float, shadows: bool
 ) -> None:
     _, height, width = picture.shape
@@ -103,10 +103,10 @@ def _paint(
     for index, thing in enumerate(props):
         start = _local(thing, plus(eye, thing.position, -1))
         own = (_local(thing, axes[0]), _local(thing, axes[1]), _local(thing, axes[2]))
-        top, bottom, left, right = _frame(thing, start, own, focus, height, width)
+        top, bottom, left, right = _pixel_bounds(thing, start, own, focus, height, width)
         for row in range(top, bottom):
             for column in range(left, right):
-                way = _way(
+                way = _ray(
                     own, (column + 0.5 - width / 2) / focus, (height / 2 - row - 0.5) / focus
                 )
                 depth = sweep(start, way, thing.half, thing.radius + _BEVEL, depths[row, column])
@@ -117,7 +117,7 @@ def _paint(
         for column in range(width):
             if seen[row, column] >= 0:
                 thing = props[seen[row, column]]
-                way = _way(
+                way = _ray(
                     world, (column + 0.5 - width / 2) / focus, (height / 2 - row - 0.5) / focus
                 )
                 light = _light(props, thing, plus(eye, way, depths[row, column]), shadows)
@@ -126,7 +126,7 @@ def _paint(
 
 
 @compiled
-def _way(axes: tuple[Vector, Vector, Vector], right: float, up: float) -> Vector:
+def _ray(axes: tuple[Vector, Vector, Vector], right: float, up: float) -> Vector:
     return plus(plus(axes[2], axes[0], right), axes[1], up)
 
 
@@ -136,7 +136,7 @@ def _local(thing: Any, a: Triple) -> Vector:
 
 
 @compiled
-def _frame(
+def _pixel_bounds(
     thing: Any,
     eye: Vector,
     axes: tuple[Vector, Vector, Vector],
