@@ -40,7 +40,8 @@ class Captured(Generic[Result]):
     def __init__(self, function: Callable[..., Result], device: torch.device) -> None:
         self._function, self._device = function, device
         self.tapes: dict[tuple[tuple[int, ...], ...], Tape[Result] | CudaGraph[Result] | None] = {}
-        self._converted: tuple[Any, Any] = (None, None)
+        self._viewed: object = None
+        self._views: list[Array] = []
         self._record: Any = GraphRecorder(device) if device.type == "cuda" else _record_tape
 
     def __call__(self, *arguments: Any) -> Result:
@@ -56,12 +57,13 @@ class Captured(Generic[Result]):
         result, self.tapes[shapes] = self._record(self._function, arguments)
         return result
 
-    def arrays(self, *arguments: Any) -> Any:
-        """The same in NumPy. A tape's results stay where they are, and are converted once."""
+    def arrays(self: "Captured[tuple[Tensor, ...]]", *arguments: Any) -> tuple[Array, ...]:
+        """Call the function, and give copies of its results, which the caller may keep."""
         result = self(*arguments)
-        if result is not self._converted[0] or self._device.type != "cpu":
-            self._converted = result, map_leaves(lambda x: x.numpy(force=True), result)
-        return self._converted[1]
+        # A tape's results stay where they are, so NumPy's views of them are made only once.
+        if result is not self._viewed or self._device.type != "cpu":
+            self._viewed, self._views = result, [tensor.numpy(force=True) for tensor in result]
+        return tuple([view.copy() for view in self._views])
 
     def _copy(self, array: Array) -> Tensor:
         return torch.as_tensor(array).to(self._device, copy=True)

@@ -40,7 +40,7 @@ class PolicyActor(Stateful):
         return self.act(decisions)[1]
 
     def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
-        """The arrays are overwritten by the next call."""
+        """Choose actions. Give the rows to learn from, and the actions in the game's units."""
         count, memory = len(decisions.slots), self._memory_before(decisions)
         inputs = (*decisions.observations, decisions.allowed, memory, *self._next_noise(count))
         if (size := _padded(count)) > count:
