@@ -16,10 +16,11 @@ from rollick.cli.main import main
 from rollick.config.network import NetworkSettings
 from rollick.core.errors import ModelError, ResultsError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.core.steps import Decisions
 from rollick.nn.export import export
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.run.exporting import load_policy
-from rollick.sdk.model import Model
+from rollick.sdk.model import Model, ModelActor
 from rollick.store.checkpoint import Checkpoint
 from rollick.store.mlagents import translate
 from rollick.store.mlagents_design import infer_design, possible_specs
@@ -104,6 +105,21 @@ def test_weights_in_a_data_file_are_played_and_never_block_an_export():
     with pytest.raises(ModelError, match=r"are in A-200\.onnx\.data\. Put that file beside it"):
         Model(final)
     assert sizes(path) == [4]
+
+
+def test_a_model_with_the_unused_inputs_of_a_new_pytorch_is_played():
+    write_checkpoint()
+    model = onnx.load_from_string(write_model("A-200.onnx", 1))
+    for name, row in [("recurrent_in", [1, 0]), ("action_masks", [0])]:
+        port = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *row])
+        model.graph.input.append(port)
+    onnx.save(model, "a.onnx")
+    spec, two = BehaviorSpec((SensorSpec("", (1,)),), ActionSpec(1)), np.arange(2)
+    seen = np.array([[1], [-1]], np.float32)
+    decisions = Decisions(two, two, (seen,), two, two, two, two == 0, np.ones((2, 0)))
+    played = ModelActor(Model("a.onnx"), spec, True, None)(decisions).continuous
+    wanted = run_model(FOLDER / "A-200.onnx", obs_0=seen)["deterministic_continuous_actions"]
+    np.testing.assert_array_equal(played, wanted)
 
 
 def test_ruined_weights_are_named_as_the_cause():

@@ -137,8 +137,11 @@ class ModelActor:
         self._model, self._sources, self._actions = model, model.sources(spec), spec.actions
         self._deterministic, self._rng = deterministic, rng
         self._outputs = {kind: model.output(kind, deterministic) for kind in _KINDS}
+        # PyTorch 2.9 and later leave an empty `recurrent_in` in a model that has no memory.
         self._carried: dict[str, dict[int, Array]] = {
-            name: {} for name in ("recurrent_in", "prev_action") if name in model.inputs
+            name: {}
+            for name in ("recurrent_in", "prev_action")
+            if name in model.inputs and 0 not in model.shape(name)
         }
 
     def __call__(self, decisions: Decisions) -> Actions:
