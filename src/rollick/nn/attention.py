@@ -1,4 +1,4 @@
-"""Lists of entities, of any length up to a maximum, as one vector."""
+"""Attention, which encodes lists of entities of any length up to a maximum as one vector."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,8 +13,8 @@ from rollick.nn.model_file import ELEMENTS
 
 WIDTH, HEADS = 128, 4
 PADDING_BELOW = 0.01
-"""A row with a smaller sum of squares holds no entity."""
-UNSEEN_SCORE = -1e6
+"""A row whose sum of squares is below this is padding, and holds no entity."""
+MASKED_SCORE = -1e6
 
 
 class Attention(nn.Module):
@@ -27,18 +27,18 @@ class Attention(nn.Module):
         self.query, self.key, self.value, self.out = (small_linear(width, width) for _ in range(4))
 
     def forward(self, entities: Tensor, present: Tensor) -> Tensor:
-        """(n, count, width) and flags (n, count) to (n, width)."""
-        return self.mix(self.project(entities), present)
+        """Pool entities (n, count, width) to (n, width), using those `present` (n, count)."""
+        return self.attend(self.project(entities), present)
 
     def project(self, entities: Tensor) -> list[Tensor]:
-        """The part that depends on no other entity: itself normalised, its query, key and value."""
+        """Return each entity normalised, and its query, key and value. None depends on another."""
         x = self.norm(entities)
         return [x, self.query(x), self.key(x), self.value(x)]
 
-    def mix(self, projections: Sequence[Tensor], present: Tensor) -> Tensor:
+    def attend(self, projections: Sequence[Tensor], present: Tensor) -> Tensor:
         query, key, value = (x.unflatten(2, (HEADS, -1)).transpose(1, 2) for x in projections[1:])
         scores = query @ key.mT / math.sqrt(self.width)
-        weights = torch.where(present[:, None, None], scores, UNSEEN_SCORE).softmax(-1)
+        weights = torch.where(present[:, None, None], scores, MASKED_SCORE).softmax(-1)
         heads = (weights @ value).transpose(1, 2).flatten(2)
         y: Tensor = self.norm(self.out(heads) + projections[0])
         return (y * present[..., None]).sum(1) / (present.sum(1, keepdim=True) + 1e-7)
@@ -49,10 +49,10 @@ class Attention(nn.Module):
             layer.emit(x).rows(count, HEADS, self.width // HEADS).permute(0, 2, 1, 3)
             for layer in (self.query, self.key, self.value)
         )
-        # Doing nothing in between keeps two transposes from merging into one that Unity misreads.
+        # Subtracting and adding 1 keeps two transposes from merging into one that Unity misreads.
         scores = query @ (key - 1 + 1).permute(0, 1, 3, 2) / math.sqrt(self.width)
-        unseen = absent.rows(1, 1, count)
-        weights = (scores * (1 - unseen) + unseen * UNSEEN_SCORE).softmax()
+        masked = absent.rows(1, 1, count)
+        weights = (scores * (1 - masked) + masked * MASKED_SCORE).softmax()
         heads = (weights @ value).permute(0, 2, 1, 3).rows(count, self.width)
         y = self.norm.emit(self.out.emit(heads) + x)
         present = (1 - absent).rows(count, 1)
@@ -60,7 +60,7 @@ class Attention(nn.Module):
 
 
 class EntityEncoder(nn.Module):
-    """All entity lists of an agent, each entity seen together with the agent's other sensors."""
+    """Encodes all of an agent's entity lists, with its other sensors joined to each entity."""
 
     def __init__(self, sensors: Mapping[int, SensorSpec], own_width: int) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class EntityEncoder(nn.Module):
         self.attention = Attention(WIDTH)
 
     def forward(self, lists: Sequence[Tensor], others: Sequence[Tensor]) -> Tensor:
-        """Lists (n, count, features) and the other sensors' encodings to (n, WIDTH)."""
+        """Encode lists (n, count, features) and the other sensors' encodings as (n, WIDTH)."""
         present = torch.cat([x.square().sum(2) >= PADDING_BELOW for x in lists], 1)
         if self.own:
             own = self.own(torch.cat(list(others), 1))[:, None]

@@ -1,4 +1,4 @@
-"""From observations to the features that a policy's or a critic's heads read."""
+"""The backbone, which turns observations into features for a policy's or a critic's heads."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from rollick.nn.observation_encoder import Encodings, ObservationEncoder
 
 
 class Backbone(nn.Module):
-    """ObservationEncoder, dense layers, and then memory. Without memory, its state is 0 wide."""
+    """An observation encoder, dense layers and an LSTM. Without the LSTM, its state is empty."""
 
     def __init__(
         self, sensors: Sequence[SensorSpec], settings: NetworkSettings, extra_inputs: int = 0
@@ -35,7 +35,7 @@ class Backbone(nn.Module):
         self.width = self.memory_size // 2 or width
 
     def forward(self, observations: Sequence[Tensor], state: Tensor) -> tuple[Tensor, Tensor]:
-        """Normalised observations of whole sequences, and the state before each, as in `Memory`.
+        """Run sequences of normalised observations from their states, laid out as in `Memory`.
 
         Returns:
             Features (rows, width), and the state after each sequence.
@@ -43,7 +43,7 @@ class Backbone(nn.Module):
         return self.run_memory(self.encode(observations), state)
 
     def encode(self, observations: Sequence[Tensor], *extra: Tensor) -> Tensor:
-        """All that comes before the memory."""
+        """Run every layer before the LSTM. `extra` inputs are joined to the sensors' encodings."""
         return self.run_trunk(self.observation_encoder(observations), *extra)
 
     def run_trunk(self, encoded: Encodings[Tensor], *extra: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""A network that says what is to be expected, for each reward stream."""
+"""The value network, which estimates the return of each reward signal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,11 +9,11 @@ from rollick.nn.heads import ValueHeads
 
 
 class Critic(nn.Module):
-    def __init__(self, backbone: Backbone, streams: Iterable[str], outputs: int = 1) -> None:
+    def __init__(self, backbone: Backbone, signals: Iterable[str], outputs: int = 1) -> None:
         super().__init__()
         self.backbone = backbone
-        self.heads = ValueHeads(backbone.width, streams, outputs)
+        self.heads = ValueHeads(backbone.width, signals, outputs)
 
     def forward(self, observations: Sequence[Tensor], memory: Tensor) -> Tensor:
-        """(rows, streams * outputs), from arguments as a backbone takes them."""
+        """Return values (rows, signals * outputs). The arguments are those of `Backbone`."""
         return self.heads.forward(self.backbone(observations, memory)[0])

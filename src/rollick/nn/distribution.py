@@ -1,4 +1,4 @@
-"""What a policy thinks of each action: c independent normals, and k independent branches."""
+"""A policy's action distribution: c independent normals, and k independent categoricals."""
 
 import math
 from typing import Generic, NamedTuple, TypeVar
@@ -16,14 +16,14 @@ _HALF_LOG_TAU = math.log(math.tau) / 2
 
 
 class Action(NamedTuple, Generic[T]):
-    """(n, c) as sampled, before they are squashed into the game's range; and (n, k) indices."""
+    """Continuous actions (n, c) before squashing into the game's range, and indices (n, k)."""
 
     continuous: T
     discrete: T
 
 
 def encode_action(action: Action[Tensor], spec: ActionSpec) -> Tensor:
-    """(n, c + choices), as a network's input: each branch is one-hot."""
+    """Return actions as a network's input (n, c + choices), in which each branch is one-hot."""
     one_hots = [
         action.discrete[:, index, None] == torch.arange(size, device=action.discrete.device)
         for index, size in enumerate(spec.branches)
@@ -32,7 +32,7 @@ def encode_action(action: Action[Tensor], spec: ActionSpec) -> Tensor:
 
 
 class Noise(NamedTuple, Generic[T]):
-    """The randomness of n samples: (n, c) and (n, choices). Zeros give the likeliest action."""
+    """The noise for n samples, (n, c) and (n, choices). Zeros give the likeliest action."""
 
     normal: T
     gumbel: T
@@ -49,7 +49,7 @@ def no_noise(count: int, actions: ActionSpec) -> Noise[Array]:
 
 
 class Distribution(NamedTuple):
-    """(n, c) twice, and log-probabilities (n, size) for each branch. Either kind may be absent."""
+    """Normals' parameters (n, c), and each branch's log-probabilities (n, size). c may be 0."""
 
     mean: Tensor
     log_deviation: Tensor
@@ -68,20 +68,20 @@ class Distribution(NamedTuple):
         return self.mean.addcmul(self.log_deviation.exp(), normal)
 
     def log_probs(self, action: Action[Tensor]) -> Tensor:
-        """(n, c + k): one for each column of the action."""
+        """Return the log-probability of each column of the action, as (n, c + k)."""
         normal = (action.continuous - self.mean) / self.log_deviation.exp()
         return join([self.log_density(normal), *self.chosen(action.discrete)])
 
     def chosen(self, discrete: Tensor) -> list[Tensor]:
-        """The log-probability (n, 1) of the choice in each branch."""
+        """Return the log-probability (n, 1) of the choice in each branch."""
         return [branch.gather(1, discrete[:, i, None]) for i, branch in enumerate(self.branches)]
 
     def log_density(self, normal: Tensor) -> Tensor:
-        """(n, c), at the sample that this noise gives."""
+        """Return the log-density (n, c) at the sample that this standard normal noise gives."""
         return -(self.log_deviation + _HALF_LOG_TAU).addcmul(normal, normal, value=0.5)
 
     def entropy(self) -> Tensor:
-        """(n,): the mean over continuous actions plus the sum over branches, as in ML-Agents."""
+        """Return (n,), the mean over continuous actions plus the branches' sum, as in ML-Agents."""
         parts = self.branch_entropies()
         if count := self.mean.shape[1]:
             parts.append(self.log_deviation.sum(1) / count + (0.5 + _HALF_LOG_TAU))

@@ -1,4 +1,4 @@
-"""A reward signal's own view of the observations."""
+"""The observation encoder that a reward signal trains for itself."""
 
 from collections.abc import Sequence
 
@@ -24,5 +24,5 @@ class Encoder(nn.Module):
         self.width = self.backbone.width
 
     def forward(self, observations: Sequence[Tensor], *extra: Tensor) -> Tensor:
-        """(n, width), from observations as stored."""
+        """Return features (n, width), from observations that are not yet normalised."""
         return self.backbone.encode(self.normalizer(observations), *extra)

@@ -1,4 +1,4 @@
-"""A layer whose weights are chosen by the goal."""
+"""Goal conditioning by a hypernetwork, which generates a layer's weights from the goal."""
 
 import math
 
@@ -20,7 +20,7 @@ class HyperLayer(nn.Module):
         self.activation = Swish()
 
     def forward(self, x: Tensor, goal: Tensor) -> Tensor:
-        """(n, inputs) and (n, goal_width) to (n, width)."""
+        """Map `x` (n, inputs) to (n, width), with weights generated from `goal` (n, goal_width)."""
         weights = self.weights(goal).unflatten(1, self._shape)
         return self.activation.forward((x[:, None] @ weights).squeeze(1) + self.bias)
 

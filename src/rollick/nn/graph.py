@@ -1,4 +1,4 @@
-"""An ONNX graph under construction, with values that can be calculated with like tensors."""
+"""A builder of ONNX graphs, whose values support arithmetic as tensors do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ import torch
 from rollick.core.model_file import Model
 from rollick.core.steps import Array
 from rollick.core.version import __version__
-from rollick.nn.model_file import PRODUCER, attribute, constant, port
+from rollick.nn.model_file import PRODUCER, attribute, constant, value_info
 
-# The newest that every importer of Unity's reads.
+# These are the newest versions that all of Unity's importers read.
 OPSET, IR_VERSION = 9, 4
 
 Operand: TypeAlias = "Value | torch.Tensor | Array | float"
@@ -30,18 +30,18 @@ class Graph:
         self._graph = self._model.graph
 
     def input(self, name: str, row: Sequence[int]) -> "Value":
-        """A float32 input of shape (batch, *row)."""
-        self._graph.inputs.add(**port(name, ["batch", *row]))
+        """Add a float32 input of shape (batch, *row)."""
+        self._graph.inputs.add(**value_info(name, ["batch", *row]))
         return Value(self, name, 1 + len(row))
 
     def output(
         self, name: str, value: Operand, shape: Sequence[int | str], dtype: type = np.float32
     ) -> None:
         self._graph.nodes.add(kind="Identity", inputs=[self.value(value).name], outputs=[name])
-        self._graph.outputs.add(**port(name, shape, dtype))
+        self._graph.outputs.add(**value_info(name, shape, dtype))
 
     def value(self, operand: Operand) -> "Value":
-        """Anything that is not yet in the graph becomes a constant."""
+        """Return the operand as a value, adding it as a constant if it is not yet in the graph."""
         if isinstance(operand, Value):
             return operand
         if isinstance(operand, torch.Tensor):
@@ -85,7 +85,7 @@ class Value:
     rank: int
 
     def op(self, kind: str, *others: Operand, rank: int = 0, **attributes: Any) -> "Value":
-        """The result has this value's rank, unless another is given."""
+        """Apply an operator. Its result has this value's rank, unless another is given."""
         return self.graph.node(kind, [self, *others], [rank or self.rank], **attributes)[0]
 
     def __add__(self, other: Operand) -> "Value":
@@ -113,7 +113,7 @@ class Value:
         return self.op("Clip", min=float(low), max=float(high))
 
     def rows(self, *shape: int) -> "Value":
-        """Reshaped to (batch, *shape)."""
+        """Reshape to (batch, *shape)."""
         return self.op("Reshape", np.array([-1, *shape], np.int64), rank=1 + len(shape))
 
     def permute(self, *order: int) -> "Value":
@@ -129,7 +129,7 @@ class Value:
         return self.op("ReduceSum", rank=self.rank - 1, axes=[axis], keepdims=0)
 
     def softmax(self) -> "Value":
-        """Over the last axis, which is named since importers differ in their defaults."""
+        """Apply softmax over the last axis, which is named because importers' defaults differ."""
         return self.op("Softmax", axis=self.rank - 1)
 
 

@@ -17,12 +17,12 @@ from rollick.nn.observation_encoder import ObservationEncoder
 
 
 class GroupCritic(nn.Module):
-    """A value knows what every agent sees. An agent's baseline also knows what the others do."""
+    """The value reads all agents' observations. An agent's baseline adds the others' actions."""
 
     largest_group: Tensor
 
     def __init__(
-        self, spec: BehaviorSpec, settings: NetworkSettings, streams: Iterable[str]
+        self, spec: BehaviorSpec, settings: NetworkSettings, signals: Iterable[str]
     ) -> None:
         super().__init__()
         if (width := settings.hidden_units) % HEADS:
@@ -38,7 +38,7 @@ class GroupCritic(nn.Module):
         self.attention = Attention(width)
         self.trunk = dense(width, width, max(1, settings.num_layers), math.sqrt(0.125 / width))
         self.memory = Memory(width, settings.memory_size) if settings.memory else None
-        self.heads = ValueHeads((settings.memory_size // 2 or width) + 1, streams)
+        self.heads = ValueHeads((settings.memory_size // 2 or width) + 1, signals)
         self.register_buffer("largest_group", torch.tensor(1.0))
 
     def encode(
@@ -49,17 +49,17 @@ class GroupCritic(nn.Module):
         group_step: Tensor,
         is_self: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Run all that comes before the memory, for n agents at m group steps.
+        """Run every layer before the LSTM, for n agents at m group steps.
 
         Args:
-            observations: (m * seats, *shape) for each sensor, normalised.
-            actions: (m * seats, width).
-            present: (m, seats).
-            group_step: (n,) each agent's.
-            is_self: (n, seats) its own seat.
+            observations: (m * members, *shape) for each sensor, normalised.
+            actions: (m * members, width).
+            present: (m, members), false where a smaller group is padded.
+            group_step: (n,), the index of each agent's group step.
+            is_self: (n, members), true at the agent's own place in its group.
 
         Returns:
-            (n, width) for the value, and for the baseline.
+            The features (n, width) for the value, and those for the baseline.
         """
         encodings = self.observation_encoder(observations).encodings
         observation_embedding = self.attention.project(
@@ -68,21 +68,21 @@ class GroupCritic(nn.Module):
         action_embedding = self.attention.project(
             self.action_embedding(join([*encodings, actions])).unflatten(0, present.shape)
         )
-        # Indices into both kinds of entity, laid one after the other.
-        seats = group_step[:, None] * present.shape[1] + torch.arange(
+        # An agent takes its own embedding without an action, and its teammates' with theirs.
+        members = group_step[:, None] * present.shape[1] + torch.arange(
             present.shape[1], device=group_step.device
         )
-        chosen = (seats + ~is_self * present.numel()).flatten()
+        chosen = (members + ~is_self * present.numel()).flatten()
         counterfactual = [
             torch.cat(pair).flatten(0, 1).index_select(0, chosen).unflatten(0, is_self.shape)
             for pair in zip(observation_embedding, action_embedding, strict=True)
         ]
-        value = self.trunk(self.attention.mix(observation_embedding, present)).index_select(
+        value = self.trunk(self.attention.attend(observation_embedding, present)).index_select(
             0, group_step
         )
-        return value, self.trunk(self.attention.mix(counterfactual, present[group_step]))
+        return value, self.trunk(self.attention.attend(counterfactual, present[group_step]))
 
     def estimate(self, features: Tensor, group_size: Tensor) -> Tensor:
-        """(n, streams), from what the memory gave and from (n,)."""
+        """Return values (n, signals), from the LSTM's output and each agent's group size (n,)."""
         relative_size = 2 * group_size[:, None] / self.largest_group - 1
         return self.heads.forward(torch.cat([features, relative_size], 1))

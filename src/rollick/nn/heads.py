@@ -1,4 +1,4 @@
-"""The last layers: from a backbone's features to actions, or to values."""
+"""The last layers, which turn a backbone's features into actions or values."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -24,19 +24,19 @@ class ClippedGaussian(nn.Module):
         self.log_deviation = nn.Parameter(torch.zeros(1, size))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the log of the deviation, (n, size) each."""
+        """Return the mean and the log of the standard deviation, (n, size) each."""
         return self.mean(features), self.log_deviation.expand(len(features), -1)
 
     def squash(self, sampled: Tensor) -> Tensor:
-        """Into the game's range of -1..1."""
+        """Bring sampled actions into the game's range of -1..1."""
         return self.scale(sampled).clamp(-1, 1)
 
     def scale(self, sampled: Tensor) -> Tensor:
-        """Into the game's units, with a slope everywhere."""
+        """Convert sampled actions to the game's units without clipping, so that gradients flow."""
         return sampled / self.LIMIT
 
     def emit(self, features: Value) -> tuple[Value, Value]:
-        """A sampled action, and the likeliest one."""
+        """Return a sampled action, and the likeliest one."""
         mean = self.mean.emit(features)
         sampled = _emit_sample(mean, mean * 0 + self.log_deviation)
         return self._emit_squash(sampled), self._emit_squash(mean)
@@ -46,7 +46,7 @@ class ClippedGaussian(nn.Module):
 
 
 class TanhGaussian(nn.Module):
-    """SAC's continuous actions, with the same methods. Their deviation depends on the state."""
+    """SAC's continuous actions, squashed by tanh. Their deviation depends on the state."""
 
     LIMIT = 1
     LOG_DEVIATIONS = (-20, 2)
@@ -82,7 +82,7 @@ class Branches(nn.Module):
         self.logits = he_linear(inputs, sum(sizes), 0.1)
 
     def forward(self, features: Tensor, allowed: Tensor) -> list[Tensor]:
-        """Log-probabilities (n, size) for each branch, given flags (n, choices)."""
+        """Return each branch's log-probabilities (n, size), given the action mask (n, choices)."""
         logits = torch.where(allowed, self.logits(features), FORBIDDEN_LOGIT)
         return [branch.log_softmax(1) for branch in logits.split(self._sizes, 1)]
 
@@ -105,11 +105,11 @@ def _emit_multinomial(log_probs: Value) -> Value:
 
 
 class ValueHeads(nn.ModuleDict):
-    """One layer for each reward stream, under the stream's name."""
+    """One layer for each reward signal, under the signal's name."""
 
-    def __init__(self, inputs: int, streams: Iterable[str], outputs: int = 1) -> None:
-        super().__init__({stream: Linear(inputs, outputs) for stream in streams})
+    def __init__(self, inputs: int, signals: Iterable[str], outputs: int = 1) -> None:
+        super().__init__({signal: Linear(inputs, outputs) for signal in signals})
 
     def forward(self, features: Tensor) -> Tensor:
-        """(n, streams * outputs), stream after stream."""
+        """Return (n, signals * outputs), with each signal's outputs side by side."""
         return join([head(features) for head in self.values()])

@@ -11,7 +11,7 @@ from rollick.nn.graph import Value
 
 
 class Linear(nn.Linear):
-    """Weights are normal with this deviation, or else Glorot-uniform. Biases start at 0."""
+    """A dense layer with zero biases. Weights are normal with `deviation`, or Glorot-uniform."""
 
     def __init__(self, inputs: int, outputs: int, deviation: float | None = None) -> None:
         super().__init__(inputs, outputs)
@@ -71,7 +71,7 @@ class ReLU(nn.ReLU):
 
 
 class LayerNorm(nn.Module):
-    """Over the last axis, with nothing learned."""
+    """Layer normalisation over the last axis, with no learned scale or shift."""
 
     EPSILON = 1e-5
 
@@ -84,7 +84,7 @@ class LayerNorm(nn.Module):
 
 
 class Stack(nn.Sequential):
-    """With no layers, it changes nothing."""
+    """A sequence of layers that can be exported. An empty one is the identity."""
 
     def emit(self, x: Value) -> Value:
         for layer in self:
@@ -106,6 +106,6 @@ def dense(inputs: int, width: int, layers: int, gain: float = 1) -> Stack:
 
 
 def join(parts: Sequence[Tensor]) -> Tensor:
-    """Side by side. One that is alone, or beside empty ones, is not copied."""
+    """Concatenate (n, width) tensors by columns. If only one has columns, it is not copied."""
     filled = [part for part in parts if part.shape[1]] or [parts[0]]
     return filled[0] if len(filled) == 1 else torch.cat(filled, 1)

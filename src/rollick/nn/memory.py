@@ -1,4 +1,4 @@
-"""What an agent carries from one decision to the next."""
+"""The recurrent layer, whose state an agent carries from one decision to the next."""
 
 from typing import TypeVar
 
@@ -23,7 +23,7 @@ class Memory(nn.Module):
             for index, gate in enumerate(parameter.chunk(4)):
                 if name.startswith("weight"):
                     nn.init.xavier_uniform_(gate.detach())
-                else:  # It starts out slow to forget.
+                else:  # A bias of 1 on the forget gate makes it slow to forget at first.
                     nn.init.constant_(gate.detach(), index == 1)
 
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,7 +40,7 @@ class Memory(nn.Module):
         return outputs.flatten(0, 1), state
 
     def ragged(self, x: Tensor, state: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
-        """The same, for sequences of these lengths."""
+        """Run sequences of these lengths, which lie one after another as in `forward`."""
         outputs, state = self._run(pack_sequence(x.split(lengths), enforce_sorted=False), state)
         return torch.cat(unpack_sequence(outputs)), state
 
@@ -50,7 +50,7 @@ class Memory(nn.Module):
         return outputs, torch.cat(halves, 2)[0]
 
     def emit(self, x: Value, state: Value) -> tuple[Value, Value]:
-        """One step. The state is (n, 1, size)."""
+        """Write one step of the LSTM. The state is (n, 1, size)."""
         width = self.lstm.hidden_size
         from_input, from_hidden, *biases = (
             parameter.unflatten(0, (4, width))[_ONNX_GATE_ORDER].flatten(0, 1)[None]

@@ -14,7 +14,7 @@ _ATTRIBUTES = {"float": 1, "int": 2, "str": 3, "floats": 6, "ints": 7, "strs": 8
 _FIELDS = {"f": "float", "i": "int", "b": "int", "U": "str"}
 
 
-def port(name: str, shape: Sequence[int | str], dtype: type = np.float32) -> dict[str, Any]:
+def value_info(name: str, shape: Sequence[int | str], dtype: type = np.float32) -> dict[str, Any]:
     axes = [{"name" if isinstance(size, str) else "size": size} for size in shape]
     tensor = {"element": ELEMENTS[np.dtype(dtype).name], "shape": {"axes": axes}}
     return {"name": name, "type": {"tensor": tensor}}
@@ -26,7 +26,7 @@ def constant(name: str, array: Array) -> dict[str, Any]:
 
 
 def attribute(name: str, value: Any) -> dict[str, Any]:
-    """A number, a text, or a sequence of either."""
+    """Return the fields of an attribute that is a number, a string, or a sequence of either."""
     array = np.asarray(value)
     field = _FIELDS[array.dtype.kind] + "s" * array.ndim
     plain = (array.astype(int) if array.dtype == bool else array).tolist()

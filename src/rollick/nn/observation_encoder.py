@@ -1,4 +1,4 @@
-"""All of an agent's sensors, encoded and joined."""
+"""The observation encoder, which gives each kind of sensor its own kind of layers."""
 
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Encodings(NamedTuple, Generic[T]):
-    """Encodings of (n, width) each. Those of goals stand in both lists."""
+    """The sensors' encodings, (n, width) each. A goal's encoding is in both lists."""
 
     encodings: list[T]
     goals: list[T]

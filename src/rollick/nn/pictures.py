@@ -24,13 +24,13 @@ from rollick.nn.layers import (
 
 class Design(NamedTuple):
     layers: Callable[[int], list[nn.Module]]
-    """From the picture's number of channels."""
+    """Builds the layers, given the picture's number of channels."""
     min_side: int
     activation: type[nn.Module] = LeakyReLU
 
 
 def _convolutions(*shapes: tuple[int, int, int]) -> Callable[[int], list[nn.Module]]:
-    """Each shape is (channels, kernel, stride)."""
+    """Return a builder of convolutions. Each shape is (channels, kernel, stride)."""
 
     def build(channels: int) -> list[nn.Module]:
         layers: list[nn.Module] = []
@@ -65,7 +65,7 @@ DESIGNS: dict[str, Design] = {
 
 
 def picture_encoder(sensor: SensorSpec, name: str, width: int) -> Stack:
-    """(n, C, H, W) to (n, width)."""
+    """Build the layers that encode pictures (n, C, H, W) as (n, width)."""
     design, side = DESIGNS.get(name) or load_plugin(ENCODER, name), min(sensor.shape[1:])
     if side < design.min_side:
         fitting = next(other for other in DESIGNS if DESIGNS[other].min_side <= side)

@@ -1,4 +1,4 @@
-"""The network that acts. It is all that the collector and Unity ever get."""
+"""The policy network. It is the only network that the collector and Unity need."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ from rollick.nn.normalizer import Normalizer
 MODEL_VERSION = 3
 
 Weights: TypeAlias = Mapping[str, Array]
-"""A copy of a policy's state, which never changes."""
+"""A copy of a policy's state dict as arrays, which is never changed."""
 
 
 @dataclass(frozen=True)
 class PolicyDesign:
-    """All that it takes to build a policy, somewhere else too."""
+    """Everything that is needed to build a policy, in this process or in another."""
 
     spec: BehaviorSpec
     network: NetworkSettings
@@ -47,7 +47,7 @@ class Policy(nn.Module):
     def forward(
         self, observations: Sequence[Tensor], allowed: Tensor, memory: Tensor
     ) -> tuple[Distribution, Tensor]:
-        """From observations as stored. Gives the next memory too."""
+        """Return the action distribution and the next memory, from unnormalised observations."""
         features, memory = self.backbone(self.normalizer(observations), memory)
         return self.distribution(features, allowed), memory
 
@@ -58,7 +58,7 @@ class Policy(nn.Module):
         return Distribution(mean, log_deviation, branches)
 
     def squash(self, continuous: Tensor) -> Tensor:
-        """Sampled continuous actions, as the game gets them."""
+        """Bring sampled continuous actions into the range that the game gets."""
         return self.continuous.squash(continuous) if self.continuous else continuous
 
     def weights(self) -> Weights:
@@ -99,7 +99,7 @@ class Policy(nn.Module):
 
 
 def _emit_actions(name: str, default: Value, likeliest: Value, width: int, dtype: type) -> None:
-    """The values must be two, since Sentis 2.1 cannot import two outputs that copy one value."""
+    """Add two outputs. Their values must differ, or Sentis 2.1 cannot import the model."""
     default.graph.output(name, default, ["batch", width], dtype)
     default.graph.output(f"deterministic_{name}", likeliest, ["batch", width], dtype)
 

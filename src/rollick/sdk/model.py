@@ -1,4 +1,4 @@
-"""An ONNX model, played as Unity plays it: Rollick's, or ML-Agents' in any of its formats."""
+"""Playing an ONNX model of Rollick or of ML-Agents as Unity plays it."""
 
 import itertools
 import os
@@ -22,7 +22,7 @@ _KINDS = ("continuous", "discrete")
 
 
 class Model:
-    """Format 3 has an input for each sensor, and gives chosen indices.
+    """A loaded ONNX model. In format 3, it has an input for each sensor and gives chosen indices.
 
     Format 2 joins all vectors in one input, and gives log-probabilities. Its oldest files have a
     single output, `action`, of one kind or the other.
@@ -37,18 +37,18 @@ class Model:
             self.session = open_session(file.SerializeToString())
             self.inputs = {node.name: node for node in self.session.get_inputs()}
             self.outputs = {node.name for node in self.session.get_outputs()}
-            self._trial = self._run_on_blanks()
+            self._trial = self._trial_run()
             self.version = int(self._trial["version_number"].item())
         except ModelError:
             raise
-        except Exception as error:  # onnxruntime's have no common base.
+        except Exception as error:  # ONNX Runtime's errors have no common base class.
             raise ModelError(f"{path} is not an ONNX model of Rollick or ML-Agents.") from error
         if self.version not in _VERSIONS or (self.version == 2 and "recurrent_in" in self.inputs):
             kind = f"format {self.version}" + " with memory" * (self.version == 2)
             raise ModelError(f"{path} is of {kind}, which Unity no longer plays either.")
 
     def output(self, kind: str, deterministic: bool = False) -> str | None:
-        """The name under which it gives `continuous` or `discrete` actions."""
+        """Return the name of the output for `continuous` or `discrete` actions, if there is one."""
         names = [f"deterministic_{kind}_actions"] * deterministic + [f"{kind}_actions"]
         if "is_continuous_control" in self._trial and not self.outputs & {
             f"{other}_actions" for other in _KINDS
@@ -58,10 +58,10 @@ class Model:
         return next((name for name in names if name in self.outputs), None)
 
     def sources(self, spec: BehaviorSpec) -> dict[str, list[int]]:
-        """The sensors that fill each input.
+        """Return the indices of the sensors that fill each input.
 
         Raises:
-            ModelError: It was not made for such agents.
+            ModelError: The model was made for other sensors or actions.
         """
         sources: dict[str, list[int]] = {}
         pictures = itertools.count()
@@ -76,22 +76,22 @@ class Model:
         for name, indices in sources.items():
             self._check_input(name, [spec.sensors[index] for index in indices])
         for name in self.inputs.keys() - sources.keys() - _FILLED_BY_ACTOR:
-            raise self._misfit(f"it wants {name} {self.shape(name)}, and no sensor is left for it")
+            raise self._mismatch(f"no sensor is left for its input {name} {self.shape(name)}")
         self._check_actions(spec.actions)
         return sources
 
     def shape(self, name: str) -> tuple[int, ...]:
-        """Of one agent's row of an input."""
+        """Return the shape of one agent's row of an input."""
         return tuple(size if isinstance(size, int) else 1 for size in self.inputs[name].shape[1:])
 
-    def blank(self, name: str, count: int) -> Array:
+    def zeros(self, name: str, count: int) -> Array:
         node = self.inputs[name]
         dtype = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}.get(node.type, np.float32)
         return np.zeros((count, *self.shape(name)) if node.shape else (), dtype)
 
-    def _run_on_blanks(self) -> dict[str, Array]:
+    def _trial_run(self) -> dict[str, Array]:
         names = sorted(self.outputs)
-        feed = {name: self.blank(name, 1) + 1 for name in self.inputs}
+        feed = {name: self.zeros(name, 1) + 1 for name in self.inputs}
         return dict(zip(names, self.session.run(names, feed), strict=True))
 
     def _check_input(self, name: str, sensors: list[SensorSpec]) -> None:
@@ -100,7 +100,7 @@ class Model:
         if wanted != given:
             names = " with ".join(f"`{sensor.name}`" for sensor in sensors)
             fault = f"takes {wanted} there" if wanted else "has no input for it"
-            raise self._misfit(f"the sensor {names} gives {given}, and the model {fault}")
+            raise self._mismatch(f"the sensor {names} gives {given}, and the model {fault}")
 
     def _check_actions(self, actions: ActionSpec) -> None:
         continuous, discrete = (
@@ -116,9 +116,9 @@ class Model:
             fits, described = branches == actions.branches, f"the branches {list(branches)}"
         if continuous != actions.continuous or not fits:
             own = f"{continuous} continuous actions and {described}"
-            raise self._misfit(f"it has {own}, and they have {actions}")
+            raise self._mismatch(f"it has {own}, and they have {actions}")
 
-    def _misfit(self, fault: str) -> ModelError:
+    def _mismatch(self, fault: str) -> ModelError:
         return ModelError(f"{self.path} does not fit these agents: {fault}.")
 
 
@@ -129,7 +129,7 @@ _FILLED_BY_ACTOR = {
 
 
 class ModelActor:
-    """A model at the controls of one team's agents, with a memory for each."""
+    """Chooses the actions of one team's agents with a model, and keeps each agent's memory."""
 
     def __init__(
         self, model: Model, spec: BehaviorSpec, deterministic: bool, rng: np.random.Generator
@@ -138,7 +138,7 @@ class ModelActor:
         self._deterministic, self._rng = deterministic, rng
         self._outputs = {kind: model.output(kind, deterministic) for kind in _KINDS}
         # PyTorch 2.9 and later leave an empty `recurrent_in` in a model that has no memory.
-        self._carried: dict[str, dict[int, Array]] = {
+        self._state: dict[str, dict[int, Array]] = {
             name: {}
             for name in ("recurrent_in", "prev_action")
             if name in model.inputs and 0 not in model.shape(name)
@@ -146,15 +146,15 @@ class ModelActor:
 
     def __call__(self, decisions: Decisions) -> Actions:
         names = [*filter(None, self._outputs.values())]
-        names += ["recurrent_out"] * ("recurrent_in" in self._carried)
+        names += ["recurrent_out"] * ("recurrent_in" in self._state)
         given = dict(zip(names, self._model.session.run(names, self._feed(decisions)), strict=True))
         nothing = np.zeros((len(decisions.slots), 0), np.float32)
         continuous, discrete = (given.get(self._outputs[kind] or "", nothing) for kind in _KINDS)
         if self._model.version == 2 and discrete.size:
             discrete = choose(discrete, decisions.allowed, self._actions, self._noise_source)
-        carried = {"recurrent_in": given.get("recurrent_out", nothing), "prev_action": discrete}
-        for name, rows in self._carried.items():
-            rows.update(zip(decisions.slots.tolist(), carried[name], strict=True))
+        state = {"recurrent_in": given.get("recurrent_out", nothing), "prev_action": discrete}
+        for name, rows in self._state.items():
+            rows.update(zip(decisions.slots.tolist(), state[name], strict=True))
         return Actions(continuous, discrete.astype(np.int64))
 
     @property
@@ -163,7 +163,7 @@ class ModelActor:
 
     def _feed(self, decisions: Decisions) -> dict[str, Array]:
         model, count = self._model, len(decisions.slots)
-        feed = {name: model.blank(name, count) for name in model.inputs.keys() - self._sources}
+        feed = {name: model.zeros(name, count) for name in model.inputs.keys() - self._sources}
         for name, indices in self._sources.items():
             seen = np.concatenate([decisions.observations[index] for index in indices], 1)
             if name in model.barracuda_inputs:
@@ -174,7 +174,7 @@ class ModelActor:
             values["epsilon"] = self._rng.standard_normal(feed["epsilon"].shape)
         for name in feed.keys() & values.keys():
             feed[name][...] = values[name]
-        for name, rows in self._carried.items():
+        for name, rows in self._state.items():
             for row in np.flatnonzero(~decisions.first):
                 feed[name][row] = rows.get(decisions.slots[row], 0)
         return feed
@@ -183,7 +183,7 @@ class ModelActor:
 def choose(
     logits: Array, allowed: Array, actions: ActionSpec, rng: np.random.Generator | None
 ) -> Array:
-    """(n, branches), from (n, choices). Without `rng`, the likeliest."""
+    """Sample choices (n, branches) from logits (n, choices). Without `rng`, take the likeliest."""
     scores = np.where(allowed, logits + (rng.gumbel(size=logits.shape) if rng else 0), -np.inf)
     ends = np.cumsum(actions.branches, dtype=int)
     chosen = [branch.argmax(1) for branch in np.split(scores, ends, 1)[:-1]]

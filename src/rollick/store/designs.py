@@ -24,7 +24,7 @@ def plain_design(design: PolicyDesign) -> dict[str, Any]:
 
 
 def read_design(plain: Mapping[str, Any]) -> PolicyDesign:
-    """The designs of older checkpoints name no Unity package."""
+    """Rebuild a design from `plain_design`. Those of older checkpoints name no Unity package."""
     sensors = tuple(itertools.starmap(SensorSpec, plain["sensors"]))
     spec = BehaviorSpec(sensors, ActionSpec(*plain["actions"]), plain.get("unity_package", ()))
     gaussian = TanhGaussian if plain["tanh"] else ClippedGaussian

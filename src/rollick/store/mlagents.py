@@ -1,4 +1,4 @@
-"""The tensors in a checkpoint of ML-Agents', under Rollick's names."""
+"""Translating the tensors in a checkpoint of ML-Agents to Rollick's names and shapes."""
 
 import re
 from collections.abc import Mapping
@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 NEVER_READ = ("adam.", "temperatures.", "curiosity.", "gail.", "rnd.")
-"""These start afresh. Its optimisers know their weights only by position, it does not save SAC's
-temperatures, and its reward signals were trained with the faults that Rollick mends."""
+"""Tensors with these prefixes start afresh. ML-Agents' optimisers know weights only by position,
+it does not save SAC's temperatures, and its reward signals were trained with faults."""
 
 _NETWORKS = {
     "Policy": "policy.",
@@ -19,7 +19,7 @@ _NETWORKS = {
     "Optimizer:target_network": "target.",
     "Optimizer:q_network": "",
 }
-# Applied in order, to the whole name.
+# Each pattern and its replacement are applied in this order, to the whole name.
 _RENAMES = [
     (r"^(q\d)_network\.", r"\1."),
     (r"network_body\.", "backbone."),
@@ -57,14 +57,14 @@ _RENAMES = [
     (r"action_model\._discrete_distribution\.branches", "discrete.branches"),
     (r"value_heads\.value_heads", "heads"),
 ]
-# Constants, second copies of other tensors, and critics' normalisers, which equal the policy's.
+# These are constants, copies of other tensors, and critics' normalisers, which equal the policy's.
 _DROPPED = re.compile(
     r"(version_number|_vector|_deprecated)$|^policy\.heads|^critic\.(continuous|discrete)|\.processors\."
 )
 
 
 def translate(saved: Mapping[str, Any]) -> tuple[int, dict[str, Tensor], tuple[int, ...]]:
-    """The step, the tensors and the branch sizes."""
+    """Return a checkpoint's step, its tensors under Rollick's names, and its branch sizes."""
     tensors = {
         name: tensor
         for network, prefix in _NETWORKS.items()
@@ -97,27 +97,27 @@ def _convert_group_critic(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _convert_normalizers(tensors: dict[str, Tensor]) -> None:
-    for stem in _stems(tensors, "running_mean"):
-        count = tensors[f"{stem}count"] = tensors.pop(f"{stem}normalization_steps")
-        tensors[f"{stem}mean"] = tensors.pop(f"{stem}running_mean")
-        tensors[f"{stem}deviation"] = (tensors.pop(f"{stem}running_variance") / count).sqrt()
+    for prefix in _prefixes(tensors, "running_mean"):
+        count = tensors[f"{prefix}count"] = tensors.pop(f"{prefix}normalization_steps")
+        tensors[f"{prefix}mean"] = tensors.pop(f"{prefix}running_mean")
+        tensors[f"{prefix}deviation"] = (tensors.pop(f"{prefix}running_variance") / count).sqrt()
 
 
 def _move_hyper_biases(tensors: dict[str, Tensor]) -> None:
-    """The layer that a goal steers has a bias, and no weight of its own."""
-    for stem in _stems(tensors, "bias"):
-        if f"{stem}weight" not in tensors:
-            tensors[re.sub(r"trunk\.\d+\.$", "hyper.bias", stem)] = tensors.pop(f"{stem}bias")
+    """Rename the bias of the layer whose weights a hypernetwork generates. It alone has none."""
+    for prefix in _prefixes(tensors, "bias"):
+        if f"{prefix}weight" not in tensors:
+            tensors[re.sub(r"trunk\.\d+\.$", "hyper.bias", prefix)] = tensors.pop(f"{prefix}bias")
 
 
 def _join_branches(tensors: dict[str, Tensor]) -> tuple[int, ...]:
-    stems = [stem for stem in _stems(tensors, "weight") if ".branches." in stem]
-    sizes = tuple(len(tensors[f"{stem}weight"]) for stem in stems)
-    for part in ("weight", "bias") if stems else ():
-        joined = torch.cat([tensors.pop(stem + part) for stem in stems])
+    prefixes = [prefix for prefix in _prefixes(tensors, "weight") if ".branches." in prefix]
+    sizes = tuple(len(tensors[f"{prefix}weight"]) for prefix in prefixes)
+    for part in ("weight", "bias") if prefixes else ():
+        joined = torch.cat([tensors.pop(prefix + part) for prefix in prefixes])
         tensors[f"policy.discrete.logits.{part}"] = joined
     return sizes
 
 
-def _stems(tensors: dict[str, Tensor], ending: str) -> list[str]:
+def _prefixes(tensors: dict[str, Tensor], ending: str) -> list[str]:
     return [name.removesuffix(ending) for name in tensors if name.endswith(f".{ending}")]
