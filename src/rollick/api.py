@@ -18,6 +18,7 @@ from rollick.run.recordings import check_demo_paths
 from rollick.run.remote.client import learner_client
 from rollick.run.results import Progress, Results
 from rollick.store.folder import RunFolder, open_folder
+from rollick.store.resuming import load_run_settings
 from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:
@@ -54,10 +55,11 @@ def train(
     """
     with printing(logging.WARNING if quiet else logging.INFO), ExitStack() as stack:
         settings = read_settings(config, **flags).seeded()
-        if config is None:
+        start = settings.checkpoint_settings
+        if config is None and not (start.resume or start.inference):
             logger.warning("No configuration was given, so behaviors train with PPO's defaults.")
-        folder = open_folder(settings.checkpoint_settings)
-        if not settings.checkpoint_settings.inference:
+        folder = open_folder(start)
+        if not start.inference:
             check_demo_paths(settings)
             stack.enter_context(folder.claimed())
         for name, value in _BRIEF_SPINNING.items():
@@ -146,4 +148,4 @@ def read_settings(config: Config = None, **flags: Any) -> RunSettings:
     """The checked settings that `train` would use."""
     if isinstance(config, str) and config in GAMES and not Path(config).is_file():
         config = bundled_config(config)
-    return load(config, **flags)
+    return load_run_settings(config, flags)

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -52,6 +53,7 @@ class _Worker:
     attempt: int
     rollout: RayFuture[Rollout] | None = None
     sent_at: int = 0
+    oldest_open_episodes: dict[str, float] = field(default_factory=dict)
     heard_at: float = field(default_factory=time.monotonic)
 
 
@@ -76,6 +78,7 @@ class RayCollector(Collector):
     def step(self) -> dict[Team, BehaviorSpec]:
         if not self._workers:
             raise GameClosed
+        self._check_health()
         self._start_rollouts()
         # The worker that has waited longest goes first.
         by_age = sorted(self._workers.items(), key=lambda pair: pair[1].heard_at)
@@ -83,7 +86,6 @@ class RayCollector(Collector):
         with self.timers[GAME] if self.decisions else nullcontext():
             ready = first_ready(list(indices))
         if not ready:
-            self._check_health()
             return {}
         try:
             return self._accept(indices[ready], ready.result())
@@ -100,6 +102,7 @@ class RayCollector(Collector):
     def add_behavior(self, name: str, actor: ActorSpec, weights: Weights) -> None:
         size = self._settings.behaviors[name].hyperparameters.buffer_size
         self._buffer_size = min(self._buffer_size, size)
+        actor = actor._replace(max_open_steps=actor.max_open_steps // self._count)
         self._command("add_behavior", name, actor, weights, about=name)
 
     def set_weights(self, name: str, weights: Weights) -> None:
@@ -113,6 +116,10 @@ class RayCollector(Collector):
 
     def take_batch(self, name: str) -> TrajectoryBatch:
         return merged(self._batches.pop(name))
+
+    def oldest_open_episode(self, name: str) -> float:
+        began = (x.oldest_open_episodes.get(name, math.inf) for x in self._workers.values())
+        return min(began, default=math.inf)
 
     def take_statistics(self) -> list[Statistic]:
         statistics, self._statistics = self._statistics, []
@@ -146,13 +153,14 @@ class RayCollector(Collector):
         quota = min(MAX_QUOTA, 1 + self._buffer_size // (_SHARE_IN_FLIGHT * self._count))
         for worker in workers:
             if not worker.rollout:
-                commands = worker.commands.values()
-                worker.rollout = worker.client.submit(RolloutWorker.roll_out, quota, *commands)
+                arguments = (quota, self.decisions, *worker.commands.values())
+                worker.rollout = worker.client.submit(RolloutWorker.roll_out, *arguments)
                 worker.commands, worker.sent_at, worker.heard_at = {}, now, time.monotonic()
 
     def _accept(self, index: int, rollout: Rollout) -> dict[Team, BehaviorSpec]:
         worker = self._workers[index]
         worker.rollout, worker.attempt = None, 0
+        worker.oldest_open_episodes = rollout.oldest_open_episodes
         for name, batch in rollout.batches.items():
             self._batches[name].append(replace(batch, slots=batch.slots * self._count + index))
         if rollout.decisions:
@@ -173,14 +181,20 @@ class RayCollector(Collector):
         """A worker minds its own players. This is for one that hangs itself, or is never placed."""
         patience = 2 * self._settings.env_settings.timeout_wait
         for index, worker in list(self._workers.items()):
-            if worker.rollout and time.monotonic() - worker.heard_at > patience:
-                if not worker.attempt:
-                    self._replace(index, f"It did not answer for {patience} s.")
-                elif not self.decisions:
-                    raise ClusterError(
-                        f"No worker has started within {patience} s. Check that `ray status` "
-                        "shows free CPUs, lower --worker-cpus, or raise --timeout-wait."
-                    )
+            if not worker.rollout or time.monotonic() - worker.heard_at <= patience:
+                continue
+            if first_ready([worker.rollout]):  # It is the trainer that was busy.
+                continue
+            if not worker.attempt:
+                self._replace(index, f"It did not answer for {patience} s.")
+            elif all(other.attempt for other in self._workers.values()):
+                raise ClusterError(
+                    f"No worker has started within {patience} s. Check that `ray status` "
+                    "shows free CPUs, lower --worker-cpus, or raise --timeout-wait."
+                )
+            else:  # The others play on, and a node may yet come free for it.
+                worker.attempt = 1
+                self._replace(index, f"It did not start within {patience} s.")
 
     def _replace(self, index: int, cause: str) -> None:
         lost = self._workers[index]

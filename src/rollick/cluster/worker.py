@@ -37,6 +37,7 @@ class Rollout(NamedTuple):
     new_teams: dict[Team, BehaviorSpec]
     decisions: Counter[str]
     opponent_decisions: Counter[str]
+    oldest_open_episodes: dict[str, float]
     statistics: list[Statistic]
     has_ended: bool
 
@@ -55,20 +56,24 @@ class RolloutWorker:
         self._opened.enter_context(closing(environment))
         self._collector = LocalCollector(environment, own_seed=[settings.env_settings.seed])
 
-    def roll_out(self, quota: int, *commands: Command) -> Rollout:
-        """Carry out the commands, and then play until about `quota` decisions have been made."""
+    def roll_out(self, quota: int, before: Counter[str], *commands: Command) -> Rollout:
+        """Carry out the commands, and then play until about `quota` decisions have been made.
+
+        Its count of decisions goes on from `before`, so that all workers' episodes are in order.
+        """
         collector, teams, has_ended = self._collector, dict[Team, BehaviorSpec](), False
         for method, arguments in commands:
             getattr(collector, method)(*arguments)
-        collector.decisions, collector.opponent_decisions = Counter(), Counter()
-        end = time.monotonic() + ROLLOUT_SECONDS
+        collector.decisions, collector.opponent_decisions = before.copy(), Counter()
+        end, quota = time.monotonic() + ROLLOUT_SECONDS, before.total() + quota
         try:
             while not teams and collector.decisions.total() < quota and time.monotonic() < end:
                 teams = collector.step()
         except GameClosed:
             has_ended = True
         batches = {x: collector.take_batch(x) for x in collector.names if collector.steps_ready(x)}
-        counts = (collector.decisions, collector.opponent_decisions)
+        oldest = {x: collector.oldest_open_episode(x) for x in collector.names}
+        counts = (collector.decisions - before, collector.opponent_decisions, oldest)
         return Rollout(batches, teams, *counts, collector.take_statistics(), has_ended)
 
     def close(self) -> None:

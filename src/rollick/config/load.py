@@ -90,6 +90,8 @@ def _choose_how_to_start(settings: RunSettings, flags: Mapping[str, Any]) -> Non
         else:
             logger.warning("This run resumes, so `initialize_from` is ignored.")
             start.initialize_from = None
+    if start.resume and flags.get("lesson") is None:
+        start.lesson = None  # A file's `lesson` says where the run began, and not where it is now.
 
 
 def _warn_of_idle_settings(settings: RunSettings) -> None:

@@ -5,6 +5,7 @@ import logging
 import random
 from typing import Any, Self
 
+import yaml
 from pydantic import Field, field_validator
 
 from rollick.config.behavior import BehaviorSettings
@@ -70,10 +71,15 @@ class RunSettings(Section):
                     lesson.value.sampler_parameters.seed = next(seeds) % 2**31
         return settings
 
-    def as_record(self) -> Self:
-        """A copy for `configuration.yaml`, which must not wipe its run when used as input."""
-        start = self.checkpoint_settings.model_copy(update={"force": False, "resume_from": None})
-        return self.model_copy(update={"checkpoint_settings": start})
+    def as_record(self) -> str:
+        """Give `configuration.yaml`, which as input must repeat its run and never wipe it."""
+        record, written = self.model_dump(mode="json"), self.env_settings.model_fields_set
+        start = record["checkpoint_settings"]
+        start |= {"force": False, "resume": False, "load_model": False}
+        start.pop("resume_from", None)
+        for key in {"timeout_wait", "num_areas"} - written:  # Unset, they depend on the game.
+            del record["env_settings"][key]
+        return yaml.safe_dump(record, sort_keys=False)
 
     @field_validator("behaviors", mode="before")
     @classmethod

@@ -3,6 +3,7 @@
 import os
 import pickle
 import pkgutil
+import signal
 import sys
 import traceback
 from collections import deque
@@ -48,5 +49,8 @@ def serve(server_class: Callable[..., Any], incoming: IO[bytes], outgoing: IO[by
 if __name__ == "__main__":
     streams = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not get into the pipe.
+    # A signal to a whole job reaches this process too, and the client still needs it to save.
+    for name in {"SIGINT", "SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], lambda *_: None)
     with imported(sys.argv[1].partition(":")[0]):
         serve(pkgutil.resolve_name(sys.argv[1]), *streams)

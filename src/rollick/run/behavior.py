@@ -1,14 +1,18 @@
 """One behavior in a run, with its statistics, its pacing, its learner and its checkpoints."""
 
+import math
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from rollick.config.run import RunSettings
+from rollick.core.errors import ServerLostError
 from rollick.core.rpc import Client, Future
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful, StateRegistry
@@ -30,6 +34,7 @@ from rollick.run.pacing import Pacer, steps_to_multiple
 from rollick.run.remote.server import LearnerServer, UpdateProgress, UpdateResult, behavior_seed
 from rollick.run.results import Progress, Report
 from rollick.run.timers import WAITING
+from rollick.store.checkpoint import Checkpoint
 from rollick.store.designs import plain_design
 from rollick.store.folder import RunFolder
 from rollick.store.manager import CheckpointManager
@@ -37,6 +42,8 @@ from rollick.store.starting import StartingPoint
 
 BATCH_STEPS = 256
 """This is enough to spread a batch's fixed cost thin, and keeps the normaliser fresh."""
+LEAST_UPDATES, MAX_OPEN_BYTES = 16, 128 * 10**6
+_STOP_PATIENCE_SECONDS = 30
 
 
 @dataclass
@@ -45,6 +52,7 @@ class Run:
 
     Attributes:
         checkpoint_state: What belongs to no one behavior. Every checkpoint holds a copy.
+        awaited: Behaviors that have not appeared yet, and without which the run does not end.
         transient_state: What is of use only with the game's own state, for an exact resume.
     """
 
@@ -59,6 +67,7 @@ class Run:
     behaviors: dict[str, "BehaviorTrainer"]
     checkpoint_state: StateRegistry
     transient_state: StateRegistry
+    awaited: set[str] = field(default_factory=set)
 
     @property
     def progress(self) -> dict[str, Progress]:
@@ -84,14 +93,17 @@ class BehaviorTrainer(Stateful):
         self.checkpoints = CheckpointManager(run.folder, name, self.settings.keep_checkpoints)
         arguments = (name, spec, run.settings, start, self.checkpoints.replay)
         info = run.learners.submit(LearnerServer.add_behavior, *arguments).result()
-        self.design, pacing, self.step, self.result = info
+        self.design, pacing, self.step, self.result, self._tensors = info
         self.is_training = not run.settings.checkpoint_settings.inference
+        self._counts_steps = not self.is_training or self.step < self.settings.max_steps
         self.stops_early, self.seconds_learning = False, 0.0
         self.rating: float | None = None
         self.batch_intervals: list[int] = []
         self.stats = EpisodeStats(name, pacing.in_groups)
         self.checkpoint_state = StateRegistry(run.start.behavior_states.get(name, {}))
         self.checkpoint_state.register("CheckpointManager", self.checkpoints)
+        if run.settings.checkpoint_settings.resume_from is not None and self.is_training:
+            self.checkpoints.go_back_to(self.step)
         self.checkpoint_state.register("EpisodeStats", self.stats)
         run.transient_state.register(f"{name}/EpisodeSums", self.stats.open_sums)
         run.transient_state.register(f"{name}/BehaviorTrainer", self)
@@ -106,7 +118,8 @@ class BehaviorTrainer(Stateful):
         self._next_result: UpdateResult | None = None
         """The result of an update that finished before its weights were due."""
         seed = [*behavior_seed(name, run.settings), self.step]
-        run.collector.add_behavior(name, ActorSpec(self.design, pacing, seed), self.result.weights)
+        actor = ActorSpec(self.design, pacing, seed, self._max_open_steps())
+        run.collector.add_behavior(name, actor, self.result.weights)
 
     @property
     def is_finished(self) -> bool:
@@ -124,7 +137,7 @@ class BehaviorTrainer(Stateful):
         """Set the learner to work if it is idle, and wait for it if it is behind the game."""
         if not self._learns:
             return
-        steps = (self._decisions, self.result.steps_wanted, self.result.steps_unused)
+        steps = (self.decisions, self.result.steps_wanted, self.result.steps_unused)
         if self._is_idle and (plan := self._pacer.plan(*steps)):
             arguments = (self.name, plan, self.step, self._threads)
             self._update = self._run.learners.submit(LearnerServer.learn, *arguments)
@@ -143,14 +156,14 @@ class BehaviorTrainer(Stateful):
         if self._learns:
             self._run.learners.submit(LearnerServer.add_batch, self.name, batch)
             self._pacer.steps_queued += batch.steps
-        self.step += batch.steps
+        self.step += batch.steps * self._counts_steps
         episodes, statistics = self.stats.add(batch)
         self.record(statistics)
         self._run.events.publish(BatchCollected(self.name, batch.steps, episodes))
 
     def record(self, statistics: list[Statistic]) -> None:
         """Add samples to the behavior's next summary, and so to its charts."""
-        if statistics:
+        if statistics and self._counts_steps:
             self._run.events.publish(StatisticsRecorded(self.name, statistics))
 
     def wait_for_update(self, fraction: float = 1) -> bool:
@@ -173,21 +186,23 @@ class BehaviorTrainer(Stateful):
 
     def end_training(self) -> None:
         self._take_result()
-        self.is_training = False
+        self.is_training = self._counts_steps = False
         self._run.events.publish(TrainingEnded(self.name))
 
     def save(self, run_values: Mapping[str, Any], numbered: bool) -> None:
         """Write its newest checkpoint and model, and with `numbered` a copy under its step too."""
-        arguments = (self.name, self.checkpoints.replay)
-        checkpoint = self._run.learners.submit(LearnerServer.checkpoint, *arguments).result()
+        self._fetch_tensors()
         if numbered:
             self.checkpoints.add(self.step, self.stats.reward)
         own = {"design": plain_design(self.design), "behavior": self.checkpoint_state.state_dict()}
-        model = self.export(
-            {key: checkpoint.tensors[f"policy.{key}"] for key in self.result.weights}
+        values, branches = (
+            {"name": self.name, **own, **run_values},
+            self.design.spec.actions.branches,
         )
-        whole = replace(checkpoint, step=self.step, values={"name": self.name, **own, **run_values})
-        self.checkpoints.save(whole, model, numbered)
+        model = self.export({key: self._tensors[f"policy.{key}"] for key in self.result.weights})
+        self.checkpoints.save(
+            Checkpoint(self.step, self._tensors, branches, values), model, numbered
+        )
 
     def export(self, weights: Weights | Mapping[str, torch.Tensor]) -> bytes:
         """Make the ONNX model that has these weights."""
@@ -214,7 +229,7 @@ class BehaviorTrainer(Stateful):
         return not (self._update or self._next_result)
 
     @property
-    def _decisions(self) -> int:
+    def decisions(self) -> int:
         return self._run.collector.decisions[self.name]
 
     @property
@@ -227,10 +242,30 @@ class BehaviorTrainer(Stateful):
                 limits.append(self.result.steps_wanted - self._pacer.steps_queued)
         return min(limits)
 
+    def _max_open_steps(self) -> int:
+        """Open trajectories may hold an update's steps, and more only if that does no harm."""
+        sensors = self.design.spec.sensors
+        row = sum(math.prod(sensor.shape) * np.dtype(sensor.dtype).itemsize for sensor in sensors)
+        share = self.settings.max_steps // LEAST_UPDATES if self.is_training else MAX_OPEN_BYTES
+        return max(self.result.steps_wanted, min(share, MAX_OPEN_BYTES // row))
+
+    def _fetch_tensors(self) -> None:
+        """If the learner is lost, the policy that the game has is saved with the older rest."""
+        run = self._run
+        fetch = run.learners.submit(LearnerServer.tensors, self.name, self.checkpoints.replay)
+        with suppress(ServerLostError):
+            while not (fetch.wait(_STOP_PATIENCE_SECONDS) or run.stop.requested):
+                pass
+        if fetch.done:
+            self._tensors = fetch.result()
+        else:
+            weights = (self._next_result or self.result).weights
+            self._tensors |= {f"policy.{key}": torch.tensor(x) for key, x in weights.items()}
+
     def _keep_pace(self) -> None:
         if self._is_idle:
             return
-        due = self._pacer.fraction_due(self._decisions)
+        due = self._pacer.fraction_due(self.decisions)
         if not self.wait_for_update(due):
             return
         if due == 1:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rollick.core.state import Stateful
 from rollick.core.statistics import Aggregation, Statistic
-from rollick.core.steps import Flags, Floats
+from rollick.core.steps import Flags, Floats, Ints
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.episodes import EpisodeSums
 
@@ -27,6 +27,8 @@ class Episodes(NamedTuple):
         group_returns: The sums of their group rewards.
         scores: What the agents are trained for: their returns, with their groups' under MA-POCA.
         lengths: The numbers of their steps.
+        began: How many decisions the behavior had made when each began.
+        slots: Whose each one was.
         last_rewards: Both kinds of reward together, for the last step alone.
         interrupted: Whether each was cut short, as by a time limit.
         with_group: Whether each ended with its group, so that no groupmate played on.
@@ -36,6 +38,8 @@ class Episodes(NamedTuple):
     group_returns: Floats
     scores: Floats
     lengths: Floats
+    began: Ints
+    slots: Ints
     last_rewards: Floats
     interrupted: Flags
     with_group: Flags
@@ -75,4 +79,5 @@ class EpisodeStats(Stateful):
                 self._name,
             )
         endings = (rows.reward[last] + rows.group_reward[last], ~rows.terminal[last], with_group)
-        return Episodes(own, shared, scores, lengths, *endings), recorded
+        began, slots = batch.began[batch.ended], batch.slots[batch.ended]
+        return Episodes(own, shared, scores, lengths, began, slots, *endings), recorded

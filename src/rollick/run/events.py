@@ -40,9 +40,13 @@ class TeamAdded:
 
 @dataclass
 class LessonStarted:
-    """Each environment parameter is now at the lesson that `numbers` gives."""
+    """Each environment parameter is at the lesson that `numbers` gives.
+
+    It is published at each change, and again for each behavior that is added.
+    """
 
     numbers: dict[str, int]
+    is_last: bool
 
 
 @dataclass
@@ -68,6 +72,15 @@ class BatchCollected(BehaviorEvent):
 class UpdateFinished(BehaviorEvent):
     """The learner has finished some work, and the game now plays with these weights."""
 
+    weights: Weights
+
+
+@dataclass
+class ScoreMeasured(BehaviorEvent):
+    """The mean score of the latest episodes, and the weights from `step` that played them."""
+
+    score: float
+    step: int
     weights: Weights
 
 

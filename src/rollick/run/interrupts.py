@@ -8,6 +8,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 3
 """How long a stop waits for an update to end."""
@@ -16,11 +19,11 @@ _STEP_SECONDS = 1
 
 
 class Stop:
-    """A second request does not wait, for the sake of a game that hangs. None breaks a save."""
+    """A second request does not wait for a game that hangs. It breaks into nothing else."""
 
     def __init__(self, time_limit: float | None = None) -> None:
         self._at = time.monotonic() + (time_limit or math.inf)
-        self.was_signalled = self._shielded = False
+        self.was_signalled = self._is_interruptible = self._is_repeated = False
         self._second_request: threading.Timer | None = None
 
     @property
@@ -56,19 +59,20 @@ class Stop:
                 if self._second_request:
                     self._second_request.cancel()
 
-    @contextmanager
-    def shielded(self) -> Iterator[None]:
-        """Inside this block, a second request waits as the first does."""
-        before, self._shielded = self._shielded, True
+    def interruptibly(self, wait_for_game: Callable[[], Result]) -> Result:
+        """Make a call that a second request ends with `KeyboardInterrupt`."""
+        self._is_interruptible = True
         try:
-            yield
+            if self._is_repeated:
+                raise KeyboardInterrupt
+            return wait_for_game()
         finally:
-            self._shielded = before
+            self._is_interruptible = False
 
     def _request(self, *signal_and_frame: object) -> None:
-        again, self.was_signalled = self.was_signalled, True
+        self._is_repeated, self.was_signalled = self.was_signalled, True
         self._at = min(self._at, time.monotonic())
-        if again and not self._shielded:
+        if self._is_repeated and self._is_interruptible:
             raise KeyboardInterrupt
 
     def _hang_up(self, patience: float) -> None:

@@ -6,6 +6,7 @@ import torch
 
 from rollick.config.run import RunSettings
 from rollick.core.environment import GameClosed
+from rollick.core.errors import GameError
 from rollick.core.rpc import Client
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Attributes, StateRegistry
@@ -58,19 +59,22 @@ class Runner:
                     while not (self._is_complete or run.stop.requested):
                         self._step()
                     between_steps = True
+            except GameError:
+                if not run.stop.was_signalled:  # The same signal may have ended the game.
+                    raise
             finally:
-                with run.stop.shielded():
-                    self._publish(RunStopping(between_steps))
-                    self._end_training(everyone=True)
-                    self._publish(RunEnded())
-        return Results(run.folder.path, run.progress, self._is_complete, run.stop.was_signalled)
+                self._publish(RunStopping(between_steps))
+                self._end_training(everyone=True)
+                self._publish(RunEnded())
+        completed = self._is_complete and run.start.unfinished <= run.behaviors.keys()
+        return Results(run.folder.path, run.progress, completed, run.stop.was_signalled)
 
     def _step(self) -> None:
         collector = self._run.collector
         for behavior in self._behaviors:
             behavior.before_step()
         try:
-            while teams := collector.step():
+            while teams := self._run.stop.interruptibly(collector.step):
                 self._add(teams)
         except GameClosed:
             for behavior in self._behaviors:
@@ -85,13 +89,14 @@ class Runner:
 
     @property
     def _is_complete(self) -> bool:
-        plays_on = self._run.settings.checkpoint_settings.inference or not self._behaviors
-        return not plays_on and all(behavior.is_finished for behavior in self._behaviors)
+        plays_on = self._run.settings.checkpoint_settings.inference or self._run.awaited
+        finished = [behavior.is_finished for behavior in self._behaviors]
+        return not plays_on and bool(finished) and all(finished)
 
     def _start(self) -> None:
         run = self._run
         self._publish(RunStarted())
-        run.collector.reset()
+        run.stop.interruptibly(run.collector.reset)
         if state := run.start.transient_state(run.collector.resumable):
             self._add(state["Runner"]["teams"])
             run.transient_state.load_state_dict(state)

@@ -26,16 +26,16 @@ class RunFolder:
         self._lock = self.logs / "trainer.lock"
 
     def behavior(self, name: str) -> Path:
-        return self.path / file_name(name)
+        return self.path / file_name(name, self.path)
 
     def model(self, name: str) -> Path:
-        return self.path / f"{file_name(name)}.onnx"
+        return self.path / f"{self.behavior(name).name}.onnx"
 
     def best_model(self, name: str) -> Path:
         return self.model(name).with_suffix(BEST)
 
     def numbered(self, name: str, step: int, suffix: str) -> Path:
-        return self.behavior(name) / f"{file_name(name)}-{step}{suffix}"
+        return self.behavior(name) / f"{self.behavior(name).name}-{step}{suffix}"
 
     def player_log(self, index: int) -> Path:
         return self.logs / f"Player-{index}.log"

@@ -1,5 +1,6 @@
 """One behavior's files in a run's folder: numbered checkpoints, the newest one, and its models."""
 
+import filecmp
 import logging
 import re
 import time
@@ -28,18 +29,37 @@ class CheckpointManager(Stateful):
         self._folder, self._name, self._keep = folder, name, keep
         self.replay = folder.behavior(name) / REPLAY
         self._entries: list[dict[str, Any]] = []
-        self._expired: list[dict[str, Any]] = []
+        self._expired: list[Path] = []
 
     @property
     def saved_model(self) -> Path | None:
         return self._folder.model(self._name) if self._entries else None
 
+    def go_back_to(self, step: int) -> None:
+        """Keep this step's checkpoint for good, and all that the run had made after it."""
+        self._entries = [entry for entry in self._entries if entry["steps"] <= step]
+        for entry in self._entries:
+            entry["pinned"] = entry.get("pinned") or entry["steps"] == step
+        folder = self._folder.behavior(self._name)
+        latest, *numbered = self._folder.checkpoints(folder)
+        if latest.name == NEWEST and not any(filecmp.cmp(latest, x, False) for x in numbered):
+            back_up(latest)
+
     def add(self, step: int, reward: float | None) -> None:
         """List a numbered checkpoint ahead of its `save`, so that it holds its own entry."""
-        self._entries = [entry for entry in self._entries if entry["steps"] != step]
-        self._entries.append({"steps": step, "reward": reward, "creation_time": time.time()})
-        while 0 < self._keep < len(self._entries):
-            self._expired.append(self._entries.pop(0))
+        earlier = {entry["steps"]: entry for entry in self._entries}
+        if step not in earlier:  # Files of this step are then from before a `--resume-from`.
+            for path in filter(_is_ours, self._numbered(step)):
+                back_up(path)
+        now = {"steps": step, "reward": reward, "creation_time": time.time()}
+        self._entries = [
+            *(x for x in self._entries if x["steps"] != step),
+            earlier.get(step, {}) | now,
+        ]
+        loose = [entry for entry in self._entries if not entry.get("pinned")]
+        for entry in loose[: -self._keep] if self._keep > 0 else ():
+            self._entries.remove(entry)
+            self._expired += self._numbered(entry["steps"])
 
     def save(self, checkpoint: Checkpoint, model: bytes, numbered: bool) -> None:
         folder, data = self._folder, checkpoint.serialize()
@@ -47,15 +67,19 @@ class CheckpointManager(Stateful):
         if numbered or checkpoint.step:
             _replace(folder.model(self._name), model)
         if numbered:
-            _replace(folder.numbered(self._name, checkpoint.step, ".pt"), data)
-            _replace(folder.numbered(self._name, checkpoint.step, ".onnx"), model)
+            for path, content in zip(self._numbered(checkpoint.step), (data, model), strict=True):
+                _replace(path, content)
         while self._expired:
-            step = self._expired.pop()["steps"]
-            for suffix in (".pt", ".onnx"):
-                _discard(folder.numbered(self._name, step, suffix))
+            _discard(self._expired.pop())
 
     def save_best(self, model: bytes) -> None:
         _replace(self._folder.best_model(self._name), model)
+
+    def discard_best(self) -> None:
+        _discard(self._folder.best_model(self._name))
+
+    def _numbered(self, step: int) -> list[Path]:
+        return [self._folder.numbered(self._name, step, suffix) for suffix in (".pt", ".onnx")]
 
 
 def clear(folder: RunFolder) -> None:
@@ -74,19 +98,17 @@ def clear(folder: RunFolder) -> None:
 
 def _replace(path: Path, data: bytes) -> None:
     if path.exists() and not _is_ours(path):
-        logger.info(
-            "%s is not a whole file of Rollick's, and is kept as %s.", path, back_up(path).name
-        )
+        logger.info("The %s that was there is kept as %s.", path.name, back_up(path).name)
     write(path, data)
 
 
 def _discard(path: Path) -> None:
-    if path.exists() and _is_ours(path):
+    if _is_ours(path):
         remove(path)
 
 
 def _is_ours(path: Path) -> bool:
-    with suppress(ResultsError, DecodeError, TypeError):
+    with suppress(OSError, ResultsError, DecodeError, TypeError):
         if path.suffix == ".onnx":
             return bool(Model.FromString(path.read_bytes()).producer == PRODUCER)
         return "format" in read_plain(path)

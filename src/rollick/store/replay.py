@@ -6,6 +6,7 @@ from pathlib import Path
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.core.state import Stateful
 from rollick.store.checkpoint import read_plain, write_plain
+from rollick.store.files import newest
 from rollick.store.serialization import decode, encode
 
 logger = logging.getLogger(__name__)
@@ -16,7 +17,7 @@ def save_replay(path: Path, replay: Stateful) -> None:
 
 
 def load_replay(path: Path, replay: Stateful) -> None:
-    if not path.exists():
+    if not (path := newest(path)).exists():
         logger.warning("There is no %s, so the replay buffer starts empty.", path)
         return
     try:

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,6 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.config.options import CheckpointSettings
 from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError
-from rollick.core.names import file_name
 from rollick.store.checkpoint import Checkpoint, read_checkpoint, read_plain
 from rollick.store.folder import NEWEST, RunFolder
 from rollick.store.status import State, read_status
@@ -25,12 +24,13 @@ class StartingPoint:
     Attributes:
         behavior_states: On a resume, the state of each behavior that the run has saved.
         run_state: On a resume, the state that belongs to no one behavior.
+        unfinished: On a resume, the saved behaviors that are short of their `max_steps`.
         serial: On a resume, the number of the save that `run_state` is from.
     """
 
     def __init__(self, folder: RunFolder, settings: RunSettings) -> None:
         self._folder, self._start = folder, settings.checkpoint_settings
-        self._fingerprint, start = fingerprint(settings), self._start
+        self._settings, start = settings, self._start
         self._source = folder if start.resume or start.inference else None
         if start.initialize_from:
             self._source = RunFolder(start.results_dir, start.initialize_from)
@@ -38,19 +38,22 @@ class StartingPoint:
         self._newest = _newest_whole(self._source, start.resume_from) if self._source else {}
         self.behavior_states: dict[str, State] = {}
         self.run_state: State = {}
+        self.unfinished: set[str] = set()
         self.serial, self._is_of_one_save = 0, False
         if start.resume:
             self._read_states()
 
-    def stamp(self, game: str, serial: int) -> list[Any]:
+    def stamp(self, game: str, serial: int, names: Iterable[str]) -> list[Any]:
         """Give what must be the same for a transient state to apply."""
-        return [game, serial, self._fingerprint]
+        return [game, serial, fingerprint(self._settings, names)]
 
     def transient_state(self, game: str | None) -> Any:
         """Give all that a resumed run was in the middle of, if that is known and still applies."""
-        if not (game and self._is_of_one_save) or self._start.inference:
+        start = self._start
+        if not (game and self._is_of_one_save) or start.inference or start.lesson is not None:
             return None
-        return read_transient_state(self._folder.transient_state, self.stamp(game, self.serial))
+        stamp = self.stamp(game, self.serial, self.behavior_states)
+        return read_transient_state(self._folder.transient_state, stamp)
 
     def find_checkpoints(self, behaviors: Mapping[str, BehaviorSettings]) -> dict[str, Path]:
         """A behavior that the earlier run never met may start afresh, but not all of them."""
@@ -71,23 +74,27 @@ class StartingPoint:
         return found
 
     def _read_states(self) -> None:
-        saved = {folder: read_checkpoint(path).values for folder, path in self._newest.items()}
-        names = {file_name(x["name"]): x["name"] for x in saved.values() if "name" in x}
+        saved = {folder: read_checkpoint(path) for folder, path in self._newest.items()}
+        names = [x.values["name"] for x in saved.values() if "name" in x.values]
         listed: dict[str, State] = {}
         if len(names) < len(saved):
             listed, self.run_state = read_status(self._folder)
-            names = {file_name(name): name for name in listed} | names
-        for folder, values in saved.items():
-            name = names.get(folder, folder)
-            self.behavior_states[name] = listed.get(name, {}) | values.get("behavior", {})
-        newest = max(saved.values(), key=lambda values: values.get("serial", 0))
-        self.run_state, self.serial = newest.get("run", self.run_state), newest.get("serial", 0)
-        self._is_of_one_save = all(values.get("serial") == self.serial for values in saved.values())
+        by_folder = {self._folder.behavior(name).name: name for name in (*listed, *names)}
+        for folder, checkpoint in saved.items():
+            name = by_folder.get(folder, folder)
+            own = checkpoint.values.get("behavior", {})
+            self.behavior_states[name] = listed.get(name, {}) | own
+            settings = self._settings.behaviors.get(name, self._settings.default_settings)
+            if settings and checkpoint.step < settings.max_steps:
+                self.unfinished.add(name)
+        serials = {x.values.get("serial", 0): x.values for x in saved.values()}
+        self.serial, self._is_of_one_save = max(serials), len(serials) == 1
+        self.run_state = serials[self.serial].get("run", self.run_state)
 
     def _path(self, name: str, settings: BehaviorSettings) -> Path | None:
         own = Path(settings.init_path).expanduser() if settings.init_path else None
         usual = self._source.behavior(name) / NEWEST if self._source else None
-        newest = self._newest.get(file_name(name), usual)
+        newest = self._newest.get(usual.parent.name, usual) if usual else None
         if self._start.resume:
             return newest
         if self._source and self._start.initialize_from and own and len(own.parts) == 1:

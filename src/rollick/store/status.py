@@ -9,7 +9,7 @@ import torch
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from rollick.core.version import __version__
-from rollick.store.files import write
+from rollick.store.files import newest, versions, write
 from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -35,13 +35,17 @@ class _Record(BaseModel):
 def write_status(folder: RunFolder, behaviors: Mapping[str, State], run: State) -> None:
     def listed(entry: State, model: object, *others: object) -> State:
         # The last key is spelt as ML-Agents spells it.
-        return entry | {"file_path": str(model), "auxillary_file_paths": list(map(str, others))}
+        return _Entry(**entry).model_dump() | {
+            "file_path": str(model),
+            "auxillary_file_paths": list(map(str, others)),
+        }
 
     status: dict[str, State] = {name: {} for name in behaviors}
     for name, state in behaviors.items():
         for entry in state.get("CheckpointManager", {}).get("entries", ()):
             model, tensors = (folder.numbered(name, entry["steps"], x) for x in (".onnx", ".pt"))
-            status[name].setdefault("checkpoints", []).append(listed(entry, model, tensors))
+            if versions(tensors):
+                status[name].setdefault("checkpoints", []).append(listed(entry, model, tensors))
             status[name]["final_checkpoint"] = listed(entry, folder.model(name), tensors)
         if best := state.get("BestModel", {}).get("best"):
             status[name]["best"] = listed(best, folder.best_model(name))
@@ -49,8 +53,8 @@ def write_status(folder: RunFolder, behaviors: Mapping[str, State], run: State) 
             status[name]["elo"] = pool["rating"]
     for name, number in run["Curriculum"]["numbers"].items():
         status.setdefault(name, {})["lesson_num"] = number
-    versions = {"rollick_version": __version__, "torch_version": torch.__version__}
-    status["metadata"] = {"stats_format_version": "0.3.0", **versions}
+    tools = {"rollick_version": __version__, "torch_version": torch.__version__}
+    status["metadata"] = {"stats_format_version": "0.3.0", **tools}
     write(folder.status, json.dumps(status, indent=4).encode())
 
 
@@ -60,7 +64,7 @@ def read_status(folder: RunFolder) -> tuple[dict[str, State], State]:
     Those are ML-Agents' checkpoints, and those of format 1.
     """
     try:
-        records = TypeAdapter(dict[str, _Record]).validate_json(folder.status.read_bytes())
+        records = TypeAdapter(dict[str, _Record]).validate_json(newest(folder.status).read_bytes())
     except (OSError, ValidationError):
         logger.warning("%s cannot be read, so earlier checkpoints will all be kept.", folder.status)
         records = {}

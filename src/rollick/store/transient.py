@@ -6,13 +6,16 @@ It is no stored format. Its stamp ties it to one save, the same settings and the
 import hashlib
 import logging
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rollick.config.options import CheckpointSettings
 from rollick.config.run import RunSettings
 from rollick.core.errors import ResultsError
 from rollick.store.checkpoint import read_plain, write_plain
+from rollick.store.files import newest
 from rollick.store.serialization import decode, encode
 
 logger = logging.getLogger(__name__)
@@ -24,9 +27,11 @@ _FREE_TO_CHANGE = re.compile(
 )
 
 
-def fingerprint(settings: RunSettings) -> str:
-    start = settings.checkpoint_settings
-    neutral = settings.model_copy(update={"checkpoint_settings": type(start)(lesson=start.lesson)})
+def fingerprint(settings: RunSettings, names: Iterable[str]) -> str:
+    """Digest all settings that shape the state of a run with these behaviors."""
+    behaviors = {x: settings.behaviors.get(x, settings.default_settings) for x in sorted(names)}
+    others = {"default_settings": None, "checkpoint_settings": CheckpointSettings()}
+    neutral = settings.model_copy(update={"behaviors": behaviors, **others})
     return hashlib.sha256(_FREE_TO_CHANGE.sub("", neutral.to_yaml()).encode()).hexdigest()
 
 
@@ -37,7 +42,7 @@ def write_transient_state(path: Path, stamp: list[Any], state: dict[str, Any]) -
 def read_transient_state(path: Path, stamp: list[Any]) -> Any:
     """Give None unless it is there, whole, and has this stamp."""
     try:
-        saved = read_plain(path) if path.exists() else {}
+        saved = read_plain(newest(path)) if newest(path).exists() else {}
     except ResultsError as error:
         logger.warning("%s Episodes that were open start afresh.", error)
         return None

@@ -93,3 +93,15 @@ def test_a_branch_with_no_choice_left_is_opened(caplog):
     shut = type("Shut", (Echo,), {"allowed": lambda self, agents: np.zeros((len(agents), 2), bool)})
     assert score(shut.environment(), quick(max_steps=2000)) > 0.9
     assert "forbade every choice of its branch 0" in caplog.text
+
+
+class Hiccup(Echo):
+    shown = 0
+
+    def show(self, bit):
+        self.shown += 1
+        return [np.full((self.areas, 1), np.nan) if self.shown == 5 else 2 * bit[:, None] - 1]
+
+
+def test_one_frame_of_nan_from_every_agent_is_one_fault():
+    assert run(Hiccup.environment(areas=2000), quick(max_steps=12_000)).completed

@@ -82,6 +82,7 @@ class TrajectoryBatch:
         first: (trajectories,) starts an episode. If not, it goes on from the slot's last one.
         ended: (trajectories,) ends an episode, in any way.
         groups: (trajectories,) equal for those that a group's agents played side by side.
+        began: (trajectories,) how many decisions the behavior had made when its episode began.
     """
 
     rows: Rows[Array]
@@ -91,6 +92,7 @@ class TrajectoryBatch:
     first: Flags
     ended: Flags
     groups: Ints
+    began: Ints
 
     @cached_property
     def steps(self) -> int:
@@ -136,7 +138,7 @@ def merged(batches: Sequence[TrajectoryBatch]) -> TrajectoryBatch:
     """Their agents must have different slots, unless they are the same agents."""
     offsets = np.cumsum([0, *(len(batch.groups) for batch in batches)])
     parts = [
-        (x.rows, x.times, x.lengths, x.slots, x.first, x.ended, x.group_ranks + offset)
+        (x.rows, x.times, x.lengths, x.slots, x.first, x.ended, x.group_ranks + offset, x.began)
         for x, offset in zip(batches, offsets, strict=False)
     ]
     return TrajectoryBatch(*stacked(parts))

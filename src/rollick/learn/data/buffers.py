@@ -107,7 +107,7 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         hopped = np.where(offsets, hops.repeat(lengths + 1) + offsets - 1, 0)
         rows = take(self.columns, (starts.repeat(lengths + 1) + hopped) % self._capacity)
         first = np.ones(len(starts), np.bool_)
-        return TrajectoryBatch(rows, offsets, lengths, numbers, first, ~first, numbers)
+        return TrajectoryBatch(rows, offsets, lengths, numbers, first, ~first, numbers, numbers)
 
     def state_dict(self) -> dict[str, Any]:
         """Give views of all columns, in two pieces, the oldest rows first."""

@@ -51,7 +51,7 @@ def _batch(recording: Recording, design: PolicyDesign) -> TrajectoryBatch:
     episodes, lengths = np.arange(len(ends)), np.diff(ends, prepend=-1) - 1
     first = np.ones(len(ends), np.bool_)
     return TrajectoryBatch(
-        rows, np.arange(count), lengths, episodes, first, recording.done[ends], episodes
+        rows, np.arange(count), lengths, episodes, first, recording.done[ends], episodes, episodes
     )
 
 

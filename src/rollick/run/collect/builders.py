@@ -32,14 +32,15 @@ class AgentTrajectoryBuilder(Stateful):
             slots, first = decisions.slots, decisions.first
             if first.any():
                 self._open.begin(slots[first])
-            if (full := self._open.append(slots, rows) == self._horizon).any():
+            steps = self._open.append(slots, rows)
+            if (full := steps >= self._open.shortened(self._horizon)).any():
                 self._open.release(self._open.close(slots[full], ended=False))
         if endings:
             self._open.append(endings.slots, _last_rows(endings, slice(None)))
             self._open.release(self._open.close(endings.slots, ended=True))
 
     def abandon(self) -> None:
-        """Each slot's rows are dropped when its next episode begins."""
+        self._open.abandon()
 
 
 @dataclass
@@ -79,6 +80,7 @@ class GroupTrajectoryBuilder(Stateful):
 
     def abandon(self) -> None:
         self._leave(np.arange(len(self._group_of)))
+        self._open.abandon()
 
     def _decide(self, decisions: Decisions, rows: Rows[Array]) -> None:
         slots, first = decisions.slots, decisions.first
@@ -89,7 +91,7 @@ class GroupTrajectoryBuilder(Stateful):
                 self._group_of = extended(self._group_of, 2 * int(slots.max()) + 1)
             self._leave(slots[first])
             self._join(slots[first], groups[first])
-        due = self._open.append(slots, rows) == self._horizon
+        due = self._open.append(slots, rows) >= self._open.shortened(self._horizon)
         moved = groups != self._group_of[slots]
         if self._overdue:
             due |= np.isin(groups, list(self._overdue))

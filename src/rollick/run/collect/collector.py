@@ -1,5 +1,7 @@
 """The second seam: a collector takes weights, plays the game, and gives batches."""
 
+import math
+import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,6 +25,7 @@ class ActorSpec(NamedTuple):
     design: PolicyDesign
     pacing: Pacing
     seed: Sequence[int]
+    max_open_steps: int = sys.maxsize
 
 
 class Collector(Stateful, ABC):
@@ -60,6 +63,10 @@ class Collector(Stateful, ABC):
     @abstractmethod
     def take_batch(self, name: str) -> TrajectoryBatch:
         """Take out the steps that are ready."""
+
+    def oldest_open_episode(self, name: str) -> float:
+        """Give the behavior's `decisions` when the oldest episode that is yet to end began."""
+        return math.inf
 
     def take_statistics(self) -> list[Statistic]:
         return []

@@ -48,7 +48,7 @@ class _Behavior(Stateful):
         self.new_actor = partial(PolicyActor, name, spec.design, self.rng, where)
         self.actor = self.new_actor()
         self.opponents: dict[int, Actor] = {}
-        self.trajectories = Trajectories(no_rows(spec.design))
+        self.trajectories = Trajectories(no_rows(spec.design), spec.max_open_steps)
         builder = GroupTrajectoryBuilder if spec.pacing.in_groups else AgentTrajectoryBuilder
         self.builder: TrajectoryBuilder = builder(self.trajectories, spec.pacing.horizon)
 
@@ -94,6 +94,7 @@ class LocalCollector(Collector):
         with self.timers[ACTING]:  # The game need not wait for its steps to be stored.
             for team, (decided, endings, _) in turns.items():
                 if team.number not in (behavior := self._behaviors[team.behavior]).opponents:
+                    behavior.trajectories.decisions = self.decisions[team.behavior]
                     behavior.builder.add(decided, endings)
         return {}
 
@@ -129,6 +130,9 @@ class LocalCollector(Collector):
 
     def take_batch(self, name: str) -> TrajectoryBatch:
         return self._behaviors[name].trajectories.take_batch()
+
+    def oldest_open_episode(self, name: str) -> float:
+        return self._behaviors[name].trajectories.oldest_open_episode()
 
     def take_statistics(self) -> list[Statistic]:
         return self._environment.take_statistics()

@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 
 SomeReports = TypeVar("SomeReports", bound=Reports)
 PATIENCE, TOLERATED_SHARE = 200, 0.05
-"""A run stops after so many bad reports from one agent in a row, or beyond this share of all."""
+"""A run stops after so many bad reports from one agent in a row, or so many whole frames of them
+beyond this share of all reports."""
 
 
 class NaNFilter(Stateful):
@@ -45,7 +46,7 @@ class NaNFilter(Stateful):
         return Step(step.spec, decisions, endings)
 
     def _without_faults(self, reports: SomeReports, spec: BehaviorSpec) -> SomeReports | None:
-        self._excess = max(0, self._excess - TOLERATED_SHARE * len(reports.slots))
+        self._excess = max(0, self._excess - TOLERATED_SHARE)
         floats = [x for x in reports.observations if x.dtype != np.uint8]
         if all(np.isfinite(x).all() for x in (*floats, reports.reward, reports.group_reward)):
             for agent in reports.agents.tolist() if self._streaks else ():
@@ -60,7 +61,7 @@ class NaNFilter(Stateful):
                 fault += f" at {index}" * bool(index)
                 self._complain(source, f"{fault}. That agent's episode is dropped.")
         self._dropped.update(reports.slots[bad].tolist())
-        self._excess += int(bad.sum())
+        self._excess += float(bad.mean())
         for agent, is_bad in zip(reports.agents.tolist(), bad.tolist(), strict=True):
             self._streaks[agent] = self._streaks[agent] + 1 if is_bad else 0
         if max(self._excess, *self._streaks.values()) > PATIENCE:

@@ -1,5 +1,7 @@
 """Agents' open trajectories, whose rows arrive interleaved and leave in order."""
 
+import math
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,9 @@ from rollick.core.state import Stateful
 from rollick.core.steps import Array, Flags, Ints
 from rollick.learn.data.batches import Rows, TrajectoryBatch, ramps
 from rollick.learn.data.tree import extended, put, stacked, take
+
+_ENDLESS_DECISIONS = 10_000
+"""Nothing waits any longer for an episode in which an agent has made about this many."""
 
 
 class Closed(NamedTuple):
@@ -19,6 +24,7 @@ class Closed(NamedTuple):
     first: Flags
     ended: Flags
     groups: Ints
+    began: Ints
 
 
 class Trajectories(Stateful):
@@ -32,11 +38,16 @@ class Trajectories(Stateful):
         "_paths",
         "_counts",
         "_first",
+        "_began",
+        "_max_open_steps",
     )
 
-    def __init__(self, columns: Rows[Array]) -> None:
+    def __init__(self, columns: Rows[Array], max_open_steps: int = sys.maxsize) -> None:
         self.steps = 0
-        """In trajectories that have been released."""
+        """The steps in trajectories that have been released."""
+        self.decisions = 0
+        """The behavior's count of decisions, which the collector keeps up to date."""
+        self._max_open_steps = max_open_steps
         self._columns = (columns, np.empty(0, np.int64))
         self._time = self._groups = 0
         self._free: list[int] = []
@@ -45,15 +56,30 @@ class Trajectories(Stateful):
         self._paths = np.zeros((0, 2), np.int64)
         self._counts = np.zeros(0, np.int64)
         self._first = np.zeros(0, np.bool_)
+        self._began = np.zeros(0, np.int64)
+
+    def shortened(self, horizon: int) -> int:
+        """With very many agents, cut trajectories sooner, or all steps would wait in open ones."""
+        return min(horizon, max(1, self._max_open_steps // int(np.count_nonzero(self._counts))))
+
+    def oldest_open_episode(self) -> float:
+        """Give the count of decisions when it began. One that seems to be endless is left out."""
+        began = self._began[self._counts > 0]
+        began = began[began > self.decisions - _ENDLESS_DECISIONS * len(began)]
+        return float(began.min()) if len(began) else math.inf
+
+    def abandon(self) -> None:
+        self.drop(self._detach(np.arange(len(self._counts))))
 
     def begin(self, slots: Ints) -> None:
         """Start episodes. What the slots still held is dropped."""
         if slots.max() >= len(self._counts):
-            per_slot = (self._paths, self._counts, self._first)
-            self._paths, self._counts, self._first = extended(per_slot, 2 * int(slots.max()) + 1)
+            per_slot = (self._paths, self._counts, self._first, self._began)
+            longer = extended(per_slot, 2 * int(slots.max()) + 1)
+            self._paths, self._counts, self._first, self._began = longer
         if self._counts[slots].any():
             self.drop(self._detach(slots))
-        self._first[slots] = True
+        self._first[slots], self._began[slots] = True, self.decisions
 
     def append(self, slots: Ints, rows: Rows[Any]) -> Ints:
         """Gives the number of steps that each of these trajectories now has."""
@@ -72,9 +98,8 @@ class Trajectories(Stateful):
         last = self._paths[slots, lengths]
         groups = self._groups + np.arange(len(slots))
         self._groups += len(slots)
-        closed = Closed(
-            self._detach(slots), lengths, slots, first, np.full(len(slots), ended), groups
-        )
+        flags = (first, np.full(len(slots), ended))
+        closed = Closed(self._detach(slots), lengths, slots, *flags, groups, self._began[slots])
         if not ended:
             self._first[slots] = first & (lengths == 0)
             self.append(slots, take(self._columns[0], last))

@@ -1,7 +1,9 @@
 """When checkpoints are written: at their interval, by the clock, and however the run ends."""
 
 import time
+from contextlib import suppress
 
+from rollick.core.errors import ServerLostError
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,
@@ -13,7 +15,7 @@ from rollick.run.events import (
 from rollick.run.pacing import steps_to_multiple
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import SAVING
-from rollick.store.files import write
+from rollick.store.files import back_up, newest, reading, write
 from rollick.store.manager import clear
 from rollick.store.status import write_status
 from rollick.store.transient import write_transient_state
@@ -27,7 +29,7 @@ class Checkpoints(Subscriber):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._serial, self._saved_at, self._has_written = run.start.serial, time.monotonic(), False
+        self._serial, self._saved_at = run.start.serial, time.monotonic()
         self._due_at: dict[BehaviorTrainer, int] = {}
         if not run.settings.checkpoint_settings.inference:
             self.subscribe(BehaviorAdded, self._add)
@@ -62,11 +64,12 @@ class Checkpoints(Subscriber):
 
     def _save(self, numbered: list[BehaviorTrainer], waits: bool) -> None:
         """Save every behavior. With `waits`, their updates end first, so a resume can be exact."""
-        run = self.run
-        is_idle = waits and all(behavior.wait_for_update() for behavior in self._due_at)
+        run, is_idle = self.run, False
+        with suppress(ServerLostError):  # The policies can still be saved.
+            is_idle = waits and all(behavior.wait_for_update() for behavior in self._due_at)
         for behavior in numbered:
             run.events.publish(CheckpointStarting(behavior.name))
-        with run.stop.shielded(), run.collector.timers[SAVING]:
+        with run.collector.timers[SAVING]:
             self._prepare_folder()
             self._serial += 1
             run_state = run.checkpoint_state.state_dict()
@@ -74,19 +77,32 @@ class Checkpoints(Subscriber):
                 behavior.save({"serial": self._serial, "run": run_state}, behavior in numbered)
             states = {x.name: x.checkpoint_state.state_dict() for x in self._due_at}
             write_status(run.folder, run.start.behavior_states | states, run_state)
-            write(run.folder.configuration, run.settings.as_record().to_yaml().encode())
+            self._write_configuration()
             if is_idle and (game := run.collector.resumable):
-                stamp, state = run.start.stamp(game, self._serial), run.transient_state.state_dict()
+                stamp, state = (
+                    run.start.stamp(game, self._serial, states),
+                    run.transient_state.state_dict(),
+                )
                 write_transient_state(run.folder.transient_state, stamp, state)
         self._saved_at = time.monotonic()
         for behavior in numbered:
             self._plan(behavior)
             run.events.publish(CheckpointWritten(behavior.name, behavior.step))
 
+    def _write_configuration(self) -> None:
+        """A resume with other settings keeps the earlier ones as a backup."""
+        run, record = self.run, self.run.settings.as_record().encode()
+        is_first = run.settings.checkpoint_settings.resume and self._serial == run.start.serial + 1
+        if is_first and (earlier := newest(run.folder.configuration)).is_file():
+            with reading(earlier) as file:
+                differs = file.read() != record
+            if differs:
+                back_up(run.folder.configuration)
+        write(run.folder.configuration, record)
+
     def _prepare_folder(self) -> None:
         """`--force` removes the earlier run only now, once this one is sure to start."""
-        if not self._has_written:
+        if self._serial == self.run.start.serial:
             self.run.folder.remove_partial_files()
             if self.run.settings.checkpoint_settings.replaces_run:
                 clear(self.run.folder)
-        self._has_written = True

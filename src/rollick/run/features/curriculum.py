@@ -6,7 +6,7 @@ import statistics
 from rollick.config.parameters import CompletionCriteria
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.run.behavior import Run
-from rollick.run.events import BatchCollected, LessonStarted, RunEnded, RunStarted
+from rollick.run.events import BatchCollected, BehaviorAdded, LessonStarted, RunEnded, RunStarted
 from rollick.run.subscriber import Subscriber
 
 logger = logging.getLogger(__name__)
@@ -33,13 +33,16 @@ class Curriculum(Subscriber):
             self._windows[criteria.behavior] = longest
         self._has_warned = False
         self.subscribe(RunStarted, self._start)
+        self.subscribe(BehaviorAdded, lambda event: self._announce())
         self.subscribe(BatchCollected, self._advance)
         self.subscribe(RunEnded, lambda event: self._warn_of_absent_behaviors())
 
     def _start(self, event: RunStarted) -> None:
-        first = self.run.settings.checkpoint_settings.lesson or 0
+        first = self.run.settings.checkpoint_settings.lesson
+        if first is not None:
+            self._numbers, self._smoothed, self._episodes = {}, {}, {}
         for name, lessons in self._lessons.items():
-            self._numbers[name] = min(max(first, self._numbers.get(name, 0)), len(lessons) - 1)
+            self._numbers[name] = min(self._numbers.get(name, first or 0), len(lessons) - 1)
             if len(lessons) > 1:
                 logger.info("`%s` starts at %s.", name, self._describe(name))
         self._send_parameters()
@@ -52,7 +55,7 @@ class Curriculum(Subscriber):
             if passed := [x for name in self._lessons if (x := self._pass(name, event.behavior))]:
                 self._episodes.clear()
                 self._send_parameters()
-                self.run.events.publish(LessonStarted(dict(self._numbers)))
+                self._announce()
                 if any(criteria.require_reset for criteria in passed):
                     self.run.collector.reset()
         tags = {f"Environment/Lesson Number/{name}": self._numbers[name] for name in self._lessons}
@@ -91,6 +94,11 @@ class Curriculum(Subscriber):
             value += SMOOTHING * (self._smoothed.get(key, value) - value)
             self._smoothed[key] = value
         return value
+
+    def _announce(self) -> None:
+        numbers = {name: self._numbers[name] for name in self._lessons}
+        is_last = all(numbers[name] + 1 == len(x) for name, x in self._lessons.items())
+        self.run.events.publish(LessonStarted(numbers, is_last))
 
     def _send_parameters(self) -> None:
         lessons = {name: x[self._numbers[name]] for name, x in self._lessons.items()}

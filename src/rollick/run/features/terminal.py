@@ -63,7 +63,18 @@ class Terminal(Subscriber):
                 work = f"{progress.gradient_steps} gradient steps on batches of"
                 work += f" {progress.batch_size}"
                 logger.info("%s made %s. Its model is %s", name, work, progress.model)
+            if progress.model and self._has_learnt_nothing(name):
+                logger.warning(
+                    "%s reached `max_steps` before its first update, and so has learnt nothing. "
+                    "Raise `max_steps`, or lower `buffer_size`.",
+                    name,
+                )
         self._report()
+
+    def _has_learnt_nothing(self, name: str) -> bool:
+        behavior, start = self.run.behaviors[name], self.run.settings.checkpoint_settings
+        is_whole = behavior.step >= behavior.settings.max_steps and not start.resume
+        return is_whole and not behavior.result.gradient_steps
 
 
 def _headline(series: dict[str, Series]) -> list[str]:

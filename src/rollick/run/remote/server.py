@@ -60,6 +60,7 @@ class LearnerInfo(NamedTuple):
     pacing: Pacing
     step: int
     result: UpdateResult
+    tensors: dict[str, torch.Tensor]
 
 
 class LearnerServer:
@@ -86,7 +87,8 @@ class LearnerServer:
         except RollickError as error:
             raise type(error)(f"Cannot start the behavior `{name}`. {error}") from error
         self._learners[name], self._queues[name] = learner, deque()
-        return LearnerInfo(learner.policy.design, learner.pacing, step, _result(learner, [], 0))
+        state = (_result(learner, [], 0), _copied_tensors(learner))
+        return LearnerInfo(learner.policy.design, learner.pacing, step, *state)
 
     def add_batch(self, name: str, batch: TrajectoryBatch) -> None:
         """Queue a batch. A whole buffer at once would hold the game up, and be in memory twice."""
@@ -111,19 +113,12 @@ class LearnerServer:
                     yield None
         return _result(learner, statistics, time.perf_counter() - start)
 
-    def checkpoint(self, name: str, replay: Path) -> Checkpoint:
+    def tensors(self, name: str, replay: Path) -> dict[str, torch.Tensor]:
         """Copy the learner's tensors. A replay buffer is too large to send, and is saved here."""
         learner = self._learners[name]
         if learner.replay is not None and not self._replicas.rank:
             save_replay(replay, learner.replay)
-        live = _live_checkpoint(learner)
-        copies = {key: tensor.to("cpu", copy=True) for key, tensor in live.tensors.items()}
-        if broken := [key for key, tensor in copies.items() if not torch.isfinite(tensor).all()]:
-            raise TrainingError(
-                f"{broken[0]} is no longer finite, so it was not saved. Lower `learning_rate`, and "
-                "go on from the last checkpoint with --resume."
-            )
-        return Checkpoint(0, copies, live.branches)
+        return _copied_tensors(learner)
 
     def state_dict(self, name: str) -> dict[str, Any]:
         return {"learner": self._learners[name].state_dict(), "queue": list(self._queues[name])}
@@ -169,6 +164,16 @@ def _live_checkpoint(learner: Learner) -> Checkpoint:
     for optimizer in learner.optimizers:
         tensors |= optimizer.state_dict()
     return Checkpoint(0, tensors, learner.policy.design.spec.actions.branches)
+
+
+def _copied_tensors(learner: Learner) -> dict[str, torch.Tensor]:
+    copies = {key: x.to("cpu", copy=True) for key, x in _live_checkpoint(learner).tensors.items()}
+    if broken := [key for key, tensor in copies.items() if not torch.isfinite(tensor).all()]:
+        raise TrainingError(
+            f"{broken[0]} is no longer finite, so it was not saved. Lower `learning_rate`, and "
+            "go on from the last checkpoint with --resume."
+        )
+    return copies
 
 
 def _result(learner: Learner, statistics: list[Statistic], seconds: float) -> UpdateResult:

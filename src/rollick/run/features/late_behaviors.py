@@ -1,0 +1,39 @@
+"""A resumed run waits for its unfinished behaviors, even if they appear late in the game."""
+
+import logging
+
+from rollick.run.behavior import Run
+from rollick.run.events import BehaviorAdded, StepEnded
+from rollick.run.subscriber import Subscriber
+
+logger = logging.getLogger(__name__)
+
+_LEAST_PATIENCE = 20_000
+"""The game is played for this many decisions, or for twice as many as a behavior took before."""
+
+
+class LateBehaviors(Subscriber):
+    state_attributes = ("_appeared_at",)
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._appeared_at: dict[str, int] = {}
+        run.awaited.update(run.start.unfinished)
+        self.subscribe(BehaviorAdded, self._note)
+        self.subscribe(StepEnded, self._give_up_if_due)
+
+    def _note(self, event: BehaviorAdded) -> None:
+        self.run.awaited.discard(name := event.behavior)
+        before, now = self._appeared_at.get(name, 0), self.run.collector.decisions.total()
+        self._appeared_at[name] = max(before, now)
+
+    def _give_up_if_due(self, event: StepEnded) -> None:
+        run = self.run
+        if run.awaited and all(behavior.is_finished for behavior in run.behaviors.values()):
+            slowest = max(self._appeared_at.get(name, 0) for name in run.awaited)
+            if (played := run.collector.decisions.total()) > max(_LEAST_PATIENCE, 2 * slowest):
+                logger.warning(
+                    "%s has not finished training, but has not appeared in %d decisions.",
+                    *(" and ".join(f"`{name}`" for name in sorted(run.awaited)), played),
+                )
+                run.awaited.clear()
