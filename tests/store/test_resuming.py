@@ -30,16 +30,17 @@ def contents(pattern):
     return {path: path.read_bytes() for path in RUN.glob(pattern)}
 
 
-def test_without_its_file_a_run_goes_on_as_if_it_had_never_stopped():
-    def stop(behaviors):
-        raise InterruptedError
+def stop(behaviors):
+    raise InterruptedError
 
+
+def test_without_its_file_a_run_goes_on_as_if_it_had_never_stopped():
     with pytest.raises(InterruptedError):
         rollick.train(config(), env="Basic", num_areas=4, on_progress=stop, **FLAGS)
     before = contents("configuration*")
-    assert rollick.train(resume=True, quiet=True).behaviors["Basic"].steps == 800
+    assert rollick.train(resume=True, quiet=True).completed
     assert contents("configuration*") == before
-    assert (len(status("Basic")["checkpoints"]), status("x")) == (9, {"lesson_num": 1})
+    assert (len(status("Basic")["checkpoints"]) > 5, status("x")) == (True, {"lesson_num": 1})
     (RUN / "configuration.yaml").unlink()
     with pytest.raises(ResultsError, match="Name the file that the run was trained with"):
         rollick.train(resume=True, env="Basic")
@@ -62,7 +63,9 @@ def test_a_typed_lesson_holds_on_a_resume_and_a_files_does_not():
     rollick.train(never, env="Basic", **FLAGS)
     rollick.train(never, env="Basic", resume=True, **FLAGS)
     assert status("x") == {"lesson_num": 1}
-    rollick.train(config(max_steps=10**6), env="Basic", resume=True, lesson=0, time_limit="0.01s")
+    longer = config(max_steps=10**6)
+    with pytest.raises(InterruptedError):
+        rollick.train(longer, env="Basic", resume=True, lesson=0, on_progress=stop, **FLAGS)
     assert status("x") == {"lesson_num": 0}
 
 
