@@ -9,6 +9,11 @@ from rollick.core.specs import SensorSpec
 from rollick.nn.graph import Value
 
 CLIP = 5
+MAX_DEVIATIONS = 10
+"""In the statistics, no observation counts as further from the mean than this."""
+MIN_MARGIN = 1
+"""An observation this near to the others is no outlier, so a rare flag counts in full."""
+_VALUES_AT_ONCE = 2**20
 
 
 def as_floats(x: Tensor) -> Tensor:
@@ -27,7 +32,11 @@ class Scale(nn.Module):
 
 
 class Standardize(Scale):
-    """By the mean and deviation of all that has been seen."""
+    """Standardises a vector by the mean and deviation of all observations so far.
+
+    An outlier, such as a physics glitch, counts only as the nearest plausible value. A real change
+    of scale is still followed, since each of its values widens what is plausible.
+    """
 
     count: Tensor
     mean: Tensor
@@ -45,14 +54,40 @@ class Standardize(Scale):
     def emit(self, x: Value) -> Value:
         return ((x - self.mean) / self.deviation).clip(-CLIP, CLIP)
 
-    def update(self, x: Tensor) -> None:
-        """In float64, since a game may use the largest float32 to say "nothing there"."""
-        offset, count = x.double() - self.mean, self.count + len(x)
-        shift = offset.sum(0) / count
-        squares = self.count * self.deviation.double() ** 2 + ((offset - shift) * offset).sum(0)
-        self.mean.copy_(self.mean + shift)
-        self.deviation.copy_((squares / count).sqrt())
-        self.count.copy_(count)
+    def update(self, x: Tensor, rows: Tensor) -> None:
+        """Add the chosen rows of x (n, width) to the statistics.
+
+        The sums are in float64, since a game may use the largest float32 to say "nothing there".
+        They are made on the CPU, since MPS has no float64, and for a few columns at a time.
+        """
+        rows = torch.arange(len(x), device=x.device)[rows]
+        before, after = int(self.count), int(self.count) + len(rows)
+        width = max(1, _VALUES_AT_ONCE // max(1, len(rows)))
+        for start in range(0, x.shape[1], width):
+            columns = slice(start, start + width)
+            values = x[rows, columns].cpu().double()
+            mean = self.mean[columns].cpu().double()
+            deviation = self.deviation[columns].cpu().double()
+            offsets = values.clamp_(*_plausible_range(values, before, mean, deviation)).sub_(mean)
+            shift = offsets.sum(0) / after
+            squares = before * deviation**2 + ((offsets - shift) * offsets).sum(0)
+            self.mean[columns].copy_((mean + shift).float())
+            self.deviation[columns].copy_((squares / after).sqrt().float())
+        self.count.fill_(after)
+
+
+def _plausible_range(
+    values: Tensor, count: int, mean: Tensor, deviation: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Give the bounds (width,) for new values (n, width), after `count` earlier ones."""
+    if len(values) <= 2 * count:
+        margin = (MAX_DEVIATIONS * deviation).clamp(min=MIN_MARGIN)
+        return mean - margin, mean + margin
+    # Too little is known yet, so the new values are judged by their own middle 80%.
+    trimmed = 1 + len(values) // 10
+    low, high = (values.kthvalue(k, 0).values for k in (1 + trimmed, len(values) - trimmed))
+    margin = (high - low).clamp(min=MIN_MARGIN)
+    return low - margin, high + margin
 
 
 class Normalizer(nn.Module):
@@ -74,4 +109,4 @@ class Normalizer(nn.Module):
         """Take in these rows of the observations."""
         for scale, x in zip(self._scales, observations, strict=True):
             if isinstance(scale, Standardize):
-                scale.update(x[rows])
+                scale.update(x, rows)
