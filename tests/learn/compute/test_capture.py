@@ -4,7 +4,7 @@ import torch
 from helpers import quick, run
 from probes import HYBRID, Echo, Look, Obey, Remember, Search
 
-from rollick.learn.compute import capture
+from rollick.learn.compute import capture, tape
 from rollick.learn.compute.capture import Captured
 
 CPU = torch.device("cpu")
@@ -49,8 +49,8 @@ def test_a_gradient_penalty_replays():
 def test_training_on_tapes_equals_eager_training(trainer, probe, monkeypatch):
     memory = {"sequence_length": 2, "memory_size": 8} if probe is Remember else None
     settings = quick(trainer, network_settings={"memory": memory, "normalize": True}, max_steps=300)
-    replays, replay = [], capture.Tape.replay
-    monkeypatch.setattr(capture.Tape, "replay", lambda *both: replays.append(1) or replay(*both))
+    replays, replay = [], tape.Tape.replay
+    monkeypatch.setattr(tape.Tape, "replay", lambda *both: replays.append(1) or replay(*both))
     progress = run(probe.environment(HYBRID), settings, run_id="taped").behaviors["Probe"]
     assert len(replays) >= progress.gradient_steps + progress.steps // 16 - 2
     monkeypatch.setattr(capture, "MAX_TAPES", 0)
@@ -59,3 +59,8 @@ def test_training_on_tapes_equals_eager_training(trainer, probe, monkeypatch):
         torch.load(f"results/{name}/Probe/checkpoint.pt") for name in ("taped", "eager")
     )
     torch.testing.assert_close(taped["tensors"], eager["tensors"], atol=1e-4, rtol=1e-3)
+
+
+def test_a_fault_of_the_function_itself_is_raised():
+    with pytest.raises(RuntimeError, match="size"):
+        Captured(lambda x: x @ torch.ones(4), CPU)(np.float32([1, 2]))

@@ -111,8 +111,8 @@ class SAC(Learner):
         self._cloning = Cloning.beside(policy, settings, context)
         others = filter(None, [*self._signals.learned, self._cloning])
         self.optimizers = [self.optimizer, *(other.optimizer for other in others)]
-        self._followers: list[Tensor] = list(self.target.parameters())
-        self._leaders: list[Tensor] = list(self.value.parameters())
+        pairs = zip(self.target.parameters(), self.value.parameters(), strict=True)
+        self._target_weights = [(target, weight.detach()) for target, weight in pairs]
         self._recurrent = RecurrentStates(self.value.backbone.memory, self._length)
         offsets = list(itertools.accumulate(spec.actions.branches, initial=0))[:-1]
         self._branch_offsets = torch.tensor(offsets, dtype=torch.int64, device=self._device)
@@ -168,8 +168,8 @@ class SAC(Learner):
             real, batch, outcomes = self._draw()
             noise = self._rng.standard_normal((len(real), self._actions.continuous), np.float32)
             self.optimizer.step(rate, *take((real, batch, outcomes, noise), self._own_part))
-            with torch.no_grad():
-                torch._foreach_lerp_(self._followers, self._leaders, s.tau)
+            for target, weight in self._target_weights:
+                target.lerp_(weight, s.tau)
             for clone in self._cloning.plan(step) if self._cloning else []:
                 clone()
             if self._signals.learned:

@@ -1,32 +1,25 @@
-"""A function's tensor operations, recorded once and then replayed in place.
+"""Running a function of tensors as a recording of its operations: a tape, or a CUDA graph."""
 
-A small network spends most of its time in Python, autograd and the allocator, and little on
-arithmetic. A replay has none of the three: it is a flat list of calls that write into the tensors
-of the first run, backward pass included.
-"""
+import logging
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Generic, TypeAlias, TypeVar
-
-import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from rollick.core.steps import Array
-from rollick.learn.compute.cuda_graph import CudaGraph, GraphRecorder
-from rollick.learn.compute.dispatch import Operator, OperatorObserver, reads_values
 from rollick.learn.data.tree import leaves, map_leaves
 
-Result = TypeVar("Result")
-Call: TypeAlias = Callable[[], object]
+logger = logging.getLogger(__name__)
 
-MAX_BYTES = 64 * 2**20
-"""A tape keeps all its intermediate tensors. Past this, arithmetic dominates anyway."""
+Result = TypeVar("Result", covariant=True)
+
 MAX_TAPES = 32
-_CONSTANTS = {"scalar_tensor", "ones_like", "zeros_like", "new_zeros"}
+
+
+class Replayable(Protocol[Result]):
+    def replay(self, arrays: Sequence[Array]) -> Result: ...
 
 
 class Captured(Generic[Result]):
@@ -35,27 +28,35 @@ class Captured(Generic[Result]):
     The function may read and write tensors that outlive it, such as weights, if they are only
     ever changed in place. Any other value that it uses is frozen. One that reads a number out of
     a tensor, is too large, or is neither on the CPU nor on CUDA, is called anew each time instead.
+
+    Attributes:
+        is_supported: False once recording has failed. It needs private parts of PyTorch, which any
+            release may change.
     """
 
     def __init__(self, function: Callable[..., Result], device: torch.device) -> None:
         self._function, self._device = function, device
-        self.tapes: dict[tuple[tuple[int, ...], ...], Tape[Result] | CudaGraph[Result] | None] = {}
+        self.tapes: dict[tuple[tuple[int, ...], ...], Replayable[Result] | None] = {}
+        self.is_supported = True
         self._viewed: object = None
         self._views: list[Array] = []
-        self._record: Any = GraphRecorder(device) if device.type == "cuda" else _record_tape
 
     def __call__(self, *arguments: Any) -> Result:
-        """The result may be overwritten by the next call."""
+        """Call the function. The next call, with any shapes, may overwrite the result."""
         arrays = leaves(arguments)
         shapes = tuple([array.shape for array in arrays])
-        if tape := self.tapes.get(shapes):
-            return tape.replay(arrays)
-        can_record = self._device.type in ("cpu", "cuda") and len(self.tapes) < MAX_TAPES
-        if shapes in self.tapes or not can_record:
-            return self._function(*map_leaves(self._copy, arguments))
         result: Result
-        result, self.tapes[shapes] = self._record(self._function, arguments)
-        return result
+        try:
+            if tape := self.tapes.get(shapes):
+                return tape.replay(arrays)
+            if self._can_record and shapes not in self.tapes:
+                result, self.tapes[shapes] = self._record(self._function, arguments)
+                return result
+        except Exception:  # If the fault is the function's own, the call below raises it again.
+            logger.debug("Recording or replaying failed.", exc_info=True)
+            self.is_supported = False
+            self.tapes.clear()
+        return self._function(*map_leaves(self._copy, arguments))
 
     def arrays(self: "Captured[tuple[Tensor, ...]]", *arguments: Any) -> tuple[Array, ...]:
         """Call the function, and give copies of its results, which the caller may keep."""
@@ -65,122 +66,18 @@ class Captured(Generic[Result]):
             self._viewed, self._views = result, [tensor.numpy(force=True) for tensor in result]
         return tuple([view.copy() for view in self._views])
 
+    @property
+    def _can_record(self) -> bool:
+        has_room = len(self.tapes) < MAX_TAPES
+        return self.is_supported and has_room and self._device.type in ("cpu", "cuda")
+
+    @cached_property
+    def _record(self) -> Callable[..., Any]:
+        """The recorders are imported only here, since their imports from PyTorch may fail."""
+        from rollick.learn.compute.cuda_graph import GraphRecorder
+        from rollick.learn.compute.tape import record_tape
+
+        return GraphRecorder(self._device) if self._device.type == "cuda" else record_tape
+
     def _copy(self, array: Array) -> Tensor:
         return torch.as_tensor(array).to(self._device, copy=True)
-
-
-@dataclass(frozen=True)
-class Tape(Generic[Result]):
-    inputs: list[Array]
-    calls: list[Call]
-    result: Result
-
-    def replay(self, arrays: Sequence[Array]) -> Result:
-        for recorded, given in zip(self.inputs, arrays, strict=True):
-            recorded[...] = given
-        with torch.inference_mode():
-            for call in self.calls:
-                call()
-        return self.result
-
-
-def _record_tape(
-    function: Callable[..., Result], arguments: Any
-) -> tuple[Result, Tape[Result] | None]:
-    inputs = map_leaves(lambda x: np.asarray(x).copy(), arguments)
-    tensors = map_leaves(torch.from_numpy, inputs)
-    with _Recorder() as recorder:
-        result = function(*tensors)
-    return result, None if recorder.calls is None else Tape(leaves(inputs), recorder.calls, result)
-
-
-class _Recorder(OperatorObserver):
-    def __init__(self) -> None:
-        super().__init__()
-        self.calls: list[Call] | None = []
-        self._bytes = 0
-
-    def observe(self, op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> None:
-        if self.calls is None:
-            return
-        # Aliases, which keep their shapes if the originals are reshaped in place.
-        args, kwargs, kept = tree_map_only(Tensor, Tensor.detach, (args, kwargs, result))
-        read = {_address(tensor) for tensor in _tensors((args, kwargs))}
-        made = [x for x in _tensors(kept) if x.numel() and _address(x) not in read]
-        self._bytes += sum(tensor.nbytes for tensor in made)
-        if reads_values(op) or self._bytes > MAX_BYTES:
-            self.calls = None
-        elif op._schema.is_mutable and torch.Tag.inplace_view not in op.tags:
-            self.calls.append(partial(op, *args, **kwargs))
-        elif made:  # The others are views, and follow their source by themselves.
-            self.calls.append(_rewriting(op, args, kwargs, kept))
-
-
-def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> Call:
-    """The quickest call that writes the operator's result into the same tensors again."""
-    targets = tree_leaves(result)
-    if all(isinstance(target, Tensor) for target in targets):
-        for call in _out_forms(op, args, kwargs, targets):
-            if _reproduces(call, targets):
-                return call
-    if op.overloadpacket.__name__ in _CONSTANTS:
-        return partial(result.copy_, result.clone())
-    with_gradients = torch.is_grad_enabled()  # An LSTM only then fills its workspace.
-
-    def copy() -> None:
-        with torch.set_grad_enabled(with_gradients):
-            fresh = tree_leaves(op(*args, **kwargs))
-        for target, source in zip(targets, fresh, strict=True):
-            if target is not None:
-                target.copy_(source)
-
-    return copy
-
-
-def _out_forms(op: Operator, args: Any, kwargs: dict[str, Any], targets: Any) -> Iterator[Call]:
-    """Python's own binding comes first, as it costs a fraction of a call through `torch.ops`."""
-    family, slots = op.overloadpacket, zip(args, op._schema.arguments, strict=False)
-    # A number in a tensor's place would be made into one at each call.
-    wrapped = [
-        torch.tensor(x, dtype=targets[0].dtype)
-        if isinstance(x, int | float) and str(slot.type) == "Tensor"
-        else x
-        for x, slot in slots
-    ]
-    if family.__name__ in ("_to_copy", "clone"):
-        yield partial(targets[0].copy_, args[0])
-    for namespace in (torch._C._VariableFunctions, torch._C._nn):
-        if binding := getattr(namespace, family.__name__, None):
-            out = targets if targets[1:] else targets[0]
-            yield partial(
-                binding, *(wrapped if targets[0].is_floating_point() else args), **kwargs, out=out
-            )
-    for other in (getattr(family, name) for name in family.overloads()):
-        outs = [argument.name for argument in other._schema.arguments if argument.is_out]
-        generated = torch.Tag.generated in other.tags  # These only allocate and copy.
-        if len(outs) == len(targets) and not generated and _inputs(other) == _inputs(op):
-            yield partial(other, *args, **kwargs, **dict(zip(outs, targets, strict=True)))
-
-
-def _reproduces(call: Call, targets: Sequence[Tensor]) -> bool:
-    expected = [target.clone() for target in targets]
-    try:
-        call()
-    except (TypeError, RuntimeError):  # It has no such signature.
-        return False
-    if all(map(torch.equal, targets, expected)):
-        return True
-    torch._foreach_copy_(list(targets), expected)
-    return False
-
-
-def _inputs(op: Operator) -> list[str]:
-    return [str(argument.type) for argument in op._schema.arguments if not argument.is_out]
-
-
-def _tensors(tree: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
-
-
-def _address(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()

@@ -1,8 +1,9 @@
 """Gradient descent on a captured loss."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +15,12 @@ from rollick.core.steps import Flags
 from rollick.learn.compute.capture import Captured
 from rollick.learn.compute.replicas import SINGLE
 
+logger = logging.getLogger(__name__)
+
 SKIPPED = "Losses/Skipped Steps"
-# The kernel itself. `torch.optim.Adam` imports the compiler, and adds a tenth to a small step.
-_adam: Callable[..., None] = partial(
-    torch._fused_adam_,
-    beta1=0.9,
-    beta2=0.999,
-    eps=1e-8,
-    weight_decay=0,
-    maximize=False,
-    amsgrad=False,
-)
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+_FUSED_DEVICES = ("cpu", "cuda")
+"""On MPS, the fused kernel ignores `found_inf`, and would apply a gradient that is not finite."""
 
 
 class Loss(NamedTuple):
@@ -48,7 +44,8 @@ class Optimizer:
         self._squares = [torch.zeros_like(x) for x in self._weights]
         self._count = self._weights[0].new_zeros(len(self._weights))
         self._counts = list(self._count.unbind())
-        self.gradients = Captured(self._differentiate, self._weights[0].device)
+        self.gradients = Captured(self._differentiate, self._count.device)
+        self._is_fused = self._count.device.type in _FUSED_DEVICES
         self._history: list[Tensor] = []
         self._tags: list[str] = []
         self._notes: list[Statistic] = []
@@ -60,11 +57,15 @@ class Optimizer:
         """
         count = np.float32(real.sum())
         gradients, failed, metrics = self.gradients(real / count, *batch)
+        if not self.gradients.is_supported:
+            _warn_of_slow_steps()
         self.replicas.average([*gradients, failed, metrics], float(count))
         self._count.add_(1).sub_(failed.ceil_())
-        moments = (self._averages, self._squares, (), self._counts)
         with torch.no_grad():
-            _adam(self._weights, gradients, *moments, found_inf=failed, lr=rate)
+            if self._is_fused:
+                self._fused_adam(gradients, failed, rate)
+            if not self._is_fused and not failed:
+                self._plain_adam(gradients, rate)
         self._history.append(metrics.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)
 
@@ -96,6 +97,33 @@ class Optimizer:
             for name, tensor in zip(self._names, tensors, strict=True)
         }
 
+    def _fused_adam(self, gradients: list[Tensor], failed: Tensor, rate: float) -> None:
+        """Call the kernel itself. `torch.optim` imports the compiler, and slows a small step."""
+        tensors = (self._weights, gradients, self._averages, self._squares, (), self._counts)
+        try:
+            torch._fused_adam_(
+                *tensors,
+                found_inf=failed,
+                lr=rate,
+                beta1=BETA1,
+                beta2=BETA2,
+                eps=EPSILON,
+                weight_decay=0,
+                maximize=False,
+                amsgrad=False,
+            )
+        except (AttributeError, TypeError, NotImplementedError):  # The kernel is private.
+            self._is_fused = False
+            _warn_of_slow_steps()
+
+    def _plain_adam(self, gradients: list[Tensor], rate: float) -> None:
+        states = (self._weights, gradients, self._averages, self._squares, self._count.tolist())
+        for weight, gradient, average, square, count in zip(*states, strict=True):
+            average.lerp_(gradient, 1 - BETA1)
+            square.lerp_(gradient.square(), 1 - BETA2)
+            deviation = (square / (1 - BETA2**count)).sqrt()
+            weight.addcdiv_(average, deviation + EPSILON, value=-rate / (1 - BETA1**count))
+
     def _differentiate(self, *batch: Any) -> tuple[list[Tensor], Tensor, Tensor]:
         total, metrics = self._loss(*batch)
         self._tags = list(metrics)
@@ -104,6 +132,15 @@ class Optimizer:
         size = torch.stack([x.view(-1).dot(x.view(-1)) for x in gradients]).sum(0)
         failed = (size * 0).nan_to_num(1)  # Infinity times 0 is NaN.
         return gradients, failed, torch.stack([failed, *metrics.values()]).detach()
+
+
+@cache
+def _warn_of_slow_steps() -> None:
+    logger.warning(
+        "Rollick's quickest way to train does not work with PyTorch %s, so learning is slower. "
+        "Upgrade Rollick, or install an earlier PyTorch.",
+        torch.__version__,
+    )
 
 
 @contextmanager
