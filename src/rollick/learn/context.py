@@ -8,6 +8,7 @@ import torch
 
 from rollick.core.recording import Recording
 from rollick.learn.compute.replicas import SINGLE, Replicas
+from rollick.learn.data.ram import RamBudget
 
 
 class LearnerContext(NamedTuple):
@@ -18,6 +19,7 @@ class LearnerContext(NamedTuple):
         recordings: Gives the recordings under a `demo_path`.
         lags: Whether some of its steps are played while it updates, with older weights.
         replicas: The learners that it shares its batches with.
+        ram: Give it to a `SequenceBuffer`, so that all behaviors' buffers are checked together.
     """
 
     rng: np.random.Generator
@@ -25,3 +27,4 @@ class LearnerContext(NamedTuple):
     recordings: Callable[[str], Sequence[Recording]]
     lags: bool = False
     replicas: Replicas = SINGLE
+    ram: RamBudget | None = None

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from arenas import Player, Report, sacrifice, success_rate
-from helpers import charts, quick, run, score
+from helpers import behavior_settings, charts, quick, run, score, weights
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import HYBRID, Look, Obey, Remember, Search
@@ -11,9 +13,12 @@ from scripted import Scripted
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions
-from rollick.learn.data.batches import no_rows
+from rollick.learn.algorithms import poca
+from rollick.learn.context import LearnerContext
+from rollick.learn.data.batches import merged, no_rows
 from rollick.learn.data.group_steps import NOBODY, find_group_steps, pooled
 from rollick.learn.data.tree import extended
+from rollick.nn.distribution import Action
 from rollick.nn.group_critic import GroupCritic
 from rollick.nn.policy import PolicyDesign
 from rollick.run.collect.builders import GroupTrajectoryBuilder
@@ -158,3 +163,72 @@ def test_a_baseline_knows_the_others_actions_and_not_its_own_or_an_empty_seats()
         return [not torch.equal(*pair) for pair in zip(before, after, strict=True)]
 
     assert list(map(changes, range(3))) == [[False, False], [False, True], [False, False]]
+
+
+@pytest.mark.parametrize("at_once", [2**22, 300], ids=["whole", "in chunks"])
+@torch.no_grad()
+def test_baselines_returns_and_advantages_against_a_plain_loop(at_once, monkeypatch):
+    monkeypatch.setattr(poca, "_ATTENTION_VALUES", at_once)
+    ticks, gamma, lambd = [], 0.99, 0.95
+    batch = merged(list(blocks_of(comings_and_goings(ticks, ask=1), 3, 5, 30)))
+    seen = torch.tensor(batch.rows.observations[0]) / 50
+    actions, none = torch.randn(len(seen), 1), np.empty((len(seen), 0), np.int64)
+    rows = batch.rows._replace(
+        observations=(seen.numpy(),), action=Action(actions.numpy(), none), allowed=none > 0
+    )
+    spec = BehaviorSpec((SensorSpec("seen", (2,)),), ActionSpec(1))
+    settings = behavior_settings(quick(trainer_type="poca", network_settings={"hidden_units": 8}))
+    context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list)
+    learner = poca.POCA(spec, settings, context)
+    critic = learner._estimator.network
+    for weight in critic.parameters():
+        weight.normal_(std=0.5)
+    learner.add_batch(replace(batch, rows=rows))
+
+    def estimate(acting, observing):
+        """One pass of the critic over exactly these agents, with no padding."""
+        with_actions = critic.action_embedding(torch.cat([seen, actions], 1)[acting])
+        agents = torch.cat([critic.observation_embedding(seen[observing]), with_actions])[None]
+        features = critic.trunk(critic.attention(agents, torch.ones(agents.shape[:2], dtype=bool)))
+        return critic.estimate(features, torch.tensor([agents.shape[1]])).item()
+
+    group_steps, wanted = find_group_steps(batch), []
+    groups = [[x for x in group_steps.members[at] if x != NOBODY] for at in group_steps.of_row]
+    time = batch.rows.observations[0][:, 1].astype(int)
+    for row in reversed(np.flatnonzero(batch.is_step)):
+        _, survivors, earned = ticks[time[row] + 1]
+        ahead = estimate([], groups[row + 1]) if survivors else 0
+        if batch.is_step[row + 1]:
+            ahead = (1 - lambd) * ahead + lambd * wanted[0][0]
+        target = earned + gamma * ahead
+        baseline = estimate([mate for mate in groups[row] if mate != row], [row])
+        wanted.insert(0, (target, baseline, target - baseline))
+
+    stored = learner._buffer.columns
+    columns = np.c_[stored.returns, stored.baselines, stored.advantage]
+    assert {len(group) for group in groups} >= {2, 3, 4}
+    order = np.lexsort(seen[batch.is_step].numpy().T)
+    places = learner._buffer.starts()
+    places = places[np.lexsort(stored.rows.observations[0][places].T)]
+    np.testing.assert_allclose(columns[places], np.array(wanted)[order], atol=1e-4)
+
+
+def test_a_baseline_earns_nothing_by_moving_far_from_its_old_estimate():
+    estimates, old, returns = torch.tensor([0.1, 0.9, -1]), torch.zeros(3), torch.ones(3)
+    errors = poca.clipped_error(estimates, old, returns, torch.tensor(0.2))
+    assert errors.tolist() == pytest.approx([0.9**2, 0.8**2, 2**2])
+
+
+@pytest.mark.parametrize("network", [{}, MEMORY], ids=["plain", "memory"])
+def test_training_in_chunks_equals_training_at_once(network, monkeypatch):
+    settings = quick(trainer_type="poca", network_settings=network, max_steps=400)
+    run(Scripted(sacrifice), settings, run_id="whole", no_overlap=True)
+    monkeypatch.setattr(poca, "_ATTENTION_VALUES", 2000)
+    results = run(Scripted(sacrifice), settings, run_id="chunks", no_overlap=True)
+    assert results.behaviors["Crew"].gradient_steps >= 12
+    # The key's bias has no effect, so its gradient is rounding error, which Adam magnifies.
+    whole, chunks = (
+        {name: x for name, x in weights(run_id)["Crew"].items() if "key.bias" not in name}
+        for run_id in ("whole", "chunks")
+    )
+    torch.testing.assert_close(chunks, whole, atol=2e-4, rtol=1e-3)

@@ -1,13 +1,11 @@
 """Rows on their way from agents through builder into a buffer, against plain lists."""
 
 import numpy as np
-import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rollick.config.network import NetworkSettings
-from rollick.core.errors import ConfigError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Decisions, Endings
 from rollick.learn.data.batches import no_rows
@@ -110,14 +108,6 @@ def test_a_ring_keeps_its_links_as_it_wraps_and_is_restored(seed, horizon, lengt
     restored.load_state_dict(buffer.state_dict())
     kept = check_sequences(restored, length)
     assert kept == held if new_size >= size else set(kept) <= set(held)
-
-
-def test_a_buffer_too_large_for_memory_is_refused_with_a_size_that_fits():
-    pictures = np.empty((0, 3, 84, 84), np.uint8)
-    with pytest.raises(ConfigError, match=r"21,168\.0 GB, at 21,168 bytes") as refusal:
-        SequenceBuffer(pictures, 10**9, 1)
-    fitting = int(str(refusal.value).split("buffer_size: ")[1].split("`")[0])
-    assert SequenceBuffer(pictures, fitting, 1).columns.nbytes == fitting * 21168 > 0
 
 
 @given(seeds, horizons, lengths)

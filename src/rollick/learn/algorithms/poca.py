@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.state import Stateful
@@ -26,6 +27,7 @@ from rollick.learn.data.group_steps import NOBODY, GroupSteps, find_group_steps,
 from rollick.learn.data.recurrent import RecurrentStates, chunks
 from rollick.learn.data.tree import as_tensors, extended, row_size, take
 from rollick.learn.learner import Pacing
+from rollick.nn.attention import HEADS
 from rollick.nn.distribution import Action, encode_action
 from rollick.nn.group_critic import GroupCritic
 from rollick.nn.policy import Policy
@@ -33,6 +35,10 @@ from rollick.nn.policy import Policy
 T = TypeVar("T")
 _GROUP_STEPS_ROUNDED_TO = 8
 """So that most updates have batches of the same shape, and share a tape."""
+_ATTENTION_VALUES = 2**22
+"""Attention runs on about this many values at once, so that a group of hundreds fits in RAM."""
+_ATTENTION_BYTES = 64 * _ATTENTION_VALUES
+"""With its backward pass, it holds about 16 tensors of that size."""
 
 
 class GroupInputs(NamedTuple, Generic[T]):
@@ -59,6 +65,14 @@ def gather_groups(
     )
 
 
+def select_rows(group: GroupInputs[Tensor], rows: Tensor) -> GroupInputs[Tensor]:
+    """Give the inputs of these rows alone, without the group steps that they do not need."""
+    distinct, group_step = group.group_step[rows].unique(return_inverse=True)
+    seats = torch.arange(group.present.numel(), device=rows.device).view_as(group.present)
+    members = take((group.observations, group.action), seats[distinct].flatten())
+    return GroupInputs(*members, group.present[distinct], group_step, group.is_self[rows])
+
+
 def clipped_error(estimates: Tensor, old: Tensor, returns: Tensor, epsilon: Tensor) -> Tensor:
     """Moving further than `epsilon` from the old estimate earns nothing."""
     near = old + (estimates - old).clamp(-epsilon, epsilon)
@@ -71,6 +85,8 @@ class POCA(PPO):
         return super().choose_pacing(settings)._replace(in_groups=True)
 
     def _build_estimator(self) -> ValueEstimator:
+        if self.context.ram:
+            self.context.ram.reserve(_ATTENTION_BYTES)
         return GroupValueEstimator(self.policy, self._signals.names)
 
 
@@ -154,6 +170,21 @@ class GroupValueEstimator(Stateful):
         return Loss(0.5 * value_loss + 0.25 * baseline_loss, metrics)
 
     def _encode(self, group: GroupInputs[Tensor]) -> Sequence[Tensor]:
+        """Give the features (n, width) for the value, and those for the baseline."""
+        count, seats = group.is_self.shape
+        size = max(1, _ATTENTION_VALUES // (seats * (self.network.attention.width + HEADS * seats)))
+        if count <= size:
+            return self._encode_at_once(group)
+
+        def encode(rows: Tensor) -> Sequence[Tensor]:
+            return self._encode_at_once(select_rows(group, rows))
+
+        # The backward pass computes each chunk again, so only one is ever in memory.
+        order = group.group_step.argsort(stable=True)
+        chunked = [checkpoint(encode, rows, use_reentrant=False) for rows in order.split(size)]
+        return [torch.cat(pieces)[order.argsort()] for pieces in zip(*chunked, strict=True)]
+
+    def _encode_at_once(self, group: GroupInputs[Tensor]) -> Sequence[Tensor]:
         seen = self._policy.normalizer(group.observations)
         actions = encode_action(group.action, self._policy.design.spec.actions)
         return self.network.encode(seen, actions, group.present, group.group_step, group.is_self)

@@ -70,7 +70,9 @@ class PPO(Learner):
         notes = (no_floats(), per_stream, per_stream, no_floats(self._estimator.memory_size))
         rows = no_rows(policy.design)
         columns = Experience(rows, *notes, rows.log_probs)
-        self._buffer = SequenceBuffer(columns, self._settings.buffer_size, self._length, grows=True)
+        self._buffer = SequenceBuffer(
+            columns, self._settings.buffer_size, self._length, grows=True, ram=context.ram
+        )
         if self._settings.batch_size > self._settings.buffer_size:
             logger.warning("`batch_size` is above `buffer_size`, so an epoch is one batch.")
 

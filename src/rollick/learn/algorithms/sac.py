@@ -120,9 +120,9 @@ class SAC(Learner):
         # A run cannot fill more rows than two a step, and a batch needs some to be drawn from.
         capacity = min(self._settings.buffer_size, 2 * settings.max_steps)
         columns = Experience(no_rows(self.policy.design), no_floats(network.memory_size))
-        self._buffer = SequenceBuffer(
-            columns, max(capacity, 2 * self._settings.batch_size), self._length
-        )
+        capacity = max(capacity, 2 * self._settings.batch_size)
+        self._buffer = SequenceBuffer(columns, capacity, self._length, ram=context.ram)
+        self._buffer.on_loaded = self._count_saved_steps
         self.replay = self._buffer if self._settings.save_replay_buffer else None
         self.steps_unused = -self._settings.buffer_init_steps
         self._steps_unused_by_signals = 0.0
@@ -175,6 +175,10 @@ class SAC(Learner):
             if self._signals.learned:
                 self._update_signals()
             yield done / count
+
+    def _count_saved_steps(self) -> None:
+        """A saved replay counts towards `buffer_init_steps`, but no updates are owed for it."""
+        self.steps_unused = min(0, self._buffer.steps_added - self._settings.buffer_init_steps)
 
     def _update_signals(self) -> None:
         self._steps_unused_by_signals += self._settings.steps_per_update

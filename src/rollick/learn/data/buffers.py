@@ -1,16 +1,15 @@
 """The rows that a learner keeps: PPO's buffer, and SAC's replay."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-import psutil
 
-from rollick.core.errors import ConfigError
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Flags, Ints
 from rollick.learn.data.batches import Rows, TrajectoryBatch, ramps
-from rollick.learn.data.tree import extended, leaves, put, take
+from rollick.learn.data.ram import RamBudget
+from rollick.learn.data.tree import extended, leaves, put, row_bytes, take
 
 Columns = TypeVar("Columns")
 
@@ -44,16 +43,28 @@ class SequenceBuffer(Stateful, Generic[Columns]):
     """
 
     def __init__(
-        self, columns: Columns, capacity: int, sequence_length: int, grows: bool = False
+        self,
+        columns: Columns,
+        capacity: int,
+        sequence_length: int,
+        grows: bool = False,
+        ram: RamBudget | None = None,
     ) -> None:
-        _check_fits(columns, capacity)
-        self._capacity, self._sequence_length, self._grows = capacity, sequence_length, grows
+        """Without the run's `ram`, the buffer is checked against the free RAM by itself."""
         links = _Links(np.empty(0, np.int32), np.empty(0, np.int64))
+        (ram or RamBudget()).reserve_buffer(capacity, row_bytes((columns, links)), on_policy=grows)
+        self._capacity, self._sequence_length, self._grows = capacity, sequence_length, grows
+        self.on_loaded: Callable[[], None] = lambda: None
         self.columns, self._links = extended((columns, links), capacity)
         self.clear()
 
     def __len__(self) -> int:
         return min(self._written, self._capacity)
+
+    @property
+    def steps_added(self) -> int:
+        """How many steps it was given. Once the oldest are replaced, their rows count as steps."""
+        return int(self._links.length[: len(self)].sum()) + self._written - len(self)
 
     def clear(self) -> None:
         self._written = 0
@@ -134,6 +145,7 @@ class SequenceBuffer(Stateful, Generic[Columns]):
             places = (self._written + np.arange(len(piece[0]))) % self._capacity
             put(everything, places, tuple(piece))
             self._written += len(places)
+        self.on_loaded()
 
     def _make_room(self, rows: int) -> None:
         if self._grows and (needed := self._written + rows) > self._capacity:
@@ -162,14 +174,3 @@ class SequenceBuffer(Stateful, Generic[Columns]):
 
 def _layout(column: Array) -> tuple[Any, ...]:
     return column.dtype, column.shape[1:]
-
-
-def _check_fits(columns: Any, capacity: int) -> None:
-    row = sum(column.itemsize * int(np.prod(column.shape[1:])) for column in leaves(columns))
-    free = psutil.virtual_memory().available
-    if capacity * row > free:
-        fitting = int(float(f"{0.7 * free / row:.2g}"))
-        raise ConfigError(
-            f"Its buffer needs {capacity * row / 1e9:,.1f} GB, at {row:,} bytes a step, and "
-            f"{free / 1e9:,.1f} GB of RAM are free. Set `buffer_size: {fitting}` or less."
-        )

@@ -31,6 +31,10 @@ def row_size(tree: Any) -> int:
     return sum(math.prod(column.shape[1:]) for column in leaves(tree))
 
 
+def row_bytes(tree: Any) -> int:
+    return sum(row_size(column) * column.itemsize for column in leaves(tree))
+
+
 def take(tree: Tree, rows: Any) -> Tree:
     """The same rows of every column."""
     taken: Tree = map_leaves(lambda column: column[rows], tree)

@@ -20,6 +20,7 @@ from rollick.core.statistics import Statistic
 from rollick.learn.algorithms.registry import Frozen, learner_class
 from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
 from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.ram import RamBudget
 from rollick.learn.learner import Learner, LearnerContext, Pacing
 from rollick.nn.export import check_export
 from rollick.nn.policy import PolicyDesign, Weights
@@ -70,6 +71,7 @@ class LearnerServer:
         if rendezvous and count > 1:
             self._replicas = DistributedReplicas(Path(rendezvous), rank, count)
         torch.set_num_threads(1)
+        self._ram = RamBudget(count)
         self._learners: dict[str, Learner] = {}
         self._queues: dict[str, deque[TrajectoryBatch]] = {}
 
@@ -142,12 +144,14 @@ class LearnerServer:
         build = Frozen if inference else learner_class(behavior)
         rng = np.random.default_rng(behavior_seed(name, settings))
         size = (build.policy_design(spec, behavior), behavior.hyperparameters.batch_size)
-        device = learning_device(learning.device, *size, self._replicas.rank)
         order = settings.env_settings.picture_order
         recordings = cache(lambda path: fitting_recordings(path, spec, order))
-        context = LearnerContext(rng, device, recordings, not learning.no_overlap, self._replicas)
-        torch.manual_seed(rng.integers(2**63))
-        learner = build(spec, behavior, context)
+        with self._ram.for_behavior(len(settings.behaviors) - len(self._learners)):
+            device = learning_device(learning.device, *size, self._replicas.rank)
+            lags = not learning.no_overlap
+            context = LearnerContext(rng, device, recordings, lags, self._replicas, self._ram)
+            torch.manual_seed(rng.integers(2**63))
+            learner = build(spec, behavior, context)
         for optimizer in learner.optimizers:
             optimizer.replicas = self._replicas
         return learner
