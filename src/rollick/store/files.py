@@ -92,7 +92,8 @@ def newest(path: Path) -> Path:
 
 
 def reading(path: Path) -> BinaryIO:
-    """Open this very file, waiting some seconds for a program that keeps others from reading it."""
+    """Open the file's newest version, waiting some seconds for a program that forbids reading."""
+    path = newest(path)
     # Windows refuses to open a folder with the same error as a locked file.
     for _ in _attempts(0 if path.is_dir() or path in _backlog else _PATIENT_SECONDS):
         with suppress(PermissionError):
