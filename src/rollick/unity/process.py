@@ -41,7 +41,7 @@ class PlayerProcess:
             self._process = start_apart(
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
-            watch = [sys.executable, "-I", "-S", watchdog.__file__, str(self._process.pid)]
+            watch = [sys.executable, "-P", watchdog.__file__, str(self._process.pid)]
             self._watchdog = start_apart(watch, stdin=subprocess.PIPE)
         except OSError as error:
             raise GameError(

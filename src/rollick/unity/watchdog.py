@@ -10,11 +10,17 @@ from contextlib import suppress
 
 
 def kill(pid: int) -> None:
-    """With its whole group, since a build may be a script that starts the real player."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
+    """With all that it has started, since a build may be a wrapper around the real player."""
+    if sys.platform == "win32":
+        import psutil  # Windows cannot kill a group of processes.
+
+        with suppress(psutil.Error):
+            player = psutil.Process(pid)
+            for process in [player, *player.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    process.kill()
+    else:
+        with suppress(OSError):
             os.killpg(pid, signal.SIGKILL)
 
 
