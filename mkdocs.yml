@@ -5,6 +5,7 @@ validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
 nav:
   - index.md
   - first-game.md
+  - windows.md
   - moving.md
   - training.md
   - teams.md
