@@ -7,7 +7,7 @@ import yaml
 from helpers import ROLLICK, behavior_settings, command, quick
 from hypothesis import given
 from hypothesis import strategies as st
-from platforms import assert_ended, descendants
+from platforms import assert_ended, descendants, skip_under_wine
 
 import rollick
 from rollick.config.load import load
@@ -123,6 +123,7 @@ def test_a_sweep_survives_a_kill_and_a_failed_trial_and_finds_what_learns():
     assert found == float(best["hyperparameters.learning_rate"])
 
 
+@skip_under_wine("takes minutes to start Ray's processes")
 def test_trials_run_on_ray():
     space_of("hyperparameters.learning_rate: [0.003]")
     done = command(*sweep_line("--trials", "2", "--jobs", "2", "--ray", "local"))
