@@ -8,7 +8,6 @@ from pathlib import Path
 import psutil
 import pytest
 from fake_unity import write_build
-from helpers import needs_posix
 
 from rollick.unity.server import free_port
 
@@ -25,7 +24,6 @@ for game in games:
 """
 
 
-@needs_posix
 @pytest.mark.parametrize(("ending", "code"), [("", 0), ("raise KeyError", 1)])
 def test_a_script_exits_and_its_games_have_gone_by_then(ending, code):
     arguments = [write_build(Path("Game")), *(str(free_port()) for _ in range(3))]

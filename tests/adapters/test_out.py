@@ -1,6 +1,5 @@
 """Rollick's games, for other libraries."""
 
-import sys
 import uuid
 import warnings
 from pathlib import Path
@@ -9,9 +8,9 @@ import numpy as np
 import pytest
 from fake_unity import write_build
 from gymnasium.utils.env_checker import check_env
-from helpers import needs_posix
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 from pettingzoo.utils import parallel_to_aec
+from platforms import write_program
 
 import rollick
 from rollick.core.errors import GameError
@@ -72,7 +71,6 @@ def test_an_env_gives_the_last_observation_and_tells_a_time_limit_from_an_end():
         rollick.gym_env("SoccerTwos")
 
 
-@needs_posix
 def test_a_unity_build_as_a_vector_env():
     env = rollick.gym_vector_env(write_build(Path("Game")), base_port=free_port())
     seen, infos = env.reset()
@@ -95,13 +93,12 @@ def test_pettingzoos_own_checks(name):
 
 def served(game, **options):
     """`rollick serve` as a build, under `mlagents_envs`."""
-    Path("Game").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m rollick serve {game} "$@"\n')
-    Path("Game").chmod(0o755)
+    serve = f"main(['serve', {game!r}, *sys.argv[1:]])"
+    write_program(Path("Game"), f"import sys; from rollick.cli.main import main; {serve}")
     options = {"base_port": free_port(), "no_graphics": True, "log_folder": "logs"} | options
     return UnityEnvironment("Game", additional_args=["--own", "1"], **options)
 
 
-@needs_posix
 def test_a_script_steps_a_served_game():
     env = served("GridWorld", num_areas=3)
     env.step()
@@ -145,7 +142,6 @@ def test_a_script_steps_a_served_game():
         env.step()
 
 
-@needs_posix
 def test_the_old_gym_wrapper():
     env = UnityToGymWrapper(served("Basic"))
     assert (env.reset().argmax(), env.action_space.n) == (10, 3)
@@ -155,7 +151,6 @@ def test_the_old_gym_wrapper():
     env.close()
 
 
-@needs_posix
 def test_side_channels_reach_a_python_game_and_come_back():
     Path("talker.py").write_text(TALKER)
     raw, parameters, stats = (

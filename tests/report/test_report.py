@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import quick, run
+from platforms import IS_WINDOWS
 from probes import Echo
 
 from rollick.adapters.loading import load_game
@@ -17,6 +18,8 @@ from rollick.report.page import LESSON, REWARD, render
 from rollick.report.runs import Curve, StoredRun
 
 NASTY = "<img src=x onerror=document.title=1><b>&"
+NASTY_RUN = "&lt;b&gt;" if IS_WINDOWS else NASTY
+"""No new run may have such a name, but a folder can be given it."""
 LESSONS = [
     {
         "name": "a",
@@ -40,9 +43,10 @@ def page():
     run(
         type("Named", (Echo,), {"name": "</script>"}).environment(),
         quick(max_steps=800),
-        run_id=NASTY,
+        run_id="b",
     )
-    assert main(["report", "results/a", f"results/{NASTY}"]) == 0
+    Path("results/b").rename(f"results/{NASTY_RUN}")
+    assert main(["report", "results/a", f"results/{NASTY_RUN}"]) == 0
     return Path("report.html")
 
 
@@ -98,6 +102,6 @@ def test_a_browser_draws_it_and_names_stay_text(page):
         html.unescape(x)
         for x in re.findall(r'class="(?:legendtext|annotation-text)"[^>]*>([^<]*)', drawn)
     ]
-    assert {"a: Basic", f"{NASTY}: %3C%2Fscript%3E", f"{NASTY}: lesson 1"} <= set(texts)
+    assert {"a: Basic", f"{NASTY_RUN}: %3C%2Fscript%3E", f"{NASTY}: lesson 1"} <= set(texts)
     assert drawn.count('class="js-line"') > 5
     assert "<title>a, " in drawn
