@@ -8,7 +8,7 @@ import pytest
 
 import rollick
 from rollick import api
-from rollick.cli import setup
+from rollick.cli import doctor as doctor_command
 from rollick.cli.flags import command_line
 from rollick.cli.main import build_parser, main
 from rollick.config.load import load
@@ -38,7 +38,7 @@ class Faulty(Sound):
 @pytest.fixture(autouse=True)
 def hurry(monkeypatch):
     monkeypatch.setattr(random_play, "LEAST_SECONDS", 0.1)
-    monkeypatch.setattr(setup, "free_addresses", lambda host, port: [])
+    monkeypatch.setattr(doctor_command, "free_addresses", lambda host, port: [])
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_built_in_game_raises_no_alarm(name):
 def test_a_busy_port_is_a_problem(monkeypatch, capsys):
     monkeypatch.undo()
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        monkeypatch.setattr(setup, "EDITOR_PORT", taken.getsockname()[1])
+        monkeypatch.setattr(doctor_command, "EDITOR_PORT", taken.getsockname()[1])
         assert main(["doctor"]) == 1
     assert "PROBLEM  Ports" in capsys.readouterr().out
 
@@ -89,7 +89,7 @@ def test_a_busy_port_is_a_problem(monkeypatch, capsys):
 )
 def test_the_ports_that_the_game_would_use_are_checked(flags, ports, monkeypatch):
     checked = []
-    monkeypatch.setattr(setup, "free_addresses", lambda *address: checked.append(address))
+    monkeypatch.setattr(doctor_command, "free_addresses", lambda *address: checked.append(address))
     monkeypatch.setattr(api, "random_play", lambda *given, **flags: {})
     assert main(["doctor", "--host", "127.0.0.1", *flags.split()]) == 0
     assert checked == [("127.0.0.1", port) for port in ports]

@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,10 @@ _TITLES = {
 }
 _PLAIN_ON_WINDOWS = re.compile(r"[\w./:\\][\w./:\\=-]*|-[\w-]*")
 """Words that neither cmd nor PowerShell would split or interpret."""
+
+
+Commands = dict[str, tuple[Callable[..., None], Callable[[argparse.ArgumentParser], None]]]
+"""For each command's name, its function and the function that adds its arguments."""
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:

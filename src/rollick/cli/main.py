@@ -5,14 +5,14 @@ import io
 import logging
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import argcomplete
 
-from rollick.cli import games, hub, setup, tools, training
+from rollick.cli import doctor, games, hub, init, models, monitoring, tools, training
 from rollick.cli.demo import add_demo_arguments, show_demos
-from rollick.cli.evaluate import add_eval_arguments, evaluate
+from rollick.cli.flags import Commands
 from rollick.core.errors import RollickError, UsageError
 from rollick.core.version import __version__
 from rollick.terminal import guarded_output, harmless, print_traceback, printing
@@ -53,15 +53,14 @@ def mlagents_pull() -> int:
     return main(["pull", *sys.argv[1:]])
 
 
-_COMMANDS: dict[str, tuple[Callable[..., None], Callable[[argparse.ArgumentParser], None]]] = {
+_COMMANDS: Commands = {
     "train": (training.train, training.add_train_arguments),
     "config": (training.config, training.add_train_arguments),
     "sweep": (training.sweep, training.add_sweep_arguments),
-    "doctor": (setup.doctor, setup.add_doctor_arguments),
-    "init": (setup.init, setup.add_init_arguments),
-    "eval": (evaluate, add_eval_arguments),
-    "report": (tools.report, tools.add_report_arguments),
-    "export": (tools.export, tools.add_export_arguments),
+    "doctor": (doctor.doctor, doctor.add_doctor_arguments),
+    "init": (init.init, init.add_init_arguments),
+    **monitoring.COMMANDS,
+    **models.COMMANDS,
     "demo": (show_demos, add_demo_arguments),
     "games": (games.list_games, lambda parser: None),
     "watch": (games.watch, games.add_watch_arguments),

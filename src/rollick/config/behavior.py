@@ -1,33 +1,16 @@
 """How one behavior is trained: an entry of `behaviors`, or `default_settings`."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from rollick.config.hyperparameters import HYPERPARAMETERS, Hyperparameters, hyperparameters_of
 from rollick.config.network import NetworkSettings
 from rollick.config.section import Section, is_unset
+from rollick.config.self_play import SelfPlaySettings
 from rollick.config.signals import RewardSignalSettings, SignalSettings
 from rollick.config.values import Count, Float, Int, Positive, Rate, name_among
 from rollick.core.plugins import TRAINER
-
-
-class SelfPlaySettings(Section):
-    home = "under `self_play`"
-    lenient = True
-    synonyms: ClassVar = {"play_against_current_self_ratio": "play_against_latest_model_ratio"}
-
-    save_steps: Count = Field(default=20000, description="steps between snapshots")
-    team_change: Count = Field(
-        default_factory=lambda s: 5 * s["save_steps"],
-        description="steps before the other team learns; 5 x save_steps",
-    )
-    swap_steps: Count = Field(default=2000, description="opponents' steps before another is drawn")
-    window: Positive = Field(default=10, description="snapshots kept")
-    play_against_latest_model_ratio: Float = Field(
-        default=0.5, description="share of games against the newest weights"
-    )
-    initial_elo: Float = Field(default=1200.0, description="the first rating")
 
 
 class CloningSettings(Section):

@@ -5,7 +5,15 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from rollick.config import behavior, hyperparameters, network, options, parameters, signals
+from rollick.config import (
+    behavior,
+    hyperparameters,
+    network,
+    options,
+    parameters,
+    self_play,
+    signals,
+)
 from rollick.config.flags import FLAGS, spelling
 from rollick.config.run import RunSettings
 from rollick.config.section import Section
@@ -20,7 +28,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "`curiosity`": signals.LearnedSignalSettings,
     "`rnd`": signals.RNDSettings,
     "`gail`": signals.GAILSettings,
-    "`self_play`": behavior.SelfPlaySettings,
+    "`self_play`": self_play.SelfPlaySettings,
     "`behavioral_cloning`": behavior.CloningSettings,
     "A lesson's `completion_criteria`": parameters.CompletionCriteria,
     "`env_settings`": options.EnvSettings,

@@ -1,21 +1,19 @@
-"""`rollick doctor` and `rollick init`."""
+"""`rollick doctor`."""
 
 import argparse
 import platform
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rollick import api
-from rollick.cli.flags import add_game_arguments, command_line
+from rollick.cli.flags import add_game_arguments
 from rollick.config.load import load
 from rollick.config.network import NetworkSettings
 from rollick.config.options import EnvSettings
-from rollick.core.errors import RollickError, UsageError
+from rollick.core.errors import RollickError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.version import __version__
-from rollick.store.files import write
 from rollick.unity.player import EDITOR_PORT
 from rollick.unity.server import free_addresses
 
@@ -40,34 +38,10 @@ def doctor(
     problems = sum(not _passes(*pair) for pair in checks.items())
     found = api.random_play(host, seconds, **flags) if editor or "env" in flags else {}
     for name, stats in found.items():
-        problems += _describe(name, stats)
+        problems += describe(name, stats)
     if problems:
         raise RollickError(f"The doctor found {problems} problem{'s' * (problems > 1)}.")
     print("No problem was found.")
-
-
-def add_init_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file",
-        nargs="?",
-        type=Path,
-        default=Path("config.yaml"),
-        help="to write (default: config.yaml)",
-    )
-    add_doctor_arguments(parser)
-
-
-def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> None:
-    """Look at a game, by default in the Editor, and write a configuration that suits it."""
-    from rollick.play.suggestion import suggest
-
-    if file.exists():
-        raise UsageError(f"{file} is there already. Name another file.")
-    found = api.random_play(seconds=seconds, **flags)
-    for name, stats in found.items():
-        _describe(name, stats)
-    write(file, suggest(found).encode())
-    print(f"Wrote {file}. Train with it: {command_line('train', file, flags)}")
 
 
 def _passes(title: str, check: Callable[[], str]) -> bool:
@@ -116,7 +90,7 @@ def _export() -> str:
     return "a model was written, and acts as its network does"
 
 
-def _describe(name: str, stats: "RandomPlayStats") -> int:
+def describe(name: str, stats: "RandomPlayStats") -> int:
     """Print what random play showed of a behavior, and return the number of mistakes."""
     grouped = ", in groups" * stats.in_groups
     facts = [

@@ -1,0 +1,35 @@
+"""`rollick init`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from rollick import api
+from rollick.cli.doctor import add_doctor_arguments, describe
+from rollick.cli.flags import command_line
+from rollick.core.errors import UsageError
+from rollick.store.files import write
+
+
+def add_init_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        nargs="?",
+        type=Path,
+        default=Path("config.yaml"),
+        help="to write (default: config.yaml)",
+    )
+    add_doctor_arguments(parser)
+
+
+def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> None:
+    """Look at a game, by default in the Editor, and write a configuration that suits it."""
+    from rollick.play.suggestion import suggest
+
+    if file.exists():
+        raise UsageError(f"{file} is there already. Name another file.")
+    found = api.random_play(seconds=seconds, **flags)
+    for name, stats in found.items():
+        describe(name, stats)
+    write(file, suggest(found).encode())
+    print(f"Wrote {file}. Train with it: {command_line('train', file, flags)}")

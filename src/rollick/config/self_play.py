@@ -1,0 +1,26 @@
+"""The `self_play` section."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from rollick.config.section import Section
+from rollick.config.values import Count, Float, Positive
+
+
+class SelfPlaySettings(Section):
+    home = "under `self_play`"
+    lenient = True
+    synonyms: ClassVar = {"play_against_current_self_ratio": "play_against_latest_model_ratio"}
+
+    save_steps: Count = Field(default=20000, description="steps between snapshots")
+    team_change: Count = Field(
+        default_factory=lambda s: 5 * s["save_steps"],
+        description="steps before the other team learns; 5 x save_steps",
+    )
+    swap_steps: Count = Field(default=2000, description="opponents' steps before another is drawn")
+    window: Positive = Field(default=10, description="snapshots kept")
+    play_against_latest_model_ratio: Float = Field(
+        default=0.5, description="share of games against the newest weights"
+    )
+    initial_elo: Float = Field(default=1200.0, description="the first rating")
