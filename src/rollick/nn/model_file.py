@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from rollick.core.model_file import Model as Model
 from rollick.core.steps import Array
 
 PRODUCER = "rollick"

@@ -56,6 +56,7 @@ def sweep(
         behaviors, start = settings.all_behaviors, settings.checkpoint_settings
         searched = read_space(space, behaviors) if space else default_space(behaviors)
         run_id = start.run_id if "run_id" in start.model_fields_set else "sweep"
+        start.check_new_run_id()
         folder = RunFolder(start.results_dir, run_id)
         stack.enter_context(folder.claimed())
         if cluster:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.store import mlagents
-from rollick.store.files import replacing
+from rollick.store.files import reading, replacing
 from rollick.store.migrations import from_format_1
 from rollick.store.serialization import decode, encode
 
@@ -87,10 +87,11 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 def read_plain(path: Path) -> Any:
     try:
-        with zipfile.ZipFile(path) as archive:  # PyTorch does not look at the checksums.
-            if archive.testzip():
+        with reading(path) as file, zipfile.ZipFile(file) as archive:
+            if archive.testzip():  # PyTorch does not look at the checksums.
                 raise zipfile.BadZipFile
-        return torch.load(path, map_location="cpu", weights_only=True)
+            file.seek(0)
+            return torch.load(file, map_location="cpu", weights_only=True)
     except OSError as error:
         raise ResultsError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # A damaged archive can raise nearly anything.

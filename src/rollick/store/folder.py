@@ -10,14 +10,14 @@ import filelock
 from rollick.config.options import CheckpointSettings
 from rollick.core.errors import ResultsError
 from rollick.core.names import file_name
-from rollick.store.files import PARTIAL, remove
+from rollick.store.files import PARTIAL, long_path, remove, settle, versions
 
 NEWEST, REPLAY, BEST = "checkpoint.pt", "replay.pt", ".best.onnx"
 
 
 class RunFolder:
     def __init__(self, results_dir: str, run_id: str) -> None:
-        self.path = Path(results_dir).expanduser() / run_id
+        self.path = long_path(Path(results_dir).expanduser() / run_id)
         self.logs = self.path / "run_logs"
         self.configuration = self.path / "configuration.yaml"
         self.status = self.logs / "training_status.json"
@@ -51,7 +51,7 @@ class RunFolder:
             int(x[1]): path for path in behavior.glob("*.pt") if (x := pattern.fullmatch(path.stem))
         }
         numbered = [found[x] for x in sorted(found, reverse=True) if until is None or x <= until]
-        return [*behavior.glob(NEWEST), *numbered] if until is None else numbered
+        return [*versions(behavior / NEWEST)[:1], *numbered] if until is None else numbered
 
     def remove_partial_files(self) -> None:
         """Remove what a killed run had half written."""
@@ -74,7 +74,10 @@ class RunFolder:
             raise ResultsError(f"Cannot write in {self.path}: {error.strerror}.") from error
         try:
             with held:
-                yield
+                try:
+                    yield
+                finally:
+                    settle()
         finally:
             with suppress(OSError):  # A start that failed leaves no empty folder.
                 self._lock.unlink(missing_ok=True)
@@ -92,6 +95,7 @@ class RunFolder:
 
 def open_folder(start: CheckpointSettings) -> RunFolder:
     """Check that the run can start as asked. Nothing is written yet."""
+    start.check_new_run_id()
     folder = RunFolder(start.results_dir, start.run_id)
     if start.initialize_from:
         source = RunFolder(start.results_dir, start.initialize_from)

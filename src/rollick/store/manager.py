@@ -11,10 +11,11 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from rollick.core.errors import ResultsError
+from rollick.core.model_file import Model
 from rollick.core.state import Stateful
-from rollick.nn.model_file import PRODUCER, Model
+from rollick.nn.model_file import PRODUCER
 from rollick.store.checkpoint import Checkpoint, read_plain
-from rollick.store.files import back_up, remove, write
+from rollick.store.files import back_up, newest, reading, remove, write
 from rollick.store.folder import BEST, NEWEST, REPLAY, RunFolder
 
 logger = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ class CheckpointManager(Stateful):
 
     @property
     def saved_model(self) -> Path | None:
-        return self._folder.model(self._name) if self._entries else None
+        return newest(self._folder.model(self._name)) if self._entries else None
 
     def go_back_to(self, step: int) -> None:
         """Keep this step's checkpoint for good, and all that the run had made after it."""
@@ -110,6 +111,7 @@ def _discard(path: Path) -> None:
 def _is_ours(path: Path) -> bool:
     with suppress(OSError, ResultsError, DecodeError, TypeError):
         if path.suffix == ".onnx":
-            return bool(Model.FromString(path.read_bytes()).producer == PRODUCER)
+            with reading(path) as file:
+                return bool(Model.FromString(file.read()).producer == PRODUCER)
         return "format" in read_plain(path)
     return False

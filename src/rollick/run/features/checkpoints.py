@@ -9,13 +9,14 @@ from rollick.run.events import (
     BehaviorAdded,
     CheckpointStarting,
     CheckpointWritten,
+    RunEnded,
     RunStopping,
     StepEnded,
 )
 from rollick.run.pacing import steps_to_multiple
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import SAVING
-from rollick.store.files import back_up, newest, reading, write
+from rollick.store.files import back_up, newest, reading, settle, write
 from rollick.store.manager import clear
 from rollick.store.status import write_status
 from rollick.store.transient import write_transient_state
@@ -35,6 +36,8 @@ class Checkpoints(Subscriber):
             self.subscribe(BehaviorAdded, self._add)
             self.subscribe(StepEnded, self._save_if_due)
             self.subscribe(RunStopping, self._save_at_end)
+            # Only after this is it known which file holds the newest model.
+            self.subscribe(RunEnded, lambda event: settle())
 
     def _add(self, event: BehaviorAdded) -> None:
         behavior = self.run.behaviors[event.behavior]
