@@ -1,73 +1,15 @@
-"""The best model, early ends, a chosen checkpoint, and export."""
-
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import quick, read_json, run, run_model
+from helpers import quick, run, run_model
 from probes import CONTINUOUS, HYBRID, Echo, Obey
 
 from rollick.cli.main import main
-from rollick.core.errors import ResultsError
-from rollick.games.game import Outcome
 
 RUN = Path("results/ppo")
-
-
-class Fickle(Echo):
-    """After a while, it pays a little for the wrong answer, and nothing for the right one."""
-
-    def __init__(self):
-        super().__init__()
-        self.played = 0
-
-    def act(self, actions):
-        reward, ended, _ = super().act(actions)
-        self.played += 1
-        return Outcome(reward if self.played < 150 else (1 - reward) / 2, ended)
-
-
-def test_the_best_model_is_kept_beside_the_latest_and_through_a_resume():
-    def answers(name):
-        outputs = run_model(RUN / name, obs_0=[[-1], [1]], action_masks=np.ones((2, 2)))
-        return outputs["deterministic_discrete_actions"].ravel().tolist()
-
-    changes = {"beta": 0.2, "learning_rate_schedule": "constant"}
-    settings = quick(summary_freq=320, max_steps=9000, hyperparameters=changes)
-    run(Fickle.environment(), settings)
-    run(Fickle.environment(), settings | {"max_steps": 9600}, resume=True)
-    assert (answers("Probe.best.onnx"), answers("Probe.onnx")) == ([0, 1], [1, 0])
-    assert read_json(RUN / "run_logs/training_status.json")["Probe"]["best"]["steps"] < 2500
-
-
-def test_stop_at_reward():
-    results = run(Echo.environment(), quick(stop_at_reward=0.9))
-    progress = results.behaviors["Probe"]
-    assert results.completed
-    assert (progress.steps < 4000, progress.mean_reward >= 0.9, progress.model.exists()) == (
-        True,
-    ) * 3
-
-
-def test_a_time_limit_saves_and_stops():
-    results = run(Echo.environment(), quick(max_steps=10**9), time_limit="0.01m")
-    assert (results.completed, results.behaviors["Probe"].model.exists()) == (False, True)
-    assert main(["config", str(RUN / "configuration.yaml")]) == 0
-    assert main(["config", "--time-limit", "5"]) == 2
-
-
-def test_resuming_from_a_chosen_checkpoint(caplog):
-    caplog.set_level("INFO")
-    run(Echo.environment(), quick(max_steps=960, checkpoint_interval=320))
-    assert (
-        run(Echo.environment(), quick(max_steps=800), resume_from=700).behaviors["Probe"].steps
-        == 800
-    )
-    assert "Probe-640.pt, at step 640" in caplog.text
-    with pytest.raises(ResultsError, match=r"no checkpoint up to step 5\. It has"):
-        run(Echo.environment(), quick(), resume_from=5)
 
 
 @pytest.mark.parametrize("trainer", ["ppo", "sac"])

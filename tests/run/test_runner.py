@@ -9,6 +9,7 @@ from helpers import charts, quick, read_json, run
 from probes import CONTINUOUS, Echo
 from scripted import Scripted
 
+from rollick.cli.main import main
 from rollick.core.steps import Actions, Team
 from rollick.games.game import Outcome
 from rollick.run.collect.local import LocalCollector
@@ -89,3 +90,10 @@ def test_any_actor_can_be_an_opponent(monkeypatch):
 
     monkeypatch.setattr(LocalCollector, "add_behavior", add_behavior)
     assert run(Scripted(nim), quick(max_steps=4000)).behaviors["Nim"].mean_reward > 0.8
+
+
+def test_a_time_limit_saves_and_stops():
+    results = run(Echo.environment(), quick(max_steps=10**9), time_limit="0.01m")
+    assert (results.completed, results.behaviors["Probe"].model.exists()) == (False, True)
+    assert main(["config", "results/ppo/configuration.yaml"]) == 0
+    assert main(["config", "--time-limit", "5"]) == 2

@@ -78,3 +78,15 @@ def test_going_back_loses_neither_the_chosen_checkpoint_nor_the_later_ones():
     assert set(before.values()) <= set(contents("**/*.*").values())
     assert (RUN / "Probe/Probe-960.pt").read_bytes() == before[RUN / "Probe/Probe-960.pt"]
     assert [x["steps"] for x in status("Probe")["checkpoints"]] == [960, 2560, 2880, 3200]
+
+
+def test_resuming_from_a_chosen_checkpoint(caplog):
+    caplog.set_level("INFO")
+    run(Echo.environment(), quick(max_steps=960, checkpoint_interval=320))
+    assert (
+        run(Echo.environment(), quick(max_steps=800), resume_from=700).behaviors["Probe"].steps
+        == 800
+    )
+    assert "Probe-640.pt, at step 640" in caplog.text
+    with pytest.raises(ResultsError, match=r"no checkpoint up to step 5\. It has"):
+        run(Echo.environment(), quick(), resume_from=5)
