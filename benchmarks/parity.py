@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import numpy as np
-import onnxruntime
 from peers import Peers
 
 from rollick.config.load import load
+from rollick.core.model_file import open_session
 from rollick.unity.demo import read_demo
 from rollick.unity.demo_writer import write_demo
 
@@ -82,7 +82,7 @@ def configurations(peers, options):
 
 
 def deterministic_outputs(model):
-    rng, session = np.random.default_rng(0), onnxruntime.InferenceSession(model)
+    rng, session = np.random.default_rng(0), open_session(model.read_bytes())
     shapes = sorted((node.name, node.shape[1:]) for node in session.get_inputs())
     feed = {name: rng.random((32, *shape), np.float32) for name, shape in shapes}
     feed |= {name: np.ones_like(feed[name]) for name in feed.keys() & {"action_masks"}}

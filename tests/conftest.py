@@ -1,6 +1,7 @@
 import os
 
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import it ahead of Rollick.
 
 import pytest
 import torch
