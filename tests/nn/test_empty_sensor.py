@@ -2,8 +2,10 @@ import numpy as np
 import onnx
 import pytest
 from helpers import quick, run
-from probes import Echo
+from probes import DISCRETE, Echo
+from recordings import record
 
+import rollick
 from rollick.config.network import NetworkSettings
 from rollick.core.errors import GameError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
@@ -31,6 +33,25 @@ def test_a_sensor_of_size_0_keeps_its_input_and_is_never_read(trainer):
     graph = onnx.load(progress.model).graph
     assert [port.name for port in graph.input] == ["obs_0", "obs_1", "action_masks"]
     assert not any("obs_0" in node.input for node in graph.node)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "live"),
+    [(WithEmptySensor, WithEmptySensor), (WithEmptySensor, Echo), (Echo, WithEmptySensor)],
+)
+def test_a_recording_fits_whichever_side_has_a_sensor_of_size_0(recorded, live):
+    cloning = {"demo_path": record(recorded, DISCRETE), "num_epoch": 9}
+    unpaid = {"extrinsic": {"strength": 0}}
+    settings = quick(behavioral_cloning=cloning, reward_signals=unpaid, max_steps=1500)
+    assert run(live.environment(), settings).behaviors["Probe"].mean_reward > 0.9
+
+
+def test_a_clone_has_the_input_that_its_game_will_feed():
+    cloning = {"demo_path": record(WithEmptySensor, DISCRETE)}
+    settings = {"trainer_type": "bc", "behavioral_cloning": cloning, "max_steps": 100}
+    (progress,) = rollick.train({"default_settings": settings}, no_overlap=True).behaviors.values()
+    inputs = onnx.load(progress.model).graph.input
+    assert [port.name for port in inputs] == ["obs_0", "obs_1", "action_masks"]
 
 
 def test_an_agent_that_sees_nothing_is_refused():

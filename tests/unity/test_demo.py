@@ -188,7 +188,7 @@ def test_the_command_counts_episodes_as_the_files_header_does(done, episodes, ca
         ("ExpertPushBlock", (0, (7,)), [(105,), (105,)], 2558, 96, 4.9211),
         ("ExpertGridWorld", (0, (5,)), [(3, 64, 84)], 53, 14, 0.91),
         ("test", (2, ()), [(8,)], 2144, 22, 9.7002),
-        ("testdcvis", (0, (3, 3, 3, 2)), [(3, 84, 84)], 38, 1, 0),
+        ("testdcvis", (0, (3, 3, 3, 2)), [(3, 84, 84), (0,)], 38, 1, 0),
         ("testhybridvis", (3, (2,)), [(3, 84, 84), (1,)], 25, 1, 4),
     ],
 )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from rollick.config.run import RunSettings
 from rollick.core.errors import DemoError
 from rollick.core.recording import Recording
@@ -47,14 +49,19 @@ def _fitted(demo: Demo, spec: BehaviorSpec, order: PictureOrder | None) -> Recor
         actions = replace(
             actions, branches=tuple(map(max, actions.branches, spec.actions.branches))
         )
-    if [s.shape for s in own.sensors] != [s.shape for s in spec.sensors] or actions != spec.actions:
+    # A sensor of size 0 is never read, so either side may have one that the other lacks.
+    recorded, live = (
+        {index: x.shape for index, x in enumerate(side.sensors) if 0 not in x.shape}
+        for side in (own, spec)
+    )
+    if [*recorded.values()] != [*live.values()] or actions != spec.actions:
         table = "\n".join(_side_by_side(own, spec))
         raise DemoError(f"{demo.path} does not fit its agents. Record it again.\n{table}")
-    seen = list(recording.observations)
-    for index in demo.unordered_sensors:
-        seen[index] = _in_order(
-            seen[index], order or spec.sensors[index].written_as, demo, spec.sensors[index]
-        )
+    seen = [np.empty((len(recording.done), *x.shape), x.dtype) for x in spec.sensors]
+    for source, index in zip(recorded, live, strict=True):
+        seen[index], sensor = recording.observations[source], spec.sensors[index]
+        if source in demo.unordered_sensors:
+            seen[index] = _in_order(seen[index], order or sensor.written_as, demo, sensor)
     return replace(recording, observations=tuple(seen))
 
 

@@ -135,18 +135,14 @@ def _decode(path: Path, brain: Message, records: Sequence[Message]) -> Demo:
     first = reports[0].observations
     if any(len(report.observations) != len(first) for report in reports):
         raise GameError("its records have different numbers of sensors")
-    readers = {
-        index: SensorReader(index, seen, package=(), float_order="chw")
-        for index, seen in enumerate(first)
-        if math.prod(seen.shape)
-    }
-    sensors = [reader.spec for reader in readers.values()]
-    if (
-        len(records) * sum(math.prod(s.shape) for s in sensors)
-        > psutil.virtual_memory().available / 2
-    ):
+    readers = [SensorReader(*pair, package=(), float_order="chw") for pair in enumerate(first)]
+    sensors = [reader.spec for reader in readers]
+    values = len(records) * sum(math.prod(sensor.shape) for sensor in sensors)
+    if values > psutil.virtual_memory().available / 2:
         raise DemoError(f"The observations in {path} do not fit in the free RAM.")
-    seen = tuple(r.read([report.observations[i] for report in reports]) for i, r in readers.items())
+    seen = tuple(
+        r.read([report.observations[i] for report in reports]) for i, r in enumerate(readers)
+    )
     unordered = [
         index
         for index, sensor in enumerate(sensors)
