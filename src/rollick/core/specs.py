@@ -71,11 +71,13 @@ class BehaviorSpec:
     Attributes:
         unity_package: The version of com.unity.ml-agents that the game reported, if it is a Unity
             game. Models are exported for it.
+        in_groups: Whether its agents were in groups when they first appeared.
     """
 
     sensors: tuple[SensorSpec, ...]
     actions: ActionSpec
     unity_package: Version = field(default=(), compare=False)
+    in_groups: bool = field(default=False, compare=False)
 
     @property
     def layout(self) -> tuple[object, ...]:

@@ -11,6 +11,7 @@ from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
+from rollick.core.steps import Floats
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
@@ -106,6 +107,13 @@ class Learner(Stateful, ABC):
         Yields:
             After each gradient step, the fraction of the update that is done.
         """
+
+    def values(self, batch: TrajectoryBatch) -> Floats | None:
+        """Give the critic's estimate (rows,) of the game's own return, if it has one.
+
+        This is for people to look at, and so must change nothing. Memory starts at zero.
+        """
+        return None
 
 
 def scheduled(start: float, end: float, schedule: Schedule, progress: float) -> float:

@@ -17,6 +17,8 @@ from rollick.core.rpc import Client, Future
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful, StateRegistry
 from rollick.core.statistics import Statistic
+from rollick.core.steps import Floats
+from rollick.learn.data.batches import TrajectoryBatch
 from rollick.nn.export import export
 from rollick.nn.policy import Policy, Weights
 from rollick.run.collect.collector import ActorSpec, Collector
@@ -159,7 +161,11 @@ class BehaviorTrainer(Stateful):
         self.step += batch.steps * self._counts_steps
         episodes, statistics = self.stats.add(batch)
         self.record(statistics)
-        self._run.events.publish(BatchCollected(self.name, batch.steps, episodes))
+        self._run.events.publish(BatchCollected(self.name, batch, episodes))
+
+    def values(self, batch: TrajectoryBatch) -> Future[Floats | None]:
+        """Ask the learner what return its critic expects after each row of these trajectories."""
+        return self._run.learners.submit(LearnerServer.values, self.name, batch)
 
     def record(self, statistics: list[Statistic]) -> None:
         """Add samples to the behavior's next summary, and so to its charts."""

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Team
+from rollick.learn.data.batches import TrajectoryBatch
 from rollick.nn.policy import Weights
 from rollick.run.episode_stats import Episodes
 
@@ -62,9 +63,9 @@ class BehaviorAdded(BehaviorEvent):
 
 @dataclass
 class BatchCollected(BehaviorEvent):
-    """This many steps have come from the game, and these episodes have ended in them."""
+    """These steps have come from the game, and these episodes have ended in them."""
 
-    steps: int
+    batch: TrajectoryBatch
     episodes: Episodes
 
 

@@ -67,7 +67,7 @@ def passes(batches, standing=(0, None), **criteria):
     for batch in batches:
         own, group = np.reshape(batch, (-1, 2)).T
         episodes = Episodes(own, group, *[None] * (len(Episodes._fields) - 2))
-        parts["events"].publish(BatchCollected("Pupil", len(batch), episodes))
+        parts["events"].publish(BatchCollected("Pupil", Mock(), episodes))
         found.append(lessons.state_dict()["numbers"]["digits"])
     return found
 

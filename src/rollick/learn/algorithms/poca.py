@@ -110,9 +110,7 @@ class GroupValueEstimator(Stateful):
     def estimate(self, batch: TrajectoryBatch, rows: Rows[Tensor], places: Ints) -> ValueEstimates:
         group_steps, device = find_group_steps(batch), rows.reward.device
         self._keep(batch, group_steps, places)
-        sizes = torch.as_tensor(
-            (group_steps.members != NOBODY).sum(1)[group_steps.of_row], device=device
-        )
+        sizes = torch.as_tensor(group_steps.sizes, device=device)
         self.network.largest_group.clamp_(min=sizes.max())
         embeddings = self._encode_batch(batch, group_steps, device)
         features, memories = zip(
@@ -126,6 +124,12 @@ class GroupValueEstimator(Stateful):
         metrics = {"Value Estimate": values, "Baseline Estimate": baselines}
         rows = as_tensors(pooled(batch, group_steps), device)
         return ValueEstimates(rows, values, baselines, torch.cat(memories, 1), metrics)
+
+    def values(self, batch: TrajectoryBatch, rows: Rows[Tensor]) -> Tensor:
+        group_steps, device = find_group_steps(batch), rows.reward.device
+        embeddings, _ = self._encode_batch(batch, group_steps, device)
+        features, _ = RecurrentStates(self.network.memory, self._length)(embeddings, batch)
+        return self.network.estimate(features, torch.as_tensor(group_steps.sizes, device=device))
 
     def minibatch_keys(self, starts: Ints) -> Ints:
         return self._group_step_at[starts]

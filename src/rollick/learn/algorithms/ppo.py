@@ -17,7 +17,7 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.config.hyperparameters import OnPolicySettings, PPOSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Array, Ints
+from rollick.core.steps import Array, Floats, Ints
 from rollick.learn.algorithms.cloning import Cloning
 from rollick.learn.algorithms.values import (
     AgentValueEstimator,
@@ -106,6 +106,10 @@ class PPO(Learner):
             yield from self._learn(step)
         self._buffer.clear()
         self.steps_unused = 0
+
+    def values(self, batch: TrajectoryBatch) -> Floats | None:
+        rows = as_tensors(batch.rows, self.context.device)
+        return self._signals.extrinsic_part(self._estimator.values(batch, rows))
 
     def _build_estimator(self) -> ValueEstimator:
         assert isinstance(self._settings, PPOSettings)

@@ -10,18 +10,18 @@ from rollick.learn.algorithms.bc import BC
 from rollick.learn.algorithms.poca import POCA
 from rollick.learn.algorithms.ppo import PPO
 from rollick.learn.algorithms.sac import SAC
-from rollick.learn.learner import Learner, Pacing, TrajectoryBatch
+from rollick.learn.learner import Learner, LearnerContext, TrajectoryBatch
 from rollick.nn.policy import Policy, PolicyDesign
 
 _LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "poca": POCA, "sac": SAC, "bc": BC}
 
 
-def learner_class(settings: BehaviorSettings) -> type[Learner]:
+def learner_class(spec: BehaviorSpec, settings: BehaviorSettings) -> type[Learner]:
     return _LEARNERS.get(settings.trainer_type) or load_plugin(TRAINER, settings.trainer_type)
 
 
 def build_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> Policy:
-    return Policy(learner_class(settings).policy_design(spec, settings))
+    return Policy(learner_class(spec, settings).policy_design(spec, settings))
 
 
 class Frozen(Learner):
@@ -29,13 +29,13 @@ class Frozen(Learner):
 
     steps_wanted = 1
 
-    @classmethod
-    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
-        return learner_class(settings).policy_design(spec, settings)
+    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
+        super().__init__(spec, settings, context)
+        self.pacing = learner_class(spec, settings).choose_pacing(settings)
 
     @classmethod
-    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
-        return learner_class(settings).choose_pacing(settings)
+    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
+        return learner_class(spec, settings).policy_design(spec, settings)
 
     def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
         return []

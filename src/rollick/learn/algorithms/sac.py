@@ -21,7 +21,7 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.config.hyperparameters import SACSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Array, Flags
+from rollick.core.steps import Array, Flags, Floats
 from rollick.learn.algorithms.cloning import Cloning
 from rollick.learn.compute.device_cache import DeviceCache
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
@@ -175,6 +175,11 @@ class SAC(Learner):
             if self._signals.learned:
                 self._update_signals()
             yield done / count
+
+    def values(self, batch: TrajectoryBatch) -> Floats | None:
+        embeddings = in_chunks(self._encode, as_tensors(batch.rows.observations, self._device))
+        features, _ = RecurrentStates(self.value.backbone.memory, self._length)(embeddings, batch)
+        return self._signals.extrinsic_part(self.value.heads(features))
 
     def _count_saved_steps(self) -> None:
         """A saved replay counts towards `buffer_init_steps`, but no updates are owed for it."""

@@ -76,6 +76,9 @@ class ValueEstimator(Protocol):
     def estimate(self, batch: TrajectoryBatch, rows: Rows[Tensor], places: Ints) -> ValueEstimates:
         """`places` (rows,) say where the batch lies in the buffer."""
 
+    def values(self, batch: TrajectoryBatch, rows: Rows[Tensor]) -> Tensor:
+        """Give the values (rows, streams) alone, and keep nothing. Memory starts at zero."""
+
     def minibatch_keys(self, starts: Ints) -> Ints:
         """A number for each sequence. Those with the same one are cheapest in the same batch."""
 
@@ -115,6 +118,11 @@ class AgentValueEstimator(Stateful):
         features, memory = self._recurrent(embeddings, batch)
         values = self.network.heads(features)
         return ValueEstimates(rows, values, values, memory, {"Value Estimate": values})
+
+    def values(self, batch: TrajectoryBatch, rows: Rows[Tensor]) -> Tensor:
+        recurrent = RecurrentStates(self.network.backbone.memory, self._length)
+        features, _ = recurrent(in_chunks(self._encode, rows.observations), batch)
+        return self.network.heads.forward(features)
 
     def minibatch_keys(self, starts: Ints) -> Ints:
         return starts

@@ -22,6 +22,12 @@ class GroupSteps(NamedTuple):
     of_row: Ints
     members: Ints
 
+    @property
+    def sizes(self) -> Ints:
+        """(rows,) how many agents are there at each row's group step."""
+        sizes: Ints = (self.members != NOBODY).sum(1)
+        return sizes[self.of_row]
+
 
 def find_group_steps(batch: TrajectoryBatch) -> GroupSteps:
     span, is_ending = int(batch.times.max()) + 2, _ending_rows(batch, batch.ended)

@@ -9,7 +9,7 @@ from torch import Tensor
 from rollick.config.signals import RewardSignalSettings
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Array, Flags
+from rollick.core.steps import Array, Flags, Floats
 from rollick.learn.compute.optimizer import Optimizer
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows, TrajectoryBatch
@@ -80,6 +80,13 @@ class RewardSignals(Stateful):
     def discounts(self, terminal: Tensor) -> Tensor:
         """(n, streams): how much the value of these outcomes counts."""
         return self._gammas * ~(terminal[:, None] & self._heed)
+
+    def extrinsic_part(self, values: Tensor) -> Floats | None:
+        """From values (n, streams), give those of the game's own reward, in its own units."""
+        if "extrinsic" not in self.names:
+            return None
+        index = self.names.index("extrinsic")
+        return (values[:, index] / (float(self._strengths[index]) or 1)).numpy(force=True)
 
     def on_arrival(self, rows: Rows[Tensor], is_step: Tensor) -> Tensor:
         """Show a batch to the signals. Gives (rows, streams), which count where a row is a step."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -83,7 +84,7 @@ class LocalCollector(Collector):
         # The wait for Play, or for a build to start, is no part of training.
         with self.timers[GAME] if self._teams else nullcontext():
             steps, self._waiting = self._waiting or self._environment.receive(), {}
-        if new := {team: step.spec for team, step in steps.items() if team not in self._teams}:
+        if new := {team: _spec(step) for team, step in steps.items() if team not in self._teams}:
             self._teams.update(new)
             self._waiting = steps
             return new
@@ -149,3 +150,7 @@ class LocalCollector(Collector):
                 rows, actions = behavior.actor.act(decisions)
                 decided = (decisions, rows)
         return _Turn(decided, finite.endings, completed(step, finite, actions))
+
+
+def _spec(step: Step) -> BehaviorSpec:
+    return replace(step.spec, in_groups=bool(step.decisions and step.decisions.group.any()))

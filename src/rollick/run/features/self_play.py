@@ -74,7 +74,7 @@ class SelfPlay(Subscriber):
     def _record(self, event: BatchCollected) -> None:
         if pool := self._pools.get(event.behavior):
             behavior = self.run.behaviors[event.behavior]
-            self._turn_steps[event.behavior] += event.steps
+            self._turn_steps[event.behavior] += event.batch.steps
             self._last_heard_at = self._collector.opponent_decisions.total()
             if self._opponents:
                 behavior.record(self._rate(pool.latest, event.episodes))

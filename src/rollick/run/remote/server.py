@@ -17,6 +17,7 @@ from rollick.core.errors import ConfigError, RollickError, TrainingError
 from rollick.core.rpc import Call
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
+from rollick.core.steps import Floats
 from rollick.learn.algorithms.registry import Frozen, learner_class
 from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
 from rollick.learn.data.batches import TrajectoryBatch
@@ -115,6 +116,10 @@ class LearnerServer:
                     yield None
         return _result(learner, statistics, time.perf_counter() - start)
 
+    def values(self, name: str, batch: TrajectoryBatch) -> Floats | None:
+        with torch.no_grad():
+            return self._learners[name].values(batch)
+
     def tensors(self, name: str, replay: Path) -> dict[str, torch.Tensor]:
         """Copy the learner's tensors. A replay buffer is too large to send, and is saved here."""
         learner = self._learners[name]
@@ -141,7 +146,7 @@ class LearnerServer:
             raise ConfigError(
                 "`trainer_type: bc` plays no game. Give it a configuration of its own."
             )
-        build = Frozen if inference else learner_class(behavior)
+        build = Frozen if inference else learner_class(spec, behavior)
         rng = np.random.default_rng(behavior_seed(name, settings))
         size = (build.policy_design(spec, behavior), behavior.hyperparameters.batch_size)
         order = settings.env_settings.picture_order
