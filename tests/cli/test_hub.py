@@ -51,8 +51,10 @@ def test_a_run_goes_up_without_private_files_and_comes_down_ready_to_resume(hub)
     assert [
         bool(x.get("private") or x.get("visibility") == "private") for x in FakeHub.created
     ] == [True, False]
+    FakeHub.files["configuration.yaml"] = b"env_settings: {env_path: theirs.py:Game}"
     assert [
         theirs("mlagents-load-from-hf", "--repo-id=me/run", "--local-dir=results") for _ in range(2)
     ] == [0, 2]
+    assert "theirs.py" not in Path("results/run/configuration.yaml").read_text()
     assert run(Echo.environment(), quick(max_steps=320), run_id="run", resume=True).completed
     assert "did not serve `me/lost`" in command("pull", "--repo-id", "me/lost", env=hub).stderr

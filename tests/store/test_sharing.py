@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import onnx
@@ -9,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from probes import Echo
 
+from rollick.api import read_settings
 from rollick.config.load import load
-from rollick.store.sharing import shared_files, without_folders
+from rollick.core.errors import ResultsError
+from rollick.store.sharing import remove_programs, shared_files, without_folders
 
 USER = "Ada Lovelace"
 
@@ -85,3 +88,15 @@ def test_other_text_is_kept_whole(text):
 
 def test_the_home_folder_and_a_closing_slash():
     assert without_folders([str(Path.home()), "/data/ada/demos/"]) == ["~", "demos/"]
+
+
+@pytest.mark.parametrize("name", ["configuration.yaml", "configuration.newer-1.yaml"])
+@pytest.mark.parametrize("rest", ["", "num_envs: many"], ids=["sound", "mended by a flag"])
+def test_a_strangers_run_starts_no_program_when_it_is_resumed(name, rest, caplog):
+    folder = run(Echo.environment(), quick(max_steps=16)).folder
+    (folder / name).write_text(f"env_settings: {{env_path: theirs.py, env_args: [-x], {rest}}}")
+    remove_programs(folder)
+    assert name in caplog.text
+    with suppress(ResultsError):  # With no settings left, it asks for a file.
+        game = read_settings(resume=True, num_envs=1).env_settings
+        assert (game.env_path, game.env_args) == (None, None)

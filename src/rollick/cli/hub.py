@@ -78,11 +78,16 @@ def add_pull_arguments(parser: argparse.ArgumentParser) -> None:
 
 def pull(repo_id: str, local_dir: Path) -> None:
     """Download a run from the Hugging Face Hub."""
+    from rollick.store.sharing import remove_programs
+
     hub, target = _hub_library(), local_dir / repo_id.rpartition("/")[2]
     if any(path.name != ".cache" for path in target.glob("*")):
         raise UsageError(f"{target} is not empty. Choose another --local-dir.")
-    with _talking_to_hub(repo_id):
-        hub.snapshot_download(repo_id, local_dir=target)
+    try:
+        with _talking_to_hub(repo_id):
+            hub.snapshot_download(repo_id, local_dir=target)
+    finally:  # A download that broke off can be resumed too.
+        remove_programs(target)
     print(f"Downloaded {repo_id} to {target}.")
 
 

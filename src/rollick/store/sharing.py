@@ -1,10 +1,12 @@
 """The files of a run that are shared, without what they say about the machine that made them.
 
-A full path nearly always holds its user's name, so only a path's last part is shared.
+A full path nearly always holds its user's name, so only a path's last part is shared. And a run
+that comes from someone else must not choose a program to start on this machine.
 """
 
 import io
 import json
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -13,9 +15,13 @@ import yaml
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from rollick.config.load import load
 from rollick.config.run import RunSettings
-from rollick.core.errors import ResultsError
+from rollick.core.errors import ConfigError, ResultsError
 from rollick.core.model_file import read_model
+from rollick.store.files import write
+
+logger = logging.getLogger(__name__)
 
 _EVENTS = "events.out.tfevents"
 _UNCHANGED = ("README.md", "*/checkpoint.pt", "*/*-*.pt", "*.onnx.data", "*/*.onnx.data")
@@ -43,6 +49,28 @@ def shared_files(run: Path, settings: RunSettings, settings_file: str) -> dict[s
         "config.json": json.dumps(document).encode(),
         Path(settings_file).name: yaml.safe_dump(document, sort_keys=False).encode(),
     }
+
+
+def remove_programs(run: Path) -> None:
+    """Take `env_path` and `env_args` out of each file from which `--resume` could read them."""
+    for path in sorted(run.rglob("*")):
+        if not re.fullmatch(r"configuration.*\.yaml", path.name, re.IGNORECASE):
+            continue
+        try:
+            settings = load(path)
+        except ConfigError:  # A flag could still make it load, with whatever it names.
+            aside = path.replace(f"{path}.txt")
+            logger.warning("%s has errors, so it is now %s.", path, aside.name)
+            continue
+        game = settings.env_settings
+        if game.env_path or game.env_args:  # Even a built-in game's name can lead to a build.
+            command = " ".join(filter(None, [game.env_path, *(game.env_args or ())]))
+            logger.warning(
+                "%s would have started `%s`. That was taken out: name your own game with --env.",
+                *(path, command),
+            )
+            game.env_path = game.env_args = None
+            write(path, settings.as_record().encode())
 
 
 def without_folders(value: Any) -> Any:
