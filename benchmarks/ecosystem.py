@@ -73,10 +73,6 @@ def clones(peers, options):
     for demo, game in {"ExpertBasic": "Basic", "test": "3DBall", "Expert3DBall": "3DBall"}.items():
         cloning = {"demo_path": str(peers.shared / f"unity/demos/{demo}.demo")}
         settings = {"trainer_type": "bc", "behavioral_cloning": cloning, "max_steps": 200_000}
-        settings |= {
-            "network_settings": {"normalize": True},
-            "hyperparameters": {"learning_rate": 1e-3},
-        }
         flags = {"run_id": demo, "results_dir": peers.folder, "seed": 1, "quiet": True}
         folder = rollick.train({"behaviors": {game: settings}}, **flags).folder
         score = rollick.evaluate(folder, env=game, num_areas=100, seed=1)[game]["mean_return"]

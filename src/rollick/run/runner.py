@@ -27,6 +27,7 @@ from rollick.run.interrupts import Stop
 from rollick.run.results import Report, Results
 from rollick.run.subscriber import add_subscribers
 from rollick.store.folder import RunFolder
+from rollick.store.normalization import with_needed_normalization
 from rollick.store.starting import StartingPoint
 
 
@@ -107,9 +108,11 @@ class Runner:
         new = {x.behavior: spec for x, spec in teams.items() if x.behavior not in run.behaviors}
         settings = {name: run.settings.for_behavior(name) for name in new}
         checkpoints = run.start.find_checkpoints(settings)
-        run.settings.behaviors |= settings
+        run.settings.behaviors |= settings  # Each learner leaves room in RAM for the others.
         for name, spec in new.items():
-            run.behaviors[name] = BehaviorTrainer(run, name, spec, checkpoints.get(name))
+            start = checkpoints.get(name)
+            run.settings.behaviors[name] = with_needed_normalization(settings[name], start)
+            run.behaviors[name] = BehaviorTrainer(run, name, spec, start)
             add_subscribers(run, run.behaviors[name])
             self._publish(BehaviorAdded(name))
         for team in teams:

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 _FREE_TO_CHANGE = re.compile(
     r"^ *(seed|max_steps|summary_freq|keep_checkpoints|checkpoint_interval|init_path"
-    r"|stop_at_reward):.*\n",
+    r"|stop_at_reward|normalize):.*\n",
     re.MULTILINE,
 )
 

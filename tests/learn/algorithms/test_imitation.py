@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import SHARED, charts, needs_shared, quick, run, run_model, score
-from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, Obey, Remember, Search
+from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Faint, Look, Obey, Remember, Search
 from recordings import record
 
 import rollick
@@ -45,6 +45,26 @@ def test_a_clone_with_no_game_acts_at_the_experts_size(capsys):
 def test_a_clone_with_memory():
     model = clone(record(Remember, DISCRETE), network_settings=MEMORY)
     assert frozen_score(Remember.environment(), model, network_settings=MEMORY) > 0.9
+
+
+def test_a_clone_scales_its_inputs_and_so_does_the_run_that_goes_on_from_it():
+    clone(record(Faint, DISCRETE), max_steps=20000)
+    settings = {"max_steps": 1000, "network_settings": {"normalize": False}}
+    assert score(Faint.environment(), settings, initialize_from="clone") > 0.9
+    resumed = run(Faint.environment(), settings | {"max_steps": 2000}, resume=True)
+    assert resumed.behaviors["Probe"].mean_reward > 0.9
+
+
+def test_a_clone_waits_for_its_critic_and_then_takes_steps_as_short_as_its_noise():
+    clone(record(Echo, CONTINUOUS), network_settings={"hidden_units": 32})
+    settings = quick(max_steps=10_000, checkpoint_interval=1400, keep_checkpoints=0)
+    assert score(Echo.environment(CONTINUOUS), settings, initialize_from="clone") > 0.995
+    paths = ("clone/Probe/checkpoint.pt", "ppo/Probe/Probe-1408.pt", "ppo/Probe/checkpoint.pt")
+    cloned, waiting, last = (torch.load(f"results/{path}")["tensors"] for path in paths)
+    key = "policy.continuous.mean.weight"
+    assert waiting["adam.main.policy.continuous.mean.weight.count"] > 0
+    assert torch.equal(waiting[key], cloned[key])
+    assert 0 < (last[key] - cloned[key]).abs().max() < 0.005
 
 
 def test_a_folder_of_recordings_shorter_than_a_batch():

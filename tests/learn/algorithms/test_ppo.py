@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
 import torch
-from helpers import charts, quick, run, score
+from helpers import behavior_settings, charts, quick, run, score
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import HYBRID, Echo, Remember
 
-from rollick.learn.algorithms.ppo import clipped_loss
+from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.learn.algorithms.ppo import PPO, clipped_loss, collapse_loss
+from rollick.learn.context import LearnerContext
+from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.returns import lambda_returns
+from rollick.learn.data.tree import extended
 
 
 def test_returns_worked_by_hand():
@@ -34,6 +38,67 @@ def test_each_column_is_clipped_by_itself():
     ratios = torch.tensor([[1.5, 1.1], [0.5, 1.5]], requires_grad=True)
     clipped_loss(ratios, torch.tensor([2.0, -1]), torch.tensor(0.2)).sum().backward()
     assert ratios.grad.tolist() == [[0, -2], [0, 1]]
+
+
+def build(probabilities, lags=False, **hyperparameters):
+    """A learner whose one branch starts with these probabilities, and whose critic says 0."""
+    spec = BehaviorSpec((SensorSpec("seen", (1,)),), ActionSpec(0, (len(probabilities),)))
+    settings = behavior_settings(quick(hyperparameters={"beta": 0} | hyperparameters))
+    context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list, lags)
+    ppo = PPO(spec, settings, context)
+    with torch.no_grad():
+        for head in (ppo.policy.discrete, ppo._estimator.network.heads):
+            for weight in head.parameters():
+                weight.zero_()
+        ppo.policy.discrete.logits.bias.copy_(torch.tensor(probabilities).log())
+    ppo.load_state_dict({"damping": {"warm_up_left": 0}})
+    return ppo
+
+
+def one_step_episodes(ppo, choices, probabilities, rewards, seen=0):
+    """Give it episodes in which these choices were made, when they were as likely as this."""
+    count = len(choices)
+    rows, each, yes = extended(no_rows(ppo.policy.design), 2 * count), np.arange(count), [True]
+    rows.allowed[:], rows.terminal[1::2], rows.reward[1::2] = True, True, rewards
+    rows.action.discrete[::2, 0], rows.log_probs[::2, 0] = choices, np.log(probabilities)
+    rows.observations[0][::2, 0] = seen
+    ends = (np.ones(count, int), each, np.array(yes * count), np.array(yes * count), each, each)
+    ppo.add_batch(TrajectoryBatch(rows, np.arange(2 * count), *ends))
+
+
+@pytest.mark.parametrize(
+    ("lags", "weights"),
+    [
+        # Ratios to the weights that acted are 2, 0.5, 8 and 1.25. The clip stops the first three.
+        (False, [0, 0, 0, 1.25]),
+        # Around today's weights nothing is clipped, and each ratio, up to 4, weighs its step.
+        (True, [2, 0.5, 4, 1.25]),
+    ],
+)
+def test_the_gradient_of_stale_steps_worked_by_hand(lags, weights):
+    ppo = build([0.6, 0.4], lags, batch_size=4, buffer_size=4, num_epoch=1)
+    choices, advantages = np.array([0, 1, 0, 1]), np.array([1, -1, 1, -1])
+    one_step_episodes(ppo, choices, [0.3, 0.8, 0.075, 0.32], rewards=advantages)
+    list(ppo.update(0))
+    scores = np.eye(2)[choices] - [0.6, 0.4]  # The gradients of the log-probabilities.
+    wanted = -(advantages * weights) @ scores / 4
+    first_moment = ppo.optimizer.state_dict()["adam.main.policy.discrete.logits.bias.average"]
+    np.testing.assert_allclose(first_moment / 0.1, wanted, rtol=1e-4)
+
+
+def test_only_a_choice_that_has_lost_half_of_all_probability_is_pulled_back():
+    old, new = torch.tensor([0.9, 0.9, 0.4, 0.1]), torch.tensor([0.1, 0.5, 1e-9, 0.9])
+    wanted = torch.tensor([np.log(0.4 / 0.1), 0, 0, 0], dtype=torch.float32)
+    torch.testing.assert_close(collapse_loss(new.log(), old.log()), wanted)
+
+
+def test_noise_in_the_advantages_does_not_make_a_sure_choice_impossible():
+    ppo = build([0.99, 0.01], learning_rate=0.01, num_epoch=10)
+    seen = np.tile([-1, 1], 128)
+    one_step_episodes(ppo, [0] * 256, [0.99] * 256, rewards=1e-4 * seen, seen=seen)
+    list(ppo.update(0))
+    distribution, _ = ppo.policy([-torch.ones(1, 1)], torch.ones(1, 2).bool(), torch.ones(1, 0))
+    assert distribution.branches[0].exp()[0, 0] > 0.2
 
 
 def test_the_updates_are_those_that_the_file_asks_for():

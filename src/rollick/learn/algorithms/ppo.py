@@ -2,7 +2,8 @@
 
 It departs from the paper as ML-Agents does, whose configurations are tuned for that: each column
 of an action is clipped by itself, and each reward signal has a value head of its own. Steps that
-were played with older weights are handled by decoupled PPO (Hilton et al., 2022).
+were played with older weights are handled by decoupled PPO (Hilton et al., 2022). Two
+guards are its own: `collapse_loss`, and the `PolicyDamping` for a policy that is already good.
 """
 
 import logging
@@ -19,6 +20,7 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Floats, Ints
 from rollick.learn.algorithms.cloning import Cloning
+from rollick.learn.algorithms.fine_tuning import PolicyDamping
 from rollick.learn.algorithms.values import (
     AgentValueEstimator,
     Experience,
@@ -39,7 +41,9 @@ logger = logging.getLogger(__name__)
 
 FINAL_EPSILON, FINAL_BETA = 0.1, 1e-5
 MAX_IMPORTANCE = 4
+MAX_PROBABILITY_DROP = 0.5
 LAG = 0.875
+"""While an update runs, the game plays this many times as many steps as it learns from."""
 
 
 def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
@@ -49,8 +53,19 @@ def clipped_loss(ratios: Tensor, advantage: Tensor, epsilon: Tensor) -> Tensor:
     return -torch.where(free <= clipped, free, clipped)  # Far cheaper backwards than `minimum`.
 
 
+def collapse_loss(log_probs: Tensor, old_log_probs: Tensor) -> Tensor:
+    """Pull back each discrete choice (n, branches) that has lost too much of its probability.
+
+    The clip stops pushing a choice down, but Adam's momentum carries on. Once a task is solved,
+    the standardised advantages are only the critic's errors, and so one update can take a right
+    choice from certain to impossible. It is then never tried again, and cannot be learnt back.
+    """
+    least = (old_log_probs.exp() - MAX_PROBABILITY_DROP).relu().log()
+    return (least - log_probs).relu()
+
+
 class PPO(Learner):
-    state_attributes = ("_rng", "_buffer", "_estimator", "_signals", "steps_unused")
+    state_attributes = ("_rng", "_buffer", "_estimator", "_signals", "_damping", "steps_unused")
 
     def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
         super().__init__(spec, settings, context)
@@ -62,6 +77,7 @@ class PPO(Learner):
         self._estimator = self._build_estimator()
         networks = nn.ModuleDict({"policy": policy, "critic": self._estimator.network})
         self.optimizer = Optimizer("main", self._loss, networks.to(context.device))
+        self._damping = PolicyDamping(policy, self._estimator.network)
         self._cloning = Cloning.beside(policy, settings, context)
         others = filter(None, [*self._signals.learned, self._cloning])
         self.optimizers = [self.optimizer, *(other.optimizer for other in others)]
@@ -117,6 +133,7 @@ class PPO(Learner):
 
     def _learn(self, step: int) -> Iterator[float]:
         rate, epsilon, beta = self._schedule(step / self._max_steps)
+        self._damping.begin_update(step / self._max_steps)
         starts, columns = self._buffer.starts(), self._buffer.columns
         everything = self._buffer.span(starts)
         _standardize(columns.advantage, everything.now[everything.real])
@@ -137,7 +154,8 @@ class PPO(Learner):
             zip(*batches, group_inputs, strict=True), 1
         ):
             batch = cache.take(now[own])
-            self.optimizer.step(rate, real[own], batch, group, epsilon, beta)
+            with self._damping.damped():
+                self.optimizer.step(rate, real[own], batch, group, epsilon, beta)
             if self._signals.learned:
                 whole = batch if own == slice(None) else cache.take(now)
                 self._signals.update(real, whole.rows, cache.take(then).rows)
@@ -153,10 +171,12 @@ class PPO(Learner):
         seen = self.policy.normalizer(rows.observations)
         features, _ = self.policy.backbone(seen, rows.memory[:: self._length])
         distribution = self.policy.distribution(features, rows.allowed)
-        ratios = (distribution.log_probs(rows.action) - rows.log_probs).exp()
-        policy_loss = mean(
-            batch.importance * clipped_loss(ratios, batch.advantage, epsilon), shares
-        )
+        log_probs = distribution.log_probs(rows.action)
+        clipped = clipped_loss((log_probs - rows.log_probs).exp(), batch.advantage, epsilon)
+        policy_loss = mean(batch.importance * clipped, shares)
+        if branches := len(distribution.branches):
+            chosen = (log_probs[:, -branches:], rows.log_probs[:, -branches:])
+            policy_loss = policy_loss + mean(collapse_loss(*chosen), shares)
         critic = self._estimator.loss(shares, batch, PolicyFeatures(seen, features), group, epsilon)
         total = policy_loss + critic.total - beta * mean(distribution.entropy(), shares)
         return Loss(total, {"Losses/Policy Loss": policy_loss.abs()} | critic.metrics)
