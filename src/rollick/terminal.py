@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import sys
+import textwrap
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
@@ -17,9 +18,11 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from rollick.diagnosis.findings import Finding
 from rollick.run.results import Progress, Report
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_TEXT_WIDTH = 100
 _READER_IS_GONE = (errno.EPIPE, errno.EINVAL, errno.EIO)
 """A closed pipe gives the first, or on Windows the second. A closed terminal gives the third."""
 
@@ -171,6 +174,20 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None
             *(Text(f"{x:.4g}" if isinstance(x, float) else harmless(str(x))) for x in row)
         )
     _console(width=None if _Stream(sys.stdout).isatty() else 200).print(table)
+
+
+def print_findings(findings: Iterable[Finding], with_behaviors: bool) -> None:
+    console = _console(highlight=False)
+    console.width = min(console.width, _TEXT_WIDTH) if console.file.isatty() else _TEXT_WIDTH
+    for finding in findings:
+        label, colour = ("FAULT", "red") if finding.severity == "fault" else ("note ", "yellow")
+        whose = f"{harmless(finding.behavior)}: " * with_behaviors
+        heading = (f"{whose}{finding.title}", "bold"), (f" ({finding.code})", "dim")
+        console.print()
+        console.print(Text.assemble((label, f"bold {colour}"), "  ", *heading))
+        for text in (finding.evidence, f"What to do: {finding.advice}"):
+            lines = textwrap.wrap(harmless(text), console.width - 7, break_on_hyphens=False)
+            console.print(Text(textwrap.indent("\n".join(lines), 7 * " ")))
 
 
 def _console(**options: Any) -> Console:

@@ -14,8 +14,8 @@ from probes import Echo
 
 from rollick.adapters.loading import load_game
 from rollick.cli.main import main
+from rollick.report.curves import Curve, StoredRun
 from rollick.report.page import LESSON, REWARD, render
-from rollick.report.runs import Curve, StoredRun
 
 NASTY = "<img src=x onerror=document.title=1><b>&"
 NASTY_RUN = "&lt;b&gt;" if IS_WINDOWS else NASTY

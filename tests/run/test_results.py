@@ -32,10 +32,12 @@ def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
     settings = quick(max_steps=1250, summary_freq=500, checkpoint_interval=320, keep_checkpoints=2)
     run(Remember.environment(CONTINUOUS), settings, seed=-1, no_overlap=True)
     assert {
-        re.sub(r"tfevents.*", "", path.relative_to(RUN).as_posix()) for path in contents(RUN)
+        re.sub(r"tfevents.*|(?<=episodes-).*", "", path.relative_to(RUN).as_posix())
+        for path in contents(RUN)
     } == {
         *("configuration.yaml", "Probe.onnx", "Probe.best.onnx"),
         *("Probe/checkpoint.pt", "Probe/events.out."),
+        *("Probe/evidence.json", "Probe/episodes-"),
         *(f"Probe/Probe-{step}.{kind}" for step in (960, 1296) for kind in ("pt", "onnx")),
         *("run_logs/timers.json", "run_logs/training_status.json", "run_logs/moment.pt"),
     }

@@ -1,1 +1,1 @@
-"""The HTML page of `rollick report`."""
+"""Stored runs, and how they are shown: as a diagnosis, a live dashboard, or that page frozen."""

@@ -18,7 +18,7 @@ from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
 from rollick.play.actors import ActorSource, EnvRunner
 from rollick.play.watching import frames, write_video
-from rollick.report.runs import Curve, StoredRun, flattened
+from rollick.report.curves import Curve, StoredRun, flattened
 
 REWARD, LESSON = "Environment/Cumulative Reward", "Environment/Lesson Number/"
 _REPLAY_SECONDS = 8

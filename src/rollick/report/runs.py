@@ -1,93 +1,214 @@
-"""What a run's folder says, whether Rollick or ML-Agents wrote it."""
+"""What a run's folder says, whether Rollick or ML-Agents wrote it, and however little is whole."""
 
 import json
-import logging
+import os
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
 from rollick.config.load import load
 from rollick.config.run import RunSettings
-from rollick.core.errors import ResultsError
-from rollick.core.steps import Array
-from rollick.store.folder import RunFolder
+from rollick.core.errors import DamagedError, ResultsError, RollickError
+from rollick.diagnosis import catalog
+from rollick.diagnosis.evidence import Evidence
+from rollick.diagnosis.findings import Finding
+from rollick.report.event_files import PATTERN, read_event_files
+from rollick.store.evidence import EVIDENCE, StoredEvidence, read_evidence
+from rollick.store.files import newest
+from rollick.store.folder import NEWEST, RunFolder
 
+_SIGNS = ("configuration.yaml", f"*/{EVIDENCE}", f"*/{PATTERN}", f"*/{NEWEST}")
+"""A folder with any of these is a run."""
+_MAX_DEPTH, _CACHED_BEHAVIORS = 4, 1000
+_QUIET_SECONDS = 600
+"""ML-Agents writes only at each summary, so it is taken to have ended after this long a silence."""
 _TIMERS = {
     **{name: name for name in ("game", "acting", "learning", "waiting", "saving")},
     "communicator.exchange": "game",
     "TorchPolicy.evaluate": "acting",
     "trainer_advance": "learning",
 }
-_PAUSE = 10
-"""A gap between points that is this many times the median counts as a pause before a resume."""
 
 
-class Curve(NamedTuple):
-    steps: Array
-    minutes: Array
-    values: Array
+@dataclass(frozen=True)
+class StoredBehavior:
+    """One behavior of a stored run. `damage` says what of it could not be read."""
+
+    folder: Path
+    evidence: Evidence
+    updated_at: float
+    damage: str | None = None
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return catalog.findings(self.evidence)
+
+    @cached_property
+    def verdict(self) -> str:
+        return catalog.verdict(self.evidence, self.findings)
 
 
-class StoredRun(NamedTuple):
-    """A run's results. `curves` go by behavior and tag. A killed ML-Agents saves no `settings`."""
+class StoredRun:
+    """Reads only files that really lie in the run's folder, and so follows no link out of it."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name = path, name
+        self.folder = RunFolder(str(path.parent), path.name)
+
+    def holds(self, path: Path) -> bool:
+        return (real := newest(path).resolve()).is_relative_to(self._real) and real.is_file()
+
+    @cached_property
+    def behaviors(self) -> list[StoredBehavior]:
+        folders = {path.parent for sign in _SIGNS[1:] for path in self.path.glob(sign)}
+        return [self._behavior(folder) for folder in sorted(folders)]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of all behaviors. The ones on where the time goes are the same for each."""
+        found = (finding for behavior in self.behaviors for finding in behavior.findings)
+        distinct = {(x.code, x.behavior * (not x.code.startswith("slow_"))): x for x in found}
+        return catalog.gravest_first(distinct.values())
+
+    @property
+    def state(self) -> str:
+        states = {behavior.evidence.state for behavior in self.behaviors}
+        return next((x for x in ("training", "stopped", "finished") if x in states), "stopped")
+
+    @property
+    def updated_at(self) -> float:
+        return max((behavior.updated_at for behavior in self.behaviors), default=0)
+
+    @cached_property
+    def settings(self) -> RunSettings | None:
+        """None where they are damaged, or missing, as after ML-Agents was killed."""
+        path = self.folder.configuration
+        return _settings(_Version.of(newest(path))) if self.holds(path) else None
+
+    @cached_property
+    def seconds(self) -> dict[str, float]:
+        """The time spent on each job, since the run was last started."""
+        if latest := [x for x in self.behaviors if x.evidence.seconds]:
+            return max(latest, key=lambda behavior: behavior.updated_at).evidence.seconds
+        seconds: Counter[str] = Counter()
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            if self.holds(self.folder.timers):
+                for name, total in _timers(json.loads(self.folder.timers.read_bytes())):
+                    seconds[name] += total
+        return dict(seconds)
+
+    @cached_property
+    def _real(self) -> Path:
+        return self.path.resolve()
+
+    def _behavior(self, folder: Path) -> StoredBehavior:
+        damage = None
+        if self.holds(path := folder / EVIDENCE):
+            try:
+                stored = _stored(version := _Version.of(newest(path)))
+                is_killed = stored.evidence.state == "training" and not stored.has_live_writer
+                return _from_evidence(version, is_killed)
+            except (DamagedError, OSError):
+                damage = f"{folder.name}/{EVIDENCE} is damaged, or is from a newer Rollick."
+        try:
+            versions = tuple(map(_Version.of, filter(self.holds, folder.glob(PATTERN))))
+            updated_at = max((x.modified for x in versions), default=folder.stat().st_mtime)
+            has_ended = self.folder.timers.exists() and self.folder.timers.stat().st_mtime > (
+                updated_at - 10
+            )
+            is_live = versions and not has_ended and time.time() - updated_at < _QUIET_SECONDS
+            return _from_events(folder, versions, updated_at, bool(is_live), damage)
+        except OSError as error:
+            return _from_events(folder, (), 0, False, f"{folder.name}: {error.strerror}.")
+
+
+def open_run(path: str | os.PathLike[str], name: str | None = None) -> StoredRun:
+    folder = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - It keeps links' names.
+    if not is_run(folder):
+        inside = next(iter(find_runs(folder)), None)
+        example = Path(path, inside) if inside else Path("results", "ppo")
+        raise ResultsError(f"{path} holds no run. Name a run's folder, such as {example}.")
+    return StoredRun(folder, name or folder.name)
+
+
+def is_run(folder: Path) -> bool:
+    return any(any(folder.glob(sign)) for sign in _SIGNS)
+
+
+def find_runs(results: Path) -> dict[str, StoredRun]:
+    """Give the runs in a folder by their names, with those of sweeps and other subfolders."""
+    found = {}
+    for parent, children, _ in os.walk(results := Path(os.path.abspath(results))):  # noqa: PTH100
+        folder = Path(parent)
+        if is_run(folder):
+            name = folder.relative_to(results).as_posix() if folder != results else folder.name
+            found[name] = StoredRun(folder, name)
+        if len(folder.parts) - len(results.parts) == _MAX_DEPTH or is_run(folder):
+            children.clear()
+    return dict(sorted(found.items()))
+
+
+def diagnose(run: str | os.PathLike[str]) -> list[Finding]:
+    """Say what a run shows, the gravest finding first, as `rollick diagnose` does.
+
+    Args:
+        run: A run's folder. It may still be training, and may be one of ML-Agents.
+
+    Raises:
+        RollickError: The folder holds no run.
+    """
+    return open_run(run).findings
+
+
+class _Version(NamedTuple):
+    """A file as it stands now. What was read of it is kept until it changes."""
 
     path: Path
-    settings: RunSettings | None
-    curves: dict[str, dict[str, Curve]]
-    seconds: dict[str, float]
+    modified: float
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "_Version":
+        status = path.stat()
+        return cls(path, status.st_mtime, status.st_size)
 
 
-def read_run(path: Path) -> StoredRun:
-    folder = RunFolder(str(path.parent), path.name)
-    charted = {events.parent.name for events in path.glob("*/events.out.tfevents.*")}
-    curves = {name: _curves(path / name) for name in sorted({*charted, *folder.saved_behaviors})}
-    if not (curves or folder.configuration.is_file()):
-        raise ResultsError(f"{path} holds no run. Name a run's folder, such as results/ppo.")
-    settings = load(folder.configuration) if folder.configuration.is_file() else None
-    seconds: Counter[str] = Counter()
-    try:
-        for name, total in (
-            _timers(json.loads(folder.timers.read_bytes())) if folder.timers.exists() else ()
-        ):
-            seconds[name] += total
-    except (ValueError, KeyError, AttributeError) as error:
-        raise ResultsError(f"{folder.timers} is damaged. Move it away to go on.") from error
-    return StoredRun(path, settings, curves, dict(seconds))
+@lru_cache(_CACHED_BEHAVIORS)
+def _stored(version: _Version) -> StoredEvidence:
+    return read_evidence(version.path.parent)
 
 
-def flattened(settings: Any, path: str = "") -> dict[str, str]:
-    if isinstance(settings, list) and any(isinstance(item, dict) for item in settings):
-        settings = dict(enumerate(settings))
-    if not isinstance(settings, dict):
-        return {path.removeprefix("."): json.dumps(settings, ensure_ascii=False)}
-    return {
-        k: x for key, part in settings.items() for k, x in flattened(part, f"{path}.{key}").items()
-    }
+@lru_cache(_CACHED_BEHAVIORS)
+def _from_evidence(version: _Version, is_killed: bool) -> StoredBehavior:
+    evidence = _stored(version).evidence
+    evidence = replace(evidence, state="stopped") if is_killed else evidence
+    return StoredBehavior(version.path.parent, evidence, version.modified)
 
 
-def _curves(folder: Path) -> dict[str, Curve]:
-    logging.getLogger("tensorboard").setLevel(logging.ERROR)  # It warns about every resume.
-    events = EventAccumulator(str(folder), size_guidance={"scalars": 2000}).Reload()
-    points = {tag: events.Scalars(tag) for tag in events.Tags()["scalars"] if events.Scalars(tag)}
-    columns = {
-        tag: np.array([(p.step, p.wall_time, p.value) for p in x]).T for tag, x in points.items()
-    }
-    if not columns:
-        return {}
-    times = max(columns.values(), key=lambda column: column.shape[1])[1]
-    gaps = np.diff(times)
-    usual = np.median(gaps) if len(gaps) else 0
-    minutes = np.cumsum([usual, *np.where(gaps > _PAUSE * usual, usual, gaps)]) / 60
-    return {tag: Curve(x[0], np.interp(x[1], times, minutes), x[2]) for tag, x in columns.items()}
+@lru_cache(_CACHED_BEHAVIORS)
+def _from_events(
+    folder: Path, files: tuple[_Version, ...], updated_at: float, is_live: bool, damage: str | None
+) -> StoredBehavior:
+    evidence = read_event_files(folder.name, [version.path for version in files])
+    evidence = replace(evidence, state="training") if is_live else evidence
+    return StoredBehavior(folder, evidence, updated_at, damage)
+
+
+@lru_cache(_CACHED_BEHAVIORS)
+def _settings(version: _Version) -> RunSettings | None:
+    with suppress(RollickError):
+        return load(version.path)
+    return None
 
 
 def _timers(node: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, child in node.get("children", {}).items():
         if name in _TIMERS:
-            yield _TIMERS[name], child["total"]
+            yield _TIMERS[name], float(child["total"])
         else:
             yield from _timers(child)

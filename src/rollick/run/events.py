@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Team
+from rollick.diagnosis.evidence import Evidence
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.nn.policy import Weights
 from rollick.run.episode_stats import Episodes
@@ -98,6 +99,13 @@ class SummaryReady(BehaviorEvent):
 
     step: int
     series: dict[str, Series]
+
+
+@dataclass
+class EvidenceGathered(BehaviorEvent):
+    """All that is known of how the behavior learns. This comes by the clock, and at the end."""
+
+    evidence: Evidence
 
 
 class CheckpointStarting(BehaviorEvent):

@@ -10,13 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from rollick.config.run import RunSettings
 from rollick.core.version import __version__
-from rollick.games.catalog import GAMES
 
 GAME, ACTING, LEARNING, WAITING, SAVING = "game", "acting", "learning", "waiting", "saving"
 """Learning runs beside the others, and waiting is the part of it that holds the game up."""
-_ADVICE_SECONDS, _CLEAR_SHARE = 60, 0.7
 
 
 @dataclass
@@ -55,21 +52,6 @@ class Timers(defaultdict[str, Timer]):
         """Of the time since the game's first step."""
         whole = sum(timer.total for timer in self.values() if not timer.is_parallel) or 1
         return {name: self[name].total / whole for name in (GAME, ACTING, LEARNING, WAITING)}
-
-    def advice(self, settings: RunSettings) -> str | None:
-        """Once it is clear what holds the run up."""
-        shares, env = self.shares(), settings.env_settings.env_path
-        if self[GAME].total + self[WAITING].total < _ADVICE_SECONDS:
-            return None
-        if shares[GAME] > _CLEAR_SHARE and env not in GAMES:
-            more = "More copies, with --num-envs," if env else "A build, with --env and --num-envs,"
-            return f"The game takes {shares[GAME]:.0%} of the time. {more} would train sooner."
-        if shares[WAITING] > _CLEAR_SHARE:
-            return (
-                f"The game waits for the learner {shares[WAITING]:.0%} of the time. Fewer "
-                "`hidden_units`, fewer gradient steps, or a GPU would train sooner."
-            )
-        return None
 
     def gauge(self, name: str, value: float) -> None:
         name = name.replace("/", ".").replace(" ", "")

@@ -25,7 +25,7 @@ class Terminal(Subscriber):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._timers, self._report_at, self._has_advised = run.collector.timers, 0.0, False
+        self._timers, self._report_at = run.collector.timers, 0.0
         self.subscribe(SummaryReady, self._print_summary)
         self.subscribe(StepEnded, self._report_if_due)
         self.subscribe(RunEnded, self._print_results)
@@ -52,9 +52,6 @@ class Terminal(Subscriber):
     def _report(self) -> None:
         behaviors = self.run.behaviors.values()
         self._timers.parallel(LEARNING).total = sum(x.seconds_learning for x in behaviors)
-        if not self._has_advised and (advice := self._timers.advice(self.run.settings)):
-            self._has_advised = True
-            logger.info("%s", advice)
         self.run.report(self.run.progress, self._timers.shares())
 
     def _print_results(self, event: RunEnded) -> None:

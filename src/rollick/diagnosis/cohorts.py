@@ -1,0 +1,96 @@
+"""The episodes that rules compare, and how each one ended."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rollick.core.steps import Flags
+from rollick.diagnosis.evidence import Episodes, Evidence
+from rollick.diagnosis.tallies import FIRST_EPISODES
+
+_EARLY_SHARE, _RECENT_SHARE, _LEAST_EPISODES = 0.2, 0.2, 10
+STANDS_OUT = 1.5
+"""A last reward belongs to the ending if it is this many times that of an ordinary step."""
+
+
+class Cohorts(NamedTuple):
+    """Episodes of the present lesson, in the order in which they began.
+
+    Only those count that began before every episode that is still open. Otherwise the latest ones
+    would be the short ones, which in most games are either the lucky or the clumsy.
+
+    Attributes:
+        early: The first ones, which show what comes of playing with little skill.
+        recent: The latest ones. There are none until they are well apart from the early ones.
+        time_limit: The length at which episodes run out of time, or infinity.
+    """
+
+    every: Episodes
+    early: Episodes
+    recent: Episodes
+    time_limit: float
+
+    def timed_out(self, episodes: Episodes) -> Flags:
+        return (episodes.interrupted > 0) | (episodes.lengths >= self.time_limit)
+
+    def paid(self, episodes: Episodes) -> Flags:
+        """Say which came to an ending that pays, as a goal does."""
+        ordinary = STANDS_OUT * np.maximum(0, episodes.step_rewards)
+        return ~self.timed_out(episodes) & (episodes.last_rewards > ordinary)
+
+    def punished(self, episodes: Episodes) -> Flags:
+        """Say which came to an ending that costs more than a step, as a crash may."""
+        ordinary = np.where(episodes.lengths > 1, episodes.step_rewards, step_reward(self.every))
+        is_worse = episodes.last_rewards < STANDS_OUT * np.minimum(0, ordinary)
+        return ~self.timed_out(episodes) & is_worse
+
+
+def cohorts(evidence: Evidence) -> Cohorts:
+    every = evidence.episodes
+    every = every[every.lessons == every.lessons.max(initial=0)]
+    if evidence.open_since is not None:
+        every = every[every.began < evidence.open_since]
+    if len(every) < 3 * _LEAST_EPISODES:
+        return Cohorts(every, every, every[:0], time_limit(every))
+    first, last = every.began[0], every.began[-1]
+    age = (every.began - first) / max(1, last - first)
+    early = every[: np.clip((age <= _EARLY_SHARE).sum(), _LEAST_EPISODES, FIRST_EPISODES // 2)]
+    recent = every[-max(_LEAST_EPISODES, int((age >= 1 - _RECENT_SHARE).sum())) :]
+    return Cohorts(every, early, recent[recent.began > early.began[-1]], time_limit(every))
+
+
+def time_limit(episodes: Episodes) -> float:
+    """Find the limit of a game that ends its episodes by its own timer, and so calls none cut.
+
+    Such a game has many episodes of the greatest length, give or take a step.
+    """
+    if not len(episodes):
+        return np.inf
+    longest = episodes.lengths.max()
+    limit = longest - (longest > 20)
+    at_limit = (episodes.lengths >= limit).sum()
+    is_pile = at_limit >= 5 and at_limit >= 3 * (abs(episodes.lengths - limit + 1.5) < 1).sum()
+    return float(limit) if is_pile and longest > 1 else np.inf
+
+
+def step_reward(episodes: Episodes) -> float:
+    """Give the mean reward of a step that ends no episode."""
+    steps = (episodes.lengths - 1).sum()
+    return float((episodes.returns - episodes.last_rewards).sum() / max(1, steps))
+
+
+def has_flat_time_penalty(episodes: Episodes) -> Flags:
+    """Say in which episodes every step before the last cost the same."""
+    usual = episodes.step_rewards
+    return (
+        (usual < 0)
+        & (episodes.lengths > 1)
+        & np.isclose(episodes.highest_rewards, usual, rtol=0.01, atol=0)
+    )
+
+
+def has_fallen(before: Flags, after: Flags) -> bool:
+    """Say whether a share has at least halved, and by more than chance would explain."""
+    pooled = np.r_[before, after].mean()
+    error = np.sqrt(pooled * (1 - pooled) * (1 / len(before) + 1 / len(after)))
+    return bool(after.mean() <= before.mean() / 2 and before.mean() - after.mean() > 2 * error)

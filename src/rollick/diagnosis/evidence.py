@@ -1,0 +1,237 @@
+"""What is known of one behavior. Its size has a bound, however long the game was played."""
+
+import base64
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator
+
+from rollick.core.steps import Array, Flags, Ints
+
+REWARD, REWARD_SQUARED, LENGTH, SECONDS = "Reward", "Reward squared", "Length", "Seconds"
+"""The curves of the evidence itself. The reward is an agent's own and its group's together."""
+OWN_REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
+ELO, EXPLAINED = "Self-play/ELO", "Policy/Explained Variance"
+
+_TYPES = {"f4": "<f4", "f8": "<f8"}
+
+
+def _encode(numbers: Array) -> str:
+    kind = "f4" if numbers.dtype == np.float32 else "f8"
+    return f"{kind}:{base64.b64encode(numbers.astype(_TYPES[kind]).tobytes()).decode()}"
+
+
+def _decode(text: Any) -> Array:
+    kind, _, data = str(text).partition(":")
+    if kind not in _TYPES:
+        raise ValueError("is no array of numbers")
+    return np.frombuffer(base64.b64decode(data, validate=True), _TYPES[kind])
+
+
+Numbers: TypeAlias = Annotated[Array, PlainValidator(_decode), PlainSerializer(_encode)]
+"""An array (n,). In JSON it is `f4:` or `f8:`, and then its little-endian floats in base64."""
+
+
+_no_numbers = partial(np.empty, 0)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The base of tables, whose fields are arrays of one length."""
+
+    def __post_init__(self) -> None:
+        if len(set(map(len, vars(self).values()))) > 1:
+            raise ValueError("has columns of different lengths")
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, rows: Flags | Ints | slice) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Curve(Columns):
+    """A statistic over a run. Each value is the mean of `counts` samples, up to its step."""
+
+    steps: Numbers = field(default_factory=_no_numbers)
+    values: Numbers = field(default_factory=_no_numbers)
+    counts: Numbers = field(default_factory=_no_numbers)
+
+
+@dataclass(frozen=True)
+class Episodes(Columns):
+    """Episodes that have ended. Rewards are an agent's own and its group's together.
+
+    Attributes:
+        began: How many decisions the behavior had made when each began.
+        steps: The behavior's step when each had ended.
+        lessons: How often any lesson had changed by then.
+        returns: The sums of their rewards.
+        lengths: The numbers of their steps.
+        last_rewards: The rewards of their last steps.
+        highest_rewards: The highest of their other steps, and 0 for an episode of one step.
+        interrupted: 1 for those that were cut short, as by a time limit.
+    """
+
+    began: Numbers = field(default_factory=_no_numbers)
+    steps: Numbers = field(default_factory=_no_numbers)
+    lessons: Numbers = field(default_factory=_no_numbers)
+    returns: Numbers = field(default_factory=_no_numbers)
+    lengths: Numbers = field(default_factory=_no_numbers)
+    last_rewards: Numbers = field(default_factory=_no_numbers)
+    highest_rewards: Numbers = field(default_factory=_no_numbers)
+    interrupted: Numbers = field(default_factory=_no_numbers)
+
+    @property
+    def step_rewards(self) -> Array:
+        """The mean reward of each one's steps, without its last."""
+        return np.asarray((self.returns - self.last_rewards) / np.maximum(1, self.lengths - 1))
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """One sensor. Its arrays go by a vector's values, a list's features or a picture's channels.
+
+    Attributes:
+        count: How many of its observations were looked at, since the run was last started.
+        changes: Whether any two of its observations have differed.
+        low: The lowest of all so far, as `high` is the highest and `mean` the mean.
+        size: What each value's magnitude has lately stayed under, nine times in ten.
+        weights: How far each value moves the policy's actions, where the strongest input is 1.
+        weight: The same for the whole sensor among the sensors. None if it was not measured.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    is_normalized: bool
+    count: int
+    changes: bool
+    low: Numbers
+    high: Numbers
+    mean: Numbers
+    size: Numbers
+    weights: Numbers = field(default_factory=_no_numbers)
+    weight: float | None = None
+
+    @property
+    def is_vector(self) -> bool:
+        return len(self.shape) == 1
+
+    @property
+    def is_picture(self) -> bool:
+        return len(self.shape) == 3
+
+
+@dataclass(frozen=True)
+class Branch(Columns):
+    """How often each choice of a discrete action was lately taken, and was allowed."""
+
+    taken: Numbers
+    allowed: Numbers
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A lesson, which began at `step`. It has a threshold if this behavior has to pass it."""
+
+    parameter: str
+    number: int
+    name: str
+    step: int
+    measure: str | None = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How the behavior was played and trained.
+
+    Attributes:
+        trainer: Its `trainer_type`, or None for random play.
+        game: Whether that is the Unity Editor, a program of the user's, or a built-in game.
+        from_scratch: Its first episodes were played by a policy that knew nothing.
+        explores: It gets rewards for curiosity too, and so may find the game's rewards late.
+        imitates: It learns from recordings, and so may need no rewards at all.
+        teams: How many the game has, over all its behaviors.
+    """
+
+    trainer: str | None = None
+    game: Literal["editor", "own", "built-in"] = "own"
+    max_steps: int | None = None
+    from_scratch: bool = True
+    explores: bool = False
+    imitates: bool = False
+    remembers: bool = False
+    self_play: bool = False
+    teams: int = 1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that the rules know of one behavior. A run of ML-Agents has only its curves.
+
+    Attributes:
+        state: `finished` means that it reached its end, and `stopped` that it did not.
+        agents: About how many play at once.
+        curves: By their tags.
+        episodes: The first ones of the present lesson, and an even sample of all.
+        episode_count: How many have ended.
+        open_since: When the oldest episode that is still open began, as `Episodes.began` counts.
+        reward_range: The lowest and the highest reward of any step.
+        continuous: For each continuous action, how often it lately fell in each bin of -1..1.
+        lessons: Every lesson that has begun, in order.
+        checkpoints: The steps of the numbered checkpoints that are kept.
+        seconds: The time that the run spent on each of its jobs, since it was last started.
+    """
+
+    behavior: str
+    setup: Setup
+    state: Literal["training", "finished", "stopped"]
+    steps: int
+    agents: int = 0
+    curves: dict[str, Curve] = field(default_factory=dict)
+    episodes: Episodes = field(default_factory=Episodes)
+    episode_count: int = 0
+    open_since: float | None = None
+    reward_range: tuple[float, float] | None = None
+    sensors: list[Sensor] = field(default_factory=list)
+    continuous: list[Numbers] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
+    checkpoints: list[int] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_random_play(self) -> bool:
+        return self.setup.trainer is None
+
+    @property
+    def present_lessons(self) -> list[Lesson]:
+        """The lesson that each environment parameter is at."""
+        return list({lesson.parameter: lesson for lesson in self.lessons}.values())
+
+    @property
+    def lesson_start(self) -> int:
+        """The step at which any lesson last changed."""
+        return self.lessons[-1].step if self.lessons else 0
+
+    def until(self, step: int) -> Self:
+        """Give the curves, episodes and lessons as they stood at an earlier step."""
+        is_past = self.episodes.steps <= step
+        later = self.episodes.began[~is_past]
+        return replace(
+            self,
+            steps=step,
+            curves={tag: curve[curve.steps <= step] for tag, curve in self.curves.items()},
+            episodes=self.episodes[is_past],
+            episode_count=round(self.curve(LENGTH).counts[self.curve(LENGTH).steps <= step].sum()),
+            open_since=float(later.min()) if len(later) else self.open_since,
+            lessons=[lesson for lesson in self.lessons if lesson.step <= step],
+            checkpoints=[x for x in self.checkpoints if x <= step],
+        )
+
+    def curve(self, tag: str) -> Curve:
+        return self.curves.get(tag) or Curve()

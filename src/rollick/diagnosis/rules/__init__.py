@@ -1,0 +1,1 @@
+"""The rules. Each is a pure function from `Evidence` to a `Finding`, or to None."""

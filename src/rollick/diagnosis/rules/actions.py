@@ -1,0 +1,54 @@
+"""Rules on what an agent does."""
+
+import numpy as np
+
+from rollick.diagnosis.evidence import Evidence
+from rollick.diagnosis.findings import Finding, listed
+
+_LEAST_STEPS, _SATURATED_SHARE = 1000, 0.8
+_UNUSED_SHARE = 0.03
+"""A choice is unused if it is taken less than this part as often as chance would take it."""
+
+
+def saturated_action(evidence: Evidence) -> Finding | None:
+    seen = [
+        f"Continuous action {index} has been at or near {limit} in {share:.0%} of the latest steps."
+        for index, counts in enumerate(evidence.continuous)
+        if counts.sum() >= _LEAST_STEPS
+        for limit, share in (("-1", counts[0] / counts.sum()), ("+1", counts[-1] / counts.sum()))
+        if share >= _SATURATED_SHARE
+    ]
+    advice = (
+        "The agent would go further if it could. If that is fine, as with full throttle, the game "
+        "can do it without an action. If not, widen the action's effect, or make it cost something."
+    )
+    return _note("saturated_action", evidence, seen, advice)
+
+
+def unused_action(evidence: Evidence) -> Finding | None:
+    seen = []
+    for index, branch in enumerate(evidence.branches):
+        if (steps := int(branch.taken.sum())) < _LEAST_STEPS:
+            continue
+        by_chance = branch.allowed * steps / max(1, branch.allowed.sum())
+        unused = np.flatnonzero((by_chance >= 100) & (branch.taken < _UNUSED_SHARE * by_chance))
+        if len(unused):
+            seen.append(
+                f"In branch {index}, {_choices(unused)} came up {branch.taken[unused].sum():,.0f} "
+                f"times in the latest {steps:,} steps."
+            )
+        if len(masked := np.flatnonzero(branch.allowed == 0)):
+            seen.append(f"In branch {index}, the mask has lately never allowed {_choices(masked)}.")
+    advice = (
+        "If the agent should need it, check that it works, and that something rewards it. If not, "
+        "take it out: fewer choices are learnt sooner."
+    )
+    return _note("unused_action", evidence, seen, advice)
+
+
+def _choices(indices: np.ndarray) -> str:
+    return f"choice{'s' * (len(indices) > 1)} {listed(indices)}"
+
+
+def _note(code: str, evidence: Evidence, seen: list[str], advice: str) -> Finding | None:
+    return Finding(code, "note", evidence.behavior, " ".join(seen), advice) if seen else None

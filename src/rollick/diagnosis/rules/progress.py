@@ -1,0 +1,140 @@
+"""Rules on how training goes: its trend, its lessons, and its teams."""
+
+import numpy as np
+
+from rollick.diagnosis.cohorts import cohorts
+from rollick.diagnosis.evidence import ELO, GROUP_REWARD, OWN_REWARD, Evidence
+from rollick.diagnosis.findings import Finding, number
+from rollick.diagnosis.trends import Trend, trend
+
+_COLLAPSE, _PROGRESS = 0.35, 0.04
+"""A fall or a rise matters once it is this part of all that has been gained."""
+_MEASURES = {"reward": OWN_REWARD, "group_reward": GROUP_REWARD, "elo": ELO}
+_ONE_SIDED = 0.92
+
+
+def collapse(evidence: Evidence) -> Finding | None:
+    if not ((skill := trend(evidence)) and _has_collapsed(skill)):
+        return None
+    best, seen = skill.best, f"The {skill.name} was {number(skill.best.mean)} around step "
+    seen += f"{(best.start + best.end) // 2:,}, and has fallen to {number(skill.last.mean)}."
+    advice = "Ship the `.best.onnx`, which is from before the fall. " * (skill.name != "ELO")
+    if good := [step for step in evidence.checkpoints if evidence.lesson_start < step <= best.end]:
+        advice += f"To go back, use `--resume-from {max(good)}`, and lower `learning_rate`."
+    else:
+        advice += "Train again with a lower `learning_rate`, and a lower `checkpoint_interval`."
+    return Finding("collapse", "note", evidence.behavior, seen, advice)
+
+
+def still_improving(evidence: Evidence) -> Finding | None:
+    if not ((skill := trend(evidence)) and _is_rising(skill)) or _has_collapsed(skill):
+        return None
+    before, now = skill.level(0.6, 0.8), skill.level(0.8, 1)
+    seen = (
+        f"The {skill.name} has risen from {number(before.mean)} to {number(now.mean)} over the "
+        f"latest {now.end - (before.start + before.end) // 2:,} steps."
+    )
+    advice = {
+        "training": "Let it train on.",
+        "stopped": "Train for longer, with `--resume`.",
+        "finished": "Train for longer: raise `max_steps`, and use `--resume`.",
+    }[evidence.state]
+    return Finding("still_improving", "note", evidence.behavior, seen, advice)
+
+
+def plateau(evidence: Evidence) -> Finding | None:
+    if not ((skill := trend(evidence)) and _is_flat(skill)) or _has_collapsed(skill):
+        return None
+    level = skill.level(0.6, 1)
+    if level.exceeds(skill.first):
+        seen = (
+            f"The {skill.name} rose from {number(skill.first.mean)}, and has stayed around "
+            f"{number(level.mean)} since step {level.start:,}."
+        )
+        advice = (
+            "More steps will add little. If the agent plays well enough, you are done. If not, "
+            "look at what it lacks: an input, a reward for progress, or easier lessons first."
+        )
+    else:
+        seen = (
+            f"The {skill.name} is around {number(level.mean)}, which is no better than the "
+            f"{number(skill.first.mean)} of {level.end - skill.first.start:,} steps ago."
+        )
+        advice = (
+            "A hard game can take longer to get going. Meanwhile, check that the agent sees all "
+            "that you would need to play, and that its actions change what it earns."
+        )
+    return Finding("plateau", "note", evidence.behavior, seen, advice)
+
+
+def stuck_lesson(evidence: Evidence) -> Finding | None:
+    for lesson in evidence.present_lessons:
+        if lesson.threshold is None or lesson.measure not in _MEASURES:
+            continue
+        skill = trend(evidence, _MEASURES[lesson.measure])
+        if not skill or skill.best.mean >= lesson.threshold:
+            continue
+        # At its present pace, it would need more than ten times as long again.
+        pace = 4 * (skill.level(0.75, 1).mean - skill.level(0.5, 0.75).mean)
+        if _is_flat(skill) or skill.last.mean + 10 * pace < lesson.threshold:
+            seen = (
+                f"`{lesson.parameter}` has been at lesson {lesson.number}, `{lesson.name}`, for "
+                f"{evidence.steps - lesson.step:,} steps. It needs a {lesson.measure} above "
+                f"{number(lesson.threshold)}, and has levelled off at {number(skill.last.mean)}."
+            )
+            advice = (
+                f"Lower that lesson's `threshold` to under {number(skill.last.mean)}, or make the "
+                "lesson easier, and go on with `--resume`."
+            )
+            return Finding("stuck_lesson", "note", evidence.behavior, seen, advice)
+    return None
+
+
+def one_sided_teams(evidence: Evidence) -> Finding | None:
+    """In self-play the teams learn in turns, so the learner wins for a while and then loses."""
+    every = cohorts(evidence).every
+    if evidence.setup.teams < 2 or evidence.is_random_play or len(every) < 200:
+        return None
+    latest = every[every.began >= (every.began[0] + every.began[-1]) / 2]
+    results = np.sign(latest.last_rewards) * (latest.interrupted == 0)
+    decided = results[results != 0]
+    if len(decided) < max(50, len(latest) / 2):
+        return None
+    # Where the turn passes, two neighbours differ. Otherwise each upset makes two such pairs.
+    share = 1 - np.mean(decided[1:] != decided[:-1]) / 2
+    if share < _ONE_SIDED:
+        return None
+    wins = np.mean(decided > 0)
+    if max(wins, 1 - wins) >= _ONE_SIDED:
+        seen = (
+            f"It {'won' if wins > 0.5 else 'lost'} {max(wins, 1 - wins):.0%} of its latest games."
+        )
+    else:
+        seen = f"The same team won about {share:.0%} of the latest games, whichever was learning."
+    advice = (
+        "Neither side learns from a result that never changes. Check that the sides start and see "
+        "alike, and that the winner gets +1 and the loser -1. If the sides differ by design, "
+        "handicap the stronger one."
+    )
+    return Finding("one_sided_teams", "note", evidence.behavior, seen, advice)
+
+
+def _has_collapsed(skill: Trend) -> bool:
+    is_large = skill.best.exceeds(skill.last, _COLLAPSE * skill.gain)
+    # The best of many noisy stretches is partly luck, so the rise has to be well beyond doubt.
+    return is_large and skill.gain > 6 * np.hypot(skill.best.error, skill.first.error)
+
+
+def _is_rising(skill: Trend) -> bool:
+    margin, now = _PROGRESS * skill.gain, skill.level(0.8, 1)
+    if now.exceeds(before := skill.level(0.6, 0.8), margin):
+        return True
+    # A slow rise under much noise shows only over a longer stretch.
+    is_steady = now.mean - before.mean > margin
+    return is_steady and skill.level(0.7, 1).exceeds(skill.level(0.4, 0.7), margin)
+
+
+def _is_flat(skill: Trend) -> bool:
+    before, now = skill.level(0.6, 0.8), skill.level(0.8, 1)
+    is_level = now.mean - before.mean <= max(_PROGRESS * skill.gain, now.error + before.error)
+    return is_level and not _is_rising(skill)

@@ -1,0 +1,83 @@
+"""The trend of a noisy curve: its levels over some stretches of steps, with their uncertainty."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rollick.diagnosis.cohorts import cohorts
+from rollick.diagnosis.evidence import ELO, REWARD, Curve, Evidence
+
+_LEAST_POINTS, _FIRST_EPISODES, _STRETCHES = 8, 30, 10
+_SURE = 3
+"""A difference is taken to be real once it is this many times its standard error."""
+
+
+class Level(NamedTuple):
+    """A curve's mean from the step `start` to the step `end`, and the standard error of that."""
+
+    start: int
+    end: int
+    mean: float
+    error: float
+
+    def exceeds(self, other: "Level", margin: float = 0) -> bool:
+        return self.mean - other.mean > max(margin, _SURE * math.hypot(self.error, other.error))
+
+
+class Trend:
+    """A curve in the present lesson.
+
+    Attributes:
+        name: What the curve shows, as a sentence would call it.
+        first: Its level at the very start, as `last` is that of its last tenth.
+        best: The level of its best tenth.
+    """
+
+    def __init__(self, name: str, curve: Curve, first: Level | None = None) -> None:
+        self.name, self._curve = name, curve
+        self.first = first or self.level(0, 1 / (4 * _STRETCHES))
+        self.last = self.level(1 - 1 / _STRETCHES, 1)
+        starts = np.linspace(0, 1 - 1 / _STRETCHES, 2 * _STRETCHES - 1)
+        levels = [self.level(start, start + 1 / _STRETCHES) for start in starts]
+        self.best = max(levels, key=lambda level: level.mean)
+
+    @property
+    def gain(self) -> float:
+        return max(0, self.best.mean - self.first.mean)
+
+    @property
+    def has_risen(self) -> bool:
+        return self.best.exceeds(self.first)
+
+    def level(self, start: float, end: float) -> Level:
+        """Give the level between two fractions of the curve's length."""
+        curve, count = self._curve, len(self._curve)
+        first = min(round(start * count), count - 1)
+        last = max(round(end * count), first + 1)
+        part, around = curve[first:last], curve[max(0, first - 2) : last + 2]
+        # Differences between neighbours show the noise, and hardly any of the trend.
+        weights = 1 / (1 / around.counts[1:] + 1 / around.counts[:-1])
+        variance = np.mean(np.diff(around.values) ** 2 * weights)
+        steps = (int(curve.steps[max(0, first - 1)]), int(part.steps[-1]))
+        mean = float(np.average(part.values, weights=part.counts))
+        return Level(*steps, mean, math.sqrt(variance / part.counts.sum()))
+
+
+def trend(evidence: Evidence, tag: str | None = None) -> Trend | None:
+    """Follow a curve, by default the one that shows skill. Give None while it is too short."""
+    tag = tag or (ELO if ELO in evidence.curves else REWARD)
+    start, first = evidence.lesson_start, None
+    if tag != ELO and evidence.episode_count:
+        if len(earliest := cohorts(evidence).every[:_FIRST_EPISODES]) < 2:
+            return None
+        # The curve begins with the episodes that ended first, which may be just the lucky ones.
+        start, returns = max(start, int(earliest.steps.max())), earliest.returns
+        error = float(returns.std(ddof=1)) / math.sqrt(len(returns))
+        first = Level(evidence.lesson_start, start, float(returns.mean()), error)
+    # The period in which the start lies holds episodes from before it too.
+    curve = evidence.curve(tag)[evidence.curve(tag).steps > start][bool(start) :]
+    has_few_samples = evidence.episode_count and curve.counts.sum() < _FIRST_EPISODES
+    if len(curve) < _LEAST_POINTS or has_few_samples:
+        return None
+    return Trend("ELO" if tag == ELO else "reward", curve, first if tag == REWARD else None)

@@ -1,0 +1,1 @@
+"""What a run measures for its diagnosis. None of it changes what is learnt."""

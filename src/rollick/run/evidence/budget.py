@@ -1,0 +1,22 @@
+"""Keeping a job that recurs to a small share of a run's time."""
+
+import time
+
+
+class Budget:
+    """Do the job inside `with`, whenever it `is_due`. The longer it takes, the rarer it gets."""
+
+    def __init__(self, share: float, least_seconds: float) -> None:
+        self._share, self._least_seconds = share, least_seconds
+        self._started = self._due = time.monotonic()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def __enter__(self) -> None:
+        self._started = time.monotonic()
+
+    def __exit__(self, *failure: object) -> None:
+        now = time.monotonic()
+        self._due = now + max(self._least_seconds, (now - self._started) / self._share)

@@ -1,0 +1,77 @@
+"""Which inputs the policy heeds, and how well the critic predicts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rollick.core.steps import Array, Floats
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.returns import lambda_returns
+from rollick.nn.layers import join
+from rollick.nn.normalizer import as_floats
+from rollick.nn.policy import Policy
+
+_LAMBDA = 0.95
+
+
+class InputWeights(NamedTuple):
+    """How far inputs move the actions, by sensor. In both kinds, the strongest has 1.
+
+    Attributes:
+        sensors: (sensors,) from giving the policy one sensor's observation of another moment.
+        values: From the gradient of each value, times its spread. They are laid out as in `Sensor`.
+    """
+
+    sensors: Array
+    values: list[Array]
+
+
+def input_weights(policy: Policy, inputs: Sequence[Array]) -> InputWeights:
+    """Measure them on masks, memories and observations, as `StepTally.inputs` gives those."""
+    allowed, memory, *stored = map(torch.from_numpy, inputs)
+    seen = [as_floats(x).requires_grad_() for x in stored]
+
+    def act(observations: Sequence[Tensor]) -> Tensor:
+        distribution, _ = policy(observations, allowed, memory)
+        return join([policy.squash(distribution.mean), *(x.exp() for x in distribution.branches)])
+
+    rng = np.random.default_rng(0)
+    with torch.enable_grad():
+        actions = act(seen)
+        # With random signs, one backward pass stands for one from each of the actions.
+        signs = torch.from_numpy(rng.choice(np.array([-1, 1], np.float32), tuple(actions.shape)))
+        gradients = torch.autograd.grad(actions, seen, signs, materialize_grads=True)
+    with torch.no_grad():
+        values = [_per_value(x * g) for x, g in zip(map(_centred, seen), gradients, strict=True)]
+        others = torch.from_numpy(rng.permutation(len(allowed)))
+        swapped = ([x[others] if x is one else x for x in seen] for one in seen)
+        moves = [(act(x) - actions).abs().mean() for x in swapped] if seen[1:] else [1]
+    strongest = max(float(x.max(initial=0)) for x in values)
+    sensors = np.array(list(map(float, moves)))
+    return InputWeights(sensors / (sensors.max() or 1), [x / (strongest or 1) for x in values])
+
+
+def _centred(seen: Tensor) -> Tensor:
+    return seen - seen.mean(0)
+
+
+def _per_value(effects: Tensor) -> Array:
+    """Add up effects (n, *shape) over a list's entities or a picture's pixels."""
+    within = {2: (), 3: (1,), 4: (2, 3)}[effects.dim()]
+    squares = effects.square().sum(within) if within else effects.square()
+    return squares.mean(0).sqrt().nan_to_num(0, 0).numpy()
+
+
+def explained_variance(batch: TrajectoryBatch, values: Floats, gamma: float) -> float:
+    """Give the share of the returns' variance that the critic's values (rows,) foresee."""
+    rows = batch.rows
+    rewards = np.roll(rows.reward + rows.group_reward, -1)
+    columns = np.stack([rewards, gamma * np.roll(~rows.terminal, -1), values])
+    earned, discounts, foreseen = torch.from_numpy(columns)[..., None]
+    returns = lambda_returns(earned, discounts, foreseen, torch.tensor(batch.is_step), _LAMBDA)
+    actual, expected = returns.numpy()[batch.is_step, 0], values[batch.is_step]
+    spread = actual.var()
+    return max(-1, float(1 - (actual - expected).var() / spread)) if spread else np.nan

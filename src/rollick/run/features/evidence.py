@@ -1,0 +1,239 @@
+"""The evidence for a behavior's diagnosis, kept up to date in the run's folder."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import torch
+
+from rollick.core.errors import DamagedError, ServerLostError
+from rollick.core.rpc import Future
+from rollick.core.statistics import Statistic
+from rollick.core.steps import Actions, Floats
+from rollick.diagnosis.evidence import EXPLAINED, Evidence, Lesson, Setup
+from rollick.diagnosis.traces import make_trace
+from rollick.games.catalog import GAMES
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.tree import take
+from rollick.nn.policy import Policy
+from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.events import (
+    BatchCollected,
+    BehaviorAdded,
+    CheckpointWritten,
+    Event,
+    EvidenceGathered,
+    LessonStarted,
+    StatisticsRecorded,
+    TeamAdded,
+    TrainingEnded,
+)
+from rollick.run.evidence.budget import Budget
+from rollick.run.evidence.following import EpisodeFollower, FollowedEpisode
+from rollick.run.evidence.networks import explained_variance
+from rollick.run.evidence.recorder import Recorder
+from rollick.run.subscriber import BehaviorSubscriber, Subscriber
+from rollick.run.timers import LEARNING
+from rollick.store import evidence as files
+from rollick.store.files import remove
+
+logger = logging.getLogger(__name__)
+
+_SHARE_OF_TIME = 0.003
+"""Each of the three jobs that go by the clock may take this much of it."""
+_CRITIC_STEPS, _PATIENCE_SECONDS = 2048, 3
+_USUAL_GAMMA = 0.99
+
+Values = Future[Floats | None]
+
+
+class EarlierEvidence(Subscriber):
+    """`--force` removes the evidence of the run that it replaces, once the new one has started."""
+
+    order = 2
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        if run.settings.checkpoint_settings.replaces_run:
+            self.subscribe(BehaviorAdded, self._remove)
+
+    def _remove(self, event: BehaviorAdded) -> None:
+        if len(self.run.behaviors) == 1:
+            files.remove_evidence(self.run.folder.path)
+
+
+class EvidenceLog(BehaviorSubscriber):
+    """Publishes `EvidenceGathered`. It is no part of a checkpoint, and a resume reads its file."""
+
+    order = 3  # The run's first checkpoint comes first, and so do its other statistics.
+
+    def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
+        super().__init__(run, behavior)
+        self._folder, self._has_failed = run.folder.behavior(behavior.name), False
+        if not behavior.is_training:
+            return
+        with torch.random.fork_rng([]):
+            policy = Policy(behavior.design).requires_grad_(False)
+        earlier = self._earlier_evidence()
+        self._setup, self._recorder = earlier.setup, Recorder(earlier, policy)
+        self._follower, self._teams = EpisodeFollower(behavior.design), set[int]()
+        self._writing, self._weighing, self._tracing = (
+            Budget(_SHARE_OF_TIME, x) for x in (1, 2, 5)
+        )
+        self._awaited: list[tuple[list[Values], Callable[[], None]]] = []
+        self._checkpoints, self._started = earlier.checkpoints, time.monotonic()
+        self.subscribe(BehaviorAdded, self._begin)
+        self.subscribe(TeamAdded, lambda event: self._teams.add(event.team.number))
+        self.subscribe(LessonStarted, lambda x: self._recorder.start_lessons(self._lessons(x)))
+        self.subscribe(StatisticsRecorded, lambda x: self._recorder.add_statistics(x.statistics))
+        self.subscribe(BatchCollected, self._add)
+        self.subscribe(CheckpointWritten, self._list_checkpoints)
+        self.subscribe(TrainingEnded, self._end)
+
+    def subscribe(self, kind: type[Event], handler: Callable[[Event], None]) -> None:
+        def guarded(event: Event) -> None:
+            try:
+                if not self._has_failed and (self.behavior.is_training or kind is TrainingEnded):
+                    handler(event)
+            except Exception as error:  # No diagnosis is worth a run.
+                self._has_failed = True
+                logger.warning(
+                    "%s trains on, but no more evidence is kept for its diagnosis. %s",
+                    *(self.behavior.name, error),
+                    exc_info=self.run.settings.debug,
+                )
+
+        super().subscribe(kind, guarded)
+
+    def _earlier_evidence(self) -> Evidence:
+        """A run that was killed, or is resumed from an earlier step, has evidence past its step."""
+        start, behavior = self.run.settings.checkpoint_settings, self.behavior
+        from_scratch = not (behavior.step or start.initialize_from or behavior.settings.init_path)
+        earlier = Evidence(behavior.name, Setup(from_scratch=from_scratch), "training", 0)
+        with suppress(DamagedError):
+            earlier = files.read_evidence(self._folder).evidence if start.resume else earlier
+        earlier = earlier.until(behavior.step)
+        return replace(earlier, setup=self._describe(earlier.setup.from_scratch))
+
+    def _describe(self, from_scratch: bool) -> Setup:
+        settings, game = self.behavior.settings, self.run.settings.env_settings.env_path
+        signals = settings.reward_signals.active
+        return Setup(
+            trainer=settings.trainer_type,
+            game="built-in" if game in GAMES else "own" if game else "editor",
+            max_steps=self.behavior.progress.max_steps,
+            from_scratch=from_scratch,
+            explores=settings.trainer_type == "auto" or bool(signals.keys() - {"extrinsic"}),
+            imitates=bool(settings.demo_paths),
+            remembers=bool(self.behavior.design.network.memory_size),
+            self_play=bool(settings.self_play),
+        )
+
+    def _lessons(self, event: LessonStarted) -> Iterator[Lesson]:
+        for name, parameter in (self.run.settings.environment_parameters or {}).items():
+            if len(lessons := parameter.curriculum) > 1:
+                number = event.numbers[name]
+                lesson = Lesson(name, number, lessons[number].name, self.behavior.step)
+                criteria = lessons[number].completion_criteria
+                if criteria and criteria.behavior == self.behavior.name and lessons[number + 1 :]:
+                    lesson = replace(lesson, measure=criteria.measure, threshold=criteria.threshold)
+                yield lesson
+
+    def _begin(self, event: BehaviorAdded) -> None:
+        for step, path in files.trace_files(self._folder).items():
+            if step > self.behavior.step:
+                remove(path)
+        self._write("training")
+
+    def _add(self, event: BatchCollected) -> None:
+        seconds = time.monotonic() - self._started
+        self._recorder.add_batch(event.batch, event.episodes, self.behavior.step, seconds)
+        self._follower.add(event.batch, self._open_since)
+        if self._awaited and all(values.done for values in self._awaited[0][0]):
+            self._awaited.pop(0)[1]()
+        if self._weighing.is_due:
+            with self._weighing:
+                self._weigh_inputs()
+                self._ask_how_critic_does(event.batch)
+        if self._tracing.is_due and len(self._follower) >= 3 and not self._awaited[1:]:
+            self._ask_to_keep_episodes()
+        if self._writing.is_due:
+            with self._writing:
+                self._write("training")
+
+    def _end(self, event: TrainingEnded) -> None:
+        self._weigh_inputs()
+        self._ask_to_keep_episodes()
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        for futures, finish in self._awaited:
+            with suppress(ServerLostError):
+                for values in futures:
+                    values.wait(deadline - time.monotonic())
+            finish()
+        self._write("finished" if self.behavior.is_finished else "stopped")
+
+    def _weigh_inputs(self) -> None:
+        weights = {name: torch.tensor(x) for name, x in self.behavior.result.weights.items()}
+        self._recorder.policy.load_state_dict(weights)
+        self._recorder.weigh_inputs()
+
+    def _ask_how_critic_does(self, batch: TrajectoryBatch) -> None:
+        def finish() -> None:
+            if values.done and (expected := values.result()) is not None:
+                signal = self.behavior.settings.reward_signals.extrinsic
+                share = explained_variance(batch, expected, getattr(signal, "gamma", _USUAL_GAMMA))
+                self._recorder.add_statistics([Statistic(EXPLAINED, share)])
+
+        if not self._awaited:
+            values = self.behavior.values(batch := _first_groups(batch))
+            self._awaited.append(([values], finish))
+
+    def _ask_to_keep_episodes(self) -> None:
+        with self._tracing:
+            episodes = self._follower.take()
+            asked = [self.behavior.values(episode.batch) for episode in episodes.values()]
+        if episodes:
+            self._awaited.append((asked, partial(self._keep, episodes, asked, self.behavior.step)))
+
+    def _keep(self, episodes: dict[str, FollowedEpisode], asked: list[Values], step: int) -> None:
+        with self._tracing:
+            traces, sensors = [], self.behavior.design.spec.sensors
+            for (title, episode), future in zip(episodes.items(), asked, strict=True):
+                rows, values = episode.batch.rows, future.result() if future.done else None
+                squashed = self._recorder.policy.squash(torch.from_numpy(rows.action.continuous))
+                actions = Actions(squashed.numpy(), rows.action.discrete).rows(slice(-1))
+                steps = ([x[:-1] for x in rows.observations], actions, episode.rewards)
+                values = None if values is None else values[:-1]
+                traces.append(make_trace(title, episode.ending, sensors, *steps, values))
+            files.add_traces(self._folder, step, traces)
+
+    def _list_checkpoints(self, event: CheckpointWritten) -> None:
+        paths = self.run.folder.checkpoints(self._folder, event.step)
+        self._checkpoints = [int(path.stem.rpartition("-")[2]) for path in paths]
+        self._write("training")  # So that a resume from this checkpoint finds all before it.
+
+    @property
+    def _open_since(self) -> float:
+        return self.run.collector.oldest_open_episode(self.behavior.name)
+
+    def _write(self, state: Literal["training", "finished", "stopped"]) -> None:
+        seconds = {name: timer.total for name, timer in self.run.collector.timers.items()}
+        seconds[LEARNING] = sum(x.seconds_learning for x in self.run.behaviors.values())
+        setup = replace(self._setup, teams=max(1, len(self._teams)))
+        facts: dict[str, Any] = {"state": state, "setup": setup, "checkpoints": self._checkpoints}
+        evidence = self._recorder.evidence(self._open_since, seconds=seconds, **facts)
+        self.run.events.publish(EvidenceGathered(self.behavior.name, evidence))
+        files.write_evidence(self._folder, evidence)
+
+
+def _first_groups(batch: TrajectoryBatch) -> TrajectoryBatch:
+    """Cut a large batch down, since thousands of agents would keep the critic busy for long."""
+    count = max(1, int((batch.ends < _CRITIC_STEPS).sum()))
+    count += int((batch.groups[count:] == batch.groups[count - 1]).sum())
+    rows, times = take((batch.rows, batch.times), slice(batch.ends[count - 1] + 1))
+    columns = (batch.lengths, batch.slots, batch.first, batch.ended, batch.groups, batch.began)
+    return TrajectoryBatch(rows, times, *take(columns, slice(count)))
