@@ -22,7 +22,7 @@ class Session:
     def __init__(
         self, environment: Environment, reopen: Callable[[int], Environment] | None
     ) -> None:
-        """`reopen` starts a new game with a seed. It is None for a game that cannot be seeded."""
+        """`reopen` starts a new game with a seed, and is None for a game that cannot be seeded."""
         self._environment, self._reopen = environment, reopen
         self._steps: dict[Team, Step] = {}
         self._latest: dict[AgentKey, Any] = {}

@@ -39,7 +39,7 @@ class RayFuture(Future[Result]):
 
 
 class RayClient:
-    """Its server's methods cannot be generators. `name` starts the server's messages."""
+    """A client for a server on a node, whose methods cannot be generators. `name` labels it."""
 
     def __init__(self, name: str, cluster: Cluster, server: type, *arguments: Any) -> None:
         host: Any = ray.remote(_Host).options(**cluster.placement)
@@ -74,5 +74,5 @@ class _Host:
 
     @cached_property
     def _server(self) -> Any:
-        """It is not built in the constructor, whose errors Ray reports as a lost process."""
+        """Build the server late, since Ray reports a constructor's errors as a lost process."""
         return self._class(*self._arguments)

@@ -178,7 +178,7 @@ class RayCollector(Collector):
         return rollout.new_teams
 
     def _check_health(self) -> None:
-        """A worker minds its own players. This is for one that hangs itself, or is never placed."""
+        """Replace a worker that hangs or is never placed. Each restarts its own players."""
         patience = 2 * self._settings.env_settings.timeout_wait
         for index, worker in list(self._workers.items()):
             if not worker.rollout or time.monotonic() - worker.heard_at <= patience:

@@ -15,7 +15,7 @@ from rollick.core.errors import ClusterError, UsageError
 from rollick.core.extras import require
 
 LOCAL = "local"
-_KNOCK_SECONDS = 3
+_CONNECT_SECONDS = 3
 _NO_WEB = {"http_proxy": "http://", "https_proxy": "http://", "no_proxy": "invalid"}
 """A proxy without a host fails every request before it is sent. Even with its usage reports off,
 Ray asks the clouds' metadata services where it is."""
@@ -83,7 +83,7 @@ class Cluster:
         with _variables(variables | LOCAL_VARIABLES if is_local else variables):
             ray = require("ray", "ray")
             if not is_local:
-                _knock(self.address)
+                _check_reachable(self.address)
             try:
                 ray.init(self.address, runtime_env=runtime, **options)
             except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
@@ -95,13 +95,13 @@ class Cluster:
             ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray itself keeps trying for minutes."""
+def _check_reachable(address: str) -> None:
+    """Fail at once if no cluster answers, where Ray itself would keep trying for minutes."""
     try:
         parts = urlsplit(f"//{address}")
         if not (parts.hostname and parts.port):
             raise ValueError
-        socket.create_connection((parts.hostname, parts.port), _KNOCK_SECONDS).close()
+        socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
     except ValueError:
         raise UsageError(f"--ray takes `local` or HOST:PORT, and not `{address}`.") from None
     except OSError as error:

@@ -16,7 +16,7 @@ class Environment(Protocol):
     """Call `reset`, and then `receive` and `send` in turn. Another reset may come at any time."""
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
-        """They hold from the next step or reset on."""
+        """Set environment parameters. They hold from the next step or reset on."""
 
     def reset(self) -> None:
         """Start every episode afresh. Open ones are abandoned, with no ending."""
@@ -51,7 +51,7 @@ class HasChannels(Protocol):
     def deliver_messages(self, data: bytes) -> None: ...
 
     def take_messages(self) -> bytes:
-        """Those that go with the reports last received."""
+        """Give the frames that came with the reports last received."""
 
 
 @runtime_checkable
@@ -60,4 +60,4 @@ class Resumable(Protocol):
 
     @property
     def description(self) -> str:
-        """Equal for games that can take on each other's state."""
+        """A text that is equal for games that can load each other's state."""

@@ -8,7 +8,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def imported(module: str) -> Iterator[None]:
-    """A pass over PyTorch's objects takes 0.1 s, which would slow the start and freeze the game."""
+    """Import a module, and keep the garbage collector off its objects inside this block.
+
+    A pass over PyTorch's objects takes 0.1 s, which would slow the start and freeze the game.
+    """
     thresholds = gc.get_threshold()
     gc.set_threshold(0)
     try:

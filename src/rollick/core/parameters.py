@@ -46,7 +46,7 @@ class Sampler:
 
 
 class Parameters(Stateful):
-    """The game's side of them. Each sampler draws from a sequence of its own."""
+    """Environment parameters as a game reads them. Each sampler has its own random sequence."""
 
     state_attributes = ("_generators",)
 
@@ -63,11 +63,11 @@ class Parameters(Stateful):
                 self._listeners[name](sampler.arguments[0])
 
     def listen(self, name: str, listener: Callable[[float], None]) -> None:
-        """It is called whenever the parameter is set to a constant."""
+        """Have a function called whenever the parameter is set to a constant."""
         self._listeners[name] = listener
 
     def draw(self, name: str, default: float, count: int) -> Floats:
-        """(count,)."""
+        """Draw values (count,) of a parameter, or give the default if it was never set."""
         if name not in self._samplers:
             return np.full(count, float(default))
         return self._samplers[name].draw(self._generators[name], count)

@@ -12,7 +12,7 @@ STATS_WRITER = "mlagents.stats_writer"
 
 @cache
 def plugins(group: str) -> dict[str, EntryPoint]:
-    """By their names, in lower case."""
+    """Find the installed plugins of a group, by their names in lower case."""
     return {point.name.lower(): point for point in entry_points(group=group)}
 
 

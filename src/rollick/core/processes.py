@@ -28,7 +28,7 @@ def start_apart(command: Sequence[str], **options: Any) -> subprocess.Popen[byte
 def start_module(
     module_and_arguments: Sequence[str], defaults: Mapping[str, str], **options: Any
 ) -> subprocess.Popen[bytes]:
-    """Apart, with pipes both ways, this process's import path, and these variables unless set."""
+    """Run a module with pipes both ways, this import path, and these variables unless set."""
     path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     return start_apart(
         [sys.executable, "-P", "-m", *module_and_arguments],

@@ -37,7 +37,7 @@ class Recording:
 
     @property
     def is_step(self) -> Flags:
-        """(n,) was answered, and has its outcome in the next record."""
+        """Flags (n,) for the records that were answered, and have their outcome in the next."""
         flags = ~self.done
         flags[-1:] = False
         return flags

@@ -46,7 +46,7 @@ class Records:
         return {team: self._step(team, waiting) for team in sorted(waiting)}
 
     def forget(self) -> None:
-        """The game was reset."""
+        """Drop all that was gathered, since the game was reset."""
         self._waiting = {}
         for step_builder in self._builders.values():
             step_builder.forget(None)
@@ -74,7 +74,7 @@ def _check_alike(behavior: str, one: BehaviorSpec, other: BehaviorSpec) -> None:
 
 
 def records_of(step: Step) -> list[Record]:
-    """The other way, with each agent's records in the order in which it made them."""
+    """Turn a step back into records, with each agent's in the order in which it made them."""
     decisions = _records(step.spec, step.decisions) if step.decisions else []
     if not step.endings:
         return decisions

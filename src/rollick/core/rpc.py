@@ -30,7 +30,7 @@ POLL_SECONDS = 0.2
 
 
 class Future(Generic[Result]):
-    """`poll` waits a moment for the call to get further, and raises what any call has raised."""
+    """The coming result of a call. `poll` waits a moment, and raises what any call has raised."""
 
     def __init__(self, poll: Callable[[], None]) -> None:
         self.poll, self.done = poll, False
@@ -61,7 +61,7 @@ class Client(Protocol):
 
 
 class LocalClient:
-    """Its server, named as `module:Class`, is in this process and works only while it is polled."""
+    """A client whose server, named as `module:Class`, is in this process and works when polled."""
 
     def __init__(self, server: str) -> None:
         self._class_name = server

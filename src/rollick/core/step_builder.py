@@ -54,7 +54,7 @@ class StepBuilder(Generic[R]):
         self._endings: list[_Row[R]] = []
 
     def add(self, source: Hashable, team: Team, reports: Iterable[R]) -> int:
-        """Gives the number of decisions among them."""
+        """Add a source's reports, and give the number of decisions among them."""
         slots, agents, before = self._slots[source], self._agent_bases[source], len(self._decisions)
         # Group ids may span teams, and outlive a reset.
         groups = self._group_bases[source, self._life[source], team]
@@ -72,7 +72,7 @@ class StepBuilder(Generic[R]):
         return len(self._decisions) - before
 
     def take(self) -> Step:
-        """All that was added since the last call."""
+        """Make one step of all the reports that were added since the last call."""
         asking, ending, self._decisions, self._endings = self._decisions, self._endings, [], []
         # Only now, so that no slot serves two episodes within one step.
         self._free_slots += [row[1] for row in ending]
@@ -90,7 +90,7 @@ class StepBuilder(Generic[R]):
     def _columns(
         self, rows: list[_Row[R]]
     ) -> tuple[Ints, Ints, tuple[Array, ...], Floats, Floats, Ints, Flags]:
-        """The fields of `Reports`, and then the flag."""
+        """Give the fields of `Reports` as columns, and then `first` or `interrupted`."""
         reports, slots, agents, groups, flags = zip(*rows, strict=True)
         return (
             np.array(slots),

@@ -68,14 +68,14 @@ class Endings(Reports):
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One team's news. A slot that stands in both parts decided first, and then ended."""
+    """One team's reports. A slot that stands in both parts decided first, and then ended."""
 
     spec: BehaviorSpec
     decisions: Decisions | None
     endings: Endings | None
 
     def idle_actions(self) -> "Actions":
-        """Zeros, for each of its decisions."""
+        """Give an action of zeros for each of its decisions."""
         count = len(self.decisions.slots) if self.decisions else 0
         return Actions.zeros(count, self.spec.actions)
 

@@ -20,7 +20,7 @@ def read_demos(path: str) -> list[Demo]:
 
 
 def check_demo_paths(settings: RunSettings) -> None:
-    """Before the game starts. One behavior that could train is enough: it may be the only one."""
+    """Refuse bad recordings before the game starts, unless some behavior could train anyway."""
     errors = []
     for behavior in settings.all_behaviors.values():
         try:

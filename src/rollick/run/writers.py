@@ -46,16 +46,16 @@ class StatsSummary(NamedTuple):
 
 
 class StatsWriter(ABC):
-    """`category` is the behavior's name."""
+    """A plugin that is given a run's statistics. `category` is always the behavior's name."""
 
     @abstractmethod
     def write_stats(self, category: str, values: dict[str, StatsSummary], step: int) -> None: ...
 
     def on_add_stat(self, category: str, key: str, value: float, aggregation: Aggregation) -> None:  # noqa: B027
-        """Each sample, as it comes."""
+        """Receive each sample as it comes."""
 
     def add_property(self, category: str, property_type: StatsPropertyType, value: Any) -> None:  # noqa: B027
-        """Once, before any statistic."""
+        """Receive a behavior's settings, once and before any of its statistics."""
 
 
 def load_writers(settings: RunSettings) -> list[StatsWriter]:

@@ -65,7 +65,7 @@ class Checkpoint:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """One of Rollick's, or one of ML-Agents'."""
+    """Read a checkpoint of Rollick, in any format, or one of ML-Agents."""
     saved = read_plain(path)
     try:
         if "Policy" in saved:

@@ -45,7 +45,7 @@ class RunFolder:
         return sorted(x.name for x in self.path.glob("*") if self.checkpoints(x))
 
     def checkpoints(self, behavior: Path, until: int | None = None) -> list[Path]:
-        """In a behavior's folder, newest first. With `until`, the numbered ones up to that step."""
+        """List a folder's checkpoints, newest first. With `until`, only numbered ones up to it."""
         pattern = re.compile(re.escape(behavior.name) + r"-(\d+)")
         found = {
             int(x[1]): path for path in behavior.glob("*.pt") if (x := pattern.fullmatch(path.stem))
@@ -86,7 +86,7 @@ class RunFolder:
 
     @property
     def is_taken(self) -> bool:
-        """A start that failed leaves nothing but players' logs, and does not count."""
+        """Whether it holds a run. A failed start leaves only players' logs, and does not count."""
         files = (path for path in self.path.rglob("*") if path.is_file() and path != self._lock)
         return not all(
             path.match("run_logs/Player-*.log") or path.suffix == PARTIAL for path in files

@@ -16,13 +16,13 @@ MAX_CHOICES = 100_000
 
 
 def read_version(text: str) -> tuple[int, ...]:
-    """`3.0.0-exp.1` is (3, 0, 0)."""
+    """Read the numbers of a version, so that `3.0.0-exp.1` gives (3, 0, 0)."""
     return tuple(map(int, re.findall(r"\d{1,9}", text.partition("-")[0])))
 
 
 @cache
 def read_team(brain_name: str) -> Team:
-    """From `Name?team=N`."""
+    """Read a team from Unity's `Name?team=N`."""
     found = re.fullmatch(r"(.*)\?team=(-?\d{1,10})", brain_name, re.DOTALL)
     return Team(found[1], int(found[2])) if found else Team(brain_name)
 
@@ -42,7 +42,7 @@ def read_action_spec(brain: Message) -> ActionSpec:
 def read_observations(
     reports: Sequence[Message], sensors: Sequence[SensorReader]
 ) -> tuple[Array, ...]:
-    """(n, *shape) for each sensor."""
+    """Decode the observations of n agents into an array (n, *shape) for each sensor."""
     by_agent = [report.observations for report in reports]
     if counts := set(map(len, by_agent)) - {len(sensors)}:
         names = ", ".join(f"`{sensor.spec.name}`" for sensor in sensors)
@@ -51,7 +51,7 @@ def read_observations(
 
 
 def read_allowed(reports: Sequence[Message], actions: ActionSpec) -> Flags:
-    """(n, choices). An agent that has never forbidden anything sends no mask."""
+    """Decode the action masks (n, choices). An agent that has never forbidden any sends none."""
     if not actions.branches:
         return np.empty((len(reports), 0), np.bool_)
     masks = [report.forbidden or bytes(actions.choices) for report in reports]

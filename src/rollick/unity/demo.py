@@ -43,7 +43,7 @@ class Demo(NamedTuple):
 
 
 def find_demos(path: Path) -> list[Path]:
-    """The file itself, or those directly in a folder."""
+    """List the recordings at a path: the file itself, or those directly in a folder."""
     path = path.expanduser()
     if not path.exists():
         raise DemoError(f"There is no recording or folder at {path.absolute()}.")
@@ -55,7 +55,7 @@ def find_demos(path: Path) -> list[Path]:
 
 
 def check_demo(path: Path) -> None:
-    """Its start alone, which is quick."""
+    """Check only the start of a recording, which is quick."""
     with _opened(path) as file:
         _Frames(file, path).header()
 
@@ -86,13 +86,13 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
 
 
 class _Frames:
-    """Messages, each after its length."""
+    """Reads a file of messages, each of which follows its length."""
 
     def __init__(self, file: BinaryIO, path: Path) -> None:
         self._file, self._path, self._size = file, path, path.stat().st_size
 
     def header(self) -> tuple[int, Message]:
-        """The number of records, which is 0 after a crash, and the brain."""
+        """Read the number of records, which is 0 after a crash, and the behavior's description."""
         if self._size > MAX_BYTES:
             raise DemoError(f"{self._path} is over {MAX_BYTES:,} bytes, the limit for a recording.")
         start = self._file.read(HEADER_BYTES)
@@ -115,7 +115,7 @@ class _Frames:
             yield wire.DemoRecord.FromString(frame)
 
     def _next(self) -> bytes:
-        """Nothing, if the file ends within the message."""
+        """Read one message. It is empty if the file ends in the middle of it."""
         length = 0
         for shift in range(0, 70, 7):
             byte = self._file.read(1)
@@ -166,7 +166,7 @@ def _decode(path: Path, brain: Message, records: Sequence[Message]) -> Demo:
 def _read_actions(
     recorded: Sequence[Message], asked: Flags, declared: ActionSpec
 ) -> tuple[Actions, ActionSpec]:
-    """The answer to each record, and the actions that those add up to."""
+    """Give the action that answered each record, and the spec that those actions imply."""
     # A record holds the action that led to it. In the oldest files, whose last record has none,
     # it holds its own.
     answers = recorded[1:] if recorded[-1].ByteSize() else recorded[:-1]

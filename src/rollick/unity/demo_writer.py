@@ -15,7 +15,7 @@ from rollick.unity.wire import Message
 
 
 class DemoWriter:
-    """Each record reaches the file at once, so a crash loses only the header's counts."""
+    """Writes a `.demo` file record by record, so a crash loses only the header's counts."""
 
     def __init__(self, file: BinaryIO, name: str, behavior: str, spec: BehaviorSpec) -> None:
         self._file, self._name = file, name
@@ -25,7 +25,7 @@ class DemoWriter:
         file.write(self._header() + _framed(brain))
 
     def write(self, record: Record, continuous: ArrayLike, discrete: ArrayLike) -> None:
-        """With the action that led to the record. At the start of an episode, zeros are written."""
+        """Add a record with the action that led to it, or with zeros at an episode's start."""
         action = {
             "continuous": (np.asarray(continuous, "<f4") * self._in_episode).tobytes(),
             "discrete": (np.asarray(discrete, np.int64) * self._in_episode).tolist(),
@@ -51,7 +51,7 @@ class DemoWriter:
 
 
 def write_demo(file: BinaryIO, recording: Recording) -> None:
-    """It closes the file."""
+    """Write a whole recording, and close the file."""
     spec, (continuous, discrete) = recording.spec, recording.actions
     writer = DemoWriter(file, recording.behavior, recording.behavior, spec)
     allowed = np.ones(spec.actions.choices, np.bool_)

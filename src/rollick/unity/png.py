@@ -14,7 +14,7 @@ _GREY = (0, 0, 0)
 
 
 def read_png(data: bytes, shape: Sequence[int], mapping: Sequence[int]) -> Array:
-    """(C, H, W) uint8. Channel k is the mean of the planes that `mapping` sends to k."""
+    """Decode to (C, H, W) uint8. Channel k is the mean of the planes that `mapping` sends to k."""
     channels, height, width = shape
     *files, rest = data.split(_END_CHUNK)
     if rest or not files:

@@ -17,7 +17,7 @@ _LAST_WITH_HWC_FLOATS = (4, 0, 0)
 
 
 class SensorReader:
-    """Pictures come out as (C, H, W).
+    """Decodes one sensor's observations. Pictures come out as (C, H, W).
 
     Packages 3.0 to 4.0.0 declare that shape and still write floats as (H, W, C). Only the version
     shows it, so `float_order` can overrule the guess.
@@ -44,7 +44,7 @@ class SensorReader:
         self.spec = SensorSpec(name, shape, first.is_goal, is_png, None if is_png else written_as)
 
     def read(self, observations: Sequence[Message]) -> Array:
-        """(n, *shape)."""
+        """Decode the observations of n agents into one array (n, *shape)."""
         try:
             if not self.spec.is_vector:  # A vector's size is checked below, and says it all.
                 self._check_shapes(observations)

@@ -21,7 +21,7 @@ _SAMPLERS: list[SamplerKind] = ["uniform", "gaussian", "multirangeuniform"]
 
 
 class Engine(NamedTuple):
-    """What is None is left as it is."""
+    """Settings for Unity's engine. A setting that is None is left as it is."""
 
     width: int | None
     height: int | None

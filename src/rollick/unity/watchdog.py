@@ -10,7 +10,7 @@ from contextlib import suppress
 
 
 def kill(pid: int) -> None:
-    """With all that it has started, since a build may be a wrapper around the real player."""
+    """End the player and all that it has started, since a build may wrap the real player."""
     if sys.platform == "win32":
         import psutil  # Windows cannot kill a group of processes.
 
