@@ -10,13 +10,15 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from helpers import EXAMPLES, ROLLICK, SHARED, command
+from helpers import EXAMPLES, ROLLICK, SHARED, command, quick, run
 from platforms import OWN_CONSOLE, interrupt
+from probes import Echo
 
 from rollick.cli.main import build_parser
 from rollick.config.load import load
 from rollick.config.reference import json_schema, manual_page
 from rollick.games.catalog import GAMES, bundled_config
+from rollick.run import features
 
 DOCS = EXAMPLES.parent / "docs"
 PAGES = [EXAMPLES.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -65,6 +67,23 @@ def test_the_first_game_page_works_as_written():
         assert not editor or editor.wait(30) == 0
     assert {"config.yaml", "report.html", "Final.onnx"} <= {path.name for path in Path().iterdir()}
     assert len(list(Path("results/first/Basic").glob("*-*.pt"))) == 2
+
+
+def test_the_architecture_pages_subscriber_is_one_new_file(monkeypatch, caplog):
+    caplog.set_level("INFO")
+    Path("features").mkdir()
+    Path("features/first_reward.py").write_text(*blocks(DOCS / "architecture.md", "python"))
+    monkeypatch.setattr(features, "__path__", [*features.__path__, str(Path.cwd() / "features")])
+    run(Echo.environment(), quick(max_steps=320))
+    run(Echo.environment(), quick(max_steps=640), resume=True)
+    assert caplog.text.count("Probe has scored") == 1
+
+
+def test_the_architecture_page_names_files_that_exist():
+    text, root = (DOCS / "architecture.md").read_text(encoding="utf-8"), DOCS.parent
+    named = set(re.findall(r"`(\w+/[\w/]+\.(?:py|proto))`", text))
+    missing = {x for x in named if not ((root / x).exists() or (root / "src/rollick" / x).exists())}
+    assert missing == {"run/features/first_reward.py"}
 
 
 def test_the_reference_is_that_of_the_settings():
