@@ -20,7 +20,9 @@ from rollick.store.folder import open_folder
 
 SHARED = Path(os.environ.get("ROLLICK_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared folder is absent")
-needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script or a signal")
+needs_posix = pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows lacks such terminals and signals"
+)
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 ROLLICK = [sys.executable, "-m", "rollick"]

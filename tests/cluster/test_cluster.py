@@ -9,12 +9,13 @@ import psutil
 import pytest
 import yaml
 from fake_unity import write_build
-from helpers import ROLLICK, charts, command, needs_posix, quick
+from helpers import ROLLICK, charts, command, quick
+from platforms import skip_under_wine
 
 from rollick.cli.main import main
 from rollick.unity.server import free_port
 
-pytestmark = needs_posix
+pytestmark = skip_under_wine("takes minutes to start Ray's processes")
 
 
 def configure(behavior, **sections):

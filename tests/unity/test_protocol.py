@@ -15,6 +15,7 @@ import pytest
 from fake_unity import Connection, Dismissed, floats
 from hypothesis import given
 from hypothesis import strategies as st
+from platforms import skip_under_wine
 
 from rollick.core import model_file
 from rollick.core.environment import GameClosed
@@ -156,6 +157,7 @@ def test_package_1_gets_its_old_actions_and_a_notice(scripted, caplog):
     assert "the model needs com.unity.ml-agents 2.0" in caplog.text
 
 
+@skip_under_wine("makes gRPC abort on a very large message")
 def test_a_message_far_past_4_mib(scripted):
     def script(unity):
         unity.shake_hands()
@@ -218,6 +220,7 @@ def test_a_forbidden_port_is_not_called_busy(monkeypatch):
         UnityEnvironment([PlayerOptions(80)])
 
 
+@skip_under_wine("does not list a process's listening sockets")
 def test_only_loopback_is_listened_on():
     port = free_port()
     environment = UnityEnvironment([PlayerOptions(port)])
