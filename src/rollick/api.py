@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,11 +12,15 @@ from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
 from rollick.core.errors import UsageError
 from rollick.core.imports import imported
+from rollick.core.parameters import Sampler
 from rollick.games.catalog import GAMES, bundled_config
+from rollick.play.episodes import MAX_LENGTH
 from rollick.play.launch import open_environment
+from rollick.play.lessons import samplers_at
 from rollick.run.recordings import check_demo_paths
 from rollick.run.remote.client import learner_client
 from rollick.run.results import Progress, Results
+from rollick.store.files import write
 from rollick.store.folder import RunFolder, open_folder
 from rollick.store.resuming import load_run_settings
 from rollick.terminal import episode_bar, printing, progress_bars
@@ -108,29 +112,67 @@ def evaluate(
     *models: str | os.PathLike[str],
     episodes: int = 100,
     deterministic: bool = False,
-    max_length: int = 100_000,
+    max_length: int = MAX_LENGTH,
+    swap: bool = True,
+    episodes_csv: str | os.PathLike[str] | None = None,
+    min_return: float | None = None,
+    min_win_rate: float | None = None,
     config: Config = None,
+    lesson: int | str | None = None,
+    parameters: Mapping[str, float] | None = None,
     host: str | None = None,
     quiet: bool = False,
     **flags: Any,
 ) -> dict[str, dict[str, Any]]:
-    """Score models as `rollick eval` does, and give what it prints with `--json`."""
+    """Score models as `rollick eval` does, and give what it prints with `--json`.
+
+    Raises:
+        BelowMinimumError: `min_return` or `min_win_rate` was missed. It holds the `scores`.
+    """
     from rollick.play import evaluation
     from rollick.play.actors import ActorSource, EnvRunner
+    from rollick.run.models import load_model
 
     if min(episodes, max_length) < 1:
         raise UsageError("--episodes and --max-length must be at least 1.")
+    minimums = evaluation.Minimums(min_return, min_win_rate)
     with printing(logging.WARNING if quiet else logging.INFO):
         sources = [ActorSource.parse(os.fspath(model)) for model in models]
-        settings = read_settings(config, **flags).seeded()
-        lessons = (settings.environment_parameters or {}).items()
+        paths = [source.path for source in sources if source.is_model]
+        settings, samplers = game_settings(paths, config, lesson, parameters, **flags)
         with (
             closing(open_environment(settings, host)) as environment,
             episode_bar(episodes, shown=not quiet) as show,
         ):
-            environment.set_parameters({k: x.curriculum[-1].value.sampler() for k, x in lessons})
-            runner = EnvRunner(environment, sources, deterministic, settings.env_settings.seed)
-            return evaluation.evaluate(runner, episodes, max_length, show)
+            environment.set_parameters(samplers)
+            seed = settings.env_settings.seed
+            runner = EnvRunner(environment, sources, deterministic, seed, load_model)
+            found = evaluation.evaluate(runner, episodes, max_length, show, swap)
+        if episodes_csv is not None:
+            write(Path(episodes_csv).expanduser(), found.as_csv())
+        minimums.check(found)
+        return found.scores
+
+
+def game_settings(
+    models: Sequence[Path],
+    config: Config = None,
+    lesson: int | str | None = None,
+    parameters: Mapping[str, float] | None = None,
+    **flags: Any,
+) -> tuple[RunSettings, dict[str, Sampler]]:
+    """Give the settings for playing these models, and the environment parameters to play under.
+
+    Without `config`, a `lesson` is one of the run that the first model belongs to.
+    """
+    settings = curricula = read_settings(config, **flags).seeded()
+    if lesson is not None and config is None:
+        runs = (folder for path in models for folder in (path, *path.absolute().parents[:2]))
+        files = (RunFolder(str(run.parent), run.name).configuration for run in runs)
+        if not (file := next(filter(Path.is_file, files), None)):
+            raise UsageError("--lesson needs a curriculum. Name its file with --config.")
+        curricula = load(file).seeded()
+    return settings, samplers_at(curricula.environment_parameters or {}, lesson, parameters or {})
 
 
 def random_play(

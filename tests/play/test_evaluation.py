@@ -28,7 +28,7 @@ class Uneven(Echo):
 
 def test_short_episodes_are_not_favoured():
     runner = EnvRunner(GameEnvironment(Uneven(areas=200)), [ActorSource("random")], False, 0)
-    score = evaluate(runner, 200, 1000, lambda done: None)["Probe"]
+    score = evaluate(runner, 200, 1000, lambda done: None).scores["Probe"]
     low, high = score["return_interval"]
     assert low < 25.5 < high < low + 8
     assert (score["episodes"], score["mean_length"]) == (200, score["mean_return"])
@@ -36,7 +36,7 @@ def test_short_episodes_are_not_favoured():
 
 def test_an_episode_that_never_ends_is_cut_off(caplog):
     runner = EnvRunner(GameEnvironment(Uneven()), [ActorSource("random")], False, 0)
-    assert evaluate(runner, 16, 5, lambda done: None)["Probe"]["mean_return"] < 5
+    assert evaluate(runner, 16, 5, lambda done: None).scores["Probe"]["mean_return"] < 5
     assert "did not end" in caplog.text
 
 
@@ -46,7 +46,7 @@ def test_two_models_take_a_team_each(capsys):
     score = json.loads(capsys.readouterr().out)["Tennis"]
     assert score["wins"] == score["teams"]["1"]["losses"] > 12
     assert score["wins"] + score["draws"] + score["losses"] == 20
-    assert main(line) == 0
+    assert main([*line, "--no-swap"]) == 0
     assert "Tennis, team 1: random, over 20 episodes" in capsys.readouterr().out
 
 

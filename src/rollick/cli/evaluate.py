@@ -1,55 +1,76 @@
 """`rollick eval`."""
 
 import argparse
-import json
 from typing import Any
 
 from rollick import api
-from rollick.cli.flags import add_game_arguments
+from rollick.cli.playing import (
+    MODEL_KINDS,
+    add_playing_arguments,
+    print_block,
+    print_json,
+    with_margin,
+)
+
+_ENDINGS = {
+    "reward": "with a reward",
+    "penalty": "with a penalty",
+    "neutral": "with neither",
+    "time_limit": "at the time limit",
+    "max_length": "at --max-length",
+}
 
 
 def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.argument_default = argparse.SUPPRESS
-    kinds = "a run's folder, an ONNX file, Behavior=file.onnx, random or heuristic"
-    parser.add_argument("models", nargs="+", metavar="MODEL", help=f"{kinds}; two play each other")
-    parser.add_argument("--episodes", type=int, metavar="N", help="for each team (default: 100)")
-    parser.add_argument("--deterministic", action="store_true", help="take the likeliest actions")
-    parser.add_argument(
-        "--max-length",
-        type=int,
-        metavar="N",
-        help="stop counting an episode after so many decisions",
-    )
-    parser.add_argument(
-        "--config",
-        metavar="FILE",
-        help="take environment parameters from this file, at their last lessons",
-    )
-    parser.add_argument("--json", action="store_true", dest="as_json", help="print JSON")
-    add_game_arguments(parser)
+    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    kinds = f"{MODEL_KINDS}, perhaps as Behavior=MODEL; two play each other"
+    add("models", nargs="+", metavar="MODEL", help=kinds)
+    add("--episodes", type=int, metavar="N", help="for each team (default: 100)")
+    add("--deterministic", action="store_true", help="take the likeliest actions")
+    add("--no-swap", action="store_false", dest="swap", help="keep each model on one side")
+    add("--min-return", type=float, metavar="X", help="fail if the first model earns less")
+    add("--min-win-rate", type=float, metavar="X", help="fail if it wins a smaller share, 0 to 1")
+    add("--episodes-csv", metavar="FILE", help="write a row for each episode")
+    add("--json", action="store_true", dest="as_json", help="print JSON")
+    add_playing_arguments(parser)
 
 
 def evaluate(models: list[str], as_json: bool = False, **flags: Any) -> None:
     """Measure how well models play a game."""
-    scores = api.evaluate(*models, quiet=as_json, **flags)
+    from rollick.play.evaluation import BelowMinimumError
+
+    try:
+        _show(api.evaluate(*models, quiet=as_json, **flags), as_json)
+    except BelowMinimumError as error:
+        _show(error.scores, as_json)
+        raise
+
+
+def _show(scores: dict[str, dict[str, Any]], as_json: bool) -> None:
     if as_json:
-        print(json.dumps(scores, indent=2))
+        print_json(scores)
         return
     for behavior, score in scores.items():
         for team, own in score["teams"].items():
-            print(_text(behavior + f", team {team}" * ("wins" in own), own))
+            side = ", on each side" if "sides" in own else f", team {team}" * ("wins" in own)
+            head = f"{behavior}{side}: {own['model']}, over {own['episodes']} episodes"
+            print_block(head, _lines(own))
+    if statistics := next((score["statistics"] for score in scores.values()), None):
+        print_block("The game's own statistics", {k: f"{x:.4g}" for k, x in statistics.items()})
 
 
-def _text(title: str, score: dict[str, Any]) -> str:
-    def with_margin(kind: str) -> str:
-        mean = score[f"mean_{kind}"]
-        return f"{mean:.3f} +/- {score[f'{kind}_interval'][1] - mean:.3f} (95%)"
+def _lines(score: dict[str, Any]) -> dict[str, str]:
+    def mean(kind: str) -> str:
+        return with_margin(score[f"mean_{kind}"], score[f"{kind}_interval"]) + " (95%)"
 
-    lines = {"return": with_margin("return")}
+    def results(of: dict[str, Any]) -> str:
+        return ", ".join(f"{of[x]} {x}" for x in ("wins", "draws", "losses"))
+
+    lines = {"return": mean("return")}
     if any(score["group_return_interval"]):
-        lines["group return"] = with_margin("group_return")
+        lines["group return"] = mean("group_return")
     lines["length"] = f"{score['mean_length']:.1f} decisions"
+    lines["ended"] = ", ".join(f"{n} {_ENDINGS[x]}" for x, n in score["endings"].items() if n)
     if "wins" in score:
-        lines["results"] = ", ".join(f"{score[x]} {x}" for x in ("wins", "draws", "losses"))
-    head = f"{title}: {score['model']}, over {score['episodes']} episodes"
-    return "\n".join([head, *(f"  {name:<14}{text}" for name, text in lines.items())])
+        lines["results"] = results(score)
+    return lines | {f"as team {side}": results(x) for side, x in score.get("sides", {}).items()}

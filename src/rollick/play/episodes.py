@@ -2,9 +2,34 @@
 
 import math
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
 
 from rollick.core.steps import Decisions, Endings, Reports, Step
+
+MAX_LENGTH = 100_000
+"""By default, an episode counts only as far as this many decisions."""
+
+Ending: TypeAlias = Literal["reward", "penalty", "neutral", "time_limit", "max_length"]
+"""The sign of the last reward if the game ended the episode, or else the limit that did."""
+_RESULTS: dict[Ending, int] = {"reward": 1, "penalty": -1}
+
+
+class Episode(NamedTuple):
+    """A finished episode. For a group, `reward` is the mean of its members' returns."""
+
+    reward: float
+    group_reward: float
+    length: int
+    ending: Ending
+
+    @property
+    def result(self) -> int:
+        """Is 1 for a win, -1 for a loss, and 0 for a draw."""
+        return _RESULTS.get(self.ending, 0)
 
 
 @dataclass
@@ -14,11 +39,11 @@ class _AgentStats:
     reward: float = 0
     group_reward: float = 0
     length: int = 0
-    result: float = 0
+    ending: Ending = "max_length"
 
 
 @dataclass(eq=False)
-class _Episode:
+class _OpenEpisode:
     """An agent's episode, or a group's, which holds all members who began before any ended."""
 
     group: int
@@ -34,6 +59,7 @@ class Score:
         return_interval: The 95% confidence interval of `mean_return`.
         mean_length: In decisions.
         wins: Episodes whose last reward was above 0. One that was cut short is a draw.
+        endings: How many episodes had each `Ending`.
     """
 
     episodes: int
@@ -45,18 +71,31 @@ class Score:
     wins: int
     draws: int
     losses: int
+    endings: dict[Ending, int]
+
+    @classmethod
+    def of(cls, episodes: Sequence[Episode]) -> "Score":
+        returns, group_returns, lengths, endings = zip(*episodes, strict=True)
+        results = [episode.result for episode in episodes]
+        return cls(
+            *(len(episodes), *mean_and_interval(returns), *mean_and_interval(group_returns)),
+            mean_length=statistics.fmean(lengths),
+            wins=results.count(1),
+            draws=results.count(0),
+            losses=results.count(-1),
+            endings={ending: endings.count(ending) for ending in get_args(Ending)},
+        )
 
 
 class EpisodeCounter:
     """Scores the first episodes to begin, since the first to end would be the shortest."""
 
     def __init__(self, wanted: int, max_length: int) -> None:
-        self.cut_off = 0
         self._wanted, self._max_length = wanted, max_length
-        self._by_slot: dict[int, _Episode] = {}
-        self._newest_of_group: dict[int, _Episode] = {}
-        self._open: set[_Episode] = set()
-        self.finished: list[_Episode] = []
+        self._by_slot: dict[int, _OpenEpisode] = {}
+        self._newest_of_group: dict[int, _OpenEpisode] = {}
+        self._open: set[_OpenEpisode] = set()
+        self.finished: list[Episode] = []
 
     @property
     def is_complete(self) -> bool:
@@ -72,19 +111,6 @@ class EpisodeCounter:
         if endings:
             self._end(endings, late, is_late=True)
 
-    def score(self) -> Score:
-        episodes = [episode.ended for episode in self.finished]
-        returns = [statistics.fmean(play.reward for play in plays) for plays in episodes]
-        group_returns = [plays[-1].group_reward for plays in episodes]
-        results = [plays[-1].result for plays in episodes]
-        return Score(
-            *(len(episodes), *_mean_and_interval(returns), *_mean_and_interval(group_returns)),
-            mean_length=statistics.fmean(max(play.length for play in x) for x in episodes),
-            wins=sum(result > 0 for result in results),
-            draws=results.count(0),
-            losses=sum(result < 0 for result in results),
-        )
-
     def _decide(self, decisions: Decisions) -> None:
         slots, groups, first = decisions.slots.tolist(), decisions.group.tolist(), decisions.first
         for row, slot in enumerate(slots):
@@ -95,7 +121,6 @@ class EpisodeCounter:
                 if not first[row]:  # No action earned the reward of a first decision.
                     _add_rewards(play, decisions, row)
                 if play.length == self._max_length:
-                    self.cut_off += 1
                     self._leave(slot)
                 play.length += 1
 
@@ -108,7 +133,7 @@ class EpisodeCounter:
         if episode not in self._open or episode.ended or not group:
             if len(self._open) + len(self.finished) == self._wanted:
                 return
-            episode = self._newest_of_group[group] = _Episode(group)
+            episode = self._newest_of_group[group] = _OpenEpisode(group)
             self._open.add(episode)
         episode.playing[slot], self._by_slot[slot] = _AgentStats(), episode
 
@@ -116,7 +141,7 @@ class EpisodeCounter:
         for row, slot in enumerate(endings.slots.tolist()):
             if slot in self._by_slot and (slot in late) == is_late:
                 play = self._by_slot[slot].playing[slot]
-                play.result = _add_rewards(play, endings, row) * (not endings.interrupted[row])
+                play.ending = _ending(_add_rewards(play, endings, row), endings.interrupted[row])
                 self._leave(slot)
 
     def _leave(self, slot: int) -> None:
@@ -124,7 +149,15 @@ class EpisodeCounter:
         episode.ended.append(episode.playing.pop(slot))
         if not episode.playing:
             self._open.remove(episode)
-            self.finished.append(episode)
+            plays, last = episode.ended, episode.ended[-1]
+            reward, length = statistics.fmean(x.reward for x in plays), max(x.length for x in plays)
+            self.finished.append(Episode(reward, last.group_reward, length, last.ending))
+
+
+def _ending(last_reward: float, interrupted: bool) -> Ending:
+    if interrupted:
+        return "time_limit"
+    return "reward" if last_reward > 0 else "penalty" if last_reward < 0 else "neutral"
 
 
 def _add_rewards(play: _AgentStats, reports: Reports, row: int) -> float:
@@ -133,9 +166,11 @@ def _add_rewards(play: _AgentStats, reports: Reports, row: int) -> float:
     return reward + group_reward
 
 
-def _mean_and_interval(samples: list[float]) -> tuple[float, tuple[float, float]]:
+def mean_and_interval(samples: Sequence[float]) -> tuple[float, tuple[float, float]]:
+    """Give the mean, and its 95% confidence interval."""
     mean, count = statistics.fmean(samples), len(samples)
-    margin = _student(count - 1) * statistics.stdev(samples) / math.sqrt(count) if count > 1 else 0
+    deviation = float(np.std(samples, ddof=1)) if count > 1 else 0
+    margin = deviation and _student(count - 1) * deviation / math.sqrt(count)
     return mean, (mean - margin, mean + margin)
 
 

@@ -15,7 +15,8 @@ from rollick.store.checkpoint import Checkpoint, read_checkpoint
 from rollick.store.designs import read_design
 from rollick.store.mlagents_design import infer_design, possible_specs
 
-AskGame: TypeAlias = Callable[[], Mapping[str, BehaviorSpec]]
+AskGame: TypeAlias = Callable[[Path], BehaviorSpec]
+"""Gives the game's spec for the behavior whose checkpoints are in this folder."""
 
 
 def load_policy(path: Path, config: Path | None = None, ask_game: AskGame | None = None) -> Policy:
@@ -23,8 +24,7 @@ def load_policy(path: Path, config: Path | None = None, ask_game: AskGame | None
 
     Args:
         config: For ML-Agents' checkpoints, settings that overrule what the tensors imply.
-        ask_game: For those too, gives the game's specs by behavior. Without it, the sensors must
-            follow from the run's files.
+        ask_game: For those too. Without it, the sensors must follow from the run's files.
     """
     saved, misfits = read_checkpoint(path).only("policy."), list[str]()
     if not all(tensor.isfinite().all() for tensor in saved.tensors.values()):
@@ -47,6 +47,11 @@ def load_policy(path: Path, config: Path | None = None, ask_game: AskGame | None
     )
 
 
+def load_policy_for(path: Path, spec: BehaviorSpec | None) -> Policy:
+    """Return the policy in a checkpoint. One of ML-Agents is taken to be for agents of `spec`."""
+    return load_policy(path, ask_game=(lambda folder: spec) if spec else None)
+
+
 def _possible_designs(
     path: Path, saved: Checkpoint, config: Path | None, ask_game: AskGame | None
 ) -> Iterator[list[PolicyDesign]]:
@@ -54,28 +59,32 @@ def _possible_designs(
     if "design" in saved.values:
         yield [read_design(saved.values["design"])]
         return
-    behavior = path.parent.name
-    network = _network_in(config, behavior) if config else None
+    network = _network_in(config, path.parent) if config else None
     sources: Iterable[list[BehaviorSpec]] = (
-        [_specs_in_game(ask_game(), behavior)] if ask_game else possible_specs(path, saved)
+        [[ask_game(path.parent)]] if ask_game else possible_specs(path, saved)
     )
     for specs in sources:
         designs = [infer_design(saved, spec) for spec in specs]
         yield [replace(design, network=network or design.network) for design in designs]
 
 
-def _network_in(config: Path, behavior: str) -> NetworkSettings:
+def behavior_in(folder: Path, names: Iterable[str]) -> str | None:
+    """Give the one among these behaviors whose checkpoints a run keeps in this folder."""
+    return next((name for name in names if file_name(name, folder.parent) == folder.name), None)
+
+
+def spec_for(folder: Path, specs: Mapping[str, BehaviorSpec]) -> BehaviorSpec:
+    if (name := behavior_in(folder, specs)) is None:
+        raise ResultsError(f"The game has no behavior `{folder.name}`, but only {list(specs)}.")
+    return specs[name]
+
+
+def _network_in(config: Path, folder: Path) -> NetworkSettings:
     settings = load(config)
-    if not (own := settings.behaviors.get(behavior, settings.default_settings)):
-        raise ConfigError(f"{config} has no behavior `{behavior}`. Try it without --config.")
+    name = behavior_in(folder, settings.behaviors)
+    if not (own := settings.default_settings if name is None else settings.behaviors[name]):
+        raise ConfigError(f"{config} has no behavior `{folder.name}`. Try it without --config.")
     return own.network_settings
-
-
-def _specs_in_game(specs: Mapping[str, BehaviorSpec], behavior: str) -> list[BehaviorSpec]:
-    by_folder = {file_name(name): spec for name, spec in specs.items()}
-    if behavior not in by_folder:
-        raise ResultsError(f"The game has no behavior `{behavior}`, but only {list(by_folder)}.")
-    return [by_folder[behavior]]
 
 
 def _try_design(design: PolicyDesign, saved: Checkpoint) -> Policy | list[str]:

@@ -1,0 +1,77 @@
+"""The flags and the output that the commands share which measure models in a game."""
+
+import argparse
+import json
+from collections.abc import Mapping, Sequence
+
+from rollick.cli.flags import add_game_arguments
+
+MODEL_KINDS = "a run's folder, an ONNX file, a .pt file, random or heuristic"
+MEASURES = {"elo": "ELO", "wins": "share of points", "return": "return"}
+
+
+class _AddParameter(argparse.Action):
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        name, _, value = str(values).rpartition("=")
+        if not name:
+            parser.error("--parameter takes NAME=VALUE, such as wall_height=4")
+        vars(namespace).setdefault(self.dest, {})[name.strip()] = value
+
+
+def add_playing_arguments(
+    parser: argparse.ArgumentParser, config: str = "take environment parameters from this file"
+) -> None:
+    group = parser.add_argument_group("the conditions of play")
+    group.add_argument("--config", metavar="FILE", help=config)
+    group.add_argument(
+        "--lesson", metavar="N", help="a lesson's name, or its number from 0 (default: the last)"
+    )
+    group.add_argument(
+        "--parameter",
+        action=_AddParameter,
+        dest="parameters",
+        metavar="NAME=VALUE",
+        help="set an environment parameter; may be repeated",
+    )
+    group.add_argument(
+        "--max-length",
+        type=int,
+        metavar="N",
+        help="stop counting an episode after so many decisions",
+    )
+    add_game_arguments(parser)
+
+
+def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--with",
+        action="append",
+        dest="others",
+        metavar="Behavior=MODEL",
+        help="who plays one of the game's other behaviors; may be repeated",
+    )
+    parser.add_argument(
+        "--by",
+        choices=("wins", "return"),
+        help="what to compare (default: wins if the game has two teams, and else return)",
+    )
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def with_margin(value: float, interval: Sequence[float], digits: int = 3) -> str:
+    return f"{value:.{digits}f} +/- {interval[1] - value:.{digits}f}"
+
+
+def print_block(head: str, lines: Mapping[str, str]) -> None:
+    """Print a heading, and under it a line for each name with its text."""
+    width = max([12, *map(len, lines)])
+    print(head, *(f"  {name:<{width}}  {text}" for name, text in lines.items()), sep="\n")
