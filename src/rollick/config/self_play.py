@@ -1,11 +1,19 @@
 """The `self_play` section."""
 
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rollick.config.section import Section
-from rollick.config.values import Count, Float, Positive
+from rollick.config.values import Count, Float, Fraction, Positive
+
+OPPONENT_SHARE = 0.5
+
+
+def _as_list(written: Any) -> Any:
+    """A single opponent needs no brackets, and a run's folder may be named by a number."""
+    items = written if isinstance(written, list) else [] if written is None else [written]
+    return [x if isinstance(x, dict | list) else str(x) for x in items]
 
 
 class SelfPlaySettings(Section):
@@ -24,3 +32,13 @@ class SelfPlaySettings(Section):
         default=0.5, description="share of games against the newest weights"
     )
     initial_elo: Float = Field(default=1200.0, description="the first rating")
+    opponents: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        default_factory=list,
+        description="fixed opponents: models, checkpoints, runs' folders, heuristic or random",
+        exclude_if=lambda opponents: not opponents,
+    )
+    opponent_share: Fraction = Field(
+        default=OPPONENT_SHARE,
+        description="share of play against those",
+        exclude_if=lambda share: share == OPPONENT_SHARE,
+    )

@@ -24,6 +24,7 @@ from rollick.run.collect.builders import (
     TrajectoryBuilder,
 )
 from rollick.run.collect.collector import ActorSpec, Collector
+from rollick.run.collect.fixed import FixedActor
 from rollick.run.collect.nan_filter import NaNFilter, completed
 from rollick.run.collect.trajectories import Trajectories
 from rollick.run.hardware import acting_device
@@ -43,7 +44,10 @@ class _Behavior(Stateful):
 
     state_attributes = ("rng", "nan_filter", "actor", "opponents", "trajectories", "builder")
 
-    def __init__(self, name: str, spec: ActorSpec, device: str | None) -> None:
+    def __init__(
+        self, name: str, spec: ActorSpec, device: str | None, environment: Environment
+    ) -> None:
+        self._name, self._spec, self._environment = name, spec.design.spec, environment
         self.rng, self.nan_filter = np.random.default_rng(spec.seed), NaNFilter(name)
         where = acting_device(device, spec.design)
         self.new_actor = partial(PolicyActor, name, spec.design, self.rng, where)
@@ -53,8 +57,14 @@ class _Behavior(Stateful):
         builder = GroupTrajectoryBuilder if spec.pacing.in_groups else AgentTrajectoryBuilder
         self.builder: TrajectoryBuilder = builder(self.trajectories, spec.pacing.horizon)
 
+    def joined(self, actor: FixedActor, team: int) -> FixedActor:
+        return actor.join(Team(self._name, team), self._spec, self._environment, self.rng)
+
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.opponents = {team: self.new_actor() for team in state["opponents"]}
+        self.opponents = {
+            team: self.joined(FixedActor(**saved), team) if "model" in saved else self.new_actor()
+            for team, saved in state["opponents"].items()
+        }
         super().load_state_dict(state)
 
 
@@ -110,7 +120,7 @@ class LocalCollector(Collector):
 
     def add_behavior(self, name: str, actor: ActorSpec, weights: Weights) -> None:
         actor = actor._replace(seed=[*actor.seed, *self._own_seed])
-        self._behaviors[name] = _Behavior(name, actor, self._device)
+        self._behaviors[name] = _Behavior(name, actor, self._device, self._environment)
         self.set_weights(name, weights)
 
     def set_weights(self, name: str, weights: Weights) -> None:
@@ -123,6 +133,8 @@ class LocalCollector(Collector):
             actor = before if isinstance(before, PolicyActor) else behavior.new_actor()
             actor.load(opponent)
             opponent = actor
+        elif isinstance(opponent, FixedActor):
+            opponent = behavior.joined(opponent, team.number)
         if opponent:
             behavior.opponents[team.number] = opponent
 

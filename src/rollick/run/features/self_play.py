@@ -1,12 +1,15 @@
 """Self-play: which team learns, whom it meets, and how it is rated."""
 
+import itertools
 import logging
 from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Team
+from rollick.core.steps import Floats, Team
 from rollick.run.behavior import Run
 from rollick.run.episode_stats import Episodes
 from rollick.run.events import (
@@ -17,6 +20,7 @@ from rollick.run.events import (
     TeamAdded,
     UpdateFinished,
 )
+from rollick.run.fixed_opponents import FixedOpponents
 from rollick.run.opponents import ELO, OpponentPool, PolicyVersion, rating_change
 from rollick.run.subscriber import Subscriber
 
@@ -26,13 +30,35 @@ OUTCOMES = {1: "Wins", 0: "Draws", -1: "Losses"}
 _RESULTS_BEFORE_WARNING, _DECISIONS_BEFORE_WARNING = 300, 5000
 _LONGEST_SILENCE = 100_000
 """After this many opponents' steps beyond `team_change`, the learning team is taken to be gone."""
+_LEAST_WHOLE_GAMES = 10
+
+
+@dataclass
+class Match:
+    """A spell of play against a fixed opponent. Only games that it has played whole count.
+
+    Attributes:
+        behavior: The learning behavior whose opponent it is.
+        since: That behavior's count of decisions when the spell began.
+        inherited: How many games have ended that another opponent had begun.
+    """
+
+    behavior: str
+    opponent: str
+    since: int
+    inherited: int = 0
+    whole: int = 0
+
+    @property
+    def is_telling(self) -> bool:
+        return self.whole >= max(self.inherited, _LEAST_WHOLE_GAMES)
 
 
 class SelfPlay(Subscriber):
     """Covers all teams whose behaviors have `self_play`. Those of one team id learn at a time."""
 
     state_attributes = ("_learning", "_turn_steps", "_outcomes")
-    transient_attributes = ("_rng", "_opponents", "_swapped_at", "_last_heard_at")
+    transient_attributes = ("_rng", "_opponents", "_match", "_swapped_at", "_last_heard_at")
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -41,6 +67,8 @@ class SelfPlay(Subscriber):
             np.random.default_rng(run.settings.env_settings.seed),
         )
         self._pools: dict[str, OpponentPool] = {}
+        self._fixed: dict[str, FixedOpponents] = {}
+        self._match: Match | None = None
         self._teams: list[Team] = []
         self._opponents: dict[Team, PolicyVersion] = {}
         self._learning: int | None = None
@@ -51,7 +79,7 @@ class SelfPlay(Subscriber):
         self.subscribe(UpdateFinished, self._update_latest)
         self.subscribe(BatchCollected, self._record)
         self.subscribe(StepEnded, self._advance)
-        self.subscribe(RunEnded, lambda event: self._warn_of_one_team())
+        self.subscribe(RunEnded, lambda event: self._warn_of_teams())
 
     def _add_behavior(self, event: BehaviorAdded) -> None:
         behavior = self.run.behaviors[event.behavior]
@@ -59,13 +87,26 @@ class SelfPlay(Subscriber):
             pool = OpponentPool(settings, behavior.result.weights, behavior.step)
             behavior.checkpoint_state.register("OpponentPool", pool)
             self._pools[behavior.name], behavior.rating = pool, pool.latest.rating
+            if settings.opponents:
+                self._fixed[behavior.name] = fixed = FixedOpponents(settings)
+                behavior.checkpoint_state.register("FixedOpponents", fixed)
 
     def _add_team(self, event: TeamAdded) -> None:
         if event.team.behavior in self._pools:
             self._teams.append(event.team)
             if self._learning is None:
                 self._learning = event.team.number
+            self._load_fixed_opponents()
             self._assign(event.team)
+
+    def _load_fixed_opponents(self) -> None:
+        """Each is seated once as its team appears, so that one which cannot play fails at once."""
+        newest, behaviors = self._teams[-1], self.run.behaviors
+        for own, rival in itertools.permutations(self._teams, 2):
+            if own.number != rival.number and (fixed := self._fixed.get(own.behavior)):
+                fixed.load_for(rival.behavior, behaviors[rival.behavior].design.spec, behaviors)
+                for actor in fixed.actors(rival.behavior).values() if rival == newest else ():
+                    self._collector.set_opponent(rival, actor)
 
     def _update_latest(self, event: UpdateFinished) -> None:
         if pool := self._pools.get(event.behavior):
@@ -76,24 +117,40 @@ class SelfPlay(Subscriber):
             behavior = self.run.behaviors[event.behavior]
             self._turn_steps[event.behavior] += event.batch.steps
             self._last_heard_at = self._collector.opponent_decisions.total()
-            if self._opponents:
+            if self._match:
+                behavior.record(self._score_match(self._match, event))
+            elif self._opponents:
                 behavior.record(self._rate(pool.latest, event.episodes))
             for name, each in self._pools.items():
                 self.run.behaviors[name].rating = each.latest.rating
             pool.save_if_due(behavior.step)
             if self._collector.decisions[event.behavior] > _DECISIONS_BEFORE_WARNING:
-                self._warn_of_one_team()
+                self._warn_of_teams()
 
     def _advance(self, event: StepEnded) -> None:
         if self._teams and self._turn_is_over() and self._change_team():
             return
         for name, pool in self._pools.items():
-            played = self._collector.opponent_decisions[name]
-            if played - self._swapped_at[name] > pool.settings.swap_steps:
-                self._swapped_at[name] = played
-                for team in self._teams:
-                    if team.behavior == name:
-                        self._assign(team)
+            played = self._collector.opponent_decisions[name] - self._swapped_at[name]
+            if played > pool.settings.swap_steps and (not self._match or self._match.is_telling):
+                self._swap([name])
+
+    def _swap(self, behaviors: Collection[str]) -> None:
+        """Draw new opponents for these behaviors, or for all if a fixed one comes or goes."""
+        played = self._collector.opponent_decisions
+        before, self._match = self._match, None
+        learners = [team.behavior for team in self._teams if team.number == self._learning]
+        if name := next((name for name in learners if name in self._fixed), None):
+            self._fixed[name].count(played.total() - self._swapped_at.total(), bool(before))
+            if opponent := self._fixed[name].draw(self._rng):
+                self._match = Match(name, opponent, self._collector.decisions[name])
+        if name or before:
+            behaviors = self._pools
+        for name in behaviors:
+            self._swapped_at[name] = played[name]
+        for team in self._teams:
+            if team.behavior in behaviors:
+                self._assign(team)
 
     def _is_training(self, team: Team) -> bool:
         return self.run.behaviors[team.behavior].is_training
@@ -119,28 +176,41 @@ class SelfPlay(Subscriber):
         if not following:
             return False
         self._learning, self._turn_steps = following[0], Counter()
-        self._swapped_at = self._collector.opponent_decisions.copy()
-        self._last_heard_at = self._swapped_at.total()
+        self._last_heard_at = self._collector.opponent_decisions.total()
         logger.debug("Team %d learns now.", self._learning)
         self._collector.reset()
-        for team in self._teams:
-            self._assign(team)
+        self._swap(self._pools)
         return True
 
     def _assign(self, team: Team) -> None:
-        """Let a team learn if it is its turn, and otherwise draw the weights that it plays with."""
+        """Let a team learn if it is its turn, and otherwise choose who plays it."""
+        self._opponents.pop(team, None)
+        match = self._match
         if team.number == self._learning:
-            self._opponents.pop(team, None)
             self._collector.set_opponent(team, None)
+        elif match and match.opponent in (
+            fixed := self._fixed[match.behavior].actors(team.behavior)
+        ):
+            self._collector.set_opponent(team, fixed[match.opponent])
         else:
             self._opponents[team] = self._pools[team.behavior].draw(self._rng)
             self._collector.set_opponent(team, self._opponents[team].weights)
+
+    def _score_match(self, match: Match, event: BatchCollected) -> list[Statistic]:
+        if event.behavior != match.behavior:
+            return []
+        games = event.episodes.with_group
+        results = _results(event.episodes)[games & (event.episodes.began > match.since)]
+        match.whole += len(results)
+        match.inherited += int(games.sum()) - len(results)
+        self._fixed[match.behavior].record(match.opponent, results)
+        return _shares(match.opponent, results)
 
     def _rate(self, own: PolicyVersion, episodes: Episodes) -> list[Statistic]:
         team, drawn = next(iter(self._opponents.items()))
         pool = self._pools[team.behavior]
         other = pool.original(drawn)
-        results, ratings = np.sign(episodes.last_rewards) * ~episodes.interrupted, []
+        results, ratings = _results(episodes), []
         for result in results[episodes.with_group & ~episodes.interrupted].astype(int).tolist():
             change = rating_change((result + 1) / 2, own.rating, other.rating)
             if other is not own:
@@ -150,20 +220,25 @@ class SelfPlay(Subscriber):
         self._warn_of_one_sided_rewards()
 
         against = {"the Pool": other is not pool.latest, "the First Snapshot": other is pool.first}
-        shares = [
-            Statistic(f"Self-play/{title} against {whom}", results[episodes.with_group] == result)
-            for whom in filter(against.get, against)
-            for result, title in OUTCOMES.items()
-        ]
+        games = results[episodes.with_group]
+        shares = [x for whom in filter(against.get, against) for x in _shares(whom, games)]
         return [Statistic(ELO, ratings), *shares]
 
-    def _warn_of_one_team(self) -> None:
+    def _warn_of_teams(self) -> None:
         if len({team.number for team in self._teams}) == 1:
             self._warn_once(
                 "teams",
                 "`self_play` is on, but all its agents are of one team, so there is no opponent. "
                 "Give each side its own Team Id in Behavior Parameters.",
             )
+            return
+        for name, fixed in self._fixed.items():
+            for model in fixed.unused:
+                self._warn_once(
+                    model,
+                    f"The opponent {model} does not play, since it is for none of the rivals of "
+                    f"`{name}`. List it as `Behavior={model}`, with the behavior that it plays.",
+                )
 
     def _warn_of_one_sided_rewards(self) -> None:
         outcomes = self._outcomes
@@ -180,3 +255,14 @@ class SelfPlay(Subscriber):
         if topic not in self._warnings:
             self._warnings.add(topic)
             logger.warning("%s", message)
+
+
+def _results(episodes: Episodes) -> Floats:
+    """Give 1 for a win, -1 for a loss, and 0 for a draw or an episode that was cut short."""
+    results: Floats = np.sign(episodes.last_rewards) * ~episodes.interrupted
+    return results
+
+
+def _shares(opponent: str, results: Floats) -> list[Statistic]:
+    tags = {result: f"Self-play/{title} against {opponent}" for result, title in OUTCOMES.items()}
+    return [Statistic(tag, results == result) for result, tag in tags.items()]

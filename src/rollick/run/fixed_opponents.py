@@ -1,0 +1,98 @@
+"""The `opponents` of self-play, which never change, and the choice of whom to meet next."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from rollick.config.self_play import SelfPlaySettings
+from rollick.core.errors import ConfigError, RollickError
+from rollick.core.specs import BehaviorSpec
+from rollick.core.state import Stateful
+from rollick.core.steps import Floats
+from rollick.play.actors import ActorSource
+from rollick.run.collect.fixed import FixedActor
+from rollick.run.models import load_model, model_bytes
+
+MEMORY_GAMES = 200
+"""An opponent's share of points is a running mean over about this many games."""
+LEAST_WEIGHT = 0.02
+"""An opponent that always loses is still drawn now and then, so that it stays beaten."""
+
+
+class FixedOpponents(Stateful):
+    """Those of one learning behavior. They play its rivals, whatever behavior those have.
+
+    The ones that still win are drawn more often, by the square of their share of points. That is
+    prioritised fictitious self-play (Vinyals et al., 2019).
+    """
+
+    state_attributes = ("_points", "_games", "_decisions")
+
+    def __init__(self, settings: SelfPlaySettings) -> None:
+        self._share = settings.opponent_share
+        try:
+            sources = list(map(ActorSource.parse, dict.fromkeys(settings.opponents)))
+        except RollickError as error:
+            raise ConfigError(f"Check `opponents` under `self_play`. {error}") from error
+        self._sources = dict(zip(_short_names(sources), sources, strict=True))
+        self._actors: dict[str, dict[str, FixedActor]] = {name: {} for name in self._sources}
+        self._points: dict[str, float] = {}
+        self._games = Counter[str]()
+        self._decisions = Counter[bool]()
+
+    def load_for(self, rival: str, spec: BehaviorSpec, behaviors: Collection[str]) -> None:
+        """Read the opponents that may play the behavior `rival`, and check that they fit it."""
+        for name, source in self._sources.items():
+            if rival not in self._actors[name] and source.may_play(rival, behaviors):
+                self._actors[name][rival] = _load(source, rival, spec)
+
+    @property
+    def unused(self) -> list[str]:
+        """The opponents that may play none of the rivals that have appeared."""
+        return [self._sources[name].model for name, actors in self._actors.items() if not actors]
+
+    def actors(self, rival: str) -> dict[str, FixedActor]:
+        return {name: each[rival] for name, each in self._actors.items() if rival in each}
+
+    def count(self, decisions: int, were_fixed: bool) -> None:
+        """Note how many decisions the rivals have made since the last draw, and who made them."""
+        self._decisions[were_fixed] += decisions
+
+    def draw(self, rng: np.random.Generator) -> str | None:
+        """Give an opponent's name, or None if the fixed ones have had their share so far."""
+        names = [name for name, actors in self._actors.items() if actors]
+        is_due = self._decisions[True] <= self._share * self._decisions.total()
+        if not (names and self._share and is_due):
+            return None
+        weights = np.array([self._points.get(name, 1) ** 2 + LEAST_WEIGHT for name in names])
+        return names[rng.choice(len(names), p=weights / weights.sum())]
+
+    def record(self, name: str, results: Floats) -> None:
+        """Take in the learner's results against an opponent: 1, 0 or -1 for each game."""
+        for result in results.tolist():
+            self._games[name] += 1
+            points, rate = self._points.get(name, 0), 1 / min(self._games[name], MEMORY_GAMES)
+            self._points[name] = points + rate * ((1 - result) / 2 - points)
+
+
+def _load(source: ActorSource, rival: str, spec: BehaviorSpec) -> FixedActor:
+    if not source.is_model:
+        return FixedActor(source.model)
+    path = source.file_for(rival)
+    try:
+        load_model(path, spec).sources(spec)
+    except RollickError as error:
+        fault = f"One of the `opponents` cannot play `{rival}`. {error}"
+        raise ConfigError(fault) from error
+    return FixedActor(str(path), np.frombuffer(model_bytes(path, spec), np.uint8))
+
+
+def _short_names(sources: Sequence[ActorSource]) -> list[str]:
+    """Give the shortest ends of the paths that tell them apart. A chart needs no user's name."""
+    paths = [PurePath(source.model) for source in sources]
+    for count in range(1, max((len(path.parts) for path in paths), default=0) + 1):
+        if len(set(names := ["/".join(path.parts[-count:]) for path in paths])) == len(paths):
+            return names
+    return [f"{path.name} ({number})" for number, path in enumerate(paths, 1)]
