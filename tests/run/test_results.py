@@ -9,7 +9,6 @@ from probes import CONTINUOUS, HYBRID, Echo, Remember
 
 from rollick.config.load import load
 from rollick.core.errors import ResultsError
-from rollick.core.specs import ActionSpec
 
 RUN = Path("results/ppo")
 FROZEN = quick(hyperparameters={"learning_rate": 0, "learning_rate_schedule": "constant"})
@@ -102,20 +101,20 @@ def test_resume_restores_everything_and_wins_over_init_path():
 
 
 @pytest.mark.parametrize(
-    ("actions", "changes", "misfit"),
+    ("changes", "misfit", "loss"),
     [
-        (HYBRID, {"hidden_units": 9}, r"trunk\.0\.weight is \(32, 1\) there, and \(9, 1\) here"),
-        (HYBRID, {"num_layers": 1}, r"trunk\.2\.weight is \(32, 32\) there, and absent here"),
-        (ActionSpec(1, (3, 2)), {}, r"branches are \(2, 3\)"),
+        ({"hidden_units": 9}, "hidden_units  was 32, is 9", "the network is narrower"),
+        ({"num_layers": 1}, "num_layers  was 2, is 1", "the network has fewer layers"),
+        ({"memory": {"sequence_length": 4}}, "memory_size  was 0, is 128", "`memory` was switched"),
     ],
 )
-def test_a_misfit_fails_a_resume_and_is_reported_on_initialising(actions, changes, misfit, caplog):
+def test_a_misfit_fails_a_resume_and_is_reported_on_initialising(changes, misfit, loss, caplog):
     run(Echo.environment(HYBRID), quick(max_steps=100))
     before, settings = contents(RUN), quick(network_settings=changes, max_steps=200)
     with pytest.raises(ResultsError, match=misfit):
-        run(Echo.environment(actions), settings, resume=True)
-    run(Echo.environment(actions), settings, run_id="new", initialize_from="ppo")
-    assert re.search(misfit, caplog.text)
+        run(Echo.environment(HYBRID), settings, resume=True)
+    run(Echo.environment(HYBRID), settings, run_id="new", initialize_from="ppo")
+    assert loss in caplog.text
     assert contents(RUN) == before
 
 

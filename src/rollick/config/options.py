@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
+from rollick.config.changes import read_changes
 from rollick.config.section import Section, is_unset
 from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seconds, Seed
 from rollick.core.errors import UsageError
@@ -77,6 +78,11 @@ class CheckpointSettings(Section):
 
     run_id: str = Field(default="ppo", min_length=1, description="the name of this run's folder")
     initialize_from: str | None = Field(default=None, description="start from this run's weights")
+    changes: str | None = Field(
+        default=None,
+        description="how the game differs from that run's, such as `VectorSensor: inserted 3`",
+        exclude_if=is_unset,
+    )
     load_model: bool = Field(default=False, description="the old name of --resume")
     resume: bool = Field(default=False, description="go on from this run's last checkpoint")
     resume_from: Count | None = Field(
@@ -119,6 +125,12 @@ class CheckpointSettings(Section):
                     f"The run `{self.run_id}` cannot be stored on every system, since its name "
                     f"{faults[0]}. Choose another --run-id."
                 )
+
+    @field_validator("changes")
+    @classmethod
+    def _readable(cls, changes: str | None) -> str | None:
+        read_changes(changes)
+        return changes
 
     @field_validator("run_id")
     @classmethod

@@ -12,7 +12,12 @@ from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
 
-_OF_ONE_START: dict[str, Any] = {"initialize_from": None, "time_limit": None, "inference": False}
+_OF_ONE_START: dict[str, Any] = {
+    "initialize_from": None,
+    "changes": None,
+    "time_limit": None,
+    "inference": False,
+}
 """These flags were meant for the command that they were typed in, and are not taken over."""
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from rollick.config.behavior import BehaviorSettings
-from rollick.config.options import CheckpointSettings
 from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError
-from rollick.store.checkpoint import Checkpoint, read_checkpoint, read_plain
+from rollick.store.checkpoint import read_checkpoint, read_plain
 from rollick.store.folder import NEWEST, RunFolder
 from rollick.store.status import State, read_status
 from rollick.store.transient import fingerprint, read_transient_state
@@ -109,22 +108,6 @@ class StartingPoint:
         if not self._found_any and (self._start.resume or self._start.initialize_from):
             raise ResultsError(f"{fault} Check the run's name, and the agents' Behavior Name.")
         logger.warning("%s `%s` starts with random weights.", fault, name)
-
-
-def load_tensors(name: str, path: Path, live: Checkpoint, start: CheckpointSettings) -> int:
-    """Write a checkpoint into the live tensors, and give the step to go on from."""
-    saved = read_checkpoint(path)
-    misfits = (saved.only("policy.") if start.inference else saved).restore(live)
-    listed, step = "".join(f"\n  {misfit}" for misfit in misfits), saved.step * start.resume
-    if listed and (start.resume or start.inference):
-        raise ResultsError(
-            f"{path} does not fit the game and the configuration:{listed}\nUse the settings "
-            "that it was trained with, or take what fits into a new run with --initialize-from."
-        )
-    if listed:
-        logger.warning("%s: these parts of %s do not fit, and start afresh:%s", name, path, listed)
-    logger.info("%s starts from %s, at step %d.", name, path, step)
-    return step
 
 
 def _newest_whole(run: RunFolder, until: int | None) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """The server that holds a run's learners, one for each behavior."""
 
+import logging
 import shutil
 import time
 import zlib
@@ -28,9 +29,12 @@ from rollick.nn.policy import PolicyDesign, Weights
 from rollick.run.hardware import learning_device, using_threads
 from rollick.run.pacing import UpdatePlan
 from rollick.run.recordings import fitting_recordings
-from rollick.store.checkpoint import Checkpoint
+from rollick.run.remote.loading import Calibration, initialize, resume
+from rollick.store.checkpoint import Checkpoint, read_checkpoint
+from rollick.store.designs import inherit_unity_package
 from rollick.store.replay import load_replay, save_replay
-from rollick.store.starting import load_tensors
+
+logger = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 0.01
 
@@ -75,6 +79,7 @@ class LearnerServer:
         self._ram = RamBudget(count)
         self._learners: dict[str, Learner] = {}
         self._queues: dict[str, deque[TrajectoryBatch]] = {}
+        self._calibrations: dict[str, Calibration] = {}
 
     def add_behavior(
         self, name: str, spec: BehaviorSpec, settings: RunSettings, start: Path | None, replay: Path
@@ -83,7 +88,7 @@ class LearnerServer:
         how = settings.checkpoint_settings
         try:
             learner = self._build(name, spec, settings)
-            step = load_tensors(name, start, _live_checkpoint(learner), how) if start else 0
+            step = self._load(name, start, learner, settings) if start else 0
             check_export(learner.policy)
             if how.resume and learner.replay is not None:
                 load_replay(replay, learner.replay)
@@ -102,9 +107,13 @@ class LearnerServer:
         learner, queue, start = self._learners[name], self._queues[name], time.perf_counter()
         statistics, stage, reported_at = [], 1, 0.0
         with using_threads(threads):
+            if queue and (calibration := self._calibrations.get(name)):
+                calibration.add(queue)
             while queue:
                 statistics += learner.add_batch(queue.popleft())
             is_due = plan.updates and not learner.steps_wanted
+            if is_due:
+                self._calibrations.pop(name, None)
             for done in self._replicas.in_turn(learner.update(step)) if is_due else ():
                 seconds = time.perf_counter() - start
                 while stage < plan.stages and stage / plan.stages <= done:
@@ -138,6 +147,24 @@ class LearnerServer:
         """Tidy up after a run that was killed."""
         if self._rendezvous:
             shutil.rmtree(self._rendezvous, ignore_errors=True)
+
+    def _load(self, name: str, path: Path, learner: Learner, settings: RunSettings) -> int:
+        """Write a checkpoint into a new learner, and give the step to go on from."""
+        how, saved, live = (
+            settings.checkpoint_settings,
+            read_checkpoint(path),
+            _live_checkpoint(learner),
+        )
+        inherit_unity_package(learner.policy, saved)
+        if how.resume or (how.inference and not how.initialize_from):
+            saved = saved.only("policy.") if how.inference else saved
+            calibration = resume(path, saved, live, learner.policy)
+        else:
+            calibration = initialize(name, path, saved, live, learner.policy.design, settings)
+        if calibration:
+            self._calibrations[name] = calibration
+        logger.info("%s starts from %s, at step %d.", name, path, step := saved.step * how.resume)
+        return step
 
     def _build(self, name: str, spec: BehaviorSpec, settings: RunSettings) -> Learner:
         behavior, learning = settings.behaviors[name], settings.torch_settings

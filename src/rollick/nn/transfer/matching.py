@@ -1,0 +1,323 @@
+"""Which of a game's sensors, values and actions are which of an earlier version's."""
+
+import itertools
+import math
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from rollick.config.changes import Change
+from rollick.core.errors import ConfigError
+from rollick.core.specs import BehaviorSpec, SensorSpec
+
+NEW = -1
+CONTINUOUS = "continuous actions"
+_STACKING = re.compile(r"StackingSensor_size(\d+)_")
+_RAYS = re.compile(r"Ray(?![a-z]{2})|(?<![A-Za-z])rays?(?![a-z])")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A sensor, a branch, or the continuous actions, as a row of columns.
+
+    Attributes:
+        index: Its place among the sensors, or among the branches.
+        kind: Only parts of one kind can be the same. A picture's includes its height and width.
+        unit: What its columns are called: values, features, channels, choices or actions.
+        size: The number of its columns, over all of its stacked frames.
+    """
+
+    index: int
+    name: str
+    kind: Hashable
+    unit: str
+    size: int
+    frames: int = 1
+
+    @property
+    def is_named(self) -> bool:
+        """ML-Agents' checkpoints and Unity's oldest packages give no names."""
+        return not re.fullmatch(r"(obs_\d+)?", self.name)
+
+    @property
+    def unstacked_name(self) -> str:
+        return _STACKING.sub("", self.name)
+
+    @property
+    def plain_name(self) -> str:
+        """Its name without the sizes that Unity puts into it."""
+        return re.sub(r"_size\d+", "", self.unstacked_name)
+
+
+class Pair(NamedTuple):
+    """A part, and what it was. `columns` has the old column of each new one, or `NEW`."""
+
+    new: Part
+    old: Part | None
+    columns: list[int]
+
+    @property
+    def added(self) -> list[int]:
+        return [index for index, column in enumerate(self.columns) if column == NEW]
+
+    @property
+    def removed(self) -> list[int]:
+        return sorted({*range(self.old.size if self.old else 0)} - {*self.columns})
+
+    @property
+    def is_unchanged(self) -> bool:
+        stays = bool(self.old and self.old.index == self.new.index)
+        return stays and not (self.added or self.removed)
+
+
+class Matching(NamedTuple):
+    """Every part of the new spec with its past, and the old parts that are `dropped`."""
+
+    old: BehaviorSpec
+    new: BehaviorSpec
+    sensors: list[Pair]
+    continuous: Pair
+    branches: list[Pair]
+    dropped: list[Part]
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [*self.sensors, self.continuous, *self.branches]
+
+    @property
+    def is_unchanged(self) -> bool:
+        return not self.dropped and all(pair.is_unchanged for pair in self.pairs)
+
+
+class AmbiguousError(ConfigError):
+    """There is more than one way to read a change. The message asks for `--changes`."""
+
+    def __init__(self, question: str, *answers: str) -> None:
+        listed = " or ".join(f'--changes "{answer}"' for answer in answers)
+        super().__init__(f"{question} Say so with {listed}.")
+
+
+def match(old: BehaviorSpec, new: BehaviorSpec, changes: Mapping[str, Change]) -> Matching:
+    """Pair sensors by name, or else by shape and order, and actions by order.
+
+    Raises:
+        AmbiguousError: `changes` must say more.
+        ConfigError: `changes` do not fit the specs.
+    """
+    (old_sensors, old_continuous, old_branches), new_parts = _parts(old), _parts(new)
+    new_sensors, new_continuous, new_branches = new_parts
+    everything = [*new_sensors, new_continuous, *new_branches]
+    said = {_find(name, everything, "The game"): change for name, change in changes.items()}
+
+    sensors, branches = (
+        _Pairing(old_sensors, new_sensors, said),
+        _Pairing(old_branches, new_branches, said),
+    )
+    _pair_sensors(sensors)
+    _pair_branches(branches)
+    pasts = sensors.pasts | branches.pasts | {new_continuous: old_continuous}
+    pairs = [_align(part, pasts.get(part), said.get(part, Change())) for part in everything]
+    count = len(new_sensors)
+    return Matching(
+        old, new, pairs[:count], pairs[count], pairs[count + 1 :], sensors.old + branches.old
+    )
+
+
+class _Pairing:
+    """Parts that are yet to be paired, and the `pasts` of those that are."""
+
+    def __init__(
+        self, old: Sequence[Part], new: Sequence[Part], said: Mapping[Part, Change]
+    ) -> None:
+        self.old, self.new, self.pasts = list(old), list(new), dict[Part, Part]()
+        for part in new:
+            change = said.get(part, Change())
+            if change.is_new:
+                self.new.remove(part)
+            elif change.was:
+                same_kind = [other for other in self.old if other.kind == part.kind]
+                self.pair([_find(change.was, same_kind, "The earlier game")], [part])
+
+    def pair(self, old: Sequence[Part], new: Sequence[Part]) -> None:
+        for before, after in list(zip(old, new, strict=False)):
+            self.pasts[after] = before
+            self.old.remove(before)
+            self.new.remove(after)
+
+    def groups(self, key: Callable[[Part], Hashable]) -> list[tuple[list[Part], list[Part]]]:
+        """Give the old and new parts of each kind and key that both sides have."""
+        keys = dict.fromkeys((part.kind, key(part)) for part in self.new)
+        both = [
+            (
+                [x for x in self.old if (x.kind, key(x)) == own],
+                [x for x in self.new if (x.kind, key(x)) == own],
+            )
+            for own in keys
+        ]
+        return [(old, new) for old, new in both if old]
+
+
+def _pair_sensors(sensors: _Pairing) -> None:
+    for name in (lambda x: x.name, lambda x: x.unstacked_name, lambda x: x.plain_name):
+        for old, new in sensors.groups(name):
+            is_one = len(old) == len(new) == 1 or [x.name for x in old] == [x.name for x in new]
+            if is_one and new[0].is_named:
+                sensors.pair(old, new)
+
+    def layout(parts: Sequence[Part]) -> list[Hashable]:
+        return [(part.index, part.kind, part.size) for part in parts]
+
+    stayed = all(old.index == new.index for new, old in sensors.pasts.items())
+    if stayed and layout(sensors.old) == layout(sensors.new):  # They were only renamed.
+        sensors.pair(sensors.old, sensors.new)
+    has_names = all(any(x.is_named for x in parts) for parts in (sensors.old, sensors.new))
+    for old, new in sensors.groups(lambda part: part.size):
+        if has_names or len(old) != len(new):
+            raise _which(old, new)
+        sensors.pair(old, new)
+    for old, new in sensors.groups(
+        lambda part: has_names and bool(sensors.pasts) and part.plain_name
+    ):
+        if has_names or len(old) > 1 or len(new) > 1:
+            raise _which(old, new)
+        sensors.pair(old, new)
+
+
+def _pair_branches(branches: _Pairing) -> None:
+    """Branches have no names. They may have grown and been added to, or kept all their sizes."""
+    old, new = branches.old, branches.new
+    readings = {tuple(zip(old, new, strict=False))} if len(old) <= len(new) else set()
+    if len(old) != len(new):
+        readings = {pairs for pairs in readings if all(a.size <= b.size for a, b in pairs)}
+    if [x.size for x in old] != [x.size for x in new[: len(old)]]:
+        count = min(len(old), len(new))
+        kept = itertools.product(
+            itertools.combinations(old, count), itertools.combinations(new, count)
+        )
+        options = (tuple(zip(*pair, strict=True)) for pair in itertools.islice(kept, 10**5))
+        readings |= {pairs for pairs in options if all(a.size == b.size for a, b in pairs)}
+    sizes = [[part.size for part in parts] for parts in (old, new)]
+    if sizes[0] != sizes[1] and sorted(sizes[0]) == sorted(sizes[1]):  # They have changed places.
+        readings = set()
+    agreed = sorted(set.intersection(*map(set, readings or [()])), key=lambda x: x[0].index)
+    branches.pair([before for before, _ in agreed], [after for _, after in agreed])
+    if len(readings) != 1:
+        raise _which(branches.old, branches.new)
+
+
+def _which(old: Sequence[Part], new: Sequence[Part]) -> AmbiguousError:
+    before, now = (
+        ", ".join(f"`{x.name}` ({x.size} {x.unit})" for x in parts) for parts in (old, new)
+    )
+    likely = next((part for part in old if part.size == new[0].size), old[0])
+    return AmbiguousError(
+        f"The agent had {before}, and now has {now}. Which is which?",
+        *(f"{new[0].name}: was {likely.name}", f"{new[0].name}: new"),
+    )
+
+
+def _align(new: Part, old: Part | None, change: Change) -> Pair:
+    """Find the old column of each new one. Stacked frames come oldest first."""
+    if old is None:
+        return Pair(new, None, [NEW] * new.size)
+    frames = change.frames or _frames_before(new, old, change)
+    if old.size % frames:
+        raise ConfigError(f"--changes: {old.size} {old.unit} cannot be {frames} frames.")
+    if not new.is_named and old.size == new.size:
+        new = replace(new, frames=frames)
+    old, width = replace(old, frames=frames), old.size // frames
+    one_frame = _align_frame(new, width, new.size // new.frames, change)
+    starts = [(frame + frames - new.frames) * width for frame in range(new.frames)]
+    return Pair(
+        new, old, [NEW if min(x, start) < 0 else start + x for start in starts for x in one_frame]
+    )
+
+
+def _frames_before(new: Part, old: Part, change: Change) -> int:
+    if old.is_named:
+        return old.frames
+    if old.size == new.size or new.frames == 1:
+        return new.frames
+    width = new.size // new.frames
+    readings = [new.frames] * (
+        old.size % new.frames == 0 and (old.size < new.size or change.places_values)
+    )
+    readings += [old.size // width] * (old.size % width == 0 and not change.places_values)
+    if len(readings) != 1:
+        raise AmbiguousError(
+            f"`{new.name}` had {old.size} {old.unit}, and now has {new.frames} frames of {width}. "
+            "How many frames did it stack before?",
+            *(f"{new.plain_name}: had {frames} frames" for frames in readings or [1]),
+        )
+    return readings[0]
+
+
+def _align_frame(part: Part, before: int, now: int, change: Change) -> list[int]:
+    name, sizes = part.plain_name, f"`{part.name}` had {before} {part.unit}, and now has {now}."
+    if not change.places_values and 0 < now < before:
+        last = f"{now}-{before - 1}" if before - now > 1 else now
+        raise AmbiguousError(
+            f"{sizes} Which were removed, counting from 0?", f"{name}: removed {last}"
+        )
+    if not change.places_values and now > before and _RAYS.search(part.name):
+        raise AmbiguousError(
+            f"{sizes} Each ray has a value for each tag and two more, so a new tag moves them all. "
+            "Where are the new values, counting from 0?",
+            *(f"{name}: inserted {_new_tags(before, now)}", f"{name}: appended", f"{name}: new"),
+        )
+    inserted, removed = change.inserted.among(now), change.removed.among(before)
+    kept = [column for column in range(before) if now and column not in removed]
+    places = [column for column in range(now) if column not in inserted]
+    if (
+        max(inserted, default=-1) >= now
+        or max(removed, default=-1) >= before
+        or len(kept) > len(places)
+    ):
+        raise ConfigError(
+            f"{sizes} That does not fit --changes, which has {len(inserted)} inserted and "
+            f"{len(removed)} removed. Positions count from 0, within one frame of a stack."
+        )
+    old_columns = dict(zip(places, kept, strict=False))
+    return [old_columns.get(column, NEW) for column in range(now)]
+
+
+def _new_tags(before: int, now: int) -> str:
+    """Guess how to say that tags were added at the end of a ray sensor's list."""
+    rays = max(x for x in range(1, max(2, before // 2 + 1), 2) if before % x == now % x == 0)
+    first, last = max(0, before // rays - 2), max(0, now // rays - 3)
+    return f"{first}{f'-{last}' * (last > first)} every {now // rays}"
+
+
+def _find(name: str, parts: Sequence[Part], owner: str) -> Part:
+    exact = [part for part in parts if part.name == name]
+    found = exact or [x for x in parts if name in (x.unstacked_name, x.plain_name, x.kind)]
+    if len(found) == 1:
+        return found[0]
+    listed = ", ".join(f"`{part.name}`" for part in parts if part.size) or "none of that kind"
+    raise ConfigError(
+        f"--changes names `{name}`. {owner} has {listed}. If the change is in another behavior, "
+        f"write `Behavior/{name}`."
+    )
+
+
+def _parts(spec: BehaviorSpec) -> tuple[list[Part], Part, list[Part]]:
+    sensors = [_sensor(index, x) for index, x in enumerate(spec.sensors) if not x.is_empty]
+    sizes = enumerate(spec.actions.branches)
+    branches = [Part(index, f"branch {index}", "branch", "choices", size) for index, size in sizes]
+    return sensors, Part(0, CONTINUOUS, "continuous", "actions", spec.actions.continuous), branches
+
+
+def _sensor(index: int, sensor: SensorSpec) -> Part:
+    if sensor.is_entities:
+        return Part(index, sensor.name, "entities", "features", sensor.shape[1])
+    frames = math.prod(map(int, _STACKING.findall(sensor.name)))
+    unit, size = "channels" if sensor.is_picture else "values", sensor.shape[0]
+    return Part(
+        index,
+        sensor.name,
+        sensor.shape[1:],
+        unit,
+        size,
+        1 if not frames or size % frames else frames,
+    )

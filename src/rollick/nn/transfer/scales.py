@@ -1,0 +1,107 @@
+"""Carrying a normaliser over, into one with other columns, or into a network that has none."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from rollick.nn.normalizer import CLIP
+from rollick.nn.transfer.layers import Units
+from rollick.nn.transfer.matching import NEW, Pair
+
+UNMEASURED = 1024.0
+"""The deviation of a column until it has been seen in play. It is so large that nothing is clipped,
+and as a power of 2 it adds no rounding error."""
+RAW_COUNT = 10**6
+"""A network that knows raw values gets a normaliser with this count, so that it changes slowly."""
+_HEADROOM, _FLAG_TOLERANCE = 2, 1e-3
+
+
+class Spread:
+    """The range and the moments of a vector's columns, over all rows that were added."""
+
+    def __init__(self, width: int) -> None:
+        self._count, self._sums = 0, torch.zeros(2, width).double()
+        self._low, self._high = torch.full((2, width), torch.inf).double() * torch.tensor(
+            [[1], [-1]]
+        )
+
+    def add(self, rows: Tensor) -> None:
+        rows = rows.double()
+        self._count += len(rows)
+        self._sums += torch.stack([rows.sum(0), rows.square().sum(0)])
+        self._low, self._high = self._low.minimum(rows.amin(0)), self._high.maximum(rows.amax(0))
+
+    def standard(self) -> tuple[Tensor, Tensor]:
+        """Give each column's mean and deviation. One that has not varied gets a deviation of 1."""
+        mean, squares = self._sums / self._count
+        deviation = (
+            (squares - mean**2).clamp(min=0).sqrt().maximum((self._high - self._low) / (2 * CLIP))
+        )
+        return mean, deviation.where(self._high > self._low, 1)
+
+    def unclipped(self) -> Tensor:
+        """Give the least deviation, from 1 up, at which no value comes near to being clipped."""
+        return torch.clamp(self._high.maximum(-self._low) * _HEADROOM / CLIP, min=1)
+
+
+def has_unmeasured(tensors: Mapping[str, Tensor]) -> bool:
+    deviations = (x for name, x in tensors.items() if name.endswith(".deviation"))
+    return any(bool((deviation == UNMEASURED).any()) for deviation in deviations)
+
+
+def carry_scales(
+    old: Mapping[str, Tensor],
+    new: Mapping[str, Tensor],
+    pairs: Sequence[Pair],
+    spreads: Mapping[int, Spread],
+) -> dict[int, Units]:
+    """Write the new policy's normaliser. Give the units that come out of it, by sensor.
+
+    `spreads` say what is known so far of the new game's vectors.
+    """
+    units = {}
+    for pair in pairs:
+        index = pair.new.index
+        units[index] = Units.of(pair.columns, pair.old.size if pair.old else 0)
+        if pair.old:
+            before, now = _statistics(old, pair.old.index), _statistics(new, index)
+            if now:
+                units[index] = _normalize(units[index], before, now, spreads.get(index))
+            elif before:
+                units[index] = _fold(units[index], *before[1:])
+    return units
+
+
+def _statistics(tensors: Mapping[str, Tensor], sensor: int) -> list[Tensor]:
+    names = (f"normalizer.sensors.{sensor}.{part}" for part in ("count", "mean", "deviation"))
+    return [tensors[name] for name in names if name in tensors]
+
+
+def _normalize(units: Units, old: list[Tensor], new: list[Tensor], spread: Spread | None) -> Units:
+    """A column keeps its statistics. One without any keeps its origin, so that no bias changes."""
+    raw = [torch.tensor(RAW_COUNT), 0 * units.shift, 0 * units.shift + 1]
+    count, old_mean, old_deviation = (x.double() for x in old or raw)
+    old_mean, old_deviation = old_mean[units.source], old_deviation[units.source]
+    is_new, is_raw = units.source == NEW, (old_deviation == UNMEASURED) | (not old)
+    unknown = torch.full_like(old_mean, UNMEASURED)
+    mean, deviation = spread.standard() if spread else (0 * unknown, unknown)
+    kept = torch.where(is_raw, spread.unclipped() if spread else unknown, old_deviation)
+    values = (count, mean.where(is_new, old_mean), deviation.where(is_new, kept))
+    for live, value in zip(new, values, strict=True):
+        live.copy_(value)
+    return units._replace(scale=units.scale * new[2].double() / old_deviation)
+
+
+def _fold(units: Units, mean: Tensor, deviation: Tensor) -> Units:
+    """Let the weights do the normaliser's work. They cannot clip, except a flag's two values."""
+    mean, deviation = mean.double(), deviation.double()
+    at_zero, at_one = (((x - mean) / deviation).clamp(-CLIP, CLIP) for x in (0, 1))
+    variance = mean * (1 - mean)
+    is_flag = (deviation**2 - variance).abs() < _FLAG_TOLERANCE * (variance + 0.1)
+    slope, shift = (
+        (at_one - at_zero).where(is_flag, 1 / deviation),
+        at_zero.where(is_flag, -mean / deviation),
+    )
+    is_kept = torch.isin(torch.arange(len(mean)), units.source)
+    return Units(units.source, units.scale * slope[units.source], shift * is_kept)

@@ -1,0 +1,141 @@
+"""Giving a new learner the tensors of a checkpoint: all of them on a resume, or what still fits."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from rollick.config.changes import Change, read_changes
+from rollick.config.run import RunSettings
+from rollick.core.errors import ConfigError, ResultsError
+from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.nn.policy import Policy, PolicyDesign
+from rollick.nn.transfer.matching import Matching, match
+from rollick.nn.transfer.networks import Outcome, Transfer
+from rollick.nn.transfer.scales import has_unmeasured
+from rollick.nn.transfer.summary import (
+    as_table,
+    describe_changes,
+    game_rows,
+    kept_rows,
+    network_rows,
+)
+from rollick.run.exporting import load_policy, load_policy_for
+from rollick.store.checkpoint import Checkpoint
+from rollick.store.designs import read_design
+
+logger = logging.getLogger(__name__)
+
+
+class Calibration:
+    """Measures the inputs that a carried-over normaliser has no statistics for.
+
+    Until the learner's first update, it repeats the transfer with what it has seen, which changes
+    the tensors but not what the networks compute.
+    """
+
+    def __init__(self, transfer: Transfer, live: Checkpoint) -> None:
+        self._transfer, self._live = transfer, live
+
+    def add(self, batches: Iterable[TrajectoryBatch]) -> None:
+        for batch in batches:
+            self._transfer.observe([torch.tensor(x) for x in batch.rows.observations])
+        self._transfer.into(self._live.tensors)
+
+
+def resume(path: Path, saved: Checkpoint, live: Checkpoint, policy: Policy) -> Calibration | None:
+    """Restore every tensor, or explain why the checkpoint is not one of this game and settings."""
+    design, listed = policy.design, ""
+    if "design" in saved.values:  # For ML-Agents' checkpoints, only the tensors say what differs.
+        old = read_design(saved.values["design"])
+        listed = as_table([*describe_changes(old.spec, design.spec), *network_rows(old, design)])
+    if listed := listed or "".join(f"\n  {misfit}" for misfit in saved.restore(live)):
+        raise ResultsError(
+            f"The game or the settings have changed since {path} was saved:{listed}\nNothing was "
+            "changed. To keep what the agent has learnt, start a new run from it, with "
+            f"`--run-id NEW_NAME --initialize-from {path.parent.parent.name}`."
+        )
+    if not has_unmeasured(live.only("policy.normalizer.").tensors):
+        return None
+    return Calibration(Transfer(policy, saved.tensors, match(design.spec, design.spec, {})), live)
+
+
+def initialize(
+    name: str,
+    path: Path,
+    saved: Checkpoint,
+    live: Checkpoint,
+    design: PolicyDesign,
+    settings: RunSettings,
+) -> Calibration | None:
+    """Carry over all that still fits, and log what that was."""
+    old = _old_policy(path, saved, design.spec)
+    matching = match(old.design.spec, design.spec, _changes_of(name, settings))
+    transfer = Transfer(old, saved.tensors, matching)
+    outcome, settings_rows = transfer.into(live.tensors), network_rows(old.design, design)
+    rows = [*game_rows(matching), *settings_rows]
+    if rows or not all(outcome.kept.values()):
+        table = as_table([*rows, *kept_rows(outcome.kept)])
+        logger.info("%s keeps what still fits of %s:%s", name, path, table)
+    if losses := _losses(old.design, design, matching, outcome):
+        logger.warning("%s will not play quite as it did: %s.", name, "; ".join(losses))
+    is_unmeasured = has_unmeasured(live.only("policy.normalizer.").tensors)
+    return Calibration(transfer, live) if is_unmeasured else None
+
+
+def _losses(
+    old: PolicyDesign, new: PolicyDesign, matching: Matching, outcome: Outcome
+) -> list[str]:
+    has_vectors = any(sensor.is_vector for sensor in old.spec.sensors)
+    losses = {
+        "it loses inputs or actions that it had": matching.dropped
+        or any(x.removed for x in matching.pairs),
+        "this trainer squashes continuous actions by another curve, so they move by up to 0.15": (
+            old.gaussian is not new.gaussian and old.spec.actions.continuous
+        ),
+        "without `normalize`, values beyond 5 deviations from their mean are no longer clipped": (
+            has_vectors and old.network.normalize and not new.network.normalize
+        ),
+    }
+    return [*outcome.losses, *(loss for loss, applies in losses.items() if applies)]
+
+
+def _changes_of(behavior: str, settings: RunSettings) -> dict[str, Change]:
+    """Give the `--changes` that name this behavior, as in `Behavior/Sensor`, or name none."""
+    changes, own = read_changes(settings.checkpoint_settings.changes), {}
+    for name, change in changes.items():
+        owner, _, part = name.partition("/")
+        if name.startswith(f"{behavior}/") or not part:
+            own[name.removeprefix(f"{behavior}/")] = change
+        elif owner not in settings.behaviors and not settings.default_settings:
+            raise ConfigError(f"--changes names the behavior `{owner}`, which is not configured.")
+    return own
+
+
+def _old_policy(path: Path, saved: Checkpoint, spec: BehaviorSpec) -> Policy:
+    """ML-Agents saves no sensors. Its run's files may show them, or else they are guessed."""
+    if "design" in saved.values:
+        return load_policy(path)
+    with suppress(ResultsError):
+        return load_policy(path)
+    continuous = len(saved.tensors.get("policy.continuous.mean.bias", ()))
+    unnamed = [replace(x, name=f"obs_{index}") for index, x in enumerate(spec.sensors)]
+    guesses = [tuple(unnamed)]
+    if (
+        len(unnamed) == 1
+        and (first := saved.tensors.get("policy.backbone.trunk.0.weight")) is not None
+    ):
+        guesses.append((SensorSpec("obs_0", (first.shape[1],)),))
+    for sensors in guesses:
+        with suppress(ResultsError):
+            return load_policy_for(
+                path, BehaviorSpec(sensors, ActionSpec(continuous, saved.branches))
+            )
+    raise ResultsError(
+        f"{path} does not fit the game, or its weights are not finite. If the game has changed, "
+        "put one of that run's .onnx files beside it, which shows its sensors."
+    )

@@ -1,0 +1,191 @@
+"""Starting from a checkpoint of a game, or of settings, that have changed since."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import quick, run, run_model, score, weights
+from probes import CONTINUOUS, DISCRETE, HYBRID, Echo
+
+from rollick.core.errors import ConfigError, ResultsError
+from rollick.core.specs import ActionSpec, SensorSpec
+from rollick.nn.backbone import Backbone
+from rollick.nn.critic import Critic
+from rollick.nn.transfer.scales import UNMEASURED
+from rollick.run.exporting import load_policy
+
+NORMALIZED = {"network_settings": {"normalize": True}}
+NO_UPDATE = {"max_steps": 64, "hyperparameters": {"buffer_size": 10**4}}
+CHECKPOINT = "results/{}/Probe/checkpoint.pt"
+
+
+class Grown(Echo):
+    """A new sensor comes first, and the old one has a large value appended."""
+
+    sensors = (SensorSpec("added", (2,)), SensorSpec("bit", (2,)))
+
+    def show(self, bit):
+        return [self.rng.normal(size=(self.areas, 2)), np.c_[2 * bit - 1, 500 + 40 * self.decoy]]
+
+
+class Twisted(Grown):
+    """The appended value now says when only the new choice pays."""
+
+    def marks(self, actions):
+        return actions.discrete[:, 0] == np.where(self.decoy, 2, self.secret)
+
+
+class Loud(Echo):
+    def show(self, bit):
+        return [30 * bit[:, None] + 10]
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path("results").rglob("*") if path.is_file()}
+
+
+def likeliest(run_id, **seen):
+    outputs = run_model(f"results/{run_id}/Probe.onnx", **seen)
+    return outputs["deterministic_continuous_actions"][:, 0]
+
+
+def test_it_plays_as_it_did_and_learns_what_is_new(caplog):
+    caplog.set_level("INFO")
+    run(Echo.environment(), quick("ppo", NORMALIZED, max_steps=2000))
+    larger = quick("ppo", NORMALIZED, network_settings={"hidden_units": 48, "num_layers": 3})
+    three = ActionSpec(0, (3,))
+    start = {"run_id": "new", "initialize_from": "ppo"}
+    assert score(Grown.environment(three), quick("ppo", larger, NO_UPDATE), **start) > 0.85
+    for line in ("kept 1 value, added 1 at the end", "was 32, is 48", "policy, critic"):
+        assert line in caplog.text
+    assert "not play quite" not in caplog.text
+    assert score(Twisted.environment(three), larger | {"max_steps": 4000}, **start) > 0.9
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_a_new_normalizer_clips_nothing_and_is_measured_in_play(is_stopped):
+    run(Loud.environment(CONTINUOUS), quick(max_steps=600))
+    settings, start = quick("ppo", NORMALIZED, NO_UPDATE), {"initialize_from": "ppo"}
+    if is_stopped:
+        run(Loud.environment(CONTINUOUS), settings | {"max_steps": 1}, run_id="new", **start)
+        assert weights("new")["Probe"]["policy.normalizer.sensors.0.deviation"] == UNMEASURED
+        start = {"resume": True}
+    run(
+        Loud.environment(CONTINUOUS),
+        quick(
+            "ppo", settings, max_steps=600, hyperparameters={"buffer_size": 500, "learning_rate": 0}
+        ),
+        run_id="new",
+        **start,
+    )
+    assert weights("new")["Probe"]["policy.normalizer.sensors.0.deviation"] == pytest.approx(
+        16, 0.01
+    )
+    seen = {"obs_0": [[10], [40]]}
+    np.testing.assert_allclose(likeliest("new", **seen), likeliest("ppo", **seen), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kept"),
+    [
+        ("ppo", "sac", "policy, q1, q2, value, target"),
+        ("sac", "ppo", "policy, critic"),
+        ("sac", "sac", "policy, q1, q2, value, target, temperatures"),
+        ("poca", "poca", "policy, critic"),
+        ("shared", "shared", "policy, critic"),
+        ("ppo", "shared", "policy"),
+    ],
+)
+def test_trainers_pass_their_networks_on(before, after, kept, caplog):
+    def settings(trainer):
+        own = {"hyperparameters": {"shared_critic": True}} if trainer == "shared" else {}
+        own |= {"trainer_type": trainer} if trainer == "poca" else {}
+        return quick("sac" if trainer == "sac" else "ppo", own, max_steps=300)
+
+    caplog.set_level("INFO")
+    run(Echo.environment(HYBRID), settings(before))
+    grown = Grown.environment(ActionSpec(2, (3, 3)))
+    run(grown, settings(after) | {"max_steps": 1}, run_id="new", initialize_from="ppo")
+    assert f"  {kept}\n" in caplog.text.partition("networks kept")[2]
+
+    old = likeliest("ppo", obs_0=[[-1], [1]], action_masks=np.ones((2, 5)))
+    seen = {"obs_0": np.ones((2, 2)), "obs_1": [[-1, 7], [1, 7]], "action_masks": np.ones((2, 6))}
+    is_exact = (before == "sac") == (after == "sac")
+    np.testing.assert_allclose(likeliest("new", **seen), old, atol=1e-5 if is_exact else 0.1)
+    assert ("another curve" in caplog.text) != is_exact
+
+
+def test_the_critic_gives_the_values_that_it_gave():
+    def values(run_id, *seen):
+        policy, saved = load_policy(Path(CHECKPOINT.format(run_id))), weights(run_id)["Probe"]
+        critic = Critic(Backbone(policy.design.spec.sensors, policy.design.network), ["extrinsic"])
+        critic.load_state_dict({k[7:]: x for k, x in saved.items() if k.startswith("critic.")})
+        return critic(policy.normalizer(list(map(torch.tensor, seen))), torch.zeros(2, 0))
+
+    run(Echo.environment(), quick("ppo", NORMALIZED, max_steps=600))
+    deeper = quick(network_settings={"num_layers": 4}, max_steps=1)
+    run(Grown.environment(), deeper, run_id="new", initialize_from="ppo")
+    new = values("new", [[3.0, 4], [5, 6]], [[-1.0, 9], [1, 9]])
+    torch.testing.assert_close(new, values("ppo", [[-1.0], [1]]), atol=1e-4, rtol=0)
+
+
+def test_an_unchanged_run_keeps_every_tensor(caplog):
+    settings = quick("ppo", NORMALIZED, reward_signals={"extrinsic": {}, "curiosity": {}})
+    run(Echo.environment(), settings | {"max_steps": 300})
+    run(Echo.environment(), settings | {"max_steps": 1}, run_id="new", initialize_from="ppo")
+    torch.testing.assert_close(weights("new"), weights("ppo"), atol=0, rtol=0)
+    assert "not play quite" not in caplog.text
+
+
+def test_an_ambiguous_change_stops_until_it_is_explained(caplog):
+    run(Grown.environment(), quick(max_steps=16))
+    start = {"run_id": "new", "initialize_from": "ppo"}
+    with pytest.raises(ConfigError, match='--changes "bit: removed 1"'):
+        run(Echo.environment(), quick(max_steps=16), **start)
+    run(Echo.environment(), quick(max_steps=16), changes="Probe/bit: removed 1; B/x: new", **start)
+    assert "it loses inputs or actions" in caplog.text
+
+
+def test_a_resume_explains_sensors_that_swapped_places_and_touches_nothing():
+    class Swapped(Grown):
+        sensors = Grown.sensors[::-1]
+
+    run(Grown.environment(), quick(max_steps=16))
+    before = contents()
+    with pytest.raises(ResultsError, match=r"(?s)bit +kept, moved from .*--initialize-from ppo"):
+        run(Swapped.environment(), quick(), resume=True)
+    assert contents() == before
+
+
+def test_a_checkpoint_of_mlagents_grows_by_its_shapes():
+    layers = {
+        "network_body._body_endoder.seq_layers.0": 2.0,
+        "action_model._continuous_distribution.mu": 1.0,
+    }
+    policy = {f"{name}.weight": torch.tensor([[x]]) for name, x in layers.items()}
+    policy |= {f"{name}.bias": torch.zeros(1) for name in layers}
+    policy["action_model._continuous_distribution.log_sigma"] = torch.zeros(1, 1)
+    (path := Path(CHECKPOINT.format("old"))).parent.mkdir(parents=True)
+    torch.save(
+        {"Policy": policy, "global_step": {"_GlobalSteps__global_step": torch.ones(1)}}, path
+    )
+
+    class Appended(Echo):
+        sensors = (SensorSpec("VectorSensor_size2", (2,)),)
+
+        def show(self, bit):
+            return [np.c_[bit, bit]]
+
+    run(Appended.environment(CONTINUOUS), quick(max_steps=1), initialize_from="old")
+    assert likeliest("ppo", obs_0=[[1, 9]]) == pytest.approx(2 / (1 + np.exp(-2)) / 3)
+
+
+def test_a_resume_in_a_game_that_names_no_package_keeps_the_checkpoints():
+    game = Echo.environment(DISCRETE)
+    game._specs = [replace(spec, unity_package=(2, 0, 1)) for spec in game._specs]
+    run(game, quick(max_steps=16))
+    Path("results/ppo/run_logs/moment.pt").unlink()
+    run(Echo.environment(DISCRETE), quick(max_steps=32), resume=True)
+    assert load_policy(Path(CHECKPOINT.format("ppo"))).design.spec.unity_package == (2, 0, 1)
