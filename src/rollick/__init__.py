@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from rollick.play.wrappers import gym_env, gym_vector_env, pettingzoo_env
     from rollick.search.repeats import repeat
     from rollick.search.study import sweep
+    from rollick.ship.distillation import distill
+    from rollick.ship.exporting import export
+    from rollick.ship.inspection import inspect
+    from rollick.ship.ranking import rank
 
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported. Every process
 # that runs any of Rollick's code comes through here first.
@@ -22,10 +26,14 @@ __all__ = [
     "Cluster",
     "RollickError",
     "__version__",
+    "distill",
     "evaluate",
+    "export",
     "gym_env",
     "gym_vector_env",
+    "inspect",
     "pettingzoo_env",
+    "rank",
     "repeat",
     "sweep",
     "train",
@@ -37,6 +45,10 @@ _HOMES = {
     "play.wrappers": ("gym_env", "gym_vector_env", "pettingzoo_env"),
     "search.repeats": ("repeat",),
     "search.study": ("sweep",),
+    "ship.distillation": ("distill",),
+    "ship.exporting": ("export",),
+    "ship.inspection": ("inspect",),
+    "ship.ranking": ("rank",),
 }
 
 

@@ -1,90 +1,72 @@
 """`rollick export`."""
 
 import argparse
-import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rollick import api
-from rollick.cli.flags import add_game_arguments
-from rollick.core.errors import ResultsError, UsageError
-from rollick.core.specs import BehaviorSpec, Version
-from rollick.store.files import back_up, write
-from rollick.store.folder import RunFolder
-from rollick.unity.decode import read_version
+from rollick.cli.playing import (
+    MEASURES,
+    add_comparing_arguments,
+    add_playing_arguments,
+    print_block,
+    with_margin,
+)
 
 
 def add_export_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.argument_default = argparse.SUPPRESS
-    parser.add_argument(
-        "source", type=Path, metavar="CHECKPOINT", help="a .pt file, or a run's folder"
+    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    add("source", type=Path, metavar="CHECKPOINT", help="a .pt file, or a run's folder")
+    add("--out", type=Path, metavar="FILE", help="(default: beside the checkpoint)")
+    add_package_argument(parser)
+    add("--deterministic", action="store_true", help="always take the likeliest action")
+    add(
+        "--levels",
+        metavar="NAME=SHARE,...",
+        help="write weaker models, each that share of the way from random play to the full model",
     )
-    parser.add_argument("--out", type=Path, metavar="FILE", help="(default: beside the checkpoint)")
+    add("--episodes", type=int, metavar="N", help="the most for each one tried (default: 2000)")
+    add(
+        "--editor",
+        action="store_true",
+        help="use the Unity Editor, to measure levels or to ask for an ML-Agents run's sensors",
+    )
+    add_comparing_arguments(parser)
+    add_playing_arguments(
+        parser,
+        config="take environment parameters for levels, or else the network settings of an "
+        "ML-Agents checkpoint, from this file",
+    )
+
+
+def add_package_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--unity-package",
         metavar="VERSION",
         help="the com.unity.ml-agents that is to play it (default: the one that it trained with)",
     )
-    parser.add_argument(
-        "--deterministic", action="store_true", help="always take the likeliest action"
-    )
-    parser.add_argument(
-        "--editor", action="store_true", help="for ML-Agents' checkpoints: ask for the sensors"
-    )
-    parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="for those too: use these network settings"
-    )
-    add_game_arguments(parser)
 
 
-def export(
-    source: Path,
-    out: Path | None = None,
-    config: Path | None = None,
-    editor: bool = False,
-    unity_package: str | None = None,
-    deterministic: bool = False,
-    **flags: Any,
-) -> None:
-    """Make an ONNX model from a checkpoint, Rollick's or ML-Agents'."""
-    from rollick.nn import export as exporter
-    from rollick.run.exporting import load_policy
+def export(source: Path, **flags: Any) -> None:
+    """Make ONNX models from a checkpoint, Rollick's or ML-Agents', at full strength or weaker."""
+    from rollick.ship import exporting
 
-    @cache
-    def ask_game() -> dict[str, BehaviorSpec]:
-        return {name: stats.spec for name, stats in api.random_play(seconds=2, **flags).items()}
-
-    options = exporter.ExportOptions(_package_version(unity_package), deterministic)
-    targets = {source: source.with_suffix(".onnx")} if not source.is_dir() else _newest_in(source)
-    if out and len(targets) > 1:
-        raise UsageError("This run has several behaviors. For --out, name one's checkpoint.")
-    for checkpoint, beside in targets.items():
-        policy = load_policy(checkpoint, config, ask_game if editor or "env" in flags else None)
-        exporter.check_export(policy, options)
-        model = exporter.export(policy, options)
-        if (target := out or beside).is_file() and target.read_bytes() != model:
-            print(f"The {target.name} that was there is kept as {back_up(target).name}.")
-        write(target, model)
-        print(f"Wrote {target}.")
-        if any(sensor.is_entities for sensor in policy.design.spec.sensors):
-            packages = "2.0 to 2.3" if options.targets_barracuda(policy) else "3.0 and later"
-            print(f"It is for com.unity.ml-agents {packages}. For another, add --unity-package.")
+    for written in exporting.export(source, **flags):
+        print_written(written, _level(written) if "level" in written else {})
 
 
-def _package_version(text: str | None) -> Version:
-    if text is None:
-        return ()
-    if not re.fullmatch(r"[2-9](\.\S+)?", text):
-        raise UsageError(
-            "--unity-package takes the version of com.unity.ml-agents that Unity's Package Manager "
-            f"shows, from 2.0 on, such as 2.0.1 or 4.0.0. `{text}` is not one."
-        )
-    return read_version(text)
+def print_written(written: dict[str, Any], lines: dict[str, str]) -> None:
+    path = written["path"]
+    if backup := written.get("backup"):
+        print(f"The {path.name} that was there is kept as {backup.name}.")
+    print_block(f"Wrote {path}.", lines)
+    if packages := written.get("unity_packages"):
+        print(f"It is for com.unity.ml-agents {packages}. For another, add --unity-package.")
 
 
-def _newest_in(path: Path) -> dict[Path, Path]:
-    run = RunFolder(str(path.parent), path.name)
-    if not run.saved_behaviors:
-        raise ResultsError(f"{path} is not the folder of a run with a checkpoint.")
-    return {run.checkpoints(path / x)[0]: path / f"{x}.onnx" for x in run.saved_behaviors}
+def _level(level: dict[str, Any]) -> dict[str, str]:
+    ends = f"random play has {level['random_score']:.3f}, the full model {level['full_score']:.3f}"
+    return {
+        "level": f"{with_margin(level['share'], level['interval'], 2)}, for {level['target']:g}",
+        MEASURES[level["measure"]]: f"{level['score']:.3f} ({ends})",
+        "made from": level["origin"],
+    }

@@ -1,0 +1,52 @@
+"""`rollick distill`."""
+
+import argparse
+from typing import Any
+
+from rollick.cli.export import add_package_argument, print_written
+from rollick.cli.playing import (
+    MEASURES,
+    add_comparing_arguments,
+    add_playing_arguments,
+    print_json,
+    with_margin,
+)
+from rollick.config.values import number
+from rollick.terminal import print_table
+
+
+def add_distill_arguments(parser: argparse.ArgumentParser) -> None:
+    def count(text: str) -> int:
+        return int(number(text))
+
+    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    add("source", metavar="TEACHER", help="a run's folder, a .pt file or an ONNX file")
+    add("--hidden-units", type=int, metavar="N", required=True, help="the width of each layer")
+    add("--num-layers", type=int, metavar="N", help="(default: 2)")
+    add("--out", metavar="FILE", required=True, help="the ONNX file to write")
+    add("--steps", type=count, metavar="N", help="decisions to learn from (default: 300000)")
+    add("--episodes", type=int, metavar="N", help="to score each model over (default: 200)")
+    add("--json", action="store_true", dest="as_json", help="print JSON")
+    add_package_argument(parser)
+    add_comparing_arguments(parser)
+    add_playing_arguments(parser)
+
+
+def distill(source: str, as_json: bool = False, **flags: Any) -> None:
+    """Train a small model to play as a large one does."""
+    from rollick.ship import distillation
+    from rollick.ship.cost import CROWD
+
+    found = distillation.distill(source, quiet=as_json, **flags)
+    if as_json:
+        print_json(found)
+        return
+    both = (found["teacher"], found["student"])
+    rows = [
+        ("size", *(f"{x['bytes'] / 1000:,.1f} kB" for x in both)),
+        ("a decision", *(f"{x['microseconds_alone']:.1f} us" for x in both)),
+        (f"one among {CROWD}", *(f"{x['microseconds_in_crowd']:.1f} us" for x in both)),
+        (MEASURES[found["measure"]], *(with_margin(x["score"], x["interval"]) for x in both)),
+    ]
+    print_table(("", "teacher", "student"), rows)
+    print_written(found, {})

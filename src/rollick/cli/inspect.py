@@ -1,0 +1,56 @@
+"""`rollick inspect`."""
+
+import argparse
+from typing import Any
+
+from rollick.cli.flags import add_game_arguments
+from rollick.cli.playing import print_block, print_json
+from rollick.core.errors import ModelError
+
+
+def add_inspect_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    add("model", metavar="MODEL", help="an ONNX file, a .pt file or a run's folder")
+    add("--editor", action="store_true", help="check that it fits the game in the Unity Editor")
+    add("--json", action="store_true", dest="as_json", help="print JSON")
+    add_game_arguments(parser)
+
+
+def inspect(model: str, as_json: bool = False, **flags: Any) -> None:
+    """Show what a model sees, does and costs, and with --env whether it fits that game."""
+    from rollick.ship import inspection
+
+    found = inspection.inspect(model, quiet=as_json, **flags)
+    if as_json:
+        print_json(found)
+    for each in () if as_json else found:
+        print_block(each["model"], _lines(each))
+    if misfits := [each["model"] for each in found if each.get("faults")]:
+        raise ModelError(f"The game cannot be played by {' or '.join(misfits)}.")
+
+
+def _lines(model: dict[str, Any]) -> dict[str, str]:
+    from rollick.ship.cost import CROWD
+
+    lines = {
+        x["input"]: " ".join(
+            filter(None, (" x ".join(map(str, x["shape"])), x["name"] and f"({x['name']})"))
+        )
+        for x in model["sensors"]
+    }
+    branches = ", ".join(map(str, model["branches"]))
+    actions = [f"{model['continuous']} continuous"] * bool(model["continuous"])
+    lines["actions"] = "; ".join(actions + [f"branches of {branches} choices"] * bool(branches))
+    if model["memory"]:
+        lines["memory"] = f"{model['memory']} values"
+    lines["size"] = f"{model['bytes'] / 1000:,.1f} kB, {model['weights']:,} weights"
+    alone, in_crowd = model["microseconds_alone"], model["microseconds_in_crowd"]
+    lines["a decision"] = f"{alone:.1f} us, or {in_crowd:.1f} us among {CROWD} agents"
+    packages = ", ".join(f"{major}.x" for major in model["unity_packages"])
+    lines["Unity"] = f"com.unity.ml-agents {packages}" if packages else "no package can play it"
+    origin = (f"{key.replace('_', ' ')} {value}" for key, value in model["origin"].items())
+    lines["origin"] = ", ".join(origin)
+    if "fits" in model:
+        verdict = "fits" if model["fits"] else "does not fit"
+        lines["in the game"] = "\n    ".join([f"{verdict} `{model['behavior']}`", *model["faults"]])
+    return lines

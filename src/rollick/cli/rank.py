@@ -1,0 +1,54 @@
+"""`rollick rank`."""
+
+import argparse
+import itertools
+from typing import Any
+
+from rollick.cli.playing import (
+    MEASURES,
+    MODEL_KINDS,
+    add_comparing_arguments,
+    add_playing_arguments,
+    print_json,
+)
+from rollick.terminal import print_table
+
+
+def add_rank_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    add("models", nargs="+", metavar="MODEL", help=MODEL_KINDS)
+    add("--checkpoints", action="store_true", help="enter every checkpoint in a run's folder")
+    add("--episodes", type=int, metavar="N", help="the most for each match (default: 1000)")
+    add("--time-limit", metavar="X", help="start no match after so long: 90s, 45m or 8h")
+    add("--deterministic", action="store_true", help="take the likeliest actions")
+    add("--json", action="store_true", dest="as_json", help="print JSON")
+    add_comparing_arguments(parser)
+    add_playing_arguments(parser)
+
+
+def rank(models: list[str], as_json: bool = False, **flags: Any) -> None:
+    """Find out which of several models plays best."""
+    from rollick.ship import ranking
+
+    rows = ranking.rank(*models, quiet=as_json, **flags)
+    if as_json:
+        print_json(rows)
+        return
+    digits = 0 if rows[0]["measure"] == "elo" else 3
+    places = {row["model"]: place for place, row in enumerate(rows, 1)}
+    table = [
+        (
+            *(places[row["model"]], row["model"], f"{row['rating']:.{digits}f}"),
+            " to ".join(f"{end:.{digits}f}" for end in row["interval"]),
+            row["episodes"],
+        )
+        for row in rows
+    ]
+    print_table(("", "model", MEASURES[rows[0]["measure"]], "95% interval", "episodes"), table)
+    pairs = itertools.pairwise(range(1, len(rows) + 1))
+    if close := [f"{a} and {b}" for a, b in pairs if not rows[a - 1]["above_next"]]:
+        print(f"Too close to call: {', '.join(close)}.")
+    else:
+        print("The order is clear.")
+    for cycle in dict.fromkeys(tuple(x) for row in rows for x in row.get("cycles", ())):
+        print(f"These go round in a circle: {' beats '.join([*cycle, cycle[0]])}.")

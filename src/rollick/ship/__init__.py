@@ -1,0 +1,1 @@
+"""Comparing trained models, and making the ones that a game ships."""

@@ -1,0 +1,208 @@
+"""Writing the ONNX models of a checkpoint or a run: the full ones, or weaker levels."""
+
+import filecmp
+import logging
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rollick import api
+from rollick.config.load import Config
+from rollick.core.errors import ResultsError, UsageError
+from rollick.core.specs import BehaviorSpec, Version
+from rollick.nn import export as exporter
+from rollick.nn.policy import Policy
+from rollick.play.actors import ActorSource, Player
+from rollick.run.exporting import load_policy, load_policy_for, spec_for
+from rollick.ship.evaluator import (
+    Evaluator,
+    ModelName,
+    behavior_for,
+    open_evaluator,
+    parse_sources,
+)
+from rollick.ship.levels import TOLERANCE, LevelSearch, read_levels, same_design
+from rollick.store.files import back_up, write
+from rollick.store.folder import RunFolder
+from rollick.terminal import printing
+from rollick.unity.decode import read_version
+
+logger = logging.getLogger(__name__)
+
+
+def export(
+    source: ModelName,
+    *,
+    out: ModelName | None = None,
+    unity_package: str | None = None,
+    deterministic: bool = False,
+    levels: str | Mapping[str, float] | None = None,
+    **flags: Any,
+) -> list[dict[str, Any]]:
+    """Write models as `rollick export` does, and give a description of each, with its `path`.
+
+    Args:
+        source: A checkpoint, or a run's folder.
+        levels: Write weaker models instead, such as `{"easy": 0.3}`. This needs the game.
+        flags: Any other flag of the command, with `_` for `-`.
+    """
+    options = exporter.ExportOptions(package_version(unity_package), deterministic)
+    path = Path(source).expanduser()
+    targets = _newest_in(path) if path.is_dir() else {path: path.with_suffix(".onnx")}
+    if levels is not None:
+        if out:
+            raise UsageError("--levels names its own files, so leave out --out.")
+        return list(_export_levels(list(targets), read_levels(levels), options, **flags))
+    if out and len(targets) > 1:
+        raise UsageError("This run has several behaviors. For --out, name one's checkpoint.")
+    targets = {
+        checkpoint: Path(out or beside).expanduser() for checkpoint, beside in targets.items()
+    }
+    return list(_export_full(targets, options, **flags))
+
+
+def write_model(policy: Policy, options: exporter.ExportOptions, path: Path) -> dict[str, Any]:
+    """Check and write a policy's model. Another file of that name is kept under a new one."""
+    exporter.check_export(policy, options)
+    model, written = exporter.export(policy, options), dict[str, Any](path=path)
+    if path.is_file() and path.read_bytes() != model:
+        written["backup"] = back_up(path)
+    write(path, model)
+    if any(sensor.is_entities for sensor in policy.design.spec.sensors):
+        is_old = options.targets_barracuda(policy)
+        written["unity_packages"] = "2.0 to 2.3" if is_old else "3.0 and later"
+    return written
+
+
+def package_version(text: str | None) -> Version:
+    if text is None:
+        return ()
+    if not re.fullmatch(r"[2-9](\.\S+)?", text):
+        raise UsageError(
+            "--unity-package takes the version of com.unity.ml-agents that Unity's Package Manager "
+            f"shows, from 2.0 on, such as 2.0.1 or 4.0.0. `{text}` is not one."
+        )
+    return read_version(text)
+
+
+def run_of(file: Path) -> RunFolder | None:
+    """Give the run whose checkpoint or model this is, if it is still in the run's folder."""
+    runs = (RunFolder(str(folder.parent), folder.name) for folder in file.absolute().parents[:2])
+    named = (
+        run for run in runs if any(map(ActorSource(str(file)).is_named_after, run.saved_behaviors))
+    )
+    return next(named, None)
+
+
+def _export_full(
+    targets: Mapping[Path, Path],
+    options: exporter.ExportOptions,
+    config: Path | None = None,
+    editor: bool = False,
+    quiet: bool = False,
+    **flags: Any,
+) -> Iterator[dict[str, Any]]:
+    @cache
+    def game_specs() -> dict[str, BehaviorSpec]:
+        return {name: stats.spec for name, stats in api.random_play(seconds=2, **flags).items()}
+
+    def ask_game(folder: Path) -> BehaviorSpec:
+        return spec_for(folder, game_specs())
+
+    if flags.keys() & {"episodes", "others", "by", "lesson", "parameters", "max_length"}:
+        raise UsageError("Only --levels plays the game. Add it, or leave out the flags for it.")
+    with printing(logging.WARNING if quiet else logging.INFO):
+        for checkpoint, target in targets.items():
+            policy = load_policy(checkpoint, config, ask_game if editor or "env" in flags else None)
+            yield write_model(policy, options, target)
+
+
+def _export_levels(
+    checkpoints: Sequence[Path],
+    shares: Mapping[str, float],
+    options: exporter.ExportOptions,
+    episodes: int = 2000,
+    others: Sequence[ModelName] = (),
+    editor: bool = False,
+    config: Config = None,
+    **flags: Any,
+) -> Iterator[dict[str, Any]]:
+    if not (editor or config or flags.get("env")):
+        raise UsageError("--levels measures in the game. Add --env BUILD or --editor.")
+    if episodes < 2:
+        raise UsageError("--episodes must be at least 2.")
+    sources, fixed = parse_sources(checkpoints), parse_sources(others)
+    if run := run_of(checkpoints[0]):
+        fixed += [*sources, ActorSource(str(run.path))]
+
+    def has_all(behaviors: Collection[str]) -> bool:
+        return all(any(x.may_play(name, behaviors) for name in behaviors) for x in sources)
+
+    with open_evaluator(checkpoints, config=config, **flags) as game:
+        game.meet(has_all)
+        behaviors = {behavior_for(source, game.behaviors): source.path for source in sources}
+        for name, checkpoint in behaviors.items():
+            logger.info("Measuring `%s`, and random play.", name)
+            search = _search(game, name, checkpoint, fixed, options, episodes)
+            stem = run.model(name) if run else checkpoint
+            for level, target in shares.items():
+                found = search.find(target)
+                if abs(found.share - target) > TOLERANCE:
+                    logger.warning(
+                        "`%s` of `%s` is at %.2f, and not at %g. More --episodes may help, unless "
+                        "the score jumps there.",
+                        *(level, name, found.share, target),
+                    )
+                yield write_model(found.policy, options, stem.with_suffix(f".{level}.onnx")) | {
+                    "behavior": name,
+                    "level": level,
+                    "target": target,
+                    "share": found.share,
+                    "interval": [found.share - found.margin, found.share + found.margin],
+                    "origin": found.origin,
+                    "measure": game.measure,
+                    "score": found.score,
+                    "random_score": search.random.mean,
+                    "full_score": search.full.mean,
+                }
+
+
+def _search(
+    game: Evaluator,
+    behavior: str,
+    checkpoint: Path,
+    others: Sequence[ActorSource],
+    options: exporter.ExportOptions,
+    episodes: int,
+) -> LevelSearch:
+    """The full model plays this behavior's rivals, and `others` play the other behaviors."""
+    spec, policies = game.behaviors[behavior], dict[Path, Policy]()
+    final = load_policy_for(checkpoint, spec)
+    for path in _earlier(checkpoint):
+        with suppress(ResultsError):  # One that is damaged, or of another design, is passed over.
+            if same_design([final, policy := load_policy_for(path, spec)]):
+                policies[path] = policy
+    rest = game.lineup([ActorSource(str(checkpoint), behavior), *others])
+
+    def play(player: Player, count: int) -> list[float]:
+        return game.scores(lambda team: player, rest, [behavior], count)
+
+    return LevelSearch(policies | {checkpoint: final}, options, play, episodes)
+
+
+def _earlier(checkpoint: Path) -> list[Path]:
+    """Give the checkpoints of its run before this one, oldest first, and without its own copy."""
+    run = run_of(checkpoint)
+    paths = run.checkpoints(checkpoint.parent) if run else []
+    older = paths[paths.index(checkpoint) + 1 :] if checkpoint in paths else []
+    return [path for path in reversed(older) if not filecmp.cmp(path, checkpoint, False)]
+
+
+def _newest_in(path: Path) -> dict[Path, Path]:
+    run = RunFolder(str(path.parent), path.name)
+    if not run.saved_behaviors:
+        raise ResultsError(f"{path} is not the folder of a run with a checkpoint.")
+    return {run.checkpoints(path / x)[0]: path / f"{x}.onnx" for x in run.saved_behaviors}

@@ -1,0 +1,144 @@
+"""What a model takes and gives, what it costs, where it came from, and whether it fits a game."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rollick.core.errors import ModelError, ResultsError, UsageError
+from rollick.core.model_file import read_model
+from rollick.core.specs import BehaviorSpec
+from rollick.nn.export import export
+from rollick.nn.transfer.summary import describe_changes
+from rollick.play.actors import ActorSource
+from rollick.run.exporting import load_policy
+from rollick.run.models import is_checkpoint, load_model, model_bytes
+from rollick.sdk.model import Model
+from rollick.ship.cost import cost
+from rollick.ship.evaluator import ModelName, behavior_for, open_evaluator, parse_sources
+from rollick.ship.exporting import run_of
+from rollick.store.checkpoint import read_checkpoint
+from rollick.store.folder import NEWEST
+
+_NEWEST_OPSETS = {2: 9, 3: 15}
+"""The newest operator set that each Unity package is known to import."""
+
+
+def inspect(model: ModelName, *, editor: bool = False, **flags: Any) -> list[dict[str, Any]]:
+    """Describe a model as `rollick inspect` does, and give what it prints with `--json`.
+
+    Args:
+        model: An ONNX file or a checkpoint, or a run's folder, which gives one for each behavior.
+        editor: Check it against the game in the Unity Editor, as `env` does for any other game.
+    """
+    (source,) = parse_sources([model])
+    if not source.is_model:
+        raise UsageError(f"`{source.model}` has no file to inspect.")
+    files = _models_in(source) if source.path.is_dir() else [source]
+    if not (editor or flags.get("env")):
+        return [_describe(file.path, None) for file in files]
+    with open_evaluator([], **flags) as game:
+        game.meet(lambda names: all(any(x.may_play(y, names) for y in names) for x in files))
+    return [_describe_in_game(file, game.behaviors) for file in files]
+
+
+def _models_in(run: ActorSource) -> list[ActorSource]:
+    """A run's final models are those that have a folder of the same name."""
+    paths = [x for x in sorted(run.path.glob("*.onnx")) if x.with_suffix("").is_dir()]
+    if run.behavior:
+        paths = [path for path in paths if path == run.file_for(run.behavior)]
+    if not paths:
+        raise ResultsError(f"{run.path} is not the folder of a run with a model.")
+    return [run._replace(model=str(path)) for path in paths]
+
+
+def _describe_in_game(file: ActorSource, specs: Mapping[str, BehaviorSpec]) -> dict[str, Any]:
+    name = behavior_for(file, specs)
+    spec, faults = specs[name], []
+    found = _describe(file.path, spec)
+    if trained := _trained_spec(file.path):  # Names also show sensors that have swapped places.
+        faults += [f"{part}: {change}" for part, change in describe_changes(trained, spec)]
+    try:
+        load_model(file.path, spec).sources(spec)
+    except ModelError as error:
+        faults = faults or [str(error).partition("these agents: ")[2] or str(error)]
+    if spec.unity_package and min(spec.unity_package[0], 4) not in found["unity_packages"]:
+        version = ".".join(map(str, spec.unity_package))
+        faults.append(f"the game has com.unity.ml-agents {version}, which cannot play this file")
+    return found | {"behavior": name, "fits": not faults, "faults": faults}
+
+
+def _describe(path: Path, spec: BehaviorSpec | None) -> dict[str, Any]:
+    model, trained = load_model(path, spec), _trained_spec(path)
+    names = {f"obs_{index}": x.name for index, x in enumerate(trained.sensors)} if trained else {}
+    inputs = [name for name in model.inputs if "obs" in name]
+    return {
+        "model": str(path),
+        "sensors": [{"input": x, "name": names.get(x), "shape": [*model.shape(x)]} for x in inputs],
+        **_actions(model),
+        "memory": model.shape("recurrent_in")[-1] if "recurrent_in" in model.inputs else 0,
+        **cost(model, model_bytes(path, spec)),
+        "unity_packages": _unity_packages(model, path),
+        "origin": _origin(path),
+    }
+
+
+def _actions(model: Model) -> dict[str, Any]:
+    """A model of format 2 gives only the sum of its branches' sizes."""
+    names = sorted(model.outputs)
+    feed = {name: model.zeros(name, 1) + 1 for name in model.inputs}
+    outputs = dict(zip(names, model.session.run(names, feed), strict=True))
+    continuous, discrete = (
+        outputs[name].shape[-1] if (name := model.output(kind)) else 0
+        for kind in ("continuous", "discrete")
+    )
+    sizes = (
+        outputs["discrete_action_output_shape"].ravel() if discrete and model.version > 2 else []
+    )
+    return {"continuous": continuous, "branches": [*map(int, sizes)] or [discrete] * bool(discrete)}
+
+
+def _unity_packages(model: Model, path: Path) -> list[int]:
+    """Give the major versions of com.unity.ml-agents that can play it."""
+    if model.version == 2:
+        return [1, 2]
+    packages = {2, 3, 4}
+    if any(len(model.shape(name)) == 2 for name in model.inputs if name.startswith("obs_")):
+        packages = {2} if model.barracuda_inputs else {3, 4}
+    if not is_checkpoint(path):
+        opset = max((x.version for x in read_model(path).opsets if not x.domain), default=0)
+        packages -= {package for package, newest in _NEWEST_OPSETS.items() if opset > newest}
+    return sorted(packages)
+
+
+def _origin(path: Path) -> dict[str, Any]:
+    origin: dict[str, Any] = {}
+    if not is_checkpoint(path):
+        file = read_model(path)
+        origin["made_by"] = f"{file.producer} {file.producer_version}".strip()
+    if checkpoint := _checkpoint_of(path):
+        saved = read_checkpoint(checkpoint)
+        origin.setdefault("made_by", "ML-Agents" if saved.lacks else "rollick")
+        origin["step"] = saved.step
+    if run := run_of(path):
+        origin["run"] = run.path.name
+    return origin
+
+
+def _trained_spec(path: Path) -> BehaviorSpec | None:
+    """An ONNX file holds no names of sensors, but Rollick's checkpoint of it does."""
+    checkpoint = _checkpoint_of(path)
+    if checkpoint and "design" in read_checkpoint(checkpoint).values:
+        return load_policy(checkpoint).design.spec
+    return None
+
+
+def _checkpoint_of(path: Path) -> Path | None:
+    """Give the file itself, or the checkpoint near it whose export it is."""
+    if is_checkpoint(path):
+        return path
+    for near in filter(Path.is_file, (path.with_suffix(".pt"), path.with_suffix("") / NEWEST)):
+        with suppress(ResultsError):
+            if export(load_policy(near)) == path.read_bytes():
+                return near
+    return None

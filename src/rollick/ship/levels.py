@@ -1,0 +1,217 @@
+"""Weaker versions of a model, each found by measuring candidates in the game.
+
+The candidates lie on a path of policies: chance, an untrained network, each of the run's earlier
+checkpoints, and the full model. A position between two of them blends their weights. The search
+bisects that path, and tries the checkpoints themselves before any blend.
+"""
+
+import copy
+import logging
+import math
+import re
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from rollick.config.values import number
+from rollick.core.errors import ModelError, UsageError
+from rollick.nn.export import ExportOptions, export
+from rollick.nn.heads import ClippedGaussian
+from rollick.nn.policy import Policy
+from rollick.play.actors import RANDOM, Player, model_from_bytes
+from rollick.ship.ratings import CLEAR, standard_error
+
+logger = logging.getLogger(__name__)
+
+TOLERANCE = 0.1
+_NEAR, _PRECISE = 0.04, 0.02
+"""A candidate is taken if it is this near to its target, with a standard error this small."""
+_FIRST_EPISODES, _MOST_BISECTIONS = 64, 12
+_CHANCE_DEVIATION = 0.7
+"""In the game's units. Clipped to -1..1, it spreads actions about as random play does."""
+
+PlayEpisodes = Callable[[Player, int], list[float]]
+"""Gives a player's score in each of about so many new episodes."""
+
+
+class Level(NamedTuple):
+    """A model, with the share of the way to the full model that fresh episodes gave it."""
+
+    policy: Policy
+    origin: str
+    share: float
+    margin: float
+    score: float
+
+
+def read_levels(levels: str | Mapping[str, float]) -> dict[str, float]:
+    """Check levels, which may be written as on the command line: `easy=0.3,medium=0.65`."""
+    advice = "--levels takes names with shares from 0 to 1, such as easy=0.3,medium=0.65."
+    if isinstance(levels, str):
+        # PowerShell passes an unquoted list with spaces for its commas.
+        items = re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", levels).strip(", "))
+        pairs = [item.partition("=")[::2] for item in items]
+    else:
+        pairs = [(name, str(share)) for name, share in levels.items()]
+    shares: dict[str, float] = {}
+    for name, share in pairs or [("", "")]:
+        try:
+            is_share = 0 <= (value := number(share)) <= 1
+        except ValueError:
+            is_share = False
+        if not (is_share and re.fullmatch(r"\w[\w-]{0,23}", name)):
+            raise UsageError(f"{advice} `{name}={share}` is not one.")
+        taken = ("best", *map(str.lower, shares))
+        if name.lower() in taken or name.lower().startswith(("backup-", "new-")):
+            raise UsageError(f"The name `{name}` is already that of another of the run's models.")
+        shares[name] = value
+    return shares
+
+
+@dataclass
+class _Sample:
+    """The scores of one player so far."""
+
+    player: Player
+    scores: list[float] = field(default_factory=list)
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.scores)
+
+    @property
+    def error(self) -> float:
+        return standard_error(self.scores)
+
+
+class LevelSearch:
+    def __init__(
+        self,
+        checkpoints: Mapping[Path, Policy],
+        options: ExportOptions,
+        play: PlayEpisodes,
+        most_episodes: int,
+    ) -> None:
+        """`checkpoints` are of one design, oldest first. `most_episodes` is for each candidate."""
+        *_, self._final = checkpoints
+        untrained = _untrained(next(iter(checkpoints.values())))
+        self._path = [_chance(untrained), untrained, *checkpoints.values()]
+        self._names = ["chance", "an untrained network", *(path.name for path in checkpoints)]
+        self._options, self._play, self._most = options, play, most_episodes
+        self._samples: dict[float, _Sample] = {}
+        self.random, self.full = _Sample(RANDOM), self._sample(len(self._path) - 1)
+        self._measure_ends()
+
+    def find(self, target: float) -> Level:
+        """Find the model for a share. Its figures are from episodes that did not help choose it."""
+        low, high = 0.0, len(self._path) - 1.0
+        tried = [high] if target > 1 - _NEAR else []
+        while len(tried) < _MOST_BISECTIONS and not (tried and self._is_near(tried[-1], target)):
+            middle = (low + high) / 2
+            tried.append(middle := math.ceil(middle) if high - low > 1 else middle)
+            self._measure(sample := self._sample(middle), target)
+            low, high = (middle, high) if self._share(sample) < target else (low, middle)
+        if not self._is_near(position := tried[-1], target):
+            position = min(tried, key=lambda x: self._worst_miss(self._samples[x], target))
+        self._measure(fresh := _Sample(self._samples[position].player))
+        share = self._share(fresh)
+        ends = (share * self.full.error, (1 - share) * self.random.error)
+        margin = 1.96 * math.hypot(fresh.error, *ends) / self._gap
+        return Level(self._policy(position), self._describe(position), share, margin, fresh.mean)
+
+    @property
+    def _gap(self) -> float:
+        return self.full.mean - self.random.mean
+
+    def _share(self, sample: _Sample) -> float:
+        return (sample.mean - self.random.mean) / self._gap
+
+    def _is_near(self, position: float, target: float) -> bool:
+        return abs(self._share(self._samples[position]) - target) <= _NEAR
+
+    def _worst_miss(self, sample: _Sample, target: float) -> float:
+        return abs(self._share(sample) - target) + 2 * sample.error / self._gap
+
+    def _measure_ends(self) -> None:
+        ends = (self.random, self.full)
+        for sample in ends:
+            self._extend(sample)
+        while unsure := [
+            x for x in ends if x.error > _PRECISE * abs(self._gap) and len(x.scores) < self._most
+        ]:
+            self._extend(unsure[0])
+        if self._gap <= CLEAR * math.hypot(self.random.error, self.full.error):
+            raise ModelError(
+                f"{self._final} scores {self.full.mean:.3g}, and random play {self.random.mean:.3g}"
+                ", so there are no levels between them. Train it further, or if the game has two "
+                "teams and no winner, add `--by return`."
+            )
+
+    def _measure(self, sample: _Sample, target: float | None = None) -> None:
+        """Play until the sample is precise, or clearly not on target."""
+        while len(sample.scores) < self._most:
+            if sample.scores:
+                error = sample.error / self._gap
+                miss = 0 if target is None else abs(self._share(sample) - target)
+                if error <= _PRECISE or miss > max(_NEAR, CLEAR * error):
+                    return
+            self._extend(sample)
+
+    def _extend(self, sample: _Sample) -> None:
+        count = len(sample.scores)
+        more = min(max(_FIRST_EPISODES, count // 2), self._most - count)
+        sample.scores += self._play(sample.player, more)
+
+    def _sample(self, position: float) -> _Sample:
+        if position not in self._samples:
+            logger.debug("Trying %s.", self._describe(position))
+            model = export(self._policy(position), self._options)
+            self._samples[position] = _Sample(model_from_bytes(model, self._final))
+        return self._samples[position]
+
+    def _policy(self, position: float) -> Policy:
+        before, after = self._path[math.floor(position)], self._path[math.ceil(position)]
+        return blend(before, after, position % 1)
+
+    def _describe(self, position: float) -> str:
+        before, after = self._names[math.floor(position)], self._names[math.ceil(position)]
+        return f"{position % 1:.0%} of the way from {before} to {after}" if position % 1 else after
+
+
+def blend(start: Policy, end: Policy, share: float) -> Policy:
+    """Give the policy whose weights are this share of the way from one policy's to another's."""
+    blended, ends = copy.deepcopy(end), end.state_dict()
+    weights = start.state_dict().items()
+    blended.load_state_dict(
+        {key: x.lerp(ends[key], share) if x.is_floating_point() else x for key, x in weights}
+    )
+    return blended
+
+
+def same_design(policies: Sequence[Policy]) -> bool:
+    shapes = [{key: x.shape for key, x in policy.state_dict().items()} for policy in policies]
+    return all(own == shapes[0] for own in shapes)
+
+
+def _untrained(policy: Policy) -> Policy:
+    """Give a network as training would begin it, behind this policy's normaliser."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        untrained = Policy(policy.design)
+    untrained.normalizer.load_state_dict(policy.normalizer.state_dict())
+    return untrained
+
+
+@torch.no_grad()
+def _chance(policy: Policy) -> Policy:
+    chance = copy.deepcopy(policy)
+    for head in filter(None, (chance.continuous, chance.discrete)):
+        for weights in head.parameters():
+            weights.zero_()
+    if isinstance(gaussian := chance.continuous, ClippedGaussian):
+        gaussian.log_deviation.fill_(math.log(gaussian.LIMIT * _CHANCE_DEVIATION))
+    return chance
