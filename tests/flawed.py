@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from helpers import quick, run
 
 from rollick.sdk import Agent, CameraSensor, VectorSensor
+from rollick.sdk.environment import AcademyEnvironment
 
 
 def variant(game, **changes):
@@ -30,6 +32,12 @@ class Racer(Agent):
         if abs(self.offset) > 1 or self.distance == self.road:
             self.add_reward(self.crash if abs(self.offset) > 1 else self.finish)
             self.end_episode()
+
+    def draw(self):
+        picture = np.full((90, 160, 3), (60, 130, 70), np.uint8)
+        x, y = round(80 + 40 * self.offset), 84 - 80 * self.distance // self.road
+        picture[:, 40:120], picture[y - 4 : y + 4, x - 3 : x + 3] = 70, (240, 70, 60)
+        return picture
 
 
 class Platformer(Agent):
@@ -147,6 +155,15 @@ class Case(NamedTuple):
     normalize: bool = False
 
 
+def environment(case, seed=1):
+    return AcademyEnvironment(lambda area: area.add(case.game()), case.areas, seed)
+
+
+def train(case, seed=1, **flags):
+    settings = quick(max_steps=case.steps, network_settings={"normalize": case.normalize})
+    return run(environment(case, seed), settings, seed=seed, **flags).folder
+
+
 HASTY = {"step_cost": 0.3, "progress": 0.02}
 CASES = {
     "racer": Case(Racer, None),
@@ -175,7 +192,7 @@ CASES = {
     "seeker": Case(Seeker, None),
     "seeker among many": Case(variant(Seeker, for_being_near=0.002), None, 12_000, 200),
     "seeker that circles": Case(
-        variant(Seeker, for_being_near=0.2, for_coming_nearer=0), "stalling_pays", 16_000
+        variant(Seeker, for_being_near=0.2, for_coming_nearer=0), "stalling_pays"
     ),
     "seeker far from the origin": Case(variant(Seeker, shift=500), "unscaled_observation", 2000),
     "seeker in kilometres": Case(variant(Seeker, unit=1e-3), "unscaled_observation", 2000),

@@ -1,4 +1,7 @@
+import io
+import logging
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +10,8 @@ import pytest
 from helpers import ROLLICK, needs_posix
 
 from rollick.cli.main import main
-from rollick.terminal import print_table
+from rollick.run.results import IN_LIVE_VIEW, Progress
+from rollick.terminal import print_table, printing, progress_bars
 
 NAME = "A\x1b[2J\x9b31mB"
 SPELLED_OUT = r"A\x1b[2J\x9b31mB"
@@ -79,6 +83,25 @@ def test_training_with_bars_goes_on_when_its_terminal_has_gone():
         os.close(screen)
     assert process.returncode == 0
     assert last_checkpoints()
+
+
+def test_a_terminal_gets_the_live_view_in_place_of_summary_lines(monkeypatch):
+    class Screen(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "stdout", screen := Screen())
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    now = Progress(1200, 9000, 0.5, elo=1234.4, trend=(0, 1, 7), lessons=(f"wall: {NAME}",))
+    logger = logging.getLogger("rollick")
+    with printing(logging.INFO), progress_bars(shown=True) as show:
+        show({"Jumper": now}, {"game": 0.25})
+        logger.info("A summary.", extra={IN_LIVE_VIEW: True})
+        logger.info("Some news.")
+    shown = re.sub(r"\x1b\[[\d;?]*\w", "", screen.getvalue())
+    assert re.search(r"Jumper .* 1,200 steps.*\n +▁▂█ +reward 0.500  ELO 1234  wall: A.x1b", shown)
+    assert ("Some news." in shown, "A summary." in shown) == (True, False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

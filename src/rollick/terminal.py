@@ -1,4 +1,4 @@
-"""What a run shows: its log as plain lines and, in a terminal, a bar for each behavior."""
+"""What a run shows: its log as plain lines and, in a terminal, one live view of its behaviors."""
 
 import errno
 import io
@@ -8,21 +8,24 @@ import re
 import sys
 import textwrap
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from rich import progress as bars
-from rich.console import Console, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod, RenderableType
+from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
 from rollick.diagnosis.findings import Finding
-from rollick.run.results import Progress, Report
+from rollick.run.results import IN_LIVE_VIEW, Progress, Report
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_TEXT_WIDTH = 100
+_TEXT_WIDTH, _NAME_WIDTH, _BAR_WIDTH = 100, 20, 20
 _READER_IS_GONE = (errno.EPIPE, errno.EINVAL, errno.EIO)
 """A closed pipe gives the first, or on Windows the second. A closed terminal gives the third."""
 
@@ -113,46 +116,78 @@ def printing(level: int) -> Iterator[None]:
         logger.setLevel(old_level)
 
 
-class _Bars(bars.Progress):
+class _LiveView(bars.Progress):
+    """Has two lines for each behavior, and one that says where the time goes."""
+
     footer = ""
 
     def get_renderables(self) -> Iterator[RenderableType]:
-        yield from super().get_renderables()
+        width = max((cell_len(task.description) for task in self.tasks), default=0)
+        for task in self.tasks:
+            name = Text(task.description, "bold")
+            name.truncate(min(width, _NAME_WIDTH), overflow="ellipsis", pad=True)
+            lines = Table.grid(padding=(0, 2))
+            for size in (None, _BAR_WIDTH, None):
+                lines.add_column(width=size, no_wrap=True, overflow="ellipsis")
+            now, done = task.fields["now"], ProgressBar(task.total, task.completed, _BAR_WIDTH)
+            trend = Text(sparkline(now.trend, self.console.options.ascii_only), "cyan")
+            lines.add_row(name, done, Text(_pace(task)))
+            lines.add_row("", trend, Text(harmless(_standing(now)).replace("\n", " ")))
+            yield lines
         if self.tasks and self.footer:
-            yield Text(f"time: {self.footer}", "dim")
+            yield Text(f"time: {self.footer}", "dim", no_wrap=True, overflow="ellipsis")
+
+
+def _pace(task: bars.Task) -> str:
+    parts = [f"{task.completed:,.0f} steps", f"{task.speed or task.finished_speed or 0:,.0f}/s"]
+    if task.time_remaining:
+        parts.append(f"{timedelta(seconds=min(task.time_remaining, 10**9))} left")
+    return "  ".join(parts)
+
+
+def _standing(now: Progress) -> str:
+    parts = ["no episode yet" if now.mean_reward is None else f"reward {now.mean_reward:.3f}"]
+    if now.elo is not None:
+        parts.append(f"ELO {now.elo:.0f}")
+    return "  ".join([*parts, *now.lessons])
+
+
+def sparkline(values: Sequence[float], ascii_only: bool) -> str:
+    marks = "_.-~^" if ascii_only else "▁▂▃▄▅▆▇█"
+    low, high = min(values, default=0), max(values, default=0)
+    return "".join(marks[round((x - low) / (high - low or 1) * (len(marks) - 1))] for x in values)
 
 
 @contextmanager
 def progress_bars(shown: bool) -> Iterator[Report]:
-    """Show a bar for each behavior, and yield the function that updates the bars."""
+    """In a terminal, show the live view in place of summary lines. Yield what updates it."""
     console = _console(soft_wrap=True)
-    display = _Bars(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TextColumn("{task.completed:,.0f} steps"),
-        bars.TextColumn("reward {task.fields[reward]}"),
-        bars.TextColumn("{task.fields[speed]:,.0f} steps/s"),
-        bars.TimeRemainingColumn(),
+    view = _LiveView(
         console=console,
         refresh_per_second=2,
         speed_estimate_period=120,
         redirect_stderr=_Stream(sys.stderr).isatty(),
-        disable=not (shown and console.file.isatty()),
+        disable=not (shown and console.file.isatty() and console.is_interactive),
     )
-    tasks: dict[str, bars.Task] = {}
+    tasks: dict[str, bars.TaskID] = {}
 
     def show(behaviors: dict[str, Progress], shares: dict[str, float]) -> None:
-        display.footer = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+        view.footer = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
         for name, now in behaviors.items():
             if name not in tasks:
-                start = {"total": now.max_steps, "completed": now.steps, "reward": "-", "speed": 0}
-                display.add_task(harmless(name), **start)  # type: ignore[arg-type]
-                tasks[name] = display.tasks[-1]
-            reward = "-" if now.mean_reward is None else f"{now.mean_reward:.3f}"
-            task = tasks[name]
-            display.update(task.id, completed=now.steps, reward=reward, speed=task.speed or 0)
+                tasks[name] = view.add_task(
+                    harmless(name), completed=now.steps, total=None, now=now
+                )
+            view.update(tasks[name], completed=now.steps, total=now.max_steps, now=now)
 
-    with display:
+    def is_news(record: logging.LogRecord) -> bool:
+        return view.disable or not getattr(record, IN_LIVE_VIEW, False)
+
+    printers = [x for x in logging.getLogger("rollick").handlers if isinstance(x, _Printer)]
+    with view, ExitStack() as stack:
+        for printer in printers:
+            printer.addFilter(is_news)
+            stack.callback(printer.removeFilter, is_news)
         yield show
 
 
@@ -165,10 +200,14 @@ def episode_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
         yield lambda done: display.update(task, completed=done)
 
 
-def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    titles: Sequence[str], rows: Iterable[Sequence[object]], words: Collection[str] = ()
+) -> None:
+    """Print a table. The columns whose titles are in `words` are aligned on the left."""
     table = Table(box=None, pad_edge=False)
     for title in titles:
-        table.add_column(Text(harmless(title)), justify="right", overflow="fold")
+        side: JustifyMethod = "left" if title in words else "right"
+        table.add_column(Text(harmless(title)), justify=side, overflow="fold")
     for row in rows:
         table.add_row(
             *(Text(f"{x:.4g}" if isinstance(x, float) else harmless(str(x))) for x in row)

@@ -1,10 +1,12 @@
 import ast
+import itertools
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from flawed import CASES, environment
 
 import rollick
 from rollick import api
@@ -13,6 +15,7 @@ from rollick.cli.flags import command_line
 from rollick.cli.main import build_parser, main
 from rollick.config.load import load
 from rollick.play import random_play
+from rollick.play.actors import ActorSource, EnvRunner
 
 GAME = """
 import numpy as np
@@ -20,6 +23,7 @@ from rollick.sdk import Agent, CameraSensor
 
 class Sound(Agent):
     behavior, continuous, max_step, scale, pay, light = "공: 'x' #1", 1, 10, 1, 0.1, 1
+    cost = 0
 
     def initialize(self):
         self.sensors = [CameraSensor(lambda: self.light * self.academy.rng.random((8, 8)), 8, 8)]
@@ -28,7 +32,7 @@ class Sound(Agent):
         return 0.5, self.scale * self.academy.rng.random()
 
     def act(self, action):
-        self.add_reward(self.pay)
+        self.add_reward(self.pay * float(action.continuous[0]) - self.cost)
 
 class Faulty(Sound):
     {}
@@ -49,14 +53,15 @@ def hurry(monkeypatch):
         ("scale = 800", "`VectorSensor_size2` is unscaled: its value at [1]"),
         ("scale = np.nan", "gives NaN or infinity at [1]"),
         ("pay = 0", "No reward ever came"),
-        ("pay = -500", "Rewards are huge: one was 500"),
+        ("pay = 0; cost = 0.01", "episodes lasted 10 steps and earned -0.1, whatever"),
+        ("pay = -500", "Rewards are huge: one was "),
         ("max_step = 0", "Episodes never end"),
         ("light = 0", "is all black. A camera cannot render under --no-graphics"),
     ],
 )
 def test_each_mistake_is_found_and_no_other(fault, alarm, capsys):
     Path("game.py").write_text(GAME.format(fault), encoding="utf-8")
-    seconds = "0.5" if fault == "pay = 0" else "20"
+    seconds = "0.5" if fault.split(";")[0] == "pay = 0" else "20"
     assert main(["doctor", "--env", "game.py:Faulty", "--seconds", seconds]) == bool(alarm)
     problems = [line for line in capsys.readouterr().out.splitlines() if "PROBLEM" in line]
     assert [alarm in line for line in problems] == [True] * bool(alarm)
@@ -66,7 +71,32 @@ def test_each_mistake_is_found_and_no_other(fault, alarm, capsys):
     "name", ["3DBall", "GridWorld", "SoccerTwos", "Sorter", "Walker", "Tennis"]
 )
 def test_a_built_in_game_raises_no_alarm(name):
-    assert not [x for stats in api.random_play(env=name, seed=1).values() for x in stats.mistakes()]
+    assert not [
+        x
+        for stats in api.random_play(env=name, seed=1).values()
+        for x in stats.findings()
+        if x.severity == "fault"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("case", "faults"),
+    [
+        ("platformer", []),
+        ("platformer with a pit", []),
+        ("maze that costs by the step", []),
+        ("platformer with a far flag", ["no_reward"]),
+        ("platformer with a far flag and a pit", ["no_reward"]),
+        ("racer that crashes", ["ending_early_pays"]),
+    ],
+)
+def test_random_play_shows_a_game_that_cannot_be_learnt(case, faults):
+    stats, game = None, environment(CASES[case])
+    for steps in itertools.islice(EnvRunner(game, [ActorSource("random")], False, 0).play(), 400):
+        (step,) = steps.values()
+        stats = stats or random_play.RandomPlayStats(case, step.spec)
+        stats.add(0, step)
+    assert [x.code for x in stats.findings() if x.severity == "fault"] == faults
 
 
 def test_a_busy_port_is_a_problem(monkeypatch, capsys):

@@ -91,7 +91,7 @@ def _export() -> str:
 
 
 def describe(name: str, stats: "RandomPlayStats") -> int:
-    """Print what random play showed of a behavior, and return the number of mistakes."""
+    """Print what random play showed of a behavior, and return the number of its faults."""
     grouped = ", in groups" * stats.in_groups
     facts = [
         f"{stats.agents} agents{grouped}, of the teams {sorted(stats.teams)}",
@@ -99,6 +99,8 @@ def describe(name: str, stats: "RandomPlayStats") -> int:
         f"has {stats.spec.actions}",
         f"{stats.decisions_per_second:,.0f} decisions/s, {stats.episodes:,} episodes",
     ]
-    mistakes = [f"  PROBLEM  {mistake}" for mistake in stats.mistakes()]
-    print(f"The behavior `{name}`", *(f"           {x}" for x in facts), *mistakes, sep="\n")
-    return len(mistakes)
+    found = stats.findings()
+    labels = {"fault": "PROBLEM", "note": "note"}
+    lines = [f"  {labels[x.severity]:<9}{x.evidence} {x.advice}" for x in found]
+    print(f"The behavior `{name}`", *(f"           {x}" for x in facts), *lines, sep="\n")
+    return sum(finding.severity == "fault" for finding in found)

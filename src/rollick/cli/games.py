@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rollick.adapters.loading import FORMS, load_game
+from rollick.core.environment import Environment
 from rollick.core.errors import GameError, UsageError
 from rollick.core.plugins import GAME, plugins
 from rollick.games.catalog import GAMES
@@ -36,14 +37,18 @@ def add_watch_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def watch(game: str, models: list[str], seed: int | None, out: Path | None, seconds: float) -> None:
-    """Watch a built-in game being played."""
-    from rollick.play.watching import Window, frames, write_video
+    """Watch a game being played: a built-in one, or one in Python that can draw itself."""
+    from rollick.play.watching import Window, frames, screen_of, write_video
 
-    played, runner = _start(game, models, seed)
-    if out:
-        write_video(frames(played, runner), out, played.seconds, seconds)
-    else:
-        Window(game).show(frames(played, runner), played.seconds)
+    environment, runner = _start(game, models, seed)
+    with closing(environment):
+        environment.reset()  # Some games add their agents only now.
+        if not (screen := screen_of(environment)):
+            raise GameError(f"{game} cannot draw itself. Give its agent, or its `Game`, a `draw`.")
+        if out:
+            write_video(frames(screen, runner), out, screen.seconds, seconds)
+        else:
+            Window(game).show(frames(screen, runner), screen.seconds)
 
 
 def add_play_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +60,10 @@ def play(game: str, models: list[str], seed: int | None, record: Path | None) ->
     """Play a built-in game by keyboard. The models play any other agents."""
     from rollick.play.watching import KeyboardPlayer, Window
 
-    played, runner = _start(game, models, seed)
-    if not played.keys:
+    environment, runner = _start(game, models, seed)
+    if not isinstance(environment, GameEnvironment):
+        raise GameError("Only a built-in game, or a subclass of `Game`, is played by keyboard.")
+    if not (played := environment.game).keys:
         raise UsageError(f"{game} has too many actions for a keyboard.")
     if record and (record.exists() or not record.parent.is_dir()):
         raise UsageError(f"--record needs a new file in a folder that exists, and {record} is not.")
@@ -93,7 +100,7 @@ def serve(game: str, mlagents_port: int, num_areas: int | None) -> None:
 
 
 def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", help="see `rollick games`")
+    parser.add_argument("game", help="see `rollick games`; or file.py:name")
     parser.add_argument(
         "models",
         nargs="*",
@@ -103,12 +110,21 @@ def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int)
 
 
-def _start(name: str, models: list[str], seed: int | None) -> tuple[Game, "EnvRunner"]:
+def _start(name: str, models: list[str], seed: int | None) -> tuple[Environment, "EnvRunner"]:
     from rollick.play.actors import HEURISTIC, RANDOM, ActorSource, EnvRunner
 
     seed = random.randrange(10000) if seed is None else seed % 2**31
-    if not isinstance(environment := load_game(name, 1, seed), GameEnvironment):
-        raise GameError("Only a built-in game, or a subclass of `Game`, can draw itself.")
-    has_heuristic = type(environment.game).heuristic is not Game.heuristic
-    sources = list(map(ActorSource.parse, models or [HEURISTIC if has_heuristic else RANDOM]))
-    return environment.game, EnvRunner(environment, sources, False, seed)
+    environment = load_game(name, 1, seed)
+    chosen = models or [HEURISTIC if _has_heuristic(environment) else RANDOM]
+    return environment, EnvRunner(environment, list(map(ActorSource.parse, chosen)), False, seed)
+
+
+def _has_heuristic(environment: Environment) -> bool:
+    from rollick.sdk import Agent
+    from rollick.sdk.environment import AcademyEnvironment
+
+    if isinstance(environment, AcademyEnvironment) and (agent := environment.drawing_agent):
+        return type(agent).heuristic is not Agent.heuristic
+    if isinstance(environment, GameEnvironment):
+        return type(environment.game).heuristic is not Game.heuristic
+    return False

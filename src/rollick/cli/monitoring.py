@@ -4,13 +4,21 @@ import argparse
 import dataclasses
 import json
 import logging
+import threading
+import time
+import webbrowser
+from contextlib import closing
 from pathlib import Path
 
 from rollick.cli.flags import Commands
+from rollick.core.errors import UsageError
+from rollick.diagnosis.findings import number
 from rollick.store.files import write
-from rollick.terminal import print_findings
+from rollick.terminal import print_findings, print_table
 
 logger = logging.getLogger(__name__)
+
+_NO_BEHAVIOR = {"name": "-", "steps": 0, "reward": None, "headline": "Nothing has been recorded"}
 
 
 def add_diagnose_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,15 +56,82 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def report(runs: list[Path], out: Path) -> None:
-    """Write one HTML page that shows runs, Rollick's or ML-Agents', side by side."""
-    from rollick.report.curves import read_run
-    from rollick.report.page import render
+    """Write the dashboard's page for some runs, Rollick's or ML-Agents', as one HTML file."""
+    from rollick.report.page import frozen_page
+    from rollick.report.runs import open_run
 
-    write(out, render(list(map(read_run, runs))).encode())
+    stored = list(map(open_run, runs))
+    if len({run.name for run in stored}) < len(stored):
+        stored = [open_run(path, path.as_posix()) for path in dict.fromkeys(runs)]
+    write(out, frozen_page(stored).encode(errors="replace"))
     print(f"Wrote {out}.")
+
+
+def add_results_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results",
+        nargs="?",
+        type=Path,
+        default=Path("results"),
+        metavar="RESULTS",
+        help="the folder that holds the runs (default: results)",
+    )
+
+
+def add_dashboard_arguments(parser: argparse.ArgumentParser) -> None:
+    add_results_argument(parser)
+    parser.add_argument("--port", type=int, metavar="N", help="(default: 5200, or any free one)")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def dashboard(results: Path, port: int | None, no_browser: bool) -> None:
+    """Follow runs in a browser, live: why they learn or do not, and what their agents do."""
+    from rollick.report.server import Dashboard
+
+    with closing(Dashboard(_existing(results), port)) as server:
+        print(f"The dashboard is at {server.address()}. Ctrl-C ends it.", flush=True)
+        if not no_browser:
+            open_browser(server.address())
+        while True:  # On Windows, Ctrl-C would not break into an endless wait.
+            time.sleep(1)
+
+
+def open_browser(address: str) -> None:
+    """Some browsers do not return until they are closed, so this does not wait."""
+    threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+
+def list_runs(results: Path) -> None:
+    """List the runs in a folder, with how each one stands."""
+    from rollick.report.runs import find_runs
+    from rollick.report.views import overview
+
+    rows = [
+        (
+            *(run["name"], run["state"], behavior["name"], f"{behavior['steps']:,}"),
+            "-" if behavior["reward"] is None else number(behavior["reward"]),
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(run["updatedAt"])),
+            behavior["headline"],
+        )
+        for run in overview(find_runs(_existing(results)).values())
+        for behavior in run["behaviors"] or [_NO_BEHAVIOR]
+    ]
+    titles = ("Run", "State", "Behavior", "Steps", "Reward", "Updated", "Verdict")
+    if rows:
+        print_table(titles, rows, words=set(titles) - {"Steps", "Reward"})
+    else:
+        print(f"There is no run in {results}.")
+
+
+def _existing(results: Path) -> Path:
+    if not results.expanduser().is_dir():
+        raise UsageError(f"There is no folder {results.absolute()}. Name the one with your runs.")
+    return results.expanduser()
 
 
 COMMANDS: Commands = {
     "diagnose": (diagnose, add_diagnose_arguments),
+    "dashboard": (dashboard, add_dashboard_arguments),
+    "runs": (list_runs, add_results_argument),
     "report": (report, add_report_arguments),
 }

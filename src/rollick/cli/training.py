@@ -1,35 +1,61 @@
 """`rollick train`, `config` and `sweep`."""
 
 import argparse
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from rollick import api
 from rollick.cli.flags import add_run_arguments
+from rollick.cli.monitoring import open_browser
 from rollick.cluster.connection import Cluster
 from rollick.config.flags import spelling
 from rollick.core.errors import UsageError
 from rollick.search import study
 from rollick.search.repeats import repeat
+from rollick.terminal import printing
 
 
 def add_train_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     parser.add_argument("--num-runs", type=int, metavar="N", help="repeat the run with N seeds")
+    parser.add_argument("--dashboard", action="store_true", help="follow the run in a browser")
     _add_cluster_arguments(parser, "play the game").add_argument(
         "--envs-per-worker", type=int, metavar="N", help="copies for one worker (default: 1)"
     )
 
 
-def train(config: str | None, num_runs: int = 1, **flags: Any) -> None:
+def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flags: Any) -> None:
     """Train the agents of a game, and write models that Unity loads."""
     cluster = _take_cluster(flags)
-    if num_runs == 1:
-        api.train(config, cluster=cluster, **flags)
-    else:
-        repeat(config, num_runs, cluster=cluster, **flags)
+    with _dashboard(config, num_runs, flags) if dashboard else nullcontext():
+        if num_runs == 1:
+            api.train(config, cluster=cluster, **flags)
+        else:
+            repeat(config, num_runs, cluster=cluster, **flags)
 
 
-def config(host: str | None = None, num_runs: int = 1, **flags: Any) -> None:
+@contextmanager
+def _dashboard(config: str | None, num_runs: int, flags: dict[str, Any]) -> Iterator[None]:
+    from rollick.report.server import dashboard_process
+
+    with printing(logging.ERROR):  # The run logs the warnings again.
+        written = {name: x for name, x in flags.items() if name != "host"}
+        start = api.read_settings(config, **written).checkpoint_settings
+    with dashboard_process(Path(start.results_dir).expanduser()) as home:
+        run = Path(start.run_id).as_posix()
+        address = home + f"#/run/{quote(run, safe='')}" * (num_runs == 1)
+        print(f"The dashboard is at {address}", flush=True)
+        open_browser(address)
+        yield
+
+
+def config(
+    host: str | None = None, num_runs: int = 1, dashboard: bool = False, **flags: Any
+) -> None:
     """Check a configuration, and print it with every default filled in."""
     _take_cluster(flags)
     print(api.read_settings(**flags).to_yaml(), end="")

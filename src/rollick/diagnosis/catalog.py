@@ -1,11 +1,12 @@
 """The catalogue of rules, and what they make of a behavior together."""
 
 from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
 
 from rollick.diagnosis.evidence import REWARD, Evidence
 from rollick.diagnosis.findings import TITLES, Finding, number
 from rollick.diagnosis.rules import actions, observations, progress, rewards, speed
-from rollick.diagnosis.trends import trend
+from rollick.diagnosis.trends import length_change, trend
 
 RULES: tuple[Callable[[Evidence], Finding | None], ...] = (
     rewards.no_reward,
@@ -54,25 +55,43 @@ def gravest_first(found: Iterable[Finding]) -> list[Finding]:
     return sorted(found, key=lambda x: (x.severity != "fault", list(TITLES).index(x.code)))
 
 
-def verdict(evidence: Evidence, found: list[Finding]) -> str:
-    """Sum a behavior up in a sentence."""
+class Verdict(NamedTuple):
+    """A behavior summed up: in a few words, and with the figures behind them if there are any."""
+
+    tone: Literal["fault", "doubt", "good", "unknown"]
+    headline: str
+    figures: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.headline}. {self.figures}".strip()
+
+
+def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
     if faults := [finding for finding in found if finding.severity == "fault"]:
-        more = f", and there {'is 1 more fault' if len(faults) == 2 else 'are more faults'}"
-        return f"{faults[0].title}{more * (len(faults) > 1)}."
+        others = "There is one more fault." if len(faults) == 2 else "There are more faults."
+        return Verdict("fault", faults[0].title, others * (len(faults) > 1))
     codes = {finding.code: finding for finding in found}
     for code in ("collapse", "stuck_lesson", "one_sided_teams"):
         if code in codes:
-            return f"{codes[code].title}."
+            return Verdict("doubt", codes[code].title)
     if not (skill := trend(evidence)):
-        has_reward = len(evidence.curve(REWARD)) or evidence.state == "training"
-        return "It is too early to tell." if has_reward else "No episode has ended."
-    change = f"its {skill.name} has gone from {number(skill.first.mean)} to "
-    change += number(skill.last.mean)
+        has_hope = len(evidence.curve(REWARD)) or evidence.state == "training"
+        return Verdict("unknown", "It is too early to tell" if has_hope else "No episode has ended")
+    figures = f"Its {skill.name} has gone from {number(skill.first.mean)} to "
+    figures += f"{number(skill.last.mean)}{' in this lesson' * bool(evidence.lesson_start)}."
     if "still_improving" in codes:
-        return f"It is learning: {change}, and is still rising."
-    if not skill.level(0.6, 1).exceeds(skill.first):
-        return f"It has not improved so far: {change}."
-    return f"It has learnt: {change}{', and has levelled off' * ('plateau' in codes)}."
+        return Verdict("good", "It is learning, and still improving", figures)
+    if skill.level(0.6, 1).exceeds(skill.first):
+        headline = "It has learnt, and has levelled off" if "plateau" in codes else "It is learning"
+        return Verdict("good", headline, figures)
+    if evidence.lesson_start or not evidence.setup.from_scratch:  # It may have begun at its best.
+        return Verdict("unknown", "It is holding its level", figures)
+    if change := length_change(evidence):
+        figures = f"They have gone from {number(change[0])} steps to {number(change[1])}."
+        return Verdict("unknown", "Its reward is the same, but its episodes have changed", figures)
+    figures = f"Its {skill.name} began at {number(skill.first.mean)}, and is around "
+    figures += f"{number(skill.level(0.6, 1).mean)}."
+    return Verdict("doubt", "It has not clearly improved so far", figures)
 
 
 def _is_sure(rule: Callable[[Evidence], Finding | None], evidence: Evidence) -> bool:

@@ -1,5 +1,6 @@
 """The episodes that rules compare, and how each one ended."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,9 @@ class Cohorts(NamedTuple):
     time_limit: float
 
     def timed_out(self, episodes: Episodes) -> Flags:
-        return (episodes.interrupted > 0) | (episodes.lengths >= self.time_limit)
+        """Say which ran out of time. One that is paid for lasting to the end has rather won."""
+        has_won = episodes.last_rewards > STANDS_OUT * np.maximum(0, episodes.highest_rewards)
+        return (episodes.interrupted > 0) | ((episodes.lengths >= self.time_limit) & ~has_won)
 
     def paid(self, episodes: Episodes) -> Flags:
         """Say which came to an ending that pays, as a goal does."""
@@ -45,6 +48,7 @@ class Cohorts(NamedTuple):
         return ~self.timed_out(episodes) & is_worse
 
 
+@lru_cache(4)  # Most rules ask for them.
 def cohorts(evidence: Evidence) -> Cohorts:
     every = evidence.episodes
     every = every[every.lessons == every.lessons.max(initial=0)]
@@ -85,7 +89,7 @@ def has_flat_time_penalty(episodes: Episodes) -> Flags:
     return (
         (usual < 0)
         & (episodes.lengths > 1)
-        & np.isclose(episodes.highest_rewards, usual, rtol=0.01, atol=0)
+        & np.isclose(episodes.highest_rewards, usual, rtol=1e-3, atol=0)
     )
 
 

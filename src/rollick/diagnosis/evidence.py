@@ -169,7 +169,7 @@ class Setup:
     teams: int = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     """All that the rules know of one behavior. A run of ML-Agents has only its curves.
 

@@ -4,7 +4,7 @@ import base64
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
@@ -54,6 +54,7 @@ class Trace:
         ending: `goes on` means that it was too long to keep whole.
         rewards: What each step's action earned.
         values: What the critic expected from each step on, if there is a critic.
+        step_seconds: How long to show each step for.
     """
 
     title: str
@@ -63,7 +64,8 @@ class Trace:
     continuous: list[Numbers]
     discrete: list[Numbers]
     observed: list[Observed]
-    frames: list[Frames] = field(default_factory=list)
+    frames: list[Frames]
+    step_seconds: float = 0.1
 
 
 def make_trace(

@@ -1,6 +1,7 @@
 """The trend of a noisy curve: its levels over some stretches of steps, with their uncertainty."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +65,10 @@ class Trend:
         return Level(*steps, mean, math.sqrt(variance / part.counts.sum()))
 
 
+@lru_cache(4)  # Many rules ask for it.
 def trend(evidence: Evidence, tag: str | None = None) -> Trend | None:
     """Follow a curve, by default the one that shows skill. Give None while it is too short."""
-    tag = tag or (ELO if ELO in evidence.curves else REWARD)
+    tag = tag or _skill_tag(evidence)
     start, first = evidence.lesson_start, None
     if tag != ELO and evidence.episode_count:
         if len(earliest := cohorts(evidence).every[:_FIRST_EPISODES]) < 2:
@@ -81,3 +83,33 @@ def trend(evidence: Evidence, tag: str | None = None) -> Trend | None:
     if len(curve) < _LEAST_POINTS or has_few_samples:
         return None
     return Trend("ELO" if tag == ELO else "reward", curve, first if tag == REWARD else None)
+
+
+def length_change(evidence: Evidence) -> tuple[float, float] | None:
+    """Give the early and the recent length of episodes, if those differ and their rewards do not.
+
+    Where every episode earns the same, as with -1 for a death that is sure to come, this is all
+    that learning can change.
+    """
+    groups = cohorts(evidence)
+    if not len(groups.recent) or groups.every.returns.std() > 0.1 * abs(
+        groups.every.returns.mean()
+    ):
+        return None
+    early, recent = float(groups.early.lengths.mean()), float(groups.recent.lengths.mean())
+    return (early, recent) if max(early, recent) > 1.5 * min(early, recent) else None
+
+
+def outline(evidence: Evidence, points: int = 20) -> tuple[float, ...]:
+    """Give the curve that shows skill, over the whole run, in at most so many points."""
+    curve = evidence.curve(_skill_tag(evidence))
+    starts = np.unique(np.arange(points) * len(curve) // points)[: len(curve)]
+    totals, counts = (
+        np.add.reduceat(x, starts) for x in (curve.values * curve.counts, curve.counts)
+    )
+    return tuple((totals / counts).tolist())
+
+
+def _skill_tag(evidence: Evidence) -> str:
+    """In self-play the reward depends on the opponent, and only ELO says anything."""
+    return ELO if len(evidence.curve(ELO)) else REWARD

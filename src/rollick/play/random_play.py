@@ -1,134 +1,184 @@
-"""Statistics from a little random play of a game, and the mistakes that they reveal."""
+"""A little random play of a game, and the evidence that it gives."""
 
+import math
 import time
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rollick.core.environment import Environment, GameClosed
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec, SensorSpec
-from rollick.core.steps import Array, Step
+from rollick.core.steps import Array, Decisions, Endings, Step
+from rollick.diagnosis.catalog import findings
+from rollick.diagnosis.evidence import Episodes, Evidence, Setup
+from rollick.diagnosis.findings import Finding
+from rollick.diagnosis.rules.rewards import ENDLESS_STEPS, no_reward
+from rollick.diagnosis.tallies import EpisodeSample, SensorTally
 from rollick.play.actors import RANDOM, ActorSource, EnvRunner
 
-LEAST_SECONDS, LEAST_STEPS = 2, 100
-LARGE_VALUE, HUGE_REWARD, ENDLESS_DECISIONS = 100, 20, 1500
-"""`LARGE_VALUE` leaves room for Unity's Worm and Crawler, which see distances of around 50."""
+LEAST_SECONDS, LEAST_STEPS, LEAST_EPISODES = 2, 100, 30
+_SAMPLED_ROWS = 128
 
 
-class SensorStats:
-    """The range and the typical size of each of a sensor's values."""
+class SensorSizes(NamedTuple):
+    """A sensor, and what the magnitude of each of its values mostly stays under."""
 
-    def __init__(self, sensor: SensorSpec) -> None:
-        self.sensor, self._count, self._squares = sensor, 0, np.zeros(sensor.shape)
-        self.low, self.high = np.full(sensor.shape, np.inf), np.full(sensor.shape, -np.inf)
+    sensor: SensorSpec
+    sizes: Array
 
-    @property
-    def sizes(self) -> Array:
-        """The root mean square of each value."""
-        return np.sqrt(self._squares / max(1, self._count))
 
-    def add(self, seen: Array) -> None:
-        self.low, self.high = np.minimum(self.low, seen.min(0)), np.maximum(self.high, seen.max(0))
-        if not self.sensor.bytes:
-            self._squares += np.square(seen, dtype=float).sum(0)
-        self._count += len(seen)
-
-    def mistakes(self, is_alone: bool) -> Iterator[str]:
-        name, sizes = f"The sensor `{self.sensor.name}`", self.sizes
-        if not np.isfinite(sizes).all():
-            index = np.argwhere(~np.isfinite(sizes))[0].tolist()
-            yield f"{name} gives NaN or infinity at {index}. Look for a division by zero."
-        elif self.sensor.is_picture and not self.high.any():
-            yield f"{name} is all black. A camera cannot render under --no-graphics."
-        elif (self.low == self.high).all() and (sizes.size > 1 or is_alone):  # A flag may be rare.
-            yield f"{name} is constant. Check that it is filled anew for each decision."
-        elif sizes.max() > LARGE_VALUE:
-            index = np.argwhere(sizes == sizes.max())[0].tolist()
-            yield (
-                f"{name} is unscaled: its value at {index} is around {sizes.max():.0f}. Bring "
-                "observations to about -1..1, or set `normalize: true`."
-            )
+@dataclass
+class _OpenEpisode:
+    began: int
+    length: int = 0
+    total: float = 0
+    highest: float = -math.inf
 
 
 class RandomPlayStats:
-    """What random play has shown of one behavior: its sensors, rewards, episodes and teams."""
+    """What random play has shown of one behavior: its sensors, rewards, episodes and teams.
 
-    def __init__(self, spec: BehaviorSpec) -> None:
-        self.spec, self.sensors = spec, list(map(SensorStats, spec.sensors))
+    Attributes:
+        game_teams: How many teams the game has, over all its behaviors.
+    """
+
+    def __init__(self, name: str, spec: BehaviorSpec) -> None:
+        self.name, self.spec = name, spec
         self.teams: set[int] = set()
-        self.rivals, self.in_groups = False, False
-        self.decisions = self.episodes = 0
-        self.largest_reward = self.decisions_per_second = 0.0
-        self._lengths: Counter[int] = Counter()
+        self.game_teams, self.in_groups = 1, False
+        self.decisions, self.decisions_per_second = 0, 0.0
+        self._sensors = {i: SensorTally(x) for i, x in enumerate(spec.sensors) if not x.is_empty}
+        self._sample: list[tuple[Array, ...]] = []
+        """The observations of a few agents, drawn evenly from all their reports so far."""
+        self._reports, self._rng = 0, np.random.default_rng(0)
+        self._open: dict[int, _OpenEpisode] = {}
+        self._episodes, self._reward_range = EpisodeSample(Episodes(), 0), (math.inf, -math.inf)
+        self._decisions_by_agent: Counter[int] = Counter()
 
     @property
     def agents(self) -> int:
-        return len(self._lengths)
+        return len(self._decisions_by_agent)
+
+    @property
+    def episodes(self) -> int:
+        return self._episodes.count
+
+    @property
+    def rivals(self) -> bool:
+        return self.game_teams > 1
+
+    @property
+    def sensors(self) -> list[SensorSizes]:
+        pairs = zip(self._sensors.values(), self.evidence().sensors, strict=True)
+        return [SensorSizes(tally.sensor, summary.size) for tally, summary in pairs]
 
     @property
     def is_settled(self) -> bool:
         """Whether enough has been seen that more play would hardly change the findings."""
-        has_ends = self.episodes or self._longest > 2 * ENDLESS_DECISIONS
-        return bool(self.largest_reward and has_ends and self.decisions >= LEAST_STEPS)
+        longest = max(self._decisions_by_agent.values(), default=0)
+        has_ends = self.episodes >= LEAST_EPISODES or longest > 2 * ENDLESS_STEPS
+        return has_ends and self.decisions >= LEAST_STEPS and not no_reward(self.evidence())
 
     def add(self, team: int, step: Step) -> None:
         self.teams.add(team)
-        for reports in filter(None, (step.decisions, step.endings)):
-            rewards = abs(np.r_[reports.reward, reports.group_reward])
-            self.largest_reward = float(np.maximum(self.largest_reward, rewards.max()))
-            self.in_groups |= bool(reports.group.any())
-            for sensor, seen in zip(self.sensors, reports.observations, strict=True):
-                sensor.add(seen)
         if step.decisions:
-            self.decisions += len(step.decisions.slots)
-            self._lengths.update(step.decisions.agents.tolist())
-        self.episodes += len(step.endings.slots) if step.endings else 0
+            self._add_reports(step.decisions)
+            self._go_on(step.decisions)
+        if step.endings:
+            self._add_reports(step.endings)
+            self._end(step.endings)
 
-    def mistakes(self) -> Iterator[str]:
-        for sensor in self.sensors:
-            yield from sensor.mistakes(is_alone=len(self.sensors) == 1)
-        if not self.largest_reward:
-            yield (
-                f"No reward ever came, in {self.decisions:,} decisions. If only skill earns one, "
-                "add small rewards along the way, curiosity, or recordings."
-            )
-        elif not self.largest_reward < HUGE_REWARD:
-            yield f"Rewards are huge: one was {self.largest_reward:g}. Keep them in about -1..1."
-        if not self.episodes and self._longest > ENDLESS_DECISIONS:
-            yield (
-                f"Episodes never end: none did in {self._longest:,} decisions of one agent. "
-                "Set Max Step, or end them."
-            )
+    def evidence(self) -> Evidence:
+        latest = list(map(np.array, zip(*self._sample, strict=True)))
+        with np.errstate(invalid="ignore"):  # A sensor may give NaN, which a rule reports.
+            sensors = [tally.summary(latest[i], False) for i, tally in self._sensors.items()]
+        return Evidence(
+            self.name,
+            Setup(teams=self.game_teams),
+            "stopped",
+            self.decisions,
+            agents=self.agents,
+            episodes=self._episodes.episodes(),
+            episode_count=self.episodes,
+            reward_range=self._reward_range if self._reward_range[0] < math.inf else None,
+            sensors=sensors,
+        )
 
-    @property
-    def _longest(self) -> int:
-        return max(self._lengths.values(), default=0)
+    def findings(self) -> list[Finding]:
+        return findings(self.evidence())
+
+    def _add_reports(self, reports: Decisions | Endings) -> None:
+        self.in_groups |= bool(reports.group.any())
+        for index, tally in self._sensors.items():
+            with np.errstate(invalid="ignore"):
+                tally.add(reports.observations[index])
+        self._reports += 1
+        if (place := int(self._rng.integers(self._reports))) < _SAMPLED_ROWS:
+            row = self._rng.integers(len(reports.slots))
+            seen = tuple(x[row].copy() for x in reports.observations)
+            is_full = len(self._sample) == _SAMPLED_ROWS
+            self._sample[place : place + is_full] = [seen]
+
+    def _go_on(self, decisions: Decisions) -> None:
+        rewards = self._rewards(decisions, ~decisions.first)
+        columns = (decisions.slots.tolist(), decisions.first.tolist(), rewards)
+        for slot, is_first, reward in zip(*columns, strict=True):
+            if is_first:
+                self._open[slot] = _OpenEpisode(self.decisions)
+            else:
+                episode = self._open[slot]
+                episode.total, episode.highest = (
+                    episode.total + reward,
+                    max(episode.highest, reward),
+                )
+            self._open[slot].length += 1
+        self.decisions += len(rewards)
+        self._decisions_by_agent.update(decisions.agents.tolist())
+
+    def _end(self, endings: Endings) -> None:
+        rewards, rows = self._rewards(endings, np.ones_like(endings.interrupted)), []
+        for slot, last, is_cut in zip(endings.slots, rewards, endings.interrupted, strict=True):
+            x = self._open.pop(int(slot))
+            highest = x.highest if x.length > 1 else 0
+            rows.append(
+                (x.began, self.decisions, 0, x.total + last, x.length, last, highest, is_cut)
+            )
+        self._episodes.add(Episodes(*np.array(rows).T))
+
+    def _rewards(self, reports: Decisions | Endings, is_earned: Array) -> list[float]:
+        """Give both kinds together. What comes with an episode's first report was not earned."""
+        rewards, (low, high) = reports.reward + reports.group_reward, self._reward_range
+        if len(earned := rewards[is_earned]):
+            self._reward_range = (float(earned.min(initial=low)), float(earned.max(initial=high)))
+        return list(rewards.tolist())
 
 
 def play_at_random(
     environment: Environment, seconds: float, seed: int
 ) -> dict[str, RandomPlayStats]:
-    """Play at random for `seconds`, or until every behavior has shown a reward and an ending."""
+    """Play at random for `seconds`, or until every behavior has shown its rewards and endings."""
     found: dict[str, RandomPlayStats] = {}
-    start = elapsed = 0.0
+    start, elapsed, check_at = 0.0, 0.0, float(LEAST_SECONDS)
     with suppress(GameClosed):
         for steps in EnvRunner(environment, [ActorSource(RANDOM)], False, seed).play():
             for (name, team), step in steps.items():
                 start = start or time.monotonic()
-                found[name] = found.get(name) or RandomPlayStats(step.spec)
+                found[name] = found.get(name) or RandomPlayStats(name, step.spec)
                 found[name].add(team, step)
-            elapsed = start and time.monotonic() - start
-            if elapsed > seconds or (
-                elapsed > LEAST_SECONDS and all(x.is_settled for x in found.values())
-            ):
+            if (elapsed := start and time.monotonic() - start) > seconds:
                 break
+            if elapsed > check_at:
+                if all(stats.is_settled for stats in found.values()):
+                    break
+                check_at = elapsed + LEAST_SECONDS / 4
     if not found:
         raise GameError("The game was stopped before any agent asked for a decision.")
     teams = {team for stats in found.values() for team in stats.teams}
     for stats in found.values():
-        stats.rivals = len(teams) > 1
+        stats.game_teams = len(teams)
         stats.decisions_per_second = stats.decisions / max(elapsed, 1e-3)
     return found

@@ -1,29 +1,56 @@
-"""Watching a built-in game, in a window or in a file, and playing it by keyboard."""
+"""Watching a game that can draw itself, in a window or in a file, and playing it by keyboard."""
 
 import itertools
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL.Image import Image
 
 from rollick.core.actor import Actor
+from rollick.core.environment import Environment
 from rollick.core.errors import GameError, UsageError
 from rollick.core.extras import require
 from rollick.core.records import records_of
 from rollick.core.steps import Actions, Decisions, Step, Team
+from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game
 from rollick.play.actors import EnvRunner
+from rollick.sdk.environment import AcademyEnvironment
+from rollick.sdk.sensors import as_image
 from rollick.unity.demo_writer import DemoWriter
 
 _ANIMATIONS = (".gif", ".png", ".webp")
 _ARROWS = {"up": "w", "down": "s", "left": "a", "right": "d"}
+_TICK_SECONDS, _LEAST_TICKS = 0.02, 2
+"""A tick is shown for as long as Unity's fixed step lasts, at up to 25 pictures a second."""
 
 
-def frames(game: Game, runner: EnvRunner) -> Iterator[Image]:
-    return (game.draw(0) for _ in runner.play())
+class Screen(NamedTuple):
+    """Draws a game's first area as it is now. About `seconds` of the game pass between steps."""
+
+    draw: Callable[[], Image]
+    seconds: float
+
+
+def screen_of(environment: Environment) -> Screen | None:
+    """Give the way in which a game draws itself, if it has one."""
+    if isinstance(environment, GameEnvironment) and type(environment.game).draw is not Game.draw:
+        return Screen(partial(environment.game.draw, 0), environment.game.seconds)
+    if isinstance(environment, AcademyEnvironment) and (first := environment.drawing_agent):
+        return Screen(
+            lambda: as_image((environment.drawing_agent or first).draw()),
+            _TICK_SECONDS * max(first.decision_period, _LEAST_TICKS),
+        )
+    return None
+
+
+def frames(screen: Screen, runner: EnvRunner) -> Iterator[Image]:
+    return (screen.draw() for _ in runner.play())
 
 
 def write_video(pictures: Iterable[Image], path: Path, seconds_each: float, seconds: float) -> None:

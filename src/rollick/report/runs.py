@@ -49,7 +49,7 @@ class StoredBehavior:
         return catalog.findings(self.evidence)
 
     @cached_property
-    def verdict(self) -> str:
+    def verdict(self) -> catalog.Verdict:
         return catalog.verdict(self.evidence, self.findings)
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+IN_LIVE_VIEW = "in_live_view"
+"""This attribute marks a log line that says only what a terminal's live view shows too."""
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -17,6 +20,8 @@ class Progress:
         gradient_steps: Those of this run, without any that it resumed from.
         batch_size: The rows in the latest of them: with several learners, the first one's part.
         elo: Only in self-play.
+        trend: During a run, its reward or its ELO at even steps from the start until now.
+        lessons: During a run, the name of the lesson that each parameter with a curriculum is at.
     """
 
     steps: int
@@ -26,6 +31,8 @@ class Progress:
     gradient_steps: int = 0
     batch_size: int = 0
     elo: float | None = None
+    trend: tuple[float, ...] = ()
+    lessons: tuple[str, ...] = ()
 
     @property
     def score(self) -> float | None:

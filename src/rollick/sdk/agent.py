@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
+from PIL.Image import Image
 
 from rollick.core.errors import GameError
 from rollick.core.records import Record
@@ -70,6 +72,13 @@ class Agent(Actuator):
     def observe(self) -> object:
         """Return the vector observation: numbers, flags, enums and sequences, of a fixed size."""
         return ()
+
+    def draw(self) -> ArrayLike | Image:
+        """Return a picture of the agent's game, for `rollick watch` and the dashboard.
+
+        It is a Pillow image, or an array (H, W) or (H, W, 3) of bytes or of floats in 0..1.
+        """
+        raise NotImplementedError
 
     def add_reward(self, reward: float) -> None:
         self.set_reward(self._reward + reward)

@@ -10,6 +10,7 @@ from rollick.core.parameters import Sampler
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Step, Team
 from rollick.sdk.academy import Academy, Area, DecisionQueue
+from rollick.sdk.agent import Agent
 
 _POLL_SECONDS = 0.2
 _NO_AGENT = "The game has no agent. Its function has to call `area.add(agent)`."
@@ -54,6 +55,11 @@ class AcademyEnvironment:
 
     def close(self) -> None:
         self._academy.close()
+
+    @property
+    def drawing_agent(self) -> Agent | None:
+        """The first agent that has a `draw` of its own."""
+        return next((x for x in self._academy.agents if type(x).draw is not Agent.draw), None)
 
     def heuristic(self, team: Team) -> Actions:
         actions = [agent._actuators.heuristic() for agent in self._queue.deciding[team]]

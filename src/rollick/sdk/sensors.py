@@ -115,13 +115,23 @@ class CameraSensor(Sensor):
         self.spec = SensorSpec(name, (1 if grey else 3, height, width), goal, bytes=True)
 
     def read(self) -> Array:
-        (channels, height, width), picture = self.spec.shape, self._render()
-        if not isinstance(picture, Image.Image):
-            pixels = np.asarray(picture)
-            scaled = pixels if pixels.dtype.kind in "iu" else np.rint(255 * pixels)
-            picture = Image.fromarray(scaled.clip(0, 255).astype(np.uint8))
-        planes = np.array(picture.convert("RGB").resize((width, height))).transpose(2, 0, 1)
+        channels, height, width = self.spec.shape
+        planes = np.array(as_image(self._render()).resize((width, height))).transpose(2, 0, 1)
         return planes if channels == 3 else np.rint(planes.mean(0, keepdims=True)).astype(np.uint8)
+
+
+def as_image(picture: ArrayLike | Image.Image) -> Image.Image:
+    """Make an RGB image of any picture that `CameraSensor` describes."""
+    if isinstance(picture, Image.Image):
+        return picture.convert("RGB")
+    pixels = np.asarray(picture)
+    if not (pixels.ndim == 2 or (pixels.ndim == 3 and 1 < pixels.shape[2] <= 4)):
+        raise GameError(
+            "A picture must be a Pillow image, or an array (H, W), (H, W, 3) or (H, W, 4). The "
+            f"game gave a `{type(picture).__name__}` of the shape {pixels.shape}."
+        )
+    scaled = pixels if pixels.dtype.kind in "iu" else np.rint(255 * pixels)
+    return Image.fromarray(scaled.clip(0, 255).astype(np.uint8)).convert("RGB")
 
 
 class Stacked(Sensor):

@@ -5,18 +5,20 @@ import numpy as np
 from rollick.diagnosis.evidence import Evidence
 from rollick.diagnosis.findings import Finding, listed
 
-_LEAST_STEPS, _SATURATED_SHARE = 1000, 0.8
+_LEAST_STEPS, _AT_LIMIT, _ON_ITS_SIDE = 1000, 0.4, 0.97
+"""An agent that aims at the limit itself still falls short half of the time, as it explores."""
 _UNUSED_SHARE = 0.03
 """A choice is unused if it is taken less than this part as often as chance would take it."""
 
 
 def saturated_action(evidence: Evidence) -> Finding | None:
     seen = [
-        f"Continuous action {index} has been at or near {limit} in {share:.0%} of the latest steps."
+        f"Continuous action {index} has been at or near {limit} in {bins[-1] / bins.sum():.0%} of "
+        "the latest steps, and hardly ever on the other side of 0."
         for index, counts in enumerate(evidence.continuous)
-        if counts.sum() >= _LEAST_STEPS
-        for limit, share in (("-1", counts[0] / counts.sum()), ("+1", counts[-1] / counts.sum()))
-        if share >= _SATURATED_SHARE
+        for limit, bins in (("+1", counts), ("-1", counts[::-1]))
+        if bins.sum() >= _LEAST_STEPS and bins[-1] >= _AT_LIMIT * bins.sum()
+        if bins[len(bins) // 2 :].sum() >= _ON_ITS_SIDE * bins.sum()
     ]
     advice = (
         "The agent would go further if it could. If that is fine, as with full throttle, the game "

@@ -10,7 +10,7 @@ from rollick.diagnosis.trends import trend
 
 LARGE_IN_TRAINING, LARGE_IN_RANDOM_PLAY, TINY = 35, 150, 0.01
 """Random play cannot know whether inputs will be normalised, and so allows them more."""
-_LEAST_STEPS, _COSTLY_VALUES, _IGNORED_WEIGHT = 1000, 16, 0.15
+_LEAST_STEPS, _COSTLY_VALUES, _IGNORED_WEIGHT = 1000, 16, 0.2
 
 
 def invalid_observation(evidence: Evidence) -> Finding | None:
@@ -74,7 +74,9 @@ def constant_observation(evidence: Evidence) -> Finding | None:
         # Most of a ray sensor's flags are for things that a ray seldom or never meets.
         if sensor.changes and sensor.is_vector and len(constant) and "Ray" not in sensor.name:
             values = listed(f"[{index}] at {number(sensor.low[index])}" for index in constant)
-            seen.append(f"In {sensor.count:,} steps, `{sensor.name}` has always had {values}.")
+            seen.append(
+                f"In {sensor.count:,} observations, `{sensor.name}` has always had {values}."
+            )
     if not seen:
         return None
     # A sensor of one value, beside others, may be a flag that is seldom raised.

@@ -5,7 +5,7 @@ import numpy as np
 from rollick.diagnosis.cohorts import cohorts
 from rollick.diagnosis.evidence import ELO, GROUP_REWARD, OWN_REWARD, Evidence
 from rollick.diagnosis.findings import Finding, number
-from rollick.diagnosis.trends import Trend, trend
+from rollick.diagnosis.trends import Trend, length_change, trend
 
 _COLLAPSE, _PROGRESS = 0.35, 0.04
 """A fall or a rise matters once it is this part of all that has been gained."""
@@ -55,9 +55,16 @@ def plateau(evidence: Evidence) -> Finding | None:
             "More steps will add little. If the agent plays well enough, you are done. If not, "
             "look at what it lacks: an input, a reward for progress, or easier lessons first."
         )
+    elif length_change(evidence):
+        return None
+    elif evidence.lesson_start or not evidence.setup.from_scratch:
+        seen = (
+            f"The {skill.name} has stayed around {number(level.mean)} since step {level.start:,}."
+        )
+        advice = "More steps will add little. If the agent plays well enough, you are done."
     else:
         seen = (
-            f"The {skill.name} is around {number(level.mean)}, which is no better than the "
+            f"The {skill.name} is around {number(level.mean)}, which is not clearly above the "
             f"{number(skill.first.mean)} of {level.end - skill.first.start:,} steps ago."
         )
         advice = (
@@ -120,9 +127,12 @@ def one_sided_teams(evidence: Evidence) -> Finding | None:
 
 
 def _has_collapsed(skill: Trend) -> bool:
-    is_large = skill.best.exceeds(skill.last, _COLLAPSE * skill.gain)
-    # The best of many noisy stretches is partly luck, so the rise has to be well beyond doubt.
-    return is_large and skill.gain > 6 * np.hypot(skill.best.error, skill.first.error)
+    """The best of many noisy stretches is partly luck, so the fall must be beyond doubt."""
+    best, fall = skill.best, skill.best.mean - skill.last.mean
+    if fall <= 5 * np.hypot(best.error, skill.last.error):
+        return False
+    has_learnt = skill.gain > 5 * np.hypot(best.error, skill.first.error)
+    return fall > _COLLAPSE * (skill.gain if has_learnt else max(abs(best.mean), skill.gain))
 
 
 def _is_rising(skill: Trend) -> bool:

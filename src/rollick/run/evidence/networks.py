@@ -14,7 +14,7 @@ from rollick.nn.layers import join
 from rollick.nn.normalizer import as_floats
 from rollick.nn.policy import Policy
 
-_LAMBDA = 0.95
+_LAMBDA, _NEAR = 0.95, 0.2
 
 
 class InputWeights(NamedTuple):
@@ -73,5 +73,6 @@ def explained_variance(batch: TrajectoryBatch, values: Floats, gamma: float) -> 
     earned, discounts, foreseen = torch.from_numpy(columns)[..., None]
     returns = lambda_returns(earned, discounts, foreseen, torch.tensor(batch.is_step), _LAMBDA)
     actual, expected = returns.numpy()[batch.is_step, 0], values[batch.is_step]
-    spread = actual.var()
-    return max(-1, float(1 - (actual - expected).var() / spread)) if spread else np.nan
+    # Where every return is about the same, a critic that is near to that has done well.
+    spread = max(actual.var(), (_NEAR * actual.mean()) ** 2)
+    return max(-1, float(1 - np.square(actual - expected).mean() / spread)) if spread else np.nan

@@ -15,7 +15,9 @@ from rollick.learn.data.tree import stacked, take
 from rollick.nn.policy import Policy, PolicyDesign
 
 ACTION_BINS = 20
-_LATEST_ACTIONS, _SAMPLED_ROWS, _SAMPLED_PICTURES = 5000, 256, 48
+_LEAST_ACTIONS, _MOST_ACTIONS = 2000, 20_000
+"""Within these bounds, the latest actions are those of the latest fifth of the run."""
+_SAMPLED_ROWS, _SAMPLED_PICTURES = 256, 48
 _STEPS_PER_SAMPLE, _STEPS_PER_PICTURE = 16, 64
 
 
@@ -28,7 +30,7 @@ class StepTally:
         has_pictures = any(sensor.is_picture for sensor in sensors)
         self._stride = _STEPS_PER_PICTURE if has_pictures else _STEPS_PER_SAMPLE
         self._inputs = _Latest(_SAMPLED_PICTURES if has_pictures else _SAMPLED_ROWS)
-        self._actions = _Latest(_LATEST_ACTIONS)
+        self._actions, self._count = _Latest(_LEAST_ACTIONS), 0
         self._rng = np.random.default_rng(0)
 
     def __bool__(self) -> bool:
@@ -39,6 +41,8 @@ class StepTally:
         count = min(math.ceil(len(steps) / self._stride), self._inputs.most)
         chosen = steps[self._rng.integers(len(steps), size=count)]
         self._inputs.add(take((rows.allowed, rows.memory, *rows.observations), chosen))
+        self._count += len(steps)
+        self._actions.most = min(max(_LEAST_ACTIONS, self._count // 5), _MOST_ACTIONS)
         self._actions.add((batch.is_step, *rows.action, rows.allowed))
         for index, tally in self._sensors.items():
             seen = rows.observations[index]

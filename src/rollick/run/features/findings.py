@@ -2,7 +2,7 @@
 
 import logging
 
-from rollick.diagnosis.catalog import findings, verdict
+from rollick.diagnosis.catalog import Verdict, findings, verdict
 from rollick.diagnosis.findings import Finding
 from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded
@@ -20,7 +20,7 @@ class Findings(Subscriber):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._told: set[tuple[str, str]] = set()
-        self._verdicts: dict[str, tuple[str, int]] = {}
+        self._verdicts: dict[str, tuple[Verdict, int]] = {}
         self.subscribe(EvidenceGathered, self._tell)
         self.subscribe(RunEnded, self._sum_up)
 
@@ -45,5 +45,5 @@ class Findings(Subscriber):
         for name, (sentence, _) in self._verdicts.items():
             logger.info("%s: %s", name, sentence)
         if count := sum(count for _, count in self._verdicts.values()):
-            what = "its finding" if count == 1 else f"all {count} findings"
+            what = "the finding" if count == 1 else f"the {count} findings"
             logger.info('For %s, run: rollick diagnose "%s"', what, self.run.folder.path)

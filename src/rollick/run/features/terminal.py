@@ -2,16 +2,20 @@
 
 import logging
 import time
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rollick.core.statistics import Series
+from rollick.diagnosis.trends import outline
 from rollick.learn.algorithms.bc import LOSSES
 from rollick.learn.compute.optimizer import SKIPPED
 from rollick.run.behavior import Run
 from rollick.run.episode_stats import GROUP_REWARD, REWARD
-from rollick.run.events import RunEnded, StepEnded, SummaryReady
+from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
 from rollick.run.opponents import ELO
+from rollick.run.results import IN_LIVE_VIEW
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import LEARNING
 
@@ -26,6 +30,8 @@ class Terminal(Subscriber):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._timers, self._report_at = run.collector.timers, 0.0
+        self._extras: dict[str, dict[str, Any]] = {}
+        self.subscribe(EvidenceGathered, self._note_trend)
         self.subscribe(SummaryReady, self._print_summary)
         self.subscribe(StepEnded, self._report_if_due)
         self.subscribe(RunEnded, self._print_results)
@@ -36,13 +42,18 @@ class Terminal(Subscriber):
         parts += ["Not Training" if self.run.settings.checkpoint_settings.inference else "Training"]
         if elo := event.series.get(ELO):
             parts.append(f"ELO: {elo.value:.3f}")
-        logger.info("%s.", ". ".join(parts))
+        has_losses = any(tag in event.series for tag in LOSSES.values())
+        logger.info("%s.", ". ".join(parts), extra={IN_LIVE_VIEW: not has_losses})
         if skipped := event.series.get(SKIPPED):
             logger.warning(
                 "%s: %d gradient steps were not finite, and their updates were undone. Look for a "
                 "huge reward or observation, or lower `learning_rate`.",
                 *(event.behavior, skipped.total),
             )
+
+    def _note_trend(self, event: EvidenceGathered) -> None:
+        lessons = tuple(f"{x.parameter}: {x.name}" for x in event.evidence.present_lessons)
+        self._extras[event.behavior] = {"trend": outline(event.evidence), "lessons": lessons}
 
     def _report_if_due(self, event: StepEnded) -> None:
         if time.monotonic() >= self._report_at:
@@ -52,7 +63,11 @@ class Terminal(Subscriber):
     def _report(self) -> None:
         behaviors = self.run.behaviors.values()
         self._timers.parallel(LEARNING).total = sum(x.seconds_learning for x in behaviors)
-        self.run.report(self.run.progress, self._timers.shares())
+        extras = self._extras
+        progress = {
+            name: replace(x, **extras.get(name, {})) for name, x in self.run.progress.items()
+        }
+        self.run.report(progress, self._timers.shares())
 
     def _print_results(self, event: RunEnded) -> None:
         for name, progress in self.run.progress.items():

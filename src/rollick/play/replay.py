@@ -1,0 +1,78 @@
+"""One episode of a run's models at play, with the game's own pictures of it."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rollick.core.actor import Actor
+from rollick.core.environment import Environment
+from rollick.core.errors import GameError
+from rollick.core.steps import Actions, Decisions, Endings, Step, Team
+from rollick.diagnosis.traces import Ending, Trace, make_frames, make_trace
+from rollick.play.actors import RANDOM, ActorSource, EnvRunner
+from rollick.play.watching import Screen
+
+_MAX_STEPS, _MAX_SECONDS = 240, 8
+
+
+def record_replay(environment: Environment, screen: Screen, models: Mapping[str, Path]) -> Trace:
+    """Follow the game's first agent through its first episode. `models` go by their behaviors."""
+    sources = [ActorSource(str(path), name) for name, path in models.items()]
+    runner = EnvRunner(environment, [*sources, ActorSource(RANDOM)], False, 0)
+    follower, deadline = None, np.inf
+    for steps in runner.play():
+        if not follower and (asking := [team for team in sorted(steps) if steps[team].decisions]):
+            follower = _Follower(asking[0], steps[asking[0]], screen)
+            runner.actors[follower.team] = follower.listening(runner.actors[follower.team])
+        if follower and follower.team in steps and follower.is_over(steps[follower.team]):
+            break
+        if deadline == np.inf and (not follower or follower.rewards):  # Drawing may compile first.
+            deadline = time.monotonic() + _MAX_SECONDS
+        if time.monotonic() > deadline:
+            break
+    if not (follower and follower.rewards):
+        raise GameError("No agent of the game has played a step.")
+    return follower.trace()
+
+
+class _Follower:
+    def __init__(self, team: Team, step: Step, screen: Screen) -> None:
+        assert step.decisions
+        self.team, self._spec, self._screen = team, step.spec, screen
+        self._agent = step.decisions.agents[0]
+        self._ending: Ending = "goes on"
+        self.rewards: list[float] = []
+        self._steps: list[tuple[Any, ...]] = []
+        """For each decision: the game's picture, the two kinds of action, and the observations."""
+
+    def listening(self, actor: Actor) -> Actor:
+        def listen(decisions: Decisions) -> Actions:
+            actions = actor(decisions)
+            for row in np.flatnonzero(decisions.agents == self._agent):
+                columns = (*actions, *decisions.observations)
+                self._steps.append((self._screen.draw(), *(x[row].copy() for x in columns)))
+            return actions
+
+        return listen
+
+    def is_over(self, step: Step) -> bool:
+        """Note the reward that the latest action has earned, and say whether that is the last."""
+        for reports in filter(None, (step.endings, step.decisions)) if self._steps else ():
+            for row in np.flatnonzero(reports.agents == self._agent):
+                self.rewards.append(reports.reward[row] + reports.group_reward[row])
+                if isinstance(reports, Endings):
+                    self._ending = "timed out" if reports.interrupted[row] else "ended"
+                    return True
+        return len(self.rewards) >= _MAX_STEPS
+
+    def trace(self) -> Trace:
+        pictures, *columns = zip(*self._steps[: len(self.rewards)], strict=True)
+        continuous, discrete, *seen = map(np.array, columns)
+        steps = (seen, Actions(continuous, discrete), np.array(self.rewards))
+        trace = make_trace(self.team.behavior, self._ending, self._spec.sensors, *steps)
+        frames = [make_frames("The game", pictures), *trace.frames]
+        return replace(trace, frames=frames, step_seconds=self._screen.seconds)

@@ -1,0 +1,139 @@
+// One run: its verdict, its charts, its episodes, and what its agents see and do.
+
+const ENDING_KINDS = {
+  timedOut: "Ran out of time",
+  plain: "Just ended",
+  punished: "Ended with a penalty",
+  paid: "Ended with a reward",
+};
+const JOBS = {
+  game: "The game",
+  acting: "Choosing actions",
+  waiting: "Waiting for the learner",
+  saving: "Saving",
+  learning: "Learning",
+};
+
+const lineOf = (curve, label, colour, axis = "steps") => ({ label, colour, x: curve[axis], y: curve.values });
+const lessonName = (lesson) => lesson.name || `lesson ${lesson.number}`;
+
+const explanation = ({ evidence, advice }) => [
+  h("p", prose(evidence)),
+  h("p", h("b", "What to do: "), prose(advice)),
+];
+
+function findingFold(finding) {
+  const { code, severity, title, evidence } = finding;
+  return h(
+    "details.finding",
+    { open: severity === "fault", "data-key": `${severity} ${code}` },
+    h("summary", pill(severity), h("b", title), h("span.preview", evidence.replaceAll("`", ""))),
+    explanation(finding),
+  );
+}
+
+/** The finding that the verdict names is spelt out under it, and the others follow. */
+function verdictCard(tone, headline, figures, findings, hasEvidence) {
+  const lead = findings.find((finding) => finding.title === headline);
+  const limits = "This run has only charts, so its rewards, inputs and actions cannot be checked.";
+  return h(
+    `section.card.verdict.${tone}`,
+    h(".row", h("h2", headline), lead?.severity === "fault" && pill("fault")),
+    lead ? explanation(lead) : figures && h("p", figures),
+    !hasEvidence && h("p.faint.small", limits),
+    findings.filter((finding) => finding !== lead).map(findingFold),
+  );
+}
+
+function tiles(behavior) {
+  const { steps, maxSteps, reward, elo, speed, seconds, secondsLeft, episodeCount, state } = behavior;
+  const tile = (title, value, more) => h(".card", h("span.faint.small", title), h("b", value), more);
+  const note = (text) => h("span.faint.small", text);
+  const of = maxSteps ? ` of ${compact(maxSteps)}` : "";
+  return [
+    tile(`Steps${of}`, whole(steps), maxSteps > 0 && bar(0, Math.min(1, steps / maxSteps))),
+    tile("Reward", number(reward), episodeCount > 0 && note(`after ${whole(episodeCount)} episodes`)),
+    elo != null && tile("ELO", whole(elo)),
+    behavior.presentLessons.slice(0, 3).map((x) => tile("Lesson", lessonName(x), note(x.parameter))),
+    tile("Time so far", duration(seconds), speed != null && note(`${number(speed)} steps a second`)),
+    state === "training" && tile("Time left", duration(secondsLeft), !maxSteps && note("no max_steps is known")),
+  ];
+}
+
+function mainCharts(grid, behavior) {
+  const { rewards, ratings, lengths, endings } = behavior;
+  const marks = behavior.lessons.filter((x) => x.step).map((x) => ({ x: x.step, label: lessonName(x) }));
+  const options = { marks, empty: "No episode has ended yet." };
+  const about = rewards.spread ? "The mean for an episode, and where most fall." : "The mean for an episode.";
+  grid.chart("Reward", about).show([{ ...lineOf(rewards, "Mean", "--c0"), spread: rewards.spread }], options);
+  if (ratings.values.length) {
+    const skill = "Its skill against its earlier selves. Go by this, and not the reward.";
+    grid.chart("ELO", skill).show([lineOf(ratings, "ELO", "--c4")], options);
+  }
+  if (behavior.episodeCount || behavior.state === "training") {
+    const kinds = Object.entries(ENDING_KINDS).filter(([kind]) => endings?.[kind].some(Boolean));
+    const shares = kinds.map(([kind, label]) => ({ label, colour: `--${kind}`, x: endings.steps, y: endings[kind] }));
+    grid.chart("How episodes end", "The share of each kind of ending.", { stacked: true }).show(shares, options);
+  }
+  grid.chart("Episode length", "The mean number of decisions.").show([lineOf(lengths, "Steps", "--c0")], options);
+}
+
+function timeCard(seconds) {
+  const jobs = Object.keys(JOBS).filter((job) => job in seconds);
+  const longest = Math.max(...Object.values(seconds)) || 1;
+  const rows = jobs.map((job) =>
+    h("tr", h("td", JOBS[job]), h("td", { style: "width: 55%" }, bar(0, seconds[job] / longest)), h("td.number", duration(seconds[job]))),
+  );
+  const about = "Since the run was last started. In Rollick, learning runs beside the rest, and waiting is the part of it that held the game up.";
+  return jobs.length > 0 && [h("h2", "Where the time goes"), h(".card", h("p.faint.small", about), h("table.list.tight", h("tbody", rows)))];
+}
+
+function fold(title, content) {
+  return h("details.fold", h("summary", title), content);
+}
+
+function runView(name, wantedBehavior) {
+  const heading = region(".row.title", (state, updated, names, shown) => [
+    h("h1", name),
+    pill(state),
+    names.length > 1
+      ? h("nav.row.tabs", { "aria-label": "Behaviors" }, names.map(([x, tone]) =>
+          h(`a.${tone}`, { href: link("run", name, x), "aria-current": x === shown && "page", "data-key": x }, h("span.dot"), x)))
+      : h("span.faint", shown),
+    h("span.faint.small.push", updated),
+  ]);
+  const damage = region("div", (texts) => texts.map((text) => h("p.card.verdict.doubt", text)));
+  const [verdict, figures] = [region("div", verdictCard), region(".tiles", tiles)];
+  const [main, own, learner] = [chartGrid(".main"), chartGrid(".many", { height: 150 }), chartGrid(".many", { height: 150 })];
+  const [agent, time, viewer] = [region("section", agentSection), region("section", timeCard), episodeViewer(name)];
+  const settings = region(".card.scroll", (pairs) =>
+    table(".tight", [["", "Setting"], ["", "Value"]], pairs.map((pair) => h("tr", pair.map((x) => h("td", x))))),
+  );
+  const ownSection = h("section", { hidden: true }, h("h2", "The game's own statistics"), own.element);
+  const folds = [fold("The learner's charts", learner.element), fold("Settings", settings.element)];
+  const sections = h("div", { hidden: true }, viewer.element, agent.element, ownSection, time.element, folds);
+
+  async function refresh() {
+    const run = await ask("run", name);
+    const behavior = run.behaviors.find((x) => x.name === wantedBehavior) ?? run.behaviors[0];
+    heading.show(run.state, moment(run.updatedAt), run.behaviors.map((x) => [x.name, x.tone]), behavior?.name);
+    damage.show(behavior ? run.damage : [...run.damage, "Nothing has been recorded yet."]);
+    sections.hidden = !behavior;
+    if (!behavior) return;
+    const { tone, headline, findings, sensors, steps } = behavior;
+    verdict.show(tone, headline, behavior.figures, findings, sensors.length > 0 || !steps);
+    figures.show(behavior);
+    mainCharts(main, behavior);
+    for (const statistic of behavior.statistics) {
+      const chart = (statistic.about ? learner : own).chart(statistic.tag, statistic.about);
+      chart.show([lineOf(statistic, "Mean", "--c0")]);
+    }
+    ownSection.hidden = !own.element.childElementCount;
+    viewer.show(behavior, run.hasReplay);
+    agent.show(sensors, behavior.continuous, behavior.branches);
+    time.show(run.seconds);
+    settings.show(run.settings);
+  }
+  const top = h(".stack", damage.element, verdict.element, figures.element, main.element);
+  return { title: name, content: [heading.element, top, sections], refresh };
+}

@@ -1,0 +1,43 @@
+"""A video of the last model, for a game of the user's own that can draw itself.
+
+The dashboard plays a built-in game by itself. It never runs any other, since a run may be a
+stranger's. So the video is made here, once everything is saved and nothing can be changed by it.
+"""
+
+import logging
+
+from rollick.games.catalog import GAMES
+from rollick.run.behavior import Run
+from rollick.run.events import RunEnded, RunStopping
+from rollick.run.subscriber import Subscriber
+from rollick.store.evidence import replay_file, write_traces
+
+logger = logging.getLogger(__name__)
+
+
+class Replay(Subscriber):
+    order = 5  # The user need not wait for the run's last lines.
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._is_game_whole = False
+        self._environment = getattr(run.collector, "_environment", None)
+        if self._environment and run.settings.env_settings.env_path not in (None, *GAMES):
+            self.subscribe(RunStopping, self._note)
+            self.subscribe(RunEnded, self._record)
+
+    def _note(self, event: RunStopping) -> None:
+        self._is_game_whole = event.between_steps
+
+    def _record(self, event: RunEnded) -> None:
+        from rollick.play.replay import record_replay
+        from rollick.play.watching import screen_of
+
+        models = {name: x.model for name, x in self.run.progress.items() if x.model}
+        assert self._environment
+        if self._is_game_whole and models and (screen := screen_of(self._environment)):
+            try:
+                trace = record_replay(self._environment, screen, models)
+                write_traces(replay_file(self.run.folder.path), [trace])
+            except Exception as error:  # The game's `draw` may raise anything.
+                logger.warning("The run is saved, but no video of it could be made. %r", error)
