@@ -29,7 +29,7 @@ from rollick.run.subscriber import BehaviorSubscriber
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-RESULTS = Path(__file__).with_name("results") / "diagnosis"
+RESULTS = Path(__file__).parents[1] / "results" / "diagnosis"
 STEPS = {
     "Basic": 40_000,
     "3DBall": 150_000,

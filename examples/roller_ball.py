@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from rollick.sdk import Academy, Action, Agent
 
@@ -34,6 +35,13 @@ class Roller(Agent):
 
     def heuristic(self):
         return Action(np.clip(self.target - self.position - self.velocity, -1, 1))
+
+    def draw(self):
+        picture = Image.new("RGB", (200, 200), "grey")
+        for (x, z), colour in ((self.target, "gold"), (self.position, "blue")):
+            left, top = 92 + 20 * x, 92 - 20 * z
+            ImageDraw.Draw(picture).ellipse((left, top, left + 16, top + 16), colour)
+        return picture
 
 
 if __name__ == "__main__":

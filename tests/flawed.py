@@ -125,6 +125,28 @@ class Dodger(Agent):
         self.rock = self.academy.rng.integers(8)
 
 
+class Quitter(Agent):
+    """Repeat a sign often enough to finish. One more choice ends the episode at once."""
+
+    branches, max_step, needed = (4,), 80, 25
+    step_reward, for_a_sign, for_quitting = -0.05, 0, 0
+
+    def begin_episode(self):
+        self.done = 0
+
+    def observe(self):
+        self.sign = self.academy.rng.integers(3)
+        return np.eye(3)[self.sign]
+
+    def act(self, action):
+        is_right = action.discrete[0] == self.sign
+        self.done += is_right
+        self.add_reward(self.step_reward + self.for_a_sign * is_right)
+        if action.discrete[0] == 3 or self.done == self.needed:
+            self.add_reward(self.for_quitting if action.discrete[0] == 3 else 1)
+            self.end_episode()
+
+
 class Guesser(Agent):
     """Repeat a sign. It has a throttle that always pays, a useless choice and useless inputs."""
 
@@ -202,6 +224,13 @@ CASES = {
         variant(Collector, coins=99, coin=0.01, prize=0.01, own_timer=True),
         "stalling_pays",
         areas=1,
+    ),
+    "collector of many coins": Case(variant(Collector, coins=8), None),
+    "quitter": Case(Quitter, "ending_early_pays", 3000),
+    "quitter that is paid to play": Case(variant(Quitter, for_a_sign=0.3, for_quitting=-1), None),
+    "quitter that must guess right once": Case(variant(Quitter, needed=1, branches=(3,)), None),
+    "quitter that is paid to stay": Case(
+        variant(Quitter, step_reward=0.1, for_quitting=1, needed=999), "stalling_pays", areas=3
     ),
     "dodger": Case(Dodger, None),
     "dodger that is only punished": Case(variant(Dodger, alive=0), None),

@@ -39,7 +39,8 @@ def played(last_rewards, lengths=100, step_reward=0.0, interrupted=0, setup=(), 
     for tag, values in {REWARD: returns, OWN_REWARD: returns, LENGTH: lengths}.items():
         for at, value in zip(steps, values, strict=True):
             timeline.add(tag, int(at), value)
-    episodes = Episodes(steps - lengths, steps, 0 * steps, returns, lengths, last, step, cut)
+    idle = (lengths - 1) * (step <= 0)
+    episodes = Episodes(steps - lengths, steps, 0 * steps, returns, lengths, last, step, idle, cut)
     known = {"episodes": episodes, "episode_count": len(last), "sensors": [SENSOR]}
     known |= {"curves": timeline.curves(int(steps[-1])), "reward_range": (-1, 1)}
     return Evidence("A", Setup("ppo", **dict(setup)), "finished", int(steps[-1]), **known | facts)
@@ -141,6 +142,8 @@ def test_a_runner_that_used_to_dive_for_its_last_reward_is_not_stalling():
     assert "stalling_pays" not in codes(evidence)
     paid = played(np.where(is_early, 5, 0.6), lengths, np.where(is_early, 0.1, 0.6), ~is_early)
     assert "stalling_pays" in codes(paid)
+    has_gathered_all = replace(paid.episodes, idle_steps=paid.episodes.lengths / 2)
+    assert "stalling_pays" not in codes(replace(paid, episodes=has_gathered_all))
 
 
 @settings(max_examples=40)
@@ -168,7 +171,7 @@ def test_a_long_run_takes_no_more_room_and_keeps_its_start_and_its_totals():
     for start in range(0, 200_000, 1000):
         numbers = start + np.arange(1000.0)
         timeline.add(REWARD, 250 * (start + 1000), numbers.sum(), 1000)
-        sample.add(Episodes(numbers, numbers, *np.zeros((6, 1000))))
+        sample.add(Episodes(numbers, numbers, *np.zeros((7, 1000))))
     curve, kept = timeline.curves(50_000_000)[REWARD], sample.episodes()
     assert PERIODS / 2 < len(curve) <= PERIODS
     assert np.average(curve.values, weights=curve.counts) == pytest.approx(99_999.5)

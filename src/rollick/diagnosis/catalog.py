@@ -28,6 +28,8 @@ RULES: tuple[Callable[[Evidence], Finding | None], ...] = (
     speed.slow_game,
     speed.slow_learner,
 )
+_ON_RECORDINGS = (observations.unscaled_observation, observations.constant_observation)
+"""Cloning plays no game, so only its inputs can be judged."""
 _EARLIER = 0.7
 """A run may pass through a bad habit, so a fault must have held at this part of its steps too."""
 _WRONG_REWARD = {"no_reward", "ending_early_pays", "stalling_pays"}
@@ -37,7 +39,7 @@ _TRENDS = {"plateau", "still_improving"}
 def findings(evidence: Evidence) -> list[Finding]:
     """Apply every rule, and give what they find, the gravest first."""
     found = []
-    for rule in RULES:
+    for rule in _ON_RECORDINGS if evidence.setup.trainer == "bc" else RULES:
         if (finding := rule(evidence)) and (finding.severity == "note" or _is_sure(rule, evidence)):
             found.append(finding)
     faults = {finding.code for finding in found if finding.severity == "fault"}
@@ -48,6 +50,8 @@ def findings(evidence: Evidence) -> list[Finding]:
         moot.add("no_reward")
     if any(finding.code == "stuck_lesson" for finding in found):
         moot.add("plateau")
+    if any(finding.code == "one_sided_teams" for finding in found):  # ELO then follows the turns.
+        moot |= {*_TRENDS, "collapse"}
     return gravest_first(finding for finding in found if finding.code not in moot)
 
 
@@ -74,6 +78,8 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
     for code in ("collapse", "stuck_lesson", "one_sided_teams"):
         if code in codes:
             return Verdict("doubt", codes[code].title)
+    if evidence.setup.trainer == "bc":
+        return Verdict("unknown", "It learns from recordings", "`rollick eval` says how it plays.")
     if not (skill := trend(evidence)):
         has_hope = len(evidence.curve(REWARD)) or evidence.state == "training"
         return Verdict("unknown", "It is too early to tell" if has_hope else "No episode has ended")
@@ -82,8 +88,9 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
     if "still_improving" in codes:
         return Verdict("good", "It is learning, and still improving", figures)
     if skill.level(0.6, 1).exceeds(skill.first):
-        headline = "It has learnt, and has levelled off" if "plateau" in codes else "It is learning"
-        return Verdict("good", headline, figures)
+        return Verdict(
+            "good", "It has learnt" + ", and has levelled off" * ("plateau" in codes), figures
+        )
     if evidence.lesson_start or not evidence.setup.from_scratch:  # It may have begun at its best.
         return Verdict("unknown", "It is holding its level", figures)
     if change := length_change(evidence):

@@ -73,6 +73,7 @@ class Episodes(Columns):
         lengths: The numbers of their steps.
         last_rewards: The rewards of their last steps.
         highest_rewards: The highest of their other steps, and 0 for an episode of one step.
+        idle_steps: How many of those other steps came after the last one that paid anything.
         interrupted: 1 for those that were cut short, as by a time limit.
     """
 
@@ -83,6 +84,7 @@ class Episodes(Columns):
     lengths: Numbers = field(default_factory=_no_numbers)
     last_rewards: Numbers = field(default_factory=_no_numbers)
     highest_rewards: Numbers = field(default_factory=_no_numbers)
+    idle_steps: Numbers = field(default_factory=_no_numbers)
     interrupted: Numbers = field(default_factory=_no_numbers)
 
     @property

@@ -10,6 +10,8 @@ from rollick.diagnosis.cohorts import cohorts
 from rollick.diagnosis.evidence import ELO, REWARD, Curve, Evidence
 
 _LEAST_POINTS, _FIRST_EPISODES, _STRETCHES = 8, 30, 10
+_ELO_DRIFT = 5
+"""A rating wanders by about this much while skill stays the same, and does so smoothly."""
 _SURE = 3
 """A difference is taken to be real once it is this many times its standard error."""
 
@@ -37,6 +39,7 @@ class Trend:
 
     def __init__(self, name: str, curve: Curve, first: Level | None = None) -> None:
         self.name, self._curve = name, curve
+        self._least_error = _ELO_DRIFT * (name == "ELO")
         self.first = first or self.level(0, 1 / (4 * _STRETCHES))
         self.last = self.level(1 - 1 / _STRETCHES, 1)
         starts = np.linspace(0, 1 - 1 / _STRETCHES, 2 * _STRETCHES - 1)
@@ -62,7 +65,7 @@ class Trend:
         variance = np.mean(np.diff(around.values) ** 2 * weights)
         steps = (int(curve.steps[max(0, first - 1)]), int(part.steps[-1]))
         mean = float(np.average(part.values, weights=part.counts))
-        return Level(*steps, mean, math.sqrt(variance / part.counts.sum()))
+        return Level(*steps, mean, max(self._least_error, math.sqrt(variance / part.counts.sum())))
 
 
 @lru_cache(4)  # Many rules ask for it.

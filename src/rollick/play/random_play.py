@@ -37,6 +37,16 @@ class _OpenEpisode:
     length: int = 0
     total: float = 0
     highest: float = -math.inf
+    idle: int = 0
+
+    def earn(self, reward: float) -> None:
+        self.total, self.highest = self.total + reward, max(self.highest, reward)
+        self.idle = 0 if reward > 0 else self.idle + 1
+
+    def row(self, step: int, last_reward: float, is_cut: bool) -> tuple[float, ...]:
+        """Give it as a row of `Episodes`."""
+        rewards = (last_reward, self.highest if self.length > 1 else 0, self.idle)
+        return self.began, step, 0, self.total + last_reward, self.length, *rewards, is_cut
 
 
 class RandomPlayStats:
@@ -130,23 +140,15 @@ class RandomPlayStats:
             if is_first:
                 self._open[slot] = _OpenEpisode(self.decisions)
             else:
-                episode = self._open[slot]
-                episode.total, episode.highest = (
-                    episode.total + reward,
-                    max(episode.highest, reward),
-                )
+                self._open[slot].earn(reward)
             self._open[slot].length += 1
         self.decisions += len(rewards)
         self._decisions_by_agent.update(decisions.agents.tolist())
 
     def _end(self, endings: Endings) -> None:
-        rewards, rows = self._rewards(endings, np.ones_like(endings.interrupted)), []
-        for slot, last, is_cut in zip(endings.slots, rewards, endings.interrupted, strict=True):
-            x = self._open.pop(int(slot))
-            highest = x.highest if x.length > 1 else 0
-            rows.append(
-                (x.began, self.decisions, 0, x.total + last, x.length, last, highest, is_cut)
-            )
+        rewards = self._rewards(endings, np.ones_like(endings.interrupted))
+        ends = zip(endings.slots.tolist(), rewards, endings.interrupted.tolist(), strict=True)
+        rows = [self._open.pop(slot).row(self.decisions, last, cut) for slot, last, cut in ends]
         self._episodes.add(Episodes(*np.array(rows).T))
 
     def _rewards(self, reports: Decisions | Endings, is_earned: Array) -> list[float]:

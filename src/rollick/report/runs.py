@@ -1,5 +1,6 @@
 """What a run's folder says, whether Rollick or ML-Agents wrote it, and however little is whole."""
 
+import fnmatch
 import json
 import os
 import time
@@ -22,9 +23,9 @@ from rollick.store.evidence import EVIDENCE, StoredEvidence, read_evidence
 from rollick.store.files import newest
 from rollick.store.folder import NEWEST, RunFolder
 
-_SIGNS = ("configuration.yaml", f"*/{EVIDENCE}", f"*/{PATTERN}", f"*/{NEWEST}")
-"""A folder with any of these is a run."""
-_MAX_DEPTH, _CACHED_BEHAVIORS = 4, 1000
+_CONFIGURATION, _BEHAVIOR_FILES = "configuration.yaml", (EVIDENCE, PATTERN, NEWEST)
+"""A run is a folder with the first, or with a folder that has any of the others."""
+_MAX_DEPTH, _CACHED_BEHAVIORS = 5, 1000
 _QUIET_SECONDS = 600
 """ML-Agents writes only at each summary, so it is taken to have ended after this long a silence."""
 _TIMERS = {
@@ -65,7 +66,7 @@ class StoredRun:
 
     @cached_property
     def behaviors(self) -> list[StoredBehavior]:
-        folders = {path.parent for sign in _SIGNS[1:] for path in self.path.glob(sign)}
+        folders = {path.parent for name in _BEHAVIOR_FILES for path in self.path.glob(f"*/{name}")}
         return [self._behavior(folder) for folder in sorted(folders)]
 
     @property
@@ -129,28 +130,30 @@ class StoredRun:
 
 def open_run(path: str | os.PathLike[str], name: str | None = None) -> StoredRun:
     folder = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - It keeps links' names.
-    if not is_run(folder):
-        inside = next(iter(find_runs(folder)), None)
-        example = Path(path, inside) if inside else Path("results", "ppo")
+    run = StoredRun(folder, name or folder.name)
+    if not (run.behaviors or run.folder.configuration.is_file()):
+        example = (
+            Path(path, inside)
+            if (inside := next(iter(find_runs(folder)), None))
+            else Path("results", "ppo")
+        )
         raise ResultsError(f"{path} holds no run. Name a run's folder, such as {example}.")
-    return StoredRun(folder, name or folder.name)
-
-
-def is_run(folder: Path) -> bool:
-    return any(any(folder.glob(sign)) for sign in _SIGNS)
+    return run
 
 
 def find_runs(results: Path) -> dict[str, StoredRun]:
     """Give the runs in a folder by their names, with those of sweeps and other subfolders."""
-    found = {}
-    for parent, children, _ in os.walk(results := Path(os.path.abspath(results))):  # noqa: PTH100
+    results, found = Path(os.path.abspath(results)), set()  # noqa: PTH100
+    for parent, children, files in os.walk(results):
         folder = Path(parent)
-        if is_run(folder):
-            name = folder.relative_to(results).as_posix() if folder != results else folder.name
-            found[name] = StoredRun(folder, name)
-        if len(folder.parts) - len(results.parts) == _MAX_DEPTH or is_run(folder):
+        if _CONFIGURATION in files:
+            found.add(folder)
+        if folder != results and any(fnmatch.filter(files, x) for x in _BEHAVIOR_FILES):
+            found.add(folder.parent)
+        if len(folder.parts) - len(results.parts) == _MAX_DEPTH:
             children.clear()
-    return dict(sorted(found.items()))
+    names = {x.name if x == results else x.relative_to(results).as_posix(): x for x in found}
+    return {name: StoredRun(names[name], name) for name in sorted(names)}
 
 
 def diagnose(run: str | os.PathLike[str]) -> list[Finding]:

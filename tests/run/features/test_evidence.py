@@ -57,6 +57,18 @@ def test_an_episode_that_came_in_pieces_is_kept_whole_with_the_games_statistics(
         assert (trace.ending, len(trace.values), len(trace.continuous[0])) == ("ended", 10, 10)
 
 
+@pytest.mark.parametrize("horizon", [2, 64])
+def test_the_steps_after_the_last_reward_are_counted_across_pieces(horizon):
+    class PaidOnce(Racer):
+        behavior, max_step = "Probe", 9
+
+        def act(self, action):
+            self.add_reward(self.step_count == 3)
+
+    run(environment(Case(PaidOnce, None)), quick(max_steps=300, time_horizon=horizon))
+    assert set(read_evidence(PROBE).evidence.episodes.idle_steps) == {5}
+
+
 def test_a_camera_is_kept_as_frames_and_a_time_limit_as_such():
     run(Look.environment(), quick(max_steps=64, network_settings={"vis_encode_type": "match3"}))
     (frames,) = read_traces(max(trace_files(PROBE).items())[1])[0].frames

@@ -137,6 +137,8 @@ def _has_collapsed(skill: Trend) -> bool:
 
 def _is_rising(skill: Trend) -> bool:
     margin, now = _PROGRESS * skill.gain, skill.level(0.8, 1)
+    if abs(skill.last.mean - skill.level(0.8, 0.9).mean) + skill.last.error < margin / 20:
+        return False  # It has just reached the most that the game pays.
     if now.exceeds(before := skill.level(0.6, 0.8), margin):
         return True
     # A slow rise under much noise shows only over a longer stretch.

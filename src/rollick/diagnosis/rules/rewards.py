@@ -17,6 +17,7 @@ from rollick.diagnosis.findings import Finding, Severity, number
 HUGE_REWARD, ENDLESS_STEPS = 20, 1500
 _RARE = 0.01
 """A reward that comes in a smaller share of the episodes is too rare to learn from."""
+_QUICK_STEPS = 30
 _HORIZON = 100
 """About so many steps ahead count, with the usual `gamma` of 0.99."""
 
@@ -154,6 +155,9 @@ def ending_early_pays(evidence: Evidence) -> Finding | None:
         seen += f"{lost.mean():.0%} of them."
     elif any(_has_given_up(x, recent) for x in (early, earlier)):
         seen += ", and an ending that it now heads for pays nothing, though other play has paid."
+    elif _takes_no_skill(evidence, groups):
+        seen += ", and the ending, which pays nothing, takes no skill: it just holds one action."
+        advice += " If that ending is the goal after all, give it a reward."
     else:  # In a maze that costs by the step, this is just what is wanted.
         seen += ", and the ending has no reward or penalty that would say whether it is good."
         advice = f"If that ending is the goal, all is well. If not: {advice[0].lower()}{advice[1:]}"
@@ -166,6 +170,16 @@ def _has_given_up(before: Episodes, recent: Episodes) -> bool:
     had, has = (np.maximum(x.highest_rewards, x.last_rewards) > 0 for x in (before, recent))
     is_gone = (before.last_rewards > 0).sum() >= 2 and not (recent.last_rewards > 0).any()
     return has_fallen(had, has) or bool(is_gone and not has.any())
+
+
+def _takes_no_skill(evidence: Evidence, groups: Cohorts) -> bool:
+    """A goal is hard to reach by chance, or needs the agent to look. A way to quit is neither."""
+    early = groups.early
+    if groups.timed_out(early).mean() > 0.05 or early.lengths.mean() > _QUICK_STEPS:
+        return False
+    at_limits = [(x[0] + x[-1]) / x.sum() for x in evidence.continuous]
+    commonest = [x.taken.max() / x.taken.sum() for x in evidence.branches if len(x) > 1]
+    return any(x > 0.6 for x in at_limits) or any(x > 0.85 for x in commonest)
 
 
 def _ending_early_would_pay(evidence: Evidence, groups: Cohorts) -> Finding | None:
@@ -202,10 +216,11 @@ def _cost_of_playing_on(groups: Cohorts) -> float:
 def stalling_pays(evidence: Evidence) -> Finding | None:
     groups = cohorts(evidence)
     every, recent = groups.every, groups.recent
-    if evidence.is_random_play or not len(recent) or groups.timed_out(recent).mean() < 0.6:
+    if evidence.is_random_play or not len(recent) or groups.timed_out(recent).mean() < 0.3:
         return None
     stalled, earlier = recent[groups.timed_out(recent)], every[every.began < recent.began[0]]
-    if step_reward(stalled) <= 0:
+    # An agent that has gathered all there is, and has yet to find the way out, earns no more.
+    if step_reward(stalled) <= 0 or np.median(stalled.idle_steps / stalled.lengths) > 1 / 3:
         return None
 
     def reached_goal(episodes: Episodes) -> Flags:
@@ -215,11 +230,12 @@ def stalling_pays(evidence: Evidence) -> Finding | None:
         always_pays = groups.paid(every).sum() >= 0.8 * (~groups.timed_out(every)).sum()
         return paid & (last >= (0.9 if always_pays else STANDS_OUT) * highest)
 
-    winners = earlier[reached_goal(earlier)]
-    if len(winners) < 3 or stalled.returns.mean() <= winners.returns.mean():
+    winners, late_winners = earlier[reached_goal(earlier)], recent[reached_goal(recent)]
+    scores = [x.returns.mean() for x in (winners, late_winners) if len(x) >= 3]
+    if len(winners) < 3 or stalled.returns.mean() <= max(scores):
         return None
     before = max(groups.early, earlier, key=lambda episodes: reached_goal(episodes).mean())
-    if not has_fallen(reached_goal(before), reached_goal(recent)):
+    if not _has_learnt_to_avoid(groups, before, reached_goal(before), reached_goal(recent)):
         return None
     bonus, running = winners.last_rewards.mean(), step_reward(stalled)
     seen = (
@@ -234,6 +250,16 @@ def stalling_pays(evidence: Evidence) -> Finding | None:
         f"{number(stalled.returns.mean())}."
     )
     return Finding("stalling_pays", "fault", evidence.behavior, seen, advice)
+
+
+def _has_learnt_to_avoid(groups: Cohorts, before: Episodes, won: Flags, wins: Flags) -> bool:
+    """Compare the episodes that were `won` among those `before` with the recent `wins`."""
+    timed_out = groups.timed_out(groups.recent)
+    if timed_out.mean() >= 0.6 and has_fallen(won, wins):
+        return True
+    # An agent that still explores wins many long episodes by accident, so these go by the step.
+    is_rarer = wins.sum() / groups.recent.lengths.sum() < won.sum() / before.lengths.sum() / 5
+    return bool(is_rarer and won.sum() >= 10 and has_fallen(timed_out, groups.timed_out(before)))
 
 
 def huge_reward(evidence: Evidence) -> Finding | None:

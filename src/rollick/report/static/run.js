@@ -39,7 +39,7 @@ function verdictCard(tone, headline, figures, findings, hasEvidence) {
   return h(
     `section.card.verdict.${tone}`,
     h(".row", h("h2", headline), lead?.severity === "fault" && pill("fault")),
-    lead ? explanation(lead) : figures && h("p", figures),
+    lead ? explanation(lead) : figures && h("p", prose(figures)),
     !hasEvidence && h("p.faint.small", limits),
     findings.filter((finding) => finding !== lead).map(findingFold),
   );

@@ -54,14 +54,14 @@ class Recorder:
         add(SECONDS, step, seconds + self._earlier.curve(SECONDS).values.max(initial=0))
         for tag in self._summed:
             add(tag, step, 0, batch.steps)
-        highest = self._rewards.add(batch)
+        highest, idle = self._rewards.add(batch)
         if count := len(highest):
             returns = ended.returns + ended.group_returns
             add(REWARD, step, returns.sum(), count)
             add(REWARD_SQUARED, step, float(returns @ returns), count)
             add(LENGTH, step, ended.lengths.sum(), count)
             when = (ended.began + self._began_offset, np.full(count, step))
-            columns = (returns, ended.lengths, ended.last_rewards, highest, ended.interrupted)
+            columns = (returns, ended.lengths, ended.last_rewards, highest, idle, ended.interrupted)
             self._episodes.add(Episodes(*when, np.full(count, self._changes), *columns))
 
     def add_statistics(self, statistics: Iterable[Statistic]) -> None:

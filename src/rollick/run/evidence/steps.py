@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from rollick.core.steps import Array, Floats
+from rollick.core.steps import Array, Floats, Ints
 from rollick.diagnosis.evidence import Branch, Sensor
 from rollick.diagnosis.tallies import SensorTally
 from rollick.learn.data.batches import TrajectoryBatch
@@ -97,23 +97,27 @@ class _Latest:
 
 
 class RewardTally:
-    """Has the range of all rewards, and finds the highest one before each episode's last."""
+    """Has the range of all rewards, and looks at each episode's rewards before its last one."""
 
     def __init__(self, known_range: tuple[float, float] | None) -> None:
         self.range = known_range
-        self._open: dict[int, float] = {}
+        self._open: dict[int, tuple[float, int]] = {}
 
-    def add(self, batch: TrajectoryBatch) -> Floats:
-        """Give that highest reward (episodes,) for those that end here, or 0 for none."""
+    def add(self, batch: TrajectoryBatch) -> tuple[Floats, Ints]:
+        """Give `highest_rewards` and `idle_steps`, as in `Episodes`, for those that end here."""
         rewards = batch.rows.reward + batch.rows.group_reward
         earned, (low, high) = rewards[1:][batch.is_step[:-1]], self.range or (math.inf, -math.inf)
         self.range = (min(low, float(earned.min())), max(high, float(earned.max())))
         rewards[batch.starts] = rewards[batch.ends[batch.ended]] = -np.inf
         highest = np.maximum.reduceat(rewards, batch.starts)
+        last_paid = np.maximum.reduceat(np.arange(len(rewards)) * (rewards > 0), batch.starts)
+        idle = batch.ends - batch.ended - np.maximum(last_paid, batch.starts)
         for index in np.flatnonzero(~(batch.first & batch.ended)).tolist():
             slot = int(batch.slots[index])
-            if not batch.first[index]:
-                highest[index] = max(highest[index], self._open.get(slot, -math.inf))
-            self._open[slot] = highest[index]
+            if not batch.first[index] and slot in self._open:
+                highest_before, idle_before = self._open[slot]
+                idle[index] += idle_before * (highest[index] <= 0)
+                highest[index] = max(highest[index], highest_before)
+            self._open[slot] = (highest[index], idle[index])
         ended = highest[batch.ended]
-        return np.where(np.isinf(ended), 0, ended)
+        return np.where(np.isinf(ended), 0, ended), idle[batch.ended]
