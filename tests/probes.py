@@ -123,8 +123,8 @@ class Endure(Echo):
 
     max_steps = 4
 
-    def __init__(self, mortal):
-        super().__init__()
+    def __init__(self, mortal, actions=DISCRETE):
+        super().__init__(actions)
         self.mortal = mortal
 
     def show(self, bit):

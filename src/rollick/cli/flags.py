@@ -35,6 +35,12 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--deterministic", action="store_true", help="always take the likeliest action"
     )
+    parser.add_argument(
+        "--set",
+        action="append",
+        metavar="KEY=VALUE",
+        help="override a setting: max_steps=1e6 for all behaviors, Driver.max_steps=1e6 for one",
+    )
     older = parser.add_argument_group("from older versions of ML-Agents")
     for name in OLD_OPTIONS:
         older.add_argument(spelling(name), metavar="X")

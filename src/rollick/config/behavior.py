@@ -2,15 +2,28 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    SerializeAsAny,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from rollick.config.hyperparameters import HYPERPARAMETERS, Hyperparameters, hyperparameters_of
 from rollick.config.network import NetworkSettings
+from rollick.config.problems import Key
 from rollick.config.section import Section, is_unset
 from rollick.config.self_play import SelfPlaySettings
 from rollick.config.signals import RewardSignalSettings, SignalSettings
 from rollick.config.values import Count, Float, Int, Positive, Rate, name_among
 from rollick.core.plugins import TRAINER
+
+NO_MAX_STEPS = 2**62
+_AUTO_DEFAULTS = {"max_steps": NO_MAX_STEPS, "summary_freq": 10_000, "checkpoint_interval": 100_000}
+CHOSEN_BY_AUTO = ("hyperparameters", "time_horizon")
 
 
 class CloningSettings(Section):
@@ -30,23 +43,30 @@ class BehaviorSettings(Section):
     retired = ("framework", "summary_path", "model_path", "output_path")
 
     trainer_type: Annotated[str, name_among(HYPERPARAMETERS, TRAINER)] = Field(
-        default="ppo", description="ppo, sac, poca, bc, or a plugin's"
+        default="ppo", description="auto, ppo, sac, poca, bc, or a plugin's"
+    )
+    effort: Annotated[Float, Field(ge=0.1, le=16)] | None = Field(
+        default=None,
+        description="for auto: 2 learns twice as long from each step, and 0.5 half as long",
+        exclude_if=is_unset,
     )
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(None, validate_default=True)
     network_settings: NetworkSettings = NetworkSettings()
     reward_signals: RewardSignalSettings = Field(None, validate_default=True)
     init_path: str | None = Field(default=None, description="a checkpoint to start from")
-    max_steps: Count = Field(default=500000, description="decisions to train on, over all agents")
+    max_steps: Count = Field(
+        default=500000, description="decisions to train on, over all agents; with auto, no limit"
+    )
     time_horizon: Positive = Field(
         default=64, description="steps after which the critic estimates the rest"
     )
     summary_freq: Positive = Field(
-        default=50000, description="steps between lines and chart points"
+        default=50000, description="steps between lines and chart points; with auto, 10000"
     )
     keep_checkpoints: Int = Field(default=5, description="numbered ones; 0 keeps all")
     even_checkpoints: bool = Field(default=False, description="spread those over max_steps")
     checkpoint_interval: Positive = Field(
-        default=500000, validate_default=True, description="steps between them"
+        default=500000, validate_default=True, description="steps between them; with auto, 100000"
     )
     threaded: bool = Field(default=False, description="has no effect")
     stop_at_reward: Float | None = Field(
@@ -60,6 +80,44 @@ class BehaviorSettings(Section):
     @property
     def demo_paths(self) -> list[str]:
         return [x.demo_path for x in (self.behavioral_cloning, self.reward_signals.gail) if x]
+
+    @property
+    def has_max_steps(self) -> bool:
+        """Without them, it trains until it stops improving."""
+        return self.max_steps < NO_MAX_STEPS
+
+    @property
+    def given_gamma(self) -> float | None:
+        """The discount of the game's own reward, if the user has written one."""
+        signal = self.reward_signals.extrinsic
+        return signal.gamma if signal and "gamma" in signal.model_fields_set else None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_auto_takes_it(cls, written: Any, info: ValidationInfo) -> Any:
+        if not is_auto(written):
+            return written
+        for key in written:
+            if key in CHOSEN_BY_AUTO and written[key] and isinstance(key, Key) and info.context:
+                notice = f"`trainer_type: auto` chooses `{key}` itself, so this is ignored."
+                info.context.warn(
+                    key.place, f"{notice} Its only knob is `effort`, beside `trainer_type`."
+                )
+        kept = {key: value for key, value in written.items() if key not in CHOSEN_BY_AUTO}
+        return kept | {key: value for key, value in _AUTO_DEFAULTS.items() if key not in kept}
+
+    @model_serializer(mode="wrap")
+    def _without_what_auto_chooses(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        """Read back from a saved file, a default would count as the user's choice."""
+        whole = serialize(self)
+        if self.trainer_type != "auto":
+            return whole
+        whole["network_settings"] = self.network_settings.model_dump(exclude_unset=True)
+        if self.reward_signals.extrinsic:
+            extrinsic = self.reward_signals.extrinsic.model_dump(exclude_unset=True)
+            whole["reward_signals"]["extrinsic"] = extrinsic
+        left_out = [*CHOSEN_BY_AUTO, *["max_steps"] * (not self.has_max_steps)]
+        return {key: value for key, value in whole.items() if key not in left_out}
 
     @field_validator("hyperparameters", mode="before")
     @classmethod
@@ -78,8 +136,9 @@ class BehaviorSettings(Section):
     @classmethod
     def _spread_evenly(cls, interval: int, info: ValidationInfo) -> int:
         kept = info.data.get("keep_checkpoints", 0)
-        if info.data.get("even_checkpoints") and kept > 0:
-            return max(1, int(info.data.get("max_steps", 0) // kept))
+        steps = info.data.get("max_steps", 0)
+        if info.data.get("even_checkpoints") and kept > 0 and steps < NO_MAX_STEPS:
+            return max(1, int(steps // kept))
         return interval
 
     @model_validator(mode="after")
@@ -99,3 +158,8 @@ class BehaviorSettings(Section):
                 f"which must not exceed its `batch_size` of {batch_size}."
             )
         return self
+
+
+def is_auto(written: Any) -> bool:
+    """Whether a behavior's section, as it stands in the file, asks for `auto`."""
+    return isinstance(written, dict) and str(written.get("trainer_type")).lower() == "auto"

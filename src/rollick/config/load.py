@@ -14,6 +14,7 @@ from rollick.config.explain import explain
 from rollick.config.flags import as_document
 from rollick.config.merging import inherit, overlay
 from rollick.config.older import Upgrade, is_flat
+from rollick.config.overrides import with_overrides
 from rollick.config.problems import Place, Problems
 from rollick.config.run import RunSettings
 
@@ -22,8 +23,16 @@ logger = logging.getLogger(__name__)
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
-def load(config: Config = None, *, deterministic: bool = False, **flags: Any) -> RunSettings:
+def load(
+    config: Config = None,
+    *,
+    deterministic: bool = False,
+    default_trainer: str = "ppo",
+    **flags: Any,
+) -> RunSettings:
     """Check a YAML file, or a mapping of the same shape, with flags laid over it.
+
+    With no configuration at all, every behavior is trained by `default_trainer`.
 
     Raises:
         ConfigError: Lists every error. Warnings are logged.
@@ -32,11 +41,17 @@ def load(config: Config = None, *, deterministic: bool = False, **flags: Any) ->
         source, text = "config", json.dumps(config, indent=1, ensure_ascii=False, default=str)
     else:
         source, text = os.fspath(config), read_text(Path(config))
-    problems = Problems()
+    problems, overrides = Problems(), flags.pop("set", ())
     upgrade, written = Upgrade(flags, problems), parse(text, source, problems)
     if not (written or problems.errors) and isinstance(config, str | os.PathLike):
         problems.warn(Place(source, 1), "The file is empty, so every setting has its default.")
-    document = overlay(upgrade.document(written, source), as_document(upgrade.flags(), problems))
+    document = upgrade.document(written, source)
+    if not document.get("behaviors") and document.get("default_settings") is None:
+        document |= {
+            "default_settings": {"trainer_type": default_trainer} if config is None else {}
+        }
+    document = overlay(document, as_document(upgrade.flags(), problems))
+    document = with_overrides(document, overrides, problems)
     document = _with_behaviors_completed(
         document, not is_flat(written), upgrade.for_every_behavior()
     )
@@ -50,8 +65,8 @@ def load(config: Config = None, *, deterministic: bool = False, **flags: Any) ->
     problems.report()
     _choose_how_to_start(settings, flags)
     _warn_of_idle_settings(settings)
-    for behavior in settings.all_behaviors.values():
-        behavior.network_settings.deterministic |= deterministic
+    for behavior in settings.all_behaviors.values() if deterministic else ():
+        behavior.network_settings.deterministic = True
     return settings
 
 
@@ -59,8 +74,6 @@ def _with_behaviors_completed(
     document: dict[str, Any], inherits: bool, for_all: dict[str, Any]
 ) -> dict[str, Any]:
     behaviors, defaults = document.get("behaviors"), document.get("default_settings")
-    if not behaviors and defaults is None:
-        defaults = {}
     completed = {}
     if isinstance(behaviors, dict):
         if inherits and isinstance(defaults, dict):
@@ -99,6 +112,8 @@ def _warn_of_idle_settings(settings: RunSettings) -> None:
         for signal_name, signal in behavior.reward_signals.active.items():
             if signal.network_settings.memory:
                 logger.warning("%s: the signal `%s` cannot use `memory`.", name, signal_name)
+        if behavior.effort and behavior.trainer_type != "auto":
+            logger.warning("%s: `effort` has an effect only with `trainer_type: auto`.", name)
         if behavior.self_play and not 0 <= behavior.self_play.play_against_latest_model_ratio <= 1:
             logger.warning("%s: `play_against_latest_model_ratio` should lie in 0..1.", name)
     for name, parameter in (settings.environment_parameters or {}).items():
@@ -111,6 +126,8 @@ def _warn_of_idle_settings(settings: RunSettings) -> None:
                 fault = f"the behavior `{criteria.behavior}`, and `behaviors` has only {listed}"
             elif criteria.measure == "elo" and not judged.self_play:
                 fault = f"the ELO of `{criteria.behavior}`, which has no `self_play`"
+            elif criteria.measure == "progress" and not judged.has_max_steps:
+                fault = f"the progress of `{criteria.behavior}`, which has no `max_steps`"
             else:
                 continue
             logger.warning("%s: a lesson can never be passed. Its criteria name %s.", name, fault)

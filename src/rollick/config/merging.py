@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.behavior import CHOSEN_BY_AUTO, BehaviorSettings, is_auto
 from rollick.config.hyperparameters import HYPERPARAMETERS, hyperparameters_of
 from rollick.config.problems import Problems
 from rollick.core.plugins import TRAINER, plugins
@@ -32,8 +32,11 @@ def inherit(defaults: dict[str, Any], behavior: Any) -> Any:
     As in ML-Agents, the defaults are completed first, so values that they derive stay as they
     are: `beta_schedule` does not follow a behavior's own `learning_rate_schedule`.
     """
-    if isinstance(behavior, dict) and behavior.keys() >= _ALWAYS_PRINTED:
+    unprinted = {*CHOSEN_BY_AUTO, "max_steps"} if is_auto(behavior) else set()
+    if isinstance(behavior, dict) and behavior.keys() >= _ALWAYS_PRINTED - unprinted:
         return behavior  # As `rollick config` prints it: whole, and with all its reward signals.
+    if is_auto(written := overlay(defaults, behavior)) or is_auto(defaults):
+        return written  # Completing them would pass off one trainer's defaults as the user's.
     try:
         completed = BehaviorSettings.model_validate(defaults, context=Problems()).model_dump()
     except ValidationError:

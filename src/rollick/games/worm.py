@@ -31,7 +31,7 @@ class Worm(Locomotion):
             for before, (radius, length, centre, joint) in enumerate(SEGMENTS)
         ),
     )
-    driven, strong, drive, speeds = range(6), (1, 2, 3), Drive(3000, 30, 10000), (10, 10)
+    driven, strong, drive, speeds = range(6), (1, 2, 3), Drive(1500, 90, 10000), (10, 10)
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         head, *others = map(self.limb, range(len(self.parts)))

@@ -13,7 +13,7 @@ MAX_DEVIATIONS = 10
 """In the statistics, no observation counts as further from the mean than this."""
 MIN_MARGIN = 1
 """An observation this near to the others is no outlier, so a rare flag counts in full."""
-_VALUES_AT_ONCE = 2**20
+_VALUES_AT_ONCE, _ROUNDING = 2**20, 1e-6
 
 
 def as_floats(x: Tensor) -> Tensor:
@@ -53,6 +53,18 @@ class Standardize(Scale):
 
     def emit(self, x: Value) -> Value:
         return ((x - self.mean) / self.deviation).clip(-CLIP, CLIP)
+
+    def start_from(self, x: Tensor) -> None:
+        """If nothing has been seen yet, guess from x (n, width) that is in any units.
+
+        The first guess counts as one observation. Far from a mean of 0 and a deviation of 1, the
+        usual one would swamp thousands. A column that hardly varies keeps its deviation of 1.
+        """
+        if self.count == 1:
+            middle = x.median(0).values
+            spread = (x - middle).abs().kthvalue(1 + 9 * len(x) // 10, 0).values
+            self.mean.copy_(middle)
+            self.deviation.copy_(spread.where(spread > _ROUNDING * (1 + middle.abs()), 1))
 
     def update(self, x: Tensor, rows: Tensor) -> None:
         """Add the chosen rows of x (n, width) to the statistics.
@@ -104,6 +116,11 @@ class Normalizer(nn.Module):
 
     def emit(self, observations: Sequence[Value]) -> list[Value]:
         return [scale.emit(x) for scale, x in zip(self._scales, observations, strict=True)]
+
+    def start_from(self, observations: Sequence[Tensor]) -> None:
+        for scale, x in zip(self._scales, observations, strict=True):
+            if isinstance(scale, Standardize):
+                scale.start_from(x)
 
     def update(self, observations: Sequence[Tensor], rows: Tensor) -> None:
         """Take in these rows of the observations."""

@@ -131,7 +131,8 @@ class BehaviorTrainer(Stateful):
     def progress(self) -> Progress:
         if self._run.settings.checkpoint_settings.inference:
             return Progress(self.step, None, self.stats.reward)
-        steps, model = (self.step, self.settings.max_steps), self.checkpoints.saved_model
+        limit = self.settings.max_steps if self.settings.has_max_steps else None
+        steps, model = (self.step, limit), self.checkpoints.saved_model
         counts = (self.result.gradient_steps, self.result.batch_size)
         return Progress(*steps, self.stats.reward, model, *counts, self.rating)
 

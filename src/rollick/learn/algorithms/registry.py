@@ -6,6 +6,9 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.core.plugins import TRAINER, load_plugin
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
+from rollick.learn.algorithms.auto.choices import is_off_policy
+from rollick.learn.algorithms.auto.off_policy import OffPolicy
+from rollick.learn.algorithms.auto.on_policy import GroupOnPolicy, OnPolicy
 from rollick.learn.algorithms.bc import BC
 from rollick.learn.algorithms.poca import POCA
 from rollick.learn.algorithms.ppo import PPO
@@ -17,6 +20,9 @@ _LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "poca": POCA, "sac": SAC, "bc
 
 
 def learner_class(spec: BehaviorSpec, settings: BehaviorSettings) -> type[Learner]:
+    if settings.trainer_type == "auto":
+        on_policy = GroupOnPolicy if spec.in_groups else OnPolicy
+        return OffPolicy if is_off_policy(spec, settings) else on_policy
     return _LEARNERS.get(settings.trainer_type) or load_plugin(TRAINER, settings.trainer_type)
 
 

@@ -74,6 +74,11 @@ class Optimizer:
         """In any step since the statistics were last taken."""
         return bool(self._history) and bool(torch.stack(self._history)[:, 0].any())
 
+    @property
+    def has_stepped(self) -> bool:
+        """Whether it has ever taken a step, before a resume too."""
+        return bool(self._count[0])
+
     def chart(self, numbers: dict[str, float]) -> None:
         self._notes += [Statistic(*pair) for pair in numbers.items()]
 

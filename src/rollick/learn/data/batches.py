@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from rollick.core.steps import Array, Flags, Ints
-from rollick.learn.data.tree import stacked
+from rollick.learn.data.tree import stacked, take
 from rollick.nn.distribution import Action
 from rollick.nn.policy import PolicyDesign
 
@@ -125,6 +125,30 @@ class TrajectoryBatch:
         last_decisions = np.zeros(len(self.lengths), np.int64)
         np.maximum.at(last_decisions, self.group_ranks, self.times[self.ends - self.ended])
         return self.ended & (self.times[self.ends] > last_decisions[self.group_ranks])
+
+    @cached_property
+    def goes_on(self) -> Flags:
+        """(rows,) ends a trajectory, and the next row is the same report of the same agent."""
+        flags = np.zeros_like(self.is_step)
+        flags[self.ends[:-1]] = (self.slots[1:] == self.slots[:-1]) & ~self.first[1:]
+        return flags
+
+    def by_slot(self) -> "TrajectoryBatch":
+        """Put each agent's trajectories one after another. The oldest counts as a `first`."""
+        order = np.argsort(self.slots, kind="stable")
+        lengths, slots = self.lengths[order], self.slots[order]
+        rows = np.repeat(self.starts[order], lengths + 1) + ramps(lengths + 1)
+        first = self.first[order] | (np.diff(slots, prepend=-1) != 0)
+        others = take((self.ended, self.groups, self.began), order)
+        return TrajectoryBatch(
+            take(self.rows, rows), self.times[rows], lengths, slots, first, *others
+        )
+
+    def padded_sequences(self, length: int) -> tuple[Ints, Flags]:
+        """Give the rows (sequences, length) of `sequences`, and which of them are no padding."""
+        starts, lengths, _ = take(self.sequences(length), np.s_[:, None])
+        times = np.arange(length)
+        return starts + np.minimum(times, lengths - 1), times < lengths
 
     def sequences(self, length: int) -> Sequences:
         """Each trajectory, cut from its start into pieces of at most this length."""

@@ -81,6 +81,10 @@ class RewardSignals(Stateful):
         """(n, streams): how much the value of these outcomes counts."""
         return self._gammas * ~(terminal[:, None] & self._heed)
 
+    def set_extrinsic_gamma(self, gamma: Tensor) -> None:
+        if "extrinsic" in self.names:
+            self._gammas[self.names.index("extrinsic")] = gamma
+
     def extrinsic_part(self, values: Tensor) -> Floats | None:
         """From values (n, streams), give those of the game's own reward, in its own units."""
         if "extrinsic" not in self.names:
@@ -92,6 +96,10 @@ class RewardSignals(Stateful):
         """Show a batch to the signals. Gives (rows, streams), which count where a row is a step."""
         for signal in self.learned:
             signal.observe(rows.observations, is_step)
+        return self.rewards_after(rows)
+
+    def rewards_after(self, rows: Rows[Tensor]) -> Tensor:
+        """Give the rewards (rows, streams) for the actions in a batch's rows."""
         pairs = (take(rows, slice(-1)), take(rows, slice(1, None)))
         rewards = in_chunks(lambda pair: self.rewards(*pair), pairs)
         return torch.cat([rewards, rewards[:1]])

@@ -1,0 +1,68 @@
+"""What both of `auto`'s methods do with observations, rewards and recordings."""
+
+import math
+from typing import ClassVar
+
+from rollick.config.behavior import BehaviorSettings
+from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Array, Floats
+from rollick.learn.algorithms.auto.choices import choose_network
+from rollick.learn.algorithms.auto.exploration import Exploration
+from rollick.learn.algorithms.auto.imitation import Demonstration, Imitation
+from rollick.learn.algorithms.auto.return_scale import ReturnScale
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.tree import as_tensors
+from rollick.learn.learner import Learner, LearnerContext
+from rollick.nn.heads import ClippedGaussian, TanhGaussian
+from rollick.nn.policy import PolicyDesign
+
+SLOWING_STEPS = 200_000
+"""Past about this step, the learning rate falls with the square root of the step."""
+
+
+class AutoLearner(Learner):
+    """No schedule of its own depends on `max_steps`, so a run can always be made longer.
+
+    A subclass puts its own optimisers before those that are already in `optimizers`.
+    """
+
+    state_attributes: tuple[str, ...] = ("_rng", "_open_episodes", "steps_unused")
+    gaussian: ClassVar[type[ClippedGaussian | TanhGaussian]]
+
+    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
+        super().__init__(spec, settings, context)
+        policy = self.policy.to(context.device)
+        self._rng, self._device, self._effort = context.rng, context.device, settings.effort or 1
+        self._scale = ReturnScale(settings.given_gamma)
+        self._open_episodes = self._scale.open_episodes
+        recordings = settings.behavioral_cloning
+        self._imitation = Imitation(policy, settings, context) if recordings else None
+        is_guided = recordings or list(settings.reward_signals.active) != ["extrinsic"]
+        self._exploration = Exploration(policy, context.device, wanted=not is_guided)
+        self.optimizers = [x.optimizer for x in (self._exploration, self._imitation) if x]
+
+    @classmethod
+    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
+        return PolicyDesign(spec, choose_network(spec, settings.network_settings), cls.gaussian)
+
+    def _observe(self, batch: TrajectoryBatch, rewards: Floats) -> None:
+        """Adapt to a batch, in which each row's action has earned one of `rewards` (rows,)."""
+        observations, is_step = as_tensors((batch.rows.observations, batch.is_step), self._device)
+        self.policy.normalizer.start_from(observations)
+        self.policy.normalizer.update(observations, is_step)
+        self._scale.update(batch, rewards.tolist())
+        self._exploration.count_rewards(batch)
+        self.steps_unused += batch.steps
+
+    def _begin_update(self, step: int, first_rate: float) -> float:
+        """Give this update's learning rate, and chart what has been chosen."""
+        if self._imitation:
+            self._imitation.pretrain_once(step)
+        rate = first_rate / math.sqrt(1 + step / SLOWING_STEPS)
+        chosen = {"Learning Rate": rate, "Gamma": float(self._scale.gamma)}
+        chosen["Exploration Strength"] = self._exploration.strength
+        self.optimizers[0].chart({f"Policy/{title}": x for title, x in chosen.items()})
+        return rate
+
+    def _demonstrations(self, step: int) -> list[Demonstration[Array]]:
+        return self._imitation.draw(step) if self._imitation else []

@@ -1,0 +1,58 @@
+"""What `auto` decides from an agent's sensors and actions, before it has seen any play."""
+
+from rollick.config.behavior import BehaviorSettings
+from rollick.config.network import NetworkSettings
+from rollick.core.specs import BehaviorSpec
+from rollick.learn.algorithms.auto.return_scale import MAX_GAMMA, MIN_GAMMA
+from rollick.nn.pictures import DESIGNS
+from rollick.nn.policy import PolicyDesign
+
+WIDTH_IN_GROUPS = 64
+"""A group's critic runs for every groupmate of every step, and so has to be small."""
+
+
+def is_off_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
+    """Replay wins with continuous actions. But old steps mislead where others are learning too."""
+    return (
+        not (spec.actions.branches or spec.in_groups or settings.self_play)
+        and all(sensor.is_vector for sensor in spec.sensors)
+        and not settings.network_settings.memory
+        and list(settings.reward_signals.active) == ["extrinsic"]
+    )
+
+
+def choose_network(spec: BehaviorSpec, given: NetworkSettings) -> NetworkSettings:
+    """Fill in the network's settings that the user has not written."""
+    # A hypernetwork makes a whole layer for each row, at many times the cost of all the rest.
+    chosen: dict[str, object] = {"normalize": True, "goal_conditioning_type": "none"}
+    if spec.in_groups:
+        chosen["hidden_units"] = WIDTH_IN_GROUPS
+    if sides := [min(sensor.shape[1:]) for sensor in spec.sensors if sensor.is_picture]:
+        fitting = [name for name, design in DESIGNS.items() if design.min_side <= min(sides)]
+        chosen["vis_encode_type"] = fitting[0]
+    unset = {key: value for key, value in chosen.items() if key not in given.model_fields_set}
+    return given.model_copy(update=unset)
+
+
+def describe_choices(design: PolicyDesign, settings: BehaviorSettings) -> dict[str, str]:
+    """Put the choices into words, by their titles."""
+    spec, network, gamma = design.spec, design.network, settings.given_gamma
+    method = "soft actor-critic, which replays its past steps"
+    if not is_off_policy(spec, settings):
+        method = f"{'MA-POCA' if spec.in_groups else 'PPO'}, which reuses its latest steps"
+    parts = [f"{network.num_layers} layers of {network.hidden_units} units"]
+    if any(sensor.is_picture for sensor in spec.sensors):
+        parts.append(f"the `{network.vis_encode_type}` encoder for pictures")
+    parts += ["normalised inputs"] * network.normalize + ["memory"] * bool(network.memory)
+    growing = f"from {MIN_GAMMA} up to {MAX_GAMMA}, as its episodes grow longer"
+    guides = [name for name in settings.reward_signals.active if name != "extrinsic"]
+    guides += ["its recordings"] * bool(settings.behavioral_cloning)
+    return {
+        "Method": f"{method}, at an effort of {settings.effort or 1:g}",
+        "Network": ", ".join(parts),
+        "Discount": growing if gamma is None else f"{gamma:g}, as given",
+        "Exploration": " and ".join(guides) or "a bonus for new situations, if rewards are rare",
+        "Ends": f"at step {settings.max_steps:,}"
+        if settings.has_max_steps
+        else "once it stops improving",
+    }

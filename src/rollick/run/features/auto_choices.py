@@ -1,0 +1,24 @@
+"""Says what `trainer_type: auto` has chosen for a behavior."""
+
+import logging
+
+from rollick.learn.algorithms.auto.choices import describe_choices
+from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.events import BehaviorAdded
+from rollick.run.subscriber import BehaviorSubscriber
+
+logger = logging.getLogger(__name__)
+
+
+class AutoChoices(BehaviorSubscriber):
+    order = 10  # These lines follow the terminal's own about the behavior.
+
+    def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
+        super().__init__(run, behavior)
+        if behavior.is_training and behavior.settings.trainer_type == "auto":
+            self.subscribe(BehaviorAdded, self._print)
+
+    def _print(self, event: BehaviorAdded) -> None:
+        choices = describe_choices(self.behavior.design, self.behavior.settings)
+        lines = [f"\n  {title + ':':<13}{text}" for title, text in choices.items()]
+        logger.info("For %s, `auto` has chosen:%s", event.behavior, "".join(lines))

@@ -1,0 +1,143 @@
+"""`auto` where it meets groups, teams, recordings, saved settings and resumes."""
+
+import numpy as np
+import pytest
+import torch
+from arenas import nim, sacrifice, success_rate, win_rate
+from helpers import behavior_settings, run, weights
+from probes import CONTINUOUS, DISCRETE, Echo, Look
+from recordings import record
+from scripted import Scripted
+
+from rollick.adapters.loading import load_game
+from rollick.config.load import load
+from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.learn.algorithms.registry import learner_class
+from rollick.learn.data.returns import vtrace_advantages
+from rollick.run.features import plateau
+
+AUTO = {"trainer_type": "auto"}
+VECTOR = BehaviorSpec((SensorSpec("vector", (3,)),), CONTINUOUS)
+
+
+def test_an_agent_gives_itself_up_for_its_group():
+    run(Scripted(sacrifice), AUTO | {"max_steps": 16000})
+    assert success_rate(sacrifice, "results/ppo/Crew.onnx") > 0.9
+
+
+def test_self_play():
+    settings = AUTO | {"self_play": {"save_steps": 1000, "team_change": 3000, "swap_steps": 300}}
+    run(Scripted(nim), settings | {"max_steps": 1}, run_id="early")
+    run(Scripted(nim), settings | {"max_steps": 12000})
+    assert win_rate(nim, 0, "results/ppo/Nim.onnx", "results/early/Nim.onnx") > 0.8
+
+
+class Unpaid(Echo):
+    """It pays nothing, so recordings are all that can teach."""
+
+    def marks(self, actions):
+        self.last_marks = super().marks(actions).mean()
+        return np.zeros(self.areas)
+
+
+@pytest.mark.parametrize("actions", [DISCRETE, CONTINUOUS], ids=["on", "off"])
+def test_recordings_are_used_from_the_first_update(actions):
+    cloning = {"behavioral_cloning": {"demo_path": record(Echo, actions)}}
+    run(environment := Unpaid.environment(actions), AUTO | cloning | {"max_steps": 2100})
+    assert environment.game.last_marks > 0.9
+
+
+@pytest.mark.parametrize(
+    ("game", "stop", "end"),
+    [("3DBall", 700, 1000), ("Basic", 1500, 3500), ("DungeonEscape", 1400, 2800)],
+)
+def test_a_resumed_run_has_the_same_weights(game, stop, end):
+    def train(run_id, max_steps, **flags):
+        settings = AUTO | {"max_steps": max_steps, "checkpoint_interval": stop}
+        run(load_game(game, 4, 1), settings, run_id=run_id, **flags)
+
+    train("whole", end)
+    train("broken", stop)
+    at_the_stop = weights("broken")
+    train("broken", end, resume=True)
+    torch.testing.assert_close(weights("broken"), weights("whole"), atol=0, rtol=0)
+    with pytest.raises(AssertionError):
+        torch.testing.assert_close(at_the_stop, weights("whole"))
+
+
+def test_without_max_steps_it_ends_once_it_stops_improving(monkeypatch, caplog):
+    caplog.set_level("INFO")
+    monkeypatch.setattr(plateau, "MIN_PATIENCE", 3000)
+    monkeypatch.setattr(plateau, "PATIENCE_PER_AGENT", 1)
+    results = run(Echo.environment(), AUTO)
+    first = results.behaviors["Probe"]
+    assert (results.completed, first.max_steps) == (True, None)
+    assert first.mean_reward > 0.95
+    assert "has not improved since" in caplog.text
+    assert "PPO, which reuses" in caplog.text
+    assert run(Echo.environment(), AUTO, resume=True).behaviors["Probe"].steps >= first.steps + 3000
+
+
+def test_effort_scales_the_work():
+    def gradient_steps(actions, effort):
+        settings = AUTO | {"max_steps": 1100, "effort": effort}
+        return (
+            run(Echo.environment(actions), settings, force=True).behaviors["Probe"].gradient_steps
+        )
+
+    for actions in (DISCRETE, CONTINUOUS):
+        assert gradient_steps(actions, 2) == pytest.approx(
+            4 * gradient_steps(actions, 0.5), rel=0.1
+        )
+
+
+@pytest.mark.parametrize(
+    ("spec", "written", "method"),
+    [
+        (VECTOR, {}, "OffPolicy"),
+        (BehaviorSpec(VECTOR.sensors, ActionSpec(1, (2,))), {}, "OnPolicy"),
+        (BehaviorSpec(Look.sensors, CONTINUOUS), {}, "OnPolicy"),
+        (BehaviorSpec(VECTOR.sensors, CONTINUOUS, in_groups=True), {}, "GroupOnPolicy"),
+        (VECTOR, {"self_play": {"window": 2}}, "OnPolicy"),
+        (VECTOR, {"network_settings": {"memory": {"memory_size": 8}}}, "OnPolicy"),
+        (VECTOR, {"reward_signals": {"extrinsic": {}, "curiosity": {}}}, "OnPolicy"),
+    ],
+)
+def test_the_method_follows_from_the_agent(spec, written, method):
+    assert learner_class(spec, behavior_settings(AUTO | written)).__name__ == method
+
+
+@pytest.mark.parametrize("defaults", [None, {"max_steps": 9}, AUTO])
+def test_only_what_the_user_wrote_counts_as_given_even_once_it_is_saved(defaults, tmp_path):
+    given = {
+        "network_settings": {"normalize": False},
+        "reward_signals": {"extrinsic": {"gamma": 0.99}},
+    }
+    settings = load(
+        {"default_settings": defaults, "behaviors": {"Free": AUTO, "Told": AUTO | given}}
+    )
+    (tmp_path / "saved.yaml").write_text(settings.as_record())
+    for read in (settings, load(tmp_path / "saved.yaml")):
+        free, told = read.behaviors["Free"], read.behaviors["Told"]
+        designs = [learner_class(VECTOR, x).policy_design(VECTOR, x) for x in (free, told)]
+        assert [design.network.normalize for design in designs] == [True, False]
+        assert (free.given_gamma, told.given_gamma) == (None, 0.99)
+        assert free.has_max_steps == (defaults == {"max_steps": 9})
+
+
+def test_left_over_hyperparameters_are_ignored_with_a_warning(caplog):
+    settings = behavior_settings(AUTO | {"hyperparameters": {"batch_size": 5, "beta": 1}})
+    assert settings.hyperparameters.batch_size != 5
+    assert "chooses `hyperparameters` itself" in caplog.text
+
+
+def test_vtrace_worked_by_hand():
+    # One step, which goes on in a trajectory of two steps, and then another agent's step.
+    is_step = torch.tensor([True, False, True, True, False, True, False])
+    goes_on = torch.arange(7) == 1
+    rewards = torch.tensor([[1.0], [99], [2], [4], [99], [8], [99]])
+    traces = torch.tensor([0.1, 1, 0.5, 0.25, 1, 1, 1])
+    discounts, values = torch.full((7, 1), 0.5), torch.zeros(7, 1)
+    found = vtrace_advantages(rewards, discounts, values, traces, is_step, goes_on, lambd=1)
+    second = 2 + 0.5 * 0.25 * 4
+    assert found[is_step].flatten().tolist() == [1 + 0.5 * 0.5 * second, second, 4, 8]

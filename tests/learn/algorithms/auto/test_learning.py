@@ -1,0 +1,89 @@
+"""With nothing tuned, each skill is learnt, and is not learnt once what it needs is taken away."""
+
+import numpy as np
+import pytest
+from helpers import charts, run, score
+from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Endure, Look, Obey, Remember, Search
+
+from rollick.core.specs import SensorSpec
+from rollick.games.game import Outcome
+
+LEARNT, GUESSED = 0.9, 0.8
+both_methods = pytest.mark.parametrize("actions", [DISCRETE, CONTINUOUS], ids=["on", "off"])
+
+
+def auto(steps, **more):
+    return {"trainer_type": "auto", "max_steps": steps, "summary_freq": 1000, **more}
+
+
+class Rescaled(Echo):
+    def __init__(self, actions, factor, shift, reward_factor):
+        super().__init__(actions)
+        self.factor, self.shift, self.reward_factor = factor, shift, reward_factor
+
+    def show(self, bit):
+        return [self.shift + self.factor * bit[:, None]]
+
+    def marks(self, actions):
+        return self.reward_factor * super().marks(actions)
+
+
+class Corridor(Echo):
+    """Only the far end pays, and a wrong step sends the agent back to the start."""
+
+    sensors, max_steps, length = (SensorSpec("place", (18,)),), 36, 18
+
+    def show(self, bit):
+        return [np.eye(self.length)[self.time % self.length]]
+
+    def act(self, actions):
+        self.time = np.where(actions.discrete[:, 0] == self.time % 2, self.time + 1, 0)
+        return Outcome(self.time == self.length, self.time == self.length)
+
+
+@pytest.mark.parametrize("actions", [CONTINUOUS, DISCRETE, HYBRID], ids=["c", "d", "both"])
+def test_actions(actions):
+    steps = 1500 if actions == CONTINUOUS else 8000
+    assert score(Echo.environment(actions), auto(steps)) > LEARNT
+    assert score(Echo.environment(actions, blind=True), auto(steps)) < GUESSED
+
+
+@pytest.mark.parametrize("probe", [Look, Search, Obey])
+def test_sensors(probe):
+    assert score(probe.environment(), auto(9000)) > LEARNT
+
+
+def test_memory():
+    memory = {"memory": {"sequence_length": 4, "memory_size": 32}, "hidden_units": 32}
+    assert score(Remember.environment(), auto(16000, network_settings=memory)) > LEARNT
+
+
+@both_methods
+@pytest.mark.parametrize("units", [(1000, 5000, 0.001), (0.001, 20, 1000)])
+def test_units_do_not_matter(actions, units):
+    steps = 1500 if actions == CONTINUOUS else 8000
+    assert score(Rescaled.environment(actions, *units), auto(steps)) > LEARNT * units[2]
+
+
+@both_methods
+@pytest.mark.parametrize(("mortal", "low", "high"), [(False, 4.5, 5.5), (True, 1.5, 3)])
+def test_a_time_limit_is_no_death_and_a_given_gamma_is_kept(actions, mortal, low, high):
+    game = Endure.environment(mortal, actions)
+    steps = 4000 if actions == CONTINUOUS else 7000
+    run(game, auto(steps, reward_signals={"extrinsic": {"gamma": 0.8}}))
+    *_, value = charts("results/ppo/Probe")["Policy/Extrinsic Value Estimate"].values()
+    assert low < value < high
+
+
+def test_it_explores_where_no_reward_comes(monkeypatch):
+    settings = auto(40000, network_settings={"hidden_units": 32})
+    assert score(Corridor.environment(), settings) > LEARNT
+    monkeypatch.setattr("rollick.learn.algorithms.auto.exploration.STRENGTH", 0)
+    assert score(Corridor.environment(), settings) < 0.1
+
+
+@both_methods
+@pytest.mark.parametrize("agents", [1, 2000])
+def test_one_agent_or_thousands(actions, agents):
+    steps = {1: 7000, 2000: 16000}[agents] // (4 if actions == CONTINUOUS else 1)
+    assert score(Echo.environment(actions, areas=agents), auto(steps + 2 * agents)) > LEARNT
