@@ -146,8 +146,7 @@ def test_init_writes_a_file_that_trains_and_replaces_none():
     Path("game.py").write_text(GAME.format("scale = 30"), encoding="utf-8")
     assert [main(["init", "--env", "game.py:Faulty"]) for _ in range(2)] == [0, 2]
     ((name, settings),) = load("config.yaml").behaviors.items()
-    network = settings.network_settings
-    assert (name, network.vis_encode_type, network.normalize) == ("공: 'x' #1", "match3", True)
+    assert (name, settings.trainer_type, settings.has_max_steps) == ("공: 'x' #1", "auto", False)
     assert (
         rollick.train("config.yaml", env="game.py:Faulty", time_limit="1s", no_overlap=True)
         .behaviors[name]
@@ -155,9 +154,6 @@ def test_init_writes_a_file_that_trains_and_replaces_none():
     )
 
 
-def test_init_chooses_the_trainer_from_groups_and_teams():
-    assert main(["init", "a.yaml", "--env", "StrikersVsGoalie"]) == 0
-    behaviors = load("a.yaml").behaviors.values()
-    assert [
-        (x.trainer_type, bool(x.self_play), x.hyperparameters.batch_size) for x in behaviors
-    ] == [("poca", True, 128)] * 2
+def test_init_turns_on_self_play_for_two_teams():
+    assert main(["init", "a.yaml", "--env", "Tennis"]) == 0
+    assert load("a.yaml").behaviors["Tennis"].self_play

@@ -1,12 +1,14 @@
 """`rollick init`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rollick import api
 from rollick.cli.doctor import add_doctor_arguments, describe
 from rollick.cli.flags import command_line
+from rollick.config.behavior import BehaviorSettings
 from rollick.core.errors import UsageError
 from rollick.store.files import write
 
@@ -25,11 +27,19 @@ def add_init_arguments(parser: argparse.ArgumentParser) -> None:
 def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> None:
     """Look at a game, by default in the Editor, and write a configuration that suits it."""
     from rollick.play.suggestion import suggest
+    from rollick.run.effort import fitting_effort
 
     if file.exists():
         raise UsageError(f"{file} is there already. Name another file.")
     found = api.random_play(seconds=seconds, **flags)
     for name, stats in found.items():
         describe(name, stats)
-    write(file, suggest(found).encode())
+    efforts = {}
+    for name, stats in found.items():
+        settings = BehaviorSettings.model_validate(
+            {"trainer_type": "auto"} | ({"self_play": {}} if stats.rivals else {})
+        )
+        spec = replace(stats.spec, in_groups=stats.in_groups)
+        efforts[name] = fitting_effort(spec, settings, stats.decisions_per_second)
+    write(file, suggest(found, efforts).encode())
     print(f"Wrote {file}. Train with it: {command_line('train', file, flags)}")
