@@ -53,7 +53,7 @@ class Plan(NamedTuple):
 
 plans = st.builds(
     Plan,
-    trainer=st.sampled_from(["ppo", "poca", "sac"]),
+    trainer=st.sampled_from(["ppo", "poca", "sac", "auto"]),
     behaviors=st.integers(1, 2),
     teams=st.integers(1, 2),
     self_play=st.booleans(),
@@ -121,6 +121,8 @@ def stop_the_run(how):
 def train(game, **flags):
     plan = game.plan
     behavior = quick("sac" if plan.trainer == "sac" else "ppo", trainer_type=plan.trainer)
+    if plan.trainer == "auto":
+        del behavior["hyperparameters"]
     behavior |= {"max_steps": plan.max_steps, "reward_signals": {"extrinsic": {"gamma": 0.5}}}
     behavior |= {"checkpoint_interval": 1000, "keep_checkpoints": 0, "summary_freq": 500}
     if plan.self_play and plan.teams == 2:
@@ -167,12 +169,13 @@ def stop_and_resume(plan):
 
 
 @settings(
-    max_examples=LONG_SEARCH or 4,
+    max_examples=LONG_SEARCH or 3,
     derandomize=not LONG_SEARCH,
     phases=[Phase.explicit, Phase.generate],  # Shrinking would take hundreds of runs.
 )
 @example(Plan("ppo", behaviors=2, teams=2, lessons=True, stop="kill"))
 @example(Plan("poca", teams=2, self_play=True, group_size=2, length=2, stop="two interrupts"))
+@example(Plan("auto", behaviors=2, teams=2, stop="game failed", stop_at=0.2))
 @given(plans)
 def test_any_run_learns_counts_and_exports_rightly_and_loses_nothing(plan):
     shutil.rmtree("results", ignore_errors=True)

@@ -111,7 +111,7 @@ class Runner:
         run.settings.behaviors |= settings  # Each learner leaves room in RAM for the others.
         for name, spec in new.items():
             start = checkpoints.get(name)
-            run.settings.behaviors[name] = with_needed_normalization(settings[name], start)
+            run.settings.behaviors[name] = with_needed_normalization(spec, settings[name], start)
             run.behaviors[name] = BehaviorTrainer(run, name, spec, start)
             add_subscribers(run, run.behaviors[name])
             self._publish(BehaviorAdded(name))

@@ -55,6 +55,15 @@ def test_a_clone_scales_its_inputs_and_so_does_the_run_that_goes_on_from_it():
     assert resumed.behaviors["Probe"].mean_reward > 0.9
 
 
+def test_a_clone_with_nothing_to_scale_is_resumed():
+    cloning = {
+        "trainer_type": "bc",
+        "behavioral_cloning": {"demo_path": record(Look, DISCRETE, steps=9)},
+    }
+    rollick.train({"default_settings": cloning | {"max_steps": 20}})
+    assert rollick.train({"default_settings": cloning | {"max_steps": 40}}, resume=True).completed
+
+
 def test_a_clone_waits_for_its_critic_and_then_takes_steps_as_short_as_its_noise():
     clone(record(Echo, CONTINUOUS), network_settings={"hidden_units": 32})
     settings = quick(max_steps=10_000, checkpoint_interval=1400, keep_checkpoints=0)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -12,7 +14,7 @@ NORMALIZED = {"network_settings": {"normalize": True}}
 
 
 def saved():
-    return read_checkpoint("results/ppo/Probe/checkpoint.pt").tensors
+    return read_checkpoint(Path("results/ppo/Probe/checkpoint.pt")).tensors
 
 
 class Glitchy(Remember):
