@@ -169,5 +169,6 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (flawed, games, alarms, doctor, cost, page)}
     if not sys.argv[1:] or sys.argv[1] not in parts:
         sys.exit(__doc__)
-    logging.getLogger("rollick.run.features.findings").disabled = True
+    for name in ("findings", "terminal"):
+        logging.getLogger(f"rollick.run.features.{name}").disabled = True
     parts[sys.argv[1]](*sys.argv[2:])

@@ -23,7 +23,6 @@ from rollick.sdk import Agent, CameraSensor
 
 class Sound(Agent):
     behavior, continuous, max_step, scale, pay, light = "공: 'x' #1", 1, 10, 1, 0.1, 1
-    cost = 0
 
     def initialize(self):
         self.sensors = [CameraSensor(lambda: self.light * self.academy.rng.random((8, 8)), 8, 8)]
@@ -32,7 +31,7 @@ class Sound(Agent):
         return 0.5, self.scale * self.academy.rng.random()
 
     def act(self, action):
-        self.add_reward(self.pay * float(action.continuous[0]) - self.cost)
+        self.add_reward(self.pay * float(action.continuous[0]))
 
 class Faulty(Sound):
     {}
@@ -53,7 +52,6 @@ def hurry(monkeypatch):
         ("scale = 800", "`VectorSensor_size2` is unscaled: its value at [1]"),
         ("scale = np.nan", "gives NaN or infinity at [1]"),
         ("pay = 0", "No reward ever came"),
-        ("pay = 0; cost = 0.01", "episodes lasted 10 steps and earned -0.1, whatever"),
         ("pay = -500", "Rewards are huge: one was "),
         ("max_step = 0", "Episodes never end"),
         ("light = 0", "is all black. A camera cannot render under --no-graphics"),
@@ -61,7 +59,7 @@ def hurry(monkeypatch):
 )
 def test_each_mistake_is_found_and_no_other(fault, alarm, capsys):
     Path("game.py").write_text(GAME.format(fault), encoding="utf-8")
-    seconds = "0.5" if fault.split(";")[0] == "pay = 0" else "20"
+    seconds = "0.5" if fault == "pay = 0" else "20"
     assert main(["doctor", "--env", "game.py:Faulty", "--seconds", seconds]) == bool(alarm)
     problems = [line for line in capsys.readouterr().out.splitlines() if "PROBLEM" in line]
     assert [alarm in line for line in problems] == [True] * bool(alarm)

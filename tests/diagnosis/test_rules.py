@@ -37,8 +37,7 @@ def played(last_rewards, lengths=100, step_reward=0.0, interrupted=0, setup=(), 
     )
     steps, returns, timeline = np.cumsum(lengths), last + step * (lengths - 1), Timeline({})
     for tag, values in {REWARD: returns, OWN_REWARD: returns, LENGTH: lengths}.items():
-        for at, value in zip(steps, values, strict=True):
-            timeline.add(tag, int(at), value)
+        timeline.add(tag, steps, values)
     idle = (lengths - 1) * (step <= 0)
     episodes = Episodes(steps - lengths, steps, 0 * steps, returns, lengths, last, step, idle, cut)
     known = {"episodes": episodes, "episode_count": len(last), "sensors": [SENSOR]}
@@ -170,7 +169,7 @@ def test_a_long_run_takes_no_more_room_and_keeps_its_start_and_its_totals():
     timeline, sample = Timeline({}), EpisodeSample(Episodes(), 0)
     for start in range(0, 200_000, 1000):
         numbers = start + np.arange(1000.0)
-        timeline.add(REWARD, 250 * (start + 1000), numbers.sum(), 1000)
+        timeline.add(REWARD, 250 * (numbers + 1), numbers)
         sample.add(Episodes(numbers, numbers, *np.zeros((7, 1000))))
     curve, kept = timeline.curves(50_000_000)[REWARD], sample.episodes()
     assert PERIODS / 2 < len(curve) <= PERIODS

@@ -1,6 +1,5 @@
 """Tallies that turn a stream of steps into evidence, in a fixed amount of memory."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import fields
 
@@ -23,8 +22,7 @@ class Timeline:
         self._sums: dict[str, Array] = {}
         """For each tag, the totals and the counts (2, periods) of its samples."""
         for tag, curve in curves.items():
-            for step, value, count in zip(curve.steps, curve.values, curve.counts, strict=True):
-                self.add(tag, int(step), value * count, count)
+            self.add(tag, curve.steps, curve.values * curve.counts, curve.counts)
 
     def __contains__(self, tag: str) -> bool:
         return tag in self._sums
@@ -32,17 +30,19 @@ class Timeline:
     def __len__(self) -> int:
         return len(self._sums)
 
-    def add(self, tag: str, step: int, total: float, count: float = 1) -> None:
-        while step > self._width * PERIODS:
+    def add(self, tag: str, steps: Array, totals: Array | float, counts: Array | float = 1) -> None:
+        """Add samples (n,) from these steps. Each may be the total of several."""
+        while steps.max(initial=0) > self._width * PERIODS:
             self._width *= 2
             for sums in self._sums.values():
                 sums[:] = np.pad(sums.reshape(2, -1, 2).sum(2), [(0, 0), (0, PERIODS // 2)])
-        if (total or count) and math.isfinite(total):
-            if tag not in self._sums:
-                self._sums[tag] = np.zeros((2, PERIODS))
-            sums, period = self._sums[tag], max(0, step - 1) // self._width
-            sums[0, period] += total
-            sums[1, period] += count
+        periods = (np.maximum(0, steps - 1) // self._width).astype(int)
+        weights = np.empty((2, len(periods)))
+        weights[0], weights[1] = totals, counts
+        weights[:, ~np.isfinite(weights[0])] = 0
+        if len(periods):
+            sums = self._sums.setdefault(tag, np.zeros((2, PERIODS)))
+            sums += [np.bincount(periods, x, PERIODS) for x in weights]
 
     def curves(self, step: int) -> dict[str, Curve]:
         """Give the curves. Their last period, which is not yet full, ends at `step`."""

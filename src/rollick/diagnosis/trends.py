@@ -9,8 +9,8 @@ import numpy as np
 from rollick.diagnosis.cohorts import cohorts
 from rollick.diagnosis.evidence import ELO, REWARD, Curve, Evidence
 
-_LEAST_POINTS, _FIRST_EPISODES, _STRETCHES = 8, 30, 10
-_ELO_DRIFT = 5
+_LEAST_POINTS, _FIRST_EPISODES, _STRETCHES = 6, 30, 10
+_ELO_DRIFT = 3
 """A rating wanders by about this much while skill stays the same, and does so smoothly."""
 _SURE = 3
 """A difference is taken to be real once it is this many times its standard error."""

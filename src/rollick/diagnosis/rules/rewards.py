@@ -17,7 +17,7 @@ from rollick.diagnosis.findings import Finding, Severity, number
 HUGE_REWARD, ENDLESS_STEPS = 20, 1500
 _RARE = 0.01
 """A reward that comes in a smaller share of the episodes is too rare to learn from."""
-_QUICK_STEPS = 30
+_QUICK_STEPS, _TELLING_EPISODES = 30, 50
 _HORIZON = 100
 """About so many steps ahead count, with the usual `gamma` of 0.99."""
 
@@ -43,7 +43,21 @@ def no_reward(evidence: Evidence) -> Finding | None:
         seen = _same_in_every_episode(evidence, groups) or _only_penalties(evidence, groups)
     else:
         seen = None
-    return Finding("no_reward", "fault", evidence.behavior, seen, _ADD_REWARDS) if seen else None
+    if not seen:
+        return None
+    if evidence.is_random_play and _may_be_bad_luck(evidence, groups):
+        advice = f"Play for longer with --seconds to be sure. {_ADD_REWARDS}"
+        return Finding("no_reward", "note", evidence.behavior, seen, advice)
+    return Finding("no_reward", "fault", evidence.behavior, seen, _ADD_REWARDS)
+
+
+def _may_be_bad_luck(evidence: Evidence, groups: Cohorts) -> bool:
+    """A few seconds of random play may miss a reward that comes often enough for a long run."""
+    if evidence.reward_range == (0, 0):
+        return False
+    every = groups.every
+    has_paid = np.any(np.maximum(every.highest_rewards, every.last_rewards) > 0)
+    return len(every) < _TELLING_EPISODES or bool(has_paid and np.ptp(every.returns))
 
 
 def _has_had_its_chance(evidence: Evidence, groups: Cohorts) -> bool:

@@ -32,10 +32,10 @@ function compareView(...names) {
         return { behavior, label, dash, colour: colourOf(index) };
       }),
     );
-    const marks = all.flatMap(({ behavior, colour }) => behavior.lessons.filter((x) => x.step).map((x) => ({ x: x.step, colour })));
     function draw(grid, title, about, curveOf) {
       const having = all.filter((x) => curveOf(x.behavior)?.values.length);
       const lines = having.map((x) => ({ ...lineOf(curveOf(x.behavior), x.label, x.colour, axis), dash: x.dash }));
+      const marks = having.flatMap(({ behavior, colour }) => behavior.lessons.filter((x) => x.step).map((x) => ({ x: x.step, colour })));
       const options = axis === "steps" ? { marks } : { axis: "Minute" };
       if (lines.length) grid.chart(title, about).show(lines, options);
     }

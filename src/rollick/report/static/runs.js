@@ -13,7 +13,7 @@ const RUN_COLUMNS = [
 /** Give a row for each behavior of a run. `lead` goes before the run's name. */
 function runRows(run, lead, colour) {
   const name = h("a", { href: link("run", run.name), "data-key": run.name, title: moment(run.updatedAt) }, run.name);
-  const head = [h("td.name", lead, name), h("td", pill(run.state))];
+  const head = [h("td.name", h(".led", lead, name)), h("td", pill(run.state))];
   if (!run.behaviors.length) {
     const why = run.damage[0] ?? "Nothing has been recorded yet.";
     return h("tr", head, h("td.optional"), h("td.faint", { colspan: 4 }, why));
@@ -27,7 +27,7 @@ function runRows(run, lead, colour) {
       h("td.number", compact(behavior.steps)),
       h("td.number", behavior.elo == null ? number(behavior.reward) : `ELO ${whole(behavior.elo)}`),
       h("td", sparkline(behavior.outline)),
-      h(`td.${behavior.tone}`, h("span.dot"), behavior.headline),
+      h(`td.${behavior.tone}`, h(".led", h("span.dot"), behavior.headline)),
     ),
   );
 }
@@ -46,7 +46,7 @@ function runsView() {
       label();
     };
     const attributes = { type: "checkbox", "aria-label": `Compare ${name}`, "data-key": `tick ${name}` };
-    return [h("input", { ...attributes, checked: chosenRuns.has(name), onchange }), " "];
+    return h("input", { ...attributes, checked: chosenRuns.has(name), onchange });
   }
   const list = region(".card.scroll", (runs) =>
     runs.length

@@ -12,7 +12,8 @@ from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
 from rollick.learn.data.tree import map_leaves, row_bytes, stacked, take
 from rollick.nn.policy import PolicyDesign
 
-_AT_ONCE, _POOL_EPISODES, _POOL_BYTES = 3, 15, 48 * 10**6
+_AT_ONCE, _BEGUN_PER_BATCH = 3, 5
+_POOL_EPISODES, _POOL_BYTES = 15, 48 * 10**6
 _MAX_STEPS, _MAX_BYTES = 3000, 16 * 10**6
 
 
@@ -58,13 +59,16 @@ class EpisodeFollower:
 
     def add(self, batch: TrajectoryBatch, oldest_open: float) -> None:
         """Add a batch. No episode that began before `oldest_open` goes on after it."""
-        may_begin = 1  # Copying every episode of a game of very short ones would take too long.
+        may_begin = _BEGUN_PER_BATCH  # Copying every episode of a quick game would take too long.
         columns = (batch.slots.tolist(), batch.first.tolist())
         for index, (slot, is_first) in enumerate(zip(*columns, strict=True)):
             if is_first:
                 self._open.pop(slot, None)
                 if may_begin and len(self._open) < _AT_ONCE:
-                    self._open[slot], may_begin = FollowedEpisode(int(batch.began[index])), 0
+                    self._open[slot], may_begin = (
+                        FollowedEpisode(int(batch.began[index])),
+                        may_begin - 1,
+                    )
             if slot in self._open:
                 self._extend(slot, batch, index)
         self._open = {slot: x for slot, x in self._open.items() if x.began >= oldest_open}

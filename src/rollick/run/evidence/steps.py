@@ -93,7 +93,7 @@ class _Latest:
             self._size -= len(self._parts.popleft()[0])
 
     def columns(self) -> tuple[Array, ...]:
-        return stacked(self._parts)
+        return take(stacked(self._parts), slice(-self.most, None))
 
 
 class RewardTally:

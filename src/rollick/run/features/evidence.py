@@ -33,7 +33,7 @@ from rollick.run.events import (
     TrainingEnded,
 )
 from rollick.run.evidence.budget import Budget
-from rollick.run.evidence.following import EpisodeFollower, FollowedEpisode
+from rollick.run.evidence.following import FollowedEpisode
 from rollick.run.evidence.networks import explained_variance
 from rollick.run.evidence.recorder import Recorder
 from rollick.run.subscriber import BehaviorSubscriber, Subscriber
@@ -44,7 +44,7 @@ from rollick.store.files import remove
 logger = logging.getLogger(__name__)
 
 _SHARE_OF_TIME = 0.003
-"""Each of the three jobs that go by the clock may take this much of it."""
+"""Each of the four jobs that go by the clock may take this much of it."""
 _CRITIC_STEPS, _PATIENCE_SECONDS = 2048, 3
 _USUAL_GAMMA = 0.99
 
@@ -79,11 +79,11 @@ class EvidenceLog(BehaviorSubscriber):
         with torch.random.fork_rng([]):
             policy = Policy(behavior.design).requires_grad_(False)
         earlier = self._earlier_evidence()
-        self._setup, self._recorder = earlier.setup, Recorder(earlier, policy)
-        self._follower, self._teams = EpisodeFollower(behavior.design), set[int]()
-        self._writing, self._weighing, self._tracing = (
-            Budget(_SHARE_OF_TIME, x) for x in (1, 2, 5)
-        )
+        self._setup, self._teams = earlier.setup, set[int]()
+        oldest_open = partial(run.collector.oldest_open_episode, behavior.name)
+        self._recorder = Recorder(earlier, policy, oldest_open)
+        self._counting, self._writing = Budget(_SHARE_OF_TIME, 0), Budget(_SHARE_OF_TIME, 1)
+        self._weighing, self._tracing = Budget(_SHARE_OF_TIME, 2), Budget(_SHARE_OF_TIME, 5)
         self._awaited: list[tuple[list[Values], Callable[[], None]]] = []
         self._checkpoints, self._started = earlier.checkpoints, time.monotonic()
         self.subscribe(BehaviorAdded, self._begin)
@@ -152,14 +152,16 @@ class EvidenceLog(BehaviorSubscriber):
     def _add(self, event: BatchCollected) -> None:
         seconds = time.monotonic() - self._started
         self._recorder.add_batch(event.batch, event.episodes, self.behavior.step, seconds)
-        self._follower.add(event.batch, self._open_since)
+        if self._counting.is_due:
+            with self._counting:
+                self._recorder.catch_up()
         if self._awaited and all(values.done for values in self._awaited[0][0]):
             self._awaited.pop(0)[1]()
         if self._weighing.is_due:
             with self._weighing:
                 self._weigh_inputs()
                 self._ask_how_critic_does(event.batch)
-        if self._tracing.is_due and len(self._follower) >= 3 and not self._awaited[1:]:
+        if self._tracing.is_due and len(self._recorder.follower) >= 3 and not self._awaited[1:]:
             self._ask_to_keep_episodes()
         if self._writing.is_due:
             with self._writing:
@@ -194,7 +196,7 @@ class EvidenceLog(BehaviorSubscriber):
 
     def _ask_to_keep_episodes(self) -> None:
         with self._tracing:
-            episodes = self._follower.take()
+            episodes = self._recorder.follower.take()
             asked = [self.behavior.values(episode.batch) for episode in episodes.values()]
         if episodes:
             self._awaited.append((asked, partial(self._keep, episodes, asked, self.behavior.step)))
@@ -216,16 +218,12 @@ class EvidenceLog(BehaviorSubscriber):
         self._checkpoints = [int(path.stem.rpartition("-")[2]) for path in paths]
         self._write("training")  # So that a resume from this checkpoint finds all before it.
 
-    @property
-    def _open_since(self) -> float:
-        return self.run.collector.oldest_open_episode(self.behavior.name)
-
     def _write(self, state: Literal["training", "finished", "stopped"]) -> None:
         seconds = {name: timer.total for name, timer in self.run.collector.timers.items()}
         seconds[LEARNING] = sum(x.seconds_learning for x in self.run.behaviors.values())
         setup = replace(self._setup, teams=max(1, len(self._teams)))
         facts: dict[str, Any] = {"state": state, "setup": setup, "checkpoints": self._checkpoints}
-        evidence = self._recorder.evidence(self._open_since, seconds=seconds, **facts)
+        evidence = self._recorder.evidence(seconds=seconds, **facts)
         self.run.events.publish(EvidenceGathered(self.behavior.name, evidence))
         files.write_evidence(self._folder, evidence)
 
