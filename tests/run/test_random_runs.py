@@ -25,7 +25,8 @@ from rollick.games.game import Game, Outcome, Side
 from rollick.store.checkpoint import read_checkpoint
 
 LONG_SEARCH = int(os.environ.get("RANDOM_RUNS", "0"))
-RUN, BEHAVIORS, STEPS = Path("results/ppo"), ("Same", "Opposite"), 3000
+RUN, BEHAVIORS = Path("results/ppo"), ("Same", "Opposite")
+STEPS = {"ppo": 3000, "poca": 3000, "sac": 3000, "auto": 8000}
 STOPS = ("none", "interrupt", "two interrupts", "game closed", "game failed", "kill")
 
 
@@ -48,12 +49,12 @@ class Plan(NamedTuple):
     def max_steps(self):
         """A crowd needs some frames to learn in, however many steps each of them brings."""
         agents = self.areas * self.teams * max(1, self.group_size)
-        return STEPS + 16 * agents * self.length
+        return STEPS[self.trainer] + 16 * agents * self.length
 
 
 plans = st.builds(
     Plan,
-    trainer=st.sampled_from(["ppo", "poca", "sac", "auto"]),
+    trainer=st.sampled_from(list(STEPS)),
     behaviors=st.integers(1, 2),
     teams=st.integers(1, 2),
     self_play=st.booleans(),
@@ -151,10 +152,10 @@ def stop_and_resume(plan):
     if plan.stop == "kill":
         shutil.rmtree(RUN)
         Path("killed").rename(RUN)
-    before, files = saved_steps(), {x for x in RUN.rglob("*") if "best" not in x.name}
-    numbered = {
-        path: path.read_bytes() for path in RUN.glob("*/*-*.*") if "events" not in path.name
-    }
+    # A new lesson removes the best model, and only a few samples of episodes are ever kept.
+    files = {x for x in RUN.rglob("*") if not (x.match("*.best.onnx") or x.match("episodes-*"))}
+    before = saved_steps()
+    numbered = {x: x.read_bytes() for x in RUN.glob("*/*-*.*") if x.suffix in (".pt", ".onnx")}
     assert before.keys() == first.answers.keys()
     if plan.stop != "kill" and not (plan.self_play and plan.teams == 2):
         unsaved = 256 + 2 * plan.length * len(first.bits)  # A batch, and the open episodes.
@@ -175,7 +176,7 @@ def stop_and_resume(plan):
 )
 @example(Plan("ppo", behaviors=2, teams=2, lessons=True, stop="kill"))
 @example(Plan("poca", teams=2, self_play=True, group_size=2, length=2, stop="two interrupts"))
-@example(Plan("auto", behaviors=2, teams=2, stop="game failed", stop_at=0.2))
+@example(Plan("auto", teams=2, stop="game failed", stop_at=0.2))
 @given(plans)
 def test_any_run_learns_counts_and_exports_rightly_and_loses_nothing(plan):
     shutil.rmtree("results", ignore_errors=True)

@@ -33,6 +33,7 @@ def test_ratings():
 def test_a_symmetric_game_in_turns(trainer, caplog):
     caplog.set_level("INFO")
     untrained(nim)
+    caplog.clear()  # That run is warned that it has learnt nothing.
     environment = Scripted(nim)
     run(environment, self_play(trainer, max_steps=14000))
     assert win_rate(nim, 0, "results/ppo/Nim.onnx", "results/early/Nim.onnx") > 0.8
