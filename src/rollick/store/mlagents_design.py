@@ -30,7 +30,7 @@ _MOST_SENSORS_TO_GUESS_GOALS = 16
 def infer_design(saved: Checkpoint, spec: BehaviorSpec) -> PolicyDesign:
     """Return the design that the policy's tensors imply, for agents with this spec."""
     is_sac = "policy.continuous.log_deviation.weight" in saved.tensors
-    return PolicyDesign(spec, _network(saved), TanhGaussian if is_sac else ClippedGaussian)
+    return PolicyDesign(spec, infer_network(saved), TanhGaussian if is_sac else ClippedGaussian)
 
 
 def possible_specs(path: Path, saved: Checkpoint) -> Iterator[list[BehaviorSpec]]:
@@ -52,7 +52,8 @@ def possible_specs(path: Path, saved: Checkpoint) -> Iterator[list[BehaviorSpec]
     yield _specs(saved, {}, ())
 
 
-def _network(saved: Checkpoint) -> NetworkSettings:
+def infer_network(saved: Checkpoint) -> NetworkSettings:
+    """Return the settings that the policy's tensors imply."""
     layers = list(_matching(saved, r"backbone\.(trunk\.\d+|hyper)\.bias").values())
     first_convolutions = _matching(saved, r".*\.encoders\.(\d+)\.0\.0\.weight").values()
     encoders = [_ENCODERS.get((len(x), x.shape[-1]), "simple") for x in first_convolutions]

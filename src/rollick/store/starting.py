@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.store.checkpoint import read_checkpoint, read_plain
 from rollick.store.folder import NEWEST, RunFolder
+from rollick.store.mlagents_design import infer_network
 from rollick.store.status import State, read_status
 from rollick.store.transient import fingerprint, read_transient_state
 
@@ -54,8 +55,11 @@ class StartingPoint:
         stamp = self.stamp(game, self.serial, self.behavior_states)
         return read_transient_state(self._folder.transient_state, stamp)
 
-    def find_checkpoints(self, behaviors: Mapping[str, BehaviorSettings]) -> dict[str, Path]:
-        """A behavior that the earlier run never met may start afresh, but not all of them."""
+    def find_checkpoints(self, behaviors: dict[str, BehaviorSettings]) -> dict[str, Path]:
+        """Give each behavior's checkpoint, and make room in its settings for that network.
+
+        A behavior that the earlier run never met may start afresh, but not all of them.
+        """
         paths = {name: self._path(name, settings) for name, settings in behaviors.items()}
         found = {name: path for name, path in paths.items() if path and path.is_file()}
         self._found_any |= bool(found)
@@ -70,6 +74,7 @@ class StartingPoint:
                     f"--force would remove {path}, which this run is to start from. "
                     "Choose another --run-id."
                 )
+        behaviors |= {name: _with_room_for(path, behaviors[name]) for name, path in found.items()}
         return found
 
     def _read_states(self) -> None:
@@ -108,6 +113,16 @@ class StartingPoint:
         if not self._found_any and (self._start.resume or self._start.initialize_from):
             raise ResultsError(f"{fault} Check the run's name, and the agents' Behavior Name.")
         logger.warning("%s `%s` starts with random weights.", fault, name)
+
+
+def _with_room_for(path: Path, settings: BehaviorSettings) -> BehaviorSettings:
+    """A size that the user has not written is at least the checkpoint's, so nothing is lost."""
+    network, saved = settings.network_settings, infer_network(read_checkpoint(path))
+    unset = (key for key in ("hidden_units", "num_layers") if key not in network.model_fields_set)
+    sizes = {
+        key: getattr(saved, key) for key in unset if getattr(saved, key) > getattr(network, key)
+    }
+    return settings.model_copy(update={"network_settings": network.model_copy(update=sizes)})
 
 
 def _newest_whole(run: RunFolder, until: int | None) -> dict[str, Path]:

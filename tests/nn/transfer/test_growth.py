@@ -82,7 +82,7 @@ def growths(draw):
         "num_layers": max(1, network.num_layers) + draw(st.integers(0, 2)),
         "memory": network.memory
         and MemorySettings(memory_size=network.memory_size + 2 * draw(SOME)),
-        "normalize": draw(st.booleans()),
+        "normalize": network.normalize or draw(st.booleans()),
     }
     design = replace(
         old.design,
@@ -115,7 +115,7 @@ def test_a_grown_network_gives_the_old_outputs(growth, is_calibrated):
         for seen in new_steps:
             transfer.observe(seen)
         transfer.into(new.state_dict(prefix="policy."))
-    # The one exception: a goal's layer has no bias that could follow the goal, if it comes first.
+    # The one exception: too narrow a layer is put before one that a goal generates.
     assert not losses or (old.backbone.hyper and not len(old.backbone.trunk))
     assume(not losses)
 

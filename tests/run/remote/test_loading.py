@@ -131,6 +131,14 @@ def test_the_critic_gives_the_values_that_it_gave():
     torch.testing.assert_close(new, values("ppo", [[-1.0], [1]]), atol=1e-4, rtol=0)
 
 
+def test_a_size_that_is_not_written_is_kept(caplog):
+    run(Echo.environment(), quick(max_steps=1, network_settings={"num_layers": 3}))
+    run(Echo.environment(), {"max_steps": 16}, run_id="new", initialize_from="ppo")
+    run(Echo.environment(), {"max_steps": 32}, run_id="new", resume=True)
+    assert load_policy(Path(CHECKPOINT.format("new"))).design.network.num_layers == 3
+    assert "not play quite" not in caplog.text
+
+
 def test_an_unchanged_run_keeps_every_tensor(caplog):
     settings = quick("ppo", NORMALIZED, reward_signals={"extrinsic": {}, "curiosity": {}})
     run(Echo.environment(), settings | {"max_steps": 300})

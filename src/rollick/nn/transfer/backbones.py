@@ -12,7 +12,7 @@ from torch import Tensor
 from rollick.core.specs import SensorSpec
 from rollick.nn.attention import WIDTH
 from rollick.nn.transfer.layers import Affine, Units, deepened
-from rollick.nn.transfer.matching import Matching
+from rollick.nn.transfer.matching import NEW, Matching
 
 _ENCODER, _ENTITIES = "observation_encoder.encoders", "observation_encoder.entities"
 _GOAL_LAYERS, _GENERATOR = ("hyper.weights.0", "hyper.weights.2"), "hyper.weights.5"
@@ -74,8 +74,7 @@ class BackboneTransfer:
         before, now = (WIDTH * bool(under(x, _ENTITIES)) for x in (self.old, self.new))
         if before and now:
             self._carry_entities(own)
-        parts = [(own, 0), (Units.resized(before, now), len(own.shift))]
-        return Units.joined(parts, len(own.shift) + before), goals
+        return Units.joined(own, Units.resized(before, now)), goals
 
     def write(self, name: str, layer: Affine, outputs: Units | None = None) -> Units:
         bias = self.new[f"{name}.bias"]
@@ -91,7 +90,7 @@ class BackboneTransfer:
             (units[index], pasts[index]) if index in pasts else (Units.resized(0, width), None)
             for index, width in _widths(self.matching.new.sensors, self.new, only_goals).items()
         ]
-        return Units.joined(parts, sum(before.values()))
+        return Units.placed(parts, sum(before.values()))
 
     def _carry_picture(self, old_index: int, index: int) -> Units:
         old, new = (
@@ -103,7 +102,7 @@ class BackboneTransfer:
         if first := next(iter(convolutions), None):
             convolutions[first] = channels.read(convolutions[first])
         else:
-            last = last.reading(channels.repeated(last.weight.shape[1] // len(channels.shift)))
+            last = last.reading(channels.repeated(last.weight.shape[1] // channels.before))
         if (
             not have_same_shapes(convolutions, live)
             or last.weight.shape[1] != new["2.weight"].shape[1]
@@ -124,18 +123,16 @@ class BackboneTransfer:
             if not pair.old:
                 self.losses.append(f"`{pair.new.name}` shares attention with the other entities")
                 continue
-            parts = [(Units.resized(before, now), 0), (self.inputs[pair.new.index], before)]
             layer = Affine.at(self.old, f"{_ENTITIES}.embeddings.{pair.old.index}.0")
-            inputs = Units.joined(parts, before + pair.old.size)
+            inputs = Units.joined(Units.resized(before, now), self.inputs[pair.new.index])
             self.write(f"{_ENTITIES}.embeddings.{pair.new.index}.0", layer.reading(inputs))
 
     def _with_actions(self, encodings: Units) -> Units:
         """A Q network reads the continuous actions after the encodings."""
         before, now = _first_layer_inputs(self.old), _first_layer_inputs(self.new)
-        old_extra, extra = before - len(encodings.shift), now - len(encodings.source)
-        columns = self.matching.continuous.columns
-        actions = Units.of(columns, old_extra) if old_extra and extra else Units.resized(0, extra)
-        return Units.joined([(encodings, 0), (actions, len(encodings.shift))], before)
+        old_extra, extra = before - encodings.before, now - len(encodings.source)
+        columns = self.matching.continuous.columns if old_extra and extra else [NEW] * extra
+        return Units.joined(encodings, Units.of(columns, old_extra))
 
     def _carry_trunk(self, units: Units, goals: Units, reader: Affine) -> Affine | None:
         """Give `reader`, which followed the old trunk, as it must be to follow the new one."""
@@ -183,9 +180,7 @@ class BackboneTransfer:
         if now < before:
             self.losses.append("the memory is smaller, so some of it is dropped")
         hidden = Units.resized(before, now)
-        gates = Units.joined(
-            ((hidden, x * before) for x in range(_LSTM_GATES)), _LSTM_GATES * before
-        )
+        gates = Units.joined(*[hidden] * _LSTM_GATES)
         for kind, layer in (("ih", from_inputs), ("hh", self._lstm("hh").reading(hidden))):
             weight, bias = (self.new[f"memory.lstm.{x}_{kind}_l0"] for x in ("weight", "bias"))
             layer.write(weight, bias, gates)

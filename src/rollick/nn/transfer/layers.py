@@ -4,6 +4,7 @@ The idea is Net2Net's (Chen et al., 2016). Here, new units keep their random wei
 reads them at first, and new layers pass values through the Swish activation as pairs.
 """
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -20,40 +21,47 @@ _LEAST_SWISH, _LEAST_ANYTHING = -0.3, -30
 class Units(NamedTuple):
     """Says how to get an old network's values from the new one's, at one place in both.
 
-    Old value i is `shift[i]`, plus `scale[j]` times each new value j whose `source[j]` is i.
+    Old value i is the sum of `scale[j]` times each new value j whose `source[j]` is i.
+
+    Attributes:
+        before: How many old values there are.
     """
 
     source: Tensor
     scale: Tensor
-    shift: Tensor
+    before: int
 
     @classmethod
     def of(cls, columns: Iterable[int], before: int) -> "Units":
         """Build them from the old index of each new value, or `NEW`. Copies share the work."""
         source = torch.tensor(list(columns), dtype=torch.int64)
         copies = torch.bincount(source + 1, minlength=before + 1).double()
-        return cls(source, (source != NEW) / copies[source + 1], torch.zeros(before).double())
+        return cls(source, (source != NEW) / copies[source + 1], before)
 
     @classmethod
     def resized(cls, before: int, now: int) -> "Units":
         return cls.of((index if index < before else NEW for index in range(now)), before)
 
     @classmethod
-    def joined(cls, parts: Iterable[tuple["Units", int | None]], before: int) -> "Units":
+    def placed(cls, parts: Iterable[tuple["Units", int | None]], before: int) -> "Units":
         """Put units side by side. Each has its offset among the old values, if it had one."""
-        source, scale, shift = cls.of([], before)
+        source, scale, _ = cls.of([], before)
         for part, offset in parts:
             is_kept = (part.source != NEW) & (offset is not None)
             source = torch.cat([source, (part.source + (offset or 0)).where(is_kept, NEW)])
             scale = torch.cat([scale, part.scale * is_kept])
-            if offset is not None:
-                shift[offset : offset + len(part.shift)] = part.shift
-        return cls(source, scale, shift)
+        return cls(source, scale, before)
+
+    @classmethod
+    def joined(cls, *parts: "Units") -> "Units":
+        """Put units side by side that were in the same order before."""
+        *offsets, before = itertools.accumulate((part.before for part in parts), initial=0)
+        return cls.placed(zip(parts, offsets, strict=True), before)
 
     def repeated(self, count: int) -> "Units":
         """Give the units of a vector in which each of these is `count` values in a row."""
         source = (count * self.source[:, None] + torch.arange(count)).clamp(min=NEW).flatten()
-        return Units(source, *(x.repeat_interleave(count) for x in self[1:]))
+        return Units(source, self.scale.repeat_interleave(count), self.before * count)
 
     def read(self, weight: Tensor) -> Tensor:
         """Turn weights (a, old values, ...) into (a, new values, ...) with the same effect."""
@@ -81,7 +89,7 @@ class Affine(NamedTuple):
 
     def reading(self, inputs: Units) -> "Affine":
         """Give the layer that has the same outputs, from the new network's values."""
-        return Affine(inputs.read(self.weight), self.bias + self.weight @ inputs.shift)
+        return Affine(inputs.read(self.weight), self.bias)
 
     def after(self, first: "Affine") -> "Affine":
         return Affine(self.weight @ first.weight, self.weight @ first.bias + self.bias)

@@ -89,7 +89,7 @@ class Transfer:
 
     def _is_unchanged(self, name: str, new: Tensors) -> bool:
         """A network with a normaliser of its own is not affected by the policy's."""
-        same_scales = all((x.scale == 1).all() and not x.shift.any() for x in self._inputs.values())
+        same_scales = all((x.scale == 1).all() for x in self._inputs.values())
         same_inputs = same_scales or (_has_own_normalizer(new) and name != POLICY)
         goals = [[x.goal for x in spec.sensors] for spec in self._matching[:2]]
         is_same_game = self._matching.is_unchanged and goals[0] == goals[1]
@@ -159,7 +159,7 @@ class Transfer:
         transfer = BackboneTransfer(old, new, self._matching, self._inputs, [])
         seen, actions = transfer.carry_encoders()[0], self._matching.old.actions
         choices = Units.of(choice_columns(self._matching), actions.choices)
-        with_actions = _side_by_side([seen, self._continuous, choices])
+        with_actions = Units.joined(seen, self._continuous, choices)
         for name, units in zip(_GROUP_INPUTS, (seen, with_actions), strict=True):
             transfer.write(name, Affine.at(old, name).reading(units))
         return True
@@ -173,7 +173,7 @@ class Transfer:
             self._vector_inputs(), filter(_FIRST_LAYER.fullmatch, old)
         ):
             sizes = (old[name].shape[1:2], new[name].shape[1:2])
-            if sizes == ((len(units.shift),), (len(units.source),)) and not units.shift.any():
+            if sizes == ((units.before,), (len(units.source),)):
                 moved[name], firsts = units.read(old[name]), firsts + 1
         is_network = any(tensor.ndim > 1 for tensor in new.values())
         if fits := have_same_shapes(moved, new) and bool(firsts or not is_network):
@@ -190,12 +190,7 @@ class Transfer:
         if not all(sensor.is_vector or sensor.is_empty for sensor in sensors):
             return []
         seen = BackboneTransfer({}, {}, self._matching, self._inputs, []).carry_encoders()[0]
-        return [seen, _side_by_side([seen, self._continuous])]
-
-
-def _side_by_side(parts: Sequence[Units]) -> Units:
-    *offsets, before = itertools.accumulate((len(part.shift) for part in parts), initial=0)
-    return Units.joined(zip(parts, offsets, strict=True), before)
+        return [seen, Units.joined(seen, self._continuous)]
 
 
 def _network_of(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Carrying a normaliser over, into one with other columns, or into a network that has none."""
+"""Carrying a normaliser over to other columns, or giving one to a network that had none."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,7 +14,7 @@ UNMEASURED = 1024.0
 and as a power of 2 it adds no rounding error."""
 RAW_COUNT = 10**6
 """A network that knows raw values gets a normaliser with this count, so that it changes slowly."""
-_HEADROOM, _FLAG_TOLERANCE = 2, 1e-3
+_HEADROOM = 2
 
 
 class Spread:
@@ -64,12 +64,9 @@ def carry_scales(
     for pair in pairs:
         index = pair.new.index
         units[index] = Units.of(pair.columns, pair.old.size if pair.old else 0)
-        if pair.old:
-            before, now = _statistics(old, pair.old.index), _statistics(new, index)
-            if now:
-                units[index] = _normalize(units[index], before, now, spreads.get(index))
-            elif before:
-                units[index] = _fold(units[index], *before[1:])
+        if pair.old and (now := _statistics(new, index)):
+            before = _statistics(old, pair.old.index)
+            units[index] = _normalize(units[index], before, now, spreads.get(index))
     return units
 
 
@@ -80,7 +77,7 @@ def _statistics(tensors: Mapping[str, Tensor], sensor: int) -> list[Tensor]:
 
 def _normalize(units: Units, old: list[Tensor], new: list[Tensor], spread: Spread | None) -> Units:
     """A column keeps its statistics. One without any keeps its origin, so that no bias changes."""
-    raw = [torch.tensor(RAW_COUNT), 0 * units.shift, 0 * units.shift + 1]
+    raw = [torch.tensor(RAW_COUNT), torch.zeros(units.before), torch.ones(units.before)]
     count, old_mean, old_deviation = (x.double() for x in old or raw)
     old_mean, old_deviation = old_mean[units.source], old_deviation[units.source]
     is_new, is_raw = units.source == NEW, (old_deviation == UNMEASURED) | (not old)
@@ -91,17 +88,3 @@ def _normalize(units: Units, old: list[Tensor], new: list[Tensor], spread: Sprea
     for live, value in zip(new, values, strict=True):
         live.copy_(value)
     return units._replace(scale=units.scale * new[2].double() / old_deviation)
-
-
-def _fold(units: Units, mean: Tensor, deviation: Tensor) -> Units:
-    """Let the weights do the normaliser's work. They cannot clip, except a flag's two values."""
-    mean, deviation = mean.double(), deviation.double()
-    at_zero, at_one = (((x - mean) / deviation).clamp(-CLIP, CLIP) for x in (0, 1))
-    variance = mean * (1 - mean)
-    is_flag = (deviation**2 - variance).abs() < _FLAG_TOLERANCE * (variance + 0.1)
-    slope, shift = (
-        (at_one - at_zero).where(is_flag, 1 / deviation),
-        at_zero.where(is_flag, -mean / deviation),
-    )
-    is_kept = torch.isin(torch.arange(len(mean)), units.source)
-    return Units(units.source, units.scale * slope[units.source], shift * is_kept)

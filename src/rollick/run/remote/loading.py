@@ -55,8 +55,8 @@ def resume(path: Path, saved: Checkpoint, live: Checkpoint, policy: Policy) -> C
         listed = as_table([*describe_changes(old.spec, design.spec), *network_rows(old, design)])
     if listed := listed or "".join(f"\n  {misfit}" for misfit in saved.restore(live)):
         raise ResultsError(
-            f"The game or the settings have changed since {path} was saved:{listed}\nNothing was "
-            "changed. To keep what the agent has learnt, start a new run from it, with "
+            f"The game or the settings have changed since {path} was saved:{listed}\nThat file "
+            "is as it was. To keep what the agent has learnt, start a new run from it, with "
             f"`--run-id NEW_NAME --initialize-from {path.parent.parent.name}`."
         )
     if not has_unmeasured(live.only("policy.normalizer.").tensors):
@@ -90,15 +90,11 @@ def initialize(
 def _losses(
     old: PolicyDesign, new: PolicyDesign, matching: Matching, outcome: Outcome
 ) -> list[str]:
-    has_vectors = any(sensor.is_vector for sensor in old.spec.sensors)
     losses = {
         "it loses inputs or actions that it had": matching.dropped
         or any(x.removed for x in matching.pairs),
         "this trainer squashes continuous actions by another curve, so they move by up to 0.15": (
             old.gaussian is not new.gaussian and old.spec.actions.continuous
-        ),
-        "without `normalize`, values beyond 5 deviations from their mean are no longer clipped": (
-            has_vectors and old.network.normalize and not new.network.normalize
         ),
     }
     return [*outcome.losses, *(loss for loss, applies in losses.items() if applies)]
