@@ -35,6 +35,12 @@ def test_models_swap_sides_and_each_episode_has_a_row(game, hand, capsys):
     }
 
 
+def test_the_first_model_is_the_one_that_is_judged_whatever_the_files_are_called(game, hand):
+    models = (hand("new.onnx", 0, 1, 0), hand("Hand.onnx", 1, 0, 0))
+    score = rollick.evaluate(*models, episodes=8, min_win_rate=1, **game("Hands"))["Hand"]
+    assert (score["model"], score["wins"]) == ("new.onnx", 8)
+
+
 def test_a_lesson_comes_from_the_file_or_from_the_run(game, hand):
     curriculum = {"environment_parameters": {"home": {"curriculum": LESSONS}}}
     run(Echo.environment(), quick(max_steps=1), curriculum)

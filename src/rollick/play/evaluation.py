@@ -34,6 +34,7 @@ class Evaluation:
     """All that was measured. A model stays under the team that it began with, on whichever side.
 
     Attributes:
+        order: The teams, by the order in which their models were named.
         tested: The teams on the side of the model that was named first.
         is_complete: The game was not stopped before every episode was played.
     """
@@ -41,6 +42,7 @@ class Evaluation:
     played: dict[Team, list[Played]] = field(default_factory=lambda: defaultdict(list))
     statistics: dict[str, Series] = field(default_factory=lambda: defaultdict(Series))
     models: dict[Team, str] = field(default_factory=dict)
+    order: list[Team] = field(default_factory=list)
     tested: list[Team] = field(default_factory=list)
     is_complete: bool = False
 
@@ -50,10 +52,11 @@ class Evaluation:
 
     @property
     def scores(self) -> dict[str, dict[str, Any]]:
-        """Each behavior's `Score` as a dict: its first team's, with all teams' in `teams`."""
+        """Each behavior's `Score` as a dict: its first model's, with all teams' in `teams`."""
         scores: dict[str, dict[str, Any]] = {}
         statistics = {tag: series.value for tag, series in sorted(self.statistics.items())}
-        for team, played in sorted(x for x in self.played.items() if x[1]):
+        for team in sorted(filter(self.played.get, self.order), key=lambda team: team.behavior):
+            played = self.played[team]
             score = self._score(played) | {"model": self.models[team]}
             if len(sides := sorted({x.side for x in played})) > 1:
                 by_side = {str(side): [x for x in played if x.side == side] for side in sides}
@@ -159,6 +162,8 @@ def evaluate(
         except (GameClosed, KeyboardInterrupt):
             is_stopped = True
         found.tested = found.tested or _tested(runner)
+        by_source = sorted(runner.assigned, key=lambda team: (runner.assigned[team], team))
+        found.order += [team for team in by_source if team not in found.order]
         for team, counter in counters.items():
             played = found.played[began_as.get(team, team)]
             played += [Played(team.number, episode) for episode in counter.finished]

@@ -90,7 +90,8 @@ def package_version(text: str | None) -> Version:
 
 def run_of(file: Path) -> RunFolder | None:
     """Give the run whose checkpoint or model this is, if it is still in the run's folder."""
-    runs = (RunFolder(str(folder.parent), folder.name) for folder in file.absolute().parents[:2])
+    folders = file.parents[:2] if len(file.parts) > 2 else file.absolute().parents[:2]
+    runs = (RunFolder(str(folder.parent), folder.name) for folder in folders)
     named = (
         run for run in runs if any(map(ActorSource(str(file)).is_named_after, run.saved_behaviors))
     )
