@@ -134,5 +134,5 @@ def _train(
             while student.steps < steps * done / ROUNDS:
                 next(playing)
             student.learn(gradient_steps, (done - 1) / ROUNDS, done / ROUNDS)
-            logger.info("The student has learnt from %d of %d steps.", student.steps, steps)
+            logger.info("Round %d of %d is done, after %d steps.", done, ROUNDS, student.steps)
     return student.policy

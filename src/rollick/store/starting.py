@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from rollick.config.behavior import BehaviorSettings
+from rollick.config.network import NetworkSettings
 from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.store.checkpoint import read_checkpoint, read_plain
+from rollick.store.designs import read_design
 from rollick.store.folder import NEWEST, RunFolder
 from rollick.store.mlagents_design import infer_network
 from rollick.store.status import State, read_status
@@ -45,7 +47,13 @@ class StartingPoint:
 
     def stamp(self, game: str, serial: int, names: Iterable[str]) -> list[Any]:
         """Give what must be the same for a transient state to apply."""
-        return [game, serial, fingerprint(self._settings, names)]
+        settings = self._settings.model_copy(deep=True)
+        for behavior in settings.all_behaviors.values():
+            # The rest of a network's settings may come from its checkpoint, which a resume checks.
+            own = behavior.network_settings
+            kept = NetworkSettings(memory=own.memory, deterministic=own.deterministic)
+            behavior.network_settings = kept
+        return [game, serial, fingerprint(settings, names)]
 
     def transient_state(self, game: str | None) -> Any:
         """Give all that a resumed run was in the middle of, if that is known and still applies."""
@@ -56,7 +64,7 @@ class StartingPoint:
         return read_transient_state(self._folder.transient_state, stamp)
 
     def find_checkpoints(self, behaviors: dict[str, BehaviorSettings]) -> dict[str, Path]:
-        """Give each behavior's checkpoint, and make room in its settings for that network.
+        """Give each behavior's checkpoint, and complete its settings from that.
 
         A behavior that the earlier run never met may start afresh, but not all of them.
         """
@@ -74,7 +82,7 @@ class StartingPoint:
                     f"--force would remove {path}, which this run is to start from. "
                     "Choose another --run-id."
                 )
-        behaviors |= {name: _with_room_for(path, behaviors[name]) for name, path in found.items()}
+        behaviors |= {name: _shaped_like(path, behaviors[name]) for name, path in found.items()}
         return found
 
     def _read_states(self) -> None:
@@ -115,14 +123,19 @@ class StartingPoint:
         logger.warning("%s `%s` starts with random weights.", fault, name)
 
 
-def _with_room_for(path: Path, settings: BehaviorSettings) -> BehaviorSettings:
-    """A size that the user has not written is at least the checkpoint's, so nothing is lost."""
-    network, saved = settings.network_settings, infer_network(read_checkpoint(path))
-    unset = (key for key in ("hidden_units", "num_layers") if key not in network.model_fields_set)
-    sizes = {
-        key: getattr(saved, key) for key in unset if getattr(saved, key) > getattr(network, key)
-    }
-    return settings.model_copy(update={"network_settings": network.model_copy(update=sizes)})
+def _shaped_like(path: Path, settings: BehaviorSettings) -> BehaviorSettings:
+    """What the user has not written of a network's shape is as in the checkpoint.
+
+    A default, or a trainer's own choice, would otherwise cut the network down.
+    """
+    saved, network = read_checkpoint(path).only("policy."), settings.network_settings
+    design = saved.values.get("design")
+    old = read_design(design).network if design else infer_network(saved)
+    parts = {"vis_encode_type": ".encoders.", "goal_conditioning_type": ".hyper."}
+    keys = ["hidden_units", "num_layers"]
+    keys += [key for key, part in parts.items() if any(part in name for name in saved.tensors)]
+    unset = {key: getattr(old, key) for key in keys if key not in network.model_fields_set}
+    return settings.model_copy(update={"network_settings": network.model_copy(update=unset)})
 
 
 def _newest_whole(run: RunFolder, until: int | None) -> dict[str, Path]:

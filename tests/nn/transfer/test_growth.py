@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.policy import Policy
 from rollick.nn.transfer.matching import match
 from rollick.nn.transfer.networks import Transfer
+from rollick.nn.transfer.scales import Spread
 
 AGENTS, SOME = 6, st.sampled_from([0, 0, 1, 3])
 
@@ -112,7 +114,7 @@ def test_a_grown_network_gives_the_old_outputs(growth, is_calibrated):
     new_steps = [[embed(seen) for embed in embeds] for seen in steps]
     losses = transfer.into(new.state_dict(prefix="policy.")).losses
     if is_calibrated:
-        for seen in new_steps:
+        for seen in 2 * new_steps:  # A value that comes only once may be taken for a glitch.
             transfer.observe(seen)
         transfer.into(new.state_dict(prefix="policy."))
     # The one exception: too narrow a layer is put before one that a goal generates.
@@ -136,3 +138,9 @@ def test_a_grown_network_gives_the_old_outputs(growth, is_calibrated):
         assert (branch[:, places].exp().sum(1) > 0.95).all()
     for branch in after.branches[len(choices) :]:
         torch.testing.assert_close(branch.exp(), torch.tensor([[0.9, 0.05, 0.05]] * AGENTS))
+
+
+def test_a_glitch_does_not_blind_a_new_input():
+    spread, rows = Spread(1), 7 + torch.randn(500, 1)
+    spread.add(rows.index_fill(0, torch.tensor(9), 3e38))
+    assert [x.item() for x in spread.standard()] == pytest.approx([7, 1], abs=0.25)

@@ -93,6 +93,7 @@ def test_a_new_normalizer_clips_nothing_and_is_measured_in_play(is_stopped):
         ("ppo", "sac", "policy, q1, q2, value, target"),
         ("sac", "ppo", "policy, critic"),
         ("sac", "sac", "policy, q1, q2, value, target, temperatures"),
+        ("ppo", "auto", "policy, critic"),
         ("poca", "poca", "policy, critic"),
         ("shared", "shared", "policy, critic"),
         ("ppo", "shared", "policy"),
@@ -102,6 +103,8 @@ def test_trainers_pass_their_networks_on(before, after, kept, caplog):
     def settings(trainer):
         own = {"hyperparameters": {"shared_critic": True}} if trainer == "shared" else {}
         own |= {"trainer_type": trainer} if trainer == "poca" else {}
+        if trainer == "auto":
+            return {"trainer_type": "auto"}
         return quick("sac" if trainer == "sac" else "ppo", own, max_steps=300)
 
     caplog.set_level("INFO")

@@ -91,7 +91,9 @@ class Transfer:
         """A network with a normaliser of its own is not affected by the policy's."""
         same_scales = all((x.scale == 1).all() for x in self._inputs.values())
         same_inputs = same_scales or (_has_own_normalizer(new) and name != POLICY)
-        goals = [[x.goal for x in spec.sensors] for spec in self._matching[:2]]
+        goals = [
+            [x.goal for x in spec.sensors] for spec in (self._matching.old, self._matching.new)
+        ]
         is_same_game = self._matching.is_unchanged and goals[0] == goals[1]
         return is_same_game and same_inputs and have_same_shapes(under(self._old, name), new)
 
@@ -110,10 +112,8 @@ class Transfer:
             return bool(donor and self._carry_critic(donor, new))
         if _is_policy(new):
             return _is_policy(old) and self._carry_policy(old, new, {}, [])
-        if f"{_GROUP_INPUTS[0]}.weight" in new:
-            return old.keys() >= {
-                f"{x}.weight" for x in _GROUP_INPUTS
-            } and self._carry_group_critic(old, new)
+        if _is_group_critic(new):
+            return _is_group_critic(old) and self._carry_group_critic(old, new)
         return self._carry_other(old, new)
 
     def _carry_policy(
@@ -168,10 +168,8 @@ class Transfer:
         """Carry plain numbers over, or a network whose first layers read all vectors joined."""
         if not old or old.keys() != new.keys() or _has_own_normalizer(new):
             return False
-        moved, firsts = dict(old), 0
-        for units, name in itertools.product(
-            self._vector_inputs(), filter(_FIRST_LAYER.fullmatch, old)
-        ):
+        moved, firsts, names = dict(old), 0, filter(_FIRST_LAYER.fullmatch, old)
+        for units, name in itertools.product(self._vector_inputs(), names):
             sizes = (old[name].shape[1:2], new[name].shape[1:2])
             if sizes == ((units.before,), (len(units.source),)):
                 moved[name], firsts = units.read(old[name]), firsts + 1
@@ -205,6 +203,10 @@ def _is_critic(tensors: Tensors) -> bool:
     return bool(under(tensors, "backbone") and under(tensors, "heads"))
 
 
+def _is_group_critic(tensors: Tensors) -> bool:
+    return all(f"{name}.weight" in tensors for name in _GROUP_INPUTS)
+
+
 def _has_own_normalizer(tensors: Tensors) -> bool:
     """Reward signals read raw observations, through an `Encoder` that may or may not normalise."""
     return any(re.match(r"(encoder|predictor)\.backbone\.", name) for name in tensors)
@@ -217,9 +219,7 @@ def _shares_backbone(tensors: Tensors, name: str) -> bool:
 
 
 def _value_heads(tensors: Tensors) -> dict[str, Affine]:
-    names = (
-        name.removesuffix(".bias") for name in tensors if re.fullmatch(r"heads\..+\.bias", name)
-    )
+    names = dict.fromkeys(f"heads.{name.rpartition('.')[0]}" for name in under(tensors, "heads"))
     return {name: Affine.at(tensors, name) for name in names}
 
 

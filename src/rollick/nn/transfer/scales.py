@@ -14,35 +14,34 @@ UNMEASURED = 1024.0
 and as a power of 2 it adds no rounding error."""
 RAW_COUNT = 10**6
 """A network that knows raw values gets a normaliser with this count, so that it changes slowly."""
-_HEADROOM = 2
+_HEADROOM, _ROWS_PER_OUTLIER, _MOST_VALUES = 2, 1000, 2**20
 
 
 class Spread:
-    """The range and the moments of a vector's columns, over all rows that were added."""
+    """The latest rows of a vector. The most extreme values are left out, as possible glitches."""
 
     def __init__(self, width: int) -> None:
-        self._count, self._sums = 0, torch.zeros(2, width).double()
-        self._low, self._high = torch.full((2, width), torch.inf).double() * torch.tensor(
-            [[1], [-1]]
-        )
+        self._rows = torch.empty(0, width)
 
     def add(self, rows: Tensor) -> None:
-        rows = rows.double()
-        self._count += len(rows)
-        self._sums += torch.stack([rows.sum(0), rows.square().sum(0)])
-        self._low, self._high = self._low.minimum(rows.amin(0)), self._high.maximum(rows.amax(0))
+        self._rows = torch.cat([self._rows, rows])[-(1 + _MOST_VALUES // rows.shape[1]) :]
 
     def standard(self) -> tuple[Tensor, Tensor]:
         """Give each column's mean and deviation. One that has not varied gets a deviation of 1."""
-        mean, squares = self._sums / self._count
-        deviation = (
-            (squares - mean**2).clamp(min=0).sqrt().maximum((self._high - self._low) / (2 * CLIP))
-        )
-        return mean, deviation.where(self._high > self._low, 1)
+        low, high = self._range()
+        deviation, mean = torch.std_mean(self._rows.double().clamp(low, high), 0, correction=0)
+        return mean, deviation.maximum((high - low) / CLIP).where(high > low, 1)
 
     def unclipped(self) -> Tensor:
         """Give the least deviation, from 1 up, at which no value comes near to being clipped."""
-        return torch.clamp(self._high.maximum(-self._low) * _HEADROOM / CLIP, min=1)
+        low, high = self._range()
+        return torch.clamp(high.maximum(-low) * _HEADROOM / CLIP, min=1)
+
+    def _range(self) -> tuple[Tensor, Tensor]:
+        count = len(self._rows)
+        trimmed = min(1 + count // _ROWS_PER_OUTLIER, (count - 1) // 2)
+        low, high = (self._rows.kthvalue(k, 0).values for k in (1 + trimmed, count - trimmed))
+        return low.double(), high.double()
 
 
 def has_unmeasured(tensors: Mapping[str, Tensor]) -> bool:

@@ -39,6 +39,7 @@ def network_rows(old: PolicyDesign, new: PolicyDesign) -> list[tuple[str, str]]:
     )
     sensors = (*old.spec.sensors, *new.spec.sensors)
     matters = {
+        "normalize": any(sensor.is_vector for sensor in old.spec.sensors),
         "vis_encode_type": any(sensor.is_picture for sensor in old.spec.sensors),
         "goal_conditioning_type": any(sensor.goal for sensor in sensors),
     }

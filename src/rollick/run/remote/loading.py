@@ -90,14 +90,12 @@ def initialize(
 def _losses(
     old: PolicyDesign, new: PolicyDesign, matching: Matching, outcome: Outcome
 ) -> list[str]:
-    losses = {
-        "it loses inputs or actions that it had": matching.dropped
-        or any(x.removed for x in matching.pairs),
-        "this trainer squashes continuous actions by another curve, so they move by up to 0.15": (
-            old.gaussian is not new.gaussian and old.spec.actions.continuous
-        ),
-    }
-    return [*outcome.losses, *(loss for loss, applies in losses.items() if applies)]
+    losses = list(outcome.losses)
+    if matching.dropped or any(pair.removed for pair in matching.pairs):
+        losses.append("it loses inputs or actions that it had")
+    if old.gaussian is not new.gaussian and old.spec.actions.continuous:
+        losses.append("this trainer squashes actions by another curve, so they move by up to 0.15")
+    return losses
 
 
 def _changes_of(behavior: str, settings: RunSettings) -> dict[str, Change]:
@@ -118,19 +116,15 @@ def _old_policy(path: Path, saved: Checkpoint, spec: BehaviorSpec) -> Policy:
         return load_policy(path)
     with suppress(ResultsError):
         return load_policy(path)
-    continuous = len(saved.tensors.get("policy.continuous.mean.bias", ()))
+    actions = ActionSpec(len(saved.tensors.get("policy.continuous.mean.bias", ())), saved.branches)
     unnamed = [replace(x, name=f"obs_{index}") for index, x in enumerate(spec.sensors)]
     guesses = [tuple(unnamed)]
-    if (
-        len(unnamed) == 1
-        and (first := saved.tensors.get("policy.backbone.trunk.0.weight")) is not None
-    ):
-        guesses.append((SensorSpec("obs_0", (first.shape[1],)),))
+    first_layer = saved.tensors.get("policy.backbone.trunk.0.weight")
+    if len(unnamed) == 1 and first_layer is not None:
+        guesses.append((SensorSpec("obs_0", (first_layer.shape[1],)),))
     for sensors in guesses:
         with suppress(ResultsError):
-            return load_policy_for(
-                path, BehaviorSpec(sensors, ActionSpec(continuous, saved.branches))
-            )
+            return load_policy_for(path, BehaviorSpec(sensors, actions))
     raise ResultsError(
         f"{path} does not fit the game, or its weights are not finite. If the game has changed, "
         "put one of that run's .onnx files beside it, which shows its sensors."
