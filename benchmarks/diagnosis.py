@@ -1,6 +1,6 @@
 """How well the diagnosis does, and what it and the dashboard cost.
 
-python benchmarks/diagnosis.py flawed [SEED ...]   the faults found in the games of tests/flawed.py
+python benchmarks/diagnosis.py flawed [ppo|auto] [SEED ...]   what is found in tests/flawed.py
 python benchmarks/diagnosis.py games [GAME ...]    trains built-in games, and counts false alarms
 python benchmarks/diagnosis.py alarms FOLDER ...   counts them in runs that are already there
 python benchmarks/diagnosis.py doctor [GAME ...]   what random play of built-in games shows
@@ -63,14 +63,20 @@ def faults_on_the_way(evidence):
     return told
 
 
-def flawed(*seeds):
+def flawed(trainer="ppo", *seeds):
     from flawed import CASES, train
 
     missed = false = 0
     for seed in map(int, seeds or (1, 2, 3)):
         for index, (name, case) in enumerate(CASES.items()):
-            flags = {"results_dir": str(RESULTS), "run_id": f"flawed/{index}-{seed}", "force": True}
-            (behavior,) = open_run(train(case, seed, **flags)).behaviors
+            if trainer == "auto" and case.fault == "unscaled_observation":
+                case = case._replace(fault=None)  # noqa: PLW2901 - It always normalises.
+            flags = {
+                "results_dir": str(RESULTS),
+                "run_id": f"flawed/{trainer}-{index}-{seed}",
+                "force": True,
+            }
+            (behavior,) = open_run(train(case, seed, trainer, **flags)).behaviors
             found, told = faults(behavior.findings), faults_on_the_way(behavior.evidence)
             missed += bool(case.fault and case.fault not in found)
             false += bool({*found, *told} - {case.fault})

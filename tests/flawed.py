@@ -181,8 +181,10 @@ def environment(case, seed=1):
     return AcademyEnvironment(lambda area: area.add(case.game()), case.areas, seed)
 
 
-def train(case, seed=1, **flags):
-    settings = quick(max_steps=case.steps, network_settings={"normalize": case.normalize})
+def train(case, seed=1, trainer="ppo", **flags):
+    settings = {"trainer_type": trainer, "max_steps": case.steps}
+    if trainer == "ppo":
+        settings = quick("ppo", settings, network_settings={"normalize": case.normalize})
     return run(environment(case, seed), settings, seed=seed, **flags).folder
 
 

@@ -132,6 +132,13 @@ def test_a_bad_habit_is_not_called_a_fault_until_it_has_lasted():
     assert "ending_early_pays" in codes(live)
 
 
+def test_one_stuck_agent_hides_no_fault_and_many_open_episodes_make_none():
+    lengths = np.where(TIME < 0.2, 50 + np.arange(1000) % 9, 15)
+    evidence = played(-0.5 + 0 * TIME, lengths, -0.1, open_since=1)
+    assert "ending_early_pays" in codes(evidence)
+    assert "ending_early_pays" not in codes(replace(evidence, steps=2 * evidence.steps))
+
+
 def test_a_runner_that_used_to_dive_for_its_last_reward_is_not_stalling():
     is_early = TIME < 0.3
     lengths = np.where(is_early, 20 + np.arange(1000) % 9, 200)

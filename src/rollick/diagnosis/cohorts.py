@@ -6,19 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from rollick.core.steps import Flags
-from rollick.diagnosis.evidence import Episodes, Evidence
+from rollick.diagnosis.evidence import LENGTH, Episodes, Evidence
 from rollick.diagnosis.tallies import FIRST_EPISODES
 
 _EARLY_SHARE, _RECENT_SHARE, _LEAST_EPISODES = 0.2, 0.2, 10
+_MOSTLY = 0.75
 STANDS_OUT = 1.5
 """A last reward belongs to the ending if it is this many times that of an ordinary step."""
 
 
 class Cohorts(NamedTuple):
-    """Episodes of the present lesson, in the order in which they began.
-
-    Only those count that began before every episode that is still open. Otherwise the latest ones
-    would be the short ones, which in most games are either the lucky or the clumsy.
+    """The settled episodes of the present lesson, in the order in which they began.
 
     Attributes:
         early: The first ones, which show what comes of playing with little skill.
@@ -50,10 +48,8 @@ class Cohorts(NamedTuple):
 
 @lru_cache(4)  # Most rules ask for them.
 def cohorts(evidence: Evidence) -> Cohorts:
-    every = evidence.episodes
-    every = every[every.lessons == every.lessons.max(initial=0)]
-    if evidence.open_since is not None:
-        every = every[every.began < evidence.open_since]
+    every = evidence.episodes[is_settled(evidence)]
+    every = every[every.lessons == evidence.episodes.lessons.max(initial=0)]
     if len(every) < 3 * _LEAST_EPISODES:
         return Cohorts(every, every, every[:0], time_limit(every))
     first, last = every.began[0], every.began[-1]
@@ -61,6 +57,19 @@ def cohorts(evidence: Evidence) -> Cohorts:
     early = every[: np.clip((age <= _EARLY_SHARE).sum(), _LEAST_EPISODES, FIRST_EPISODES // 2)]
     recent = every[-max(_LEAST_EPISODES, int((age >= 1 - _RECENT_SHARE).sum())) :]
     return Cohorts(every, early, recent[recent.began > early.began[-1]], time_limit(every))
+
+
+def is_settled(evidence: Evidence) -> Flags:
+    """Say which episodes began before every one that is still open.
+
+    The latest of the others are the short ones, which in most games are the lucky or the clumsy.
+    A few agents that are stuck, and hold few of the steps, are not waited for.
+    """
+    began, lengths = evidence.episodes.began, evidence.curve(LENGTH)
+    until = np.inf if evidence.open_since is None else evidence.open_since
+    if lengths.values @ lengths.counts > _MOSTLY * evidence.steps:
+        until = max(until, _MOSTLY * began.max(initial=0))
+    return began < until
 
 
 def time_limit(episodes: Episodes) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rollick.diagnosis.cohorts import Cohorts, time_limit
+from rollick.diagnosis.cohorts import Cohorts, is_settled, time_limit
 from rollick.diagnosis.evidence import (
     ELO,
     GROUP_REWARD,
@@ -178,8 +178,7 @@ def _merged(curve: Curve, points: int) -> Curve:
 
 def _endings(evidence: Evidence) -> View | None:
     """Give the share of each kind of ending, among episodes that began at about the same time."""
-    every = evidence.episodes
-    every = every[every.began < evidence.open_since] if evidence.open_since else every
+    every = evidence.episodes[is_settled(evidence)]
     if len(every) < 4:
         return None
     groups = Cohorts(every, every, every, time_limit(every))

@@ -47,6 +47,8 @@ def plateau(evidence: Evidence) -> Finding | None:
         return None
     level = skill.level(0.6, 1)
     if level.exceeds(skill.first):
+        if level.error > _PROGRESS * skill.gain:  # The noise could hide a rise that matters.
+            return None
         seen = (
             f"The {skill.name} rose from {number(skill.first.mean)}, and has stayed around "
             f"{number(level.mean)} since step {level.start:,}."

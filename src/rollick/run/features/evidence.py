@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import torch
 
+from rollick.config.signals import SignalSettings
 from rollick.core.errors import DamagedError, ServerLostError
 from rollick.core.rpc import Future
 from rollick.core.statistics import Statistic
@@ -46,7 +47,8 @@ logger = logging.getLogger(__name__)
 _SHARE_OF_TIME = 0.003
 """Each of the four jobs that go by the clock may take this much of it."""
 _CRITIC_STEPS, _PATIENCE_SECONDS = 2048, 3
-_USUAL_GAMMA = 0.99
+_CHOSEN_GAMMA = "Policy/Gamma"
+"""A learner that chooses its own discount charts it under this tag."""
 
 Values = Future[Floats | None]
 
@@ -84,6 +86,7 @@ class EvidenceLog(BehaviorSubscriber):
         self._recorder = Recorder(earlier, policy, oldest_open)
         self._counting, self._writing = Budget(_SHARE_OF_TIME, 0), Budget(_SHARE_OF_TIME, 1)
         self._weighing, self._tracing = Budget(_SHARE_OF_TIME, 2), Budget(_SHARE_OF_TIME, 5)
+        self._gamma = (behavior.settings.reward_signals.extrinsic or SignalSettings()).gamma
         self._awaited: list[tuple[list[Values], Callable[[], None]]] = []
         self._checkpoints, self._started = earlier.checkpoints, time.monotonic()
         self.subscribe(BehaviorAdded, self._begin)
@@ -186,8 +189,7 @@ class EvidenceLog(BehaviorSubscriber):
     def _ask_how_critic_does(self, batch: TrajectoryBatch) -> None:
         def finish() -> None:
             if values.done and (expected := values.result()) is not None:
-                signal = self.behavior.settings.reward_signals.extrinsic
-                share = explained_variance(batch, expected, getattr(signal, "gamma", _USUAL_GAMMA))
+                share = explained_variance(batch, expected, self._gamma)
                 self._recorder.add_statistics([Statistic(EXPLAINED, share)])
 
         if not self._awaited:
@@ -224,6 +226,8 @@ class EvidenceLog(BehaviorSubscriber):
         setup = replace(self._setup, teams=max(1, len(self._teams)))
         facts: dict[str, Any] = {"state": state, "setup": setup, "checkpoints": self._checkpoints}
         evidence = self._recorder.evidence(seconds=seconds, **facts)
+        if len(chosen := evidence.curve(_CHOSEN_GAMMA)):
+            self._gamma = float(chosen.values[-1])
         self.run.events.publish(EvidenceGathered(self.behavior.name, evidence))
         files.write_evidence(self._folder, evidence)
 
