@@ -47,7 +47,8 @@ def train(
     """Train as `rollick train` does. Ctrl-C and stopping the game save the run, and return.
 
     Args:
-        config: A YAML file, a mapping of the same shape, or the name of a built-in game.
+        config: A YAML file, a mapping of the same shape, or the name of a built-in game. With
+            none, every behavior gets `trainer_type: auto`.
         host: The address to listen on for Unity. By default, only this machine can connect.
         quiet: Print warnings, and nothing else.
         cluster: Where the game is played, if not here.
@@ -60,8 +61,9 @@ def train(
     with printing(logging.WARNING if quiet else logging.INFO), ExitStack() as stack:
         settings = read_settings(config, **flags).seeded()
         start = settings.checkpoint_settings
-        if config is None and not (start.resume or start.inference):
-            logger.warning("No configuration was given, so behaviors train with PPO's defaults.")
+        if config is None and not (start.resume or start.inference) and settings.default_settings:
+            trainer = settings.default_settings.trainer_type
+            logger.info("No configuration was given, so `%s` trains with its defaults.", trainer)
         folder = open_folder(start)
         if not start.inference:
             check_demo_paths(settings)
@@ -187,7 +189,7 @@ def random_play(
 
 
 def read_settings(config: Config = None, **flags: Any) -> RunSettings:
-    """The checked settings that `train` would use."""
+    """Give the checked settings that `train` would use."""
     if isinstance(config, str) and config in GAMES and not Path(config).is_file():
-        config = bundled_config(config)
-    return load_run_settings(config, flags)
+        return load_run_settings(None, {"env": config} | flags, bundled_config(config))
+    return load_run_settings(config, {"default_trainer": "auto"} | flags)

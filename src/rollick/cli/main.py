@@ -31,17 +31,18 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, **more_flags: Any) -> int:
     argcomplete.autocomplete(parser := build_parser())
     with guarded_output(escape=False):  # Newer Pythons colour the help.
         flags, others = parser.parse_known_args(arguments)
         if not vars(flags).pop("ignores_other_arguments", False) and others:
             parser.error(harmless(f"unrecognized arguments: {' '.join(others)}"))
-    return _run(vars(flags))
+    return _run(vars(flags) | more_flags)
 
 
 def mlagents_learn() -> int:
-    return main(["train", *sys.argv[1:]])
+    """As in ML-Agents, PPO trains where there is no file."""
+    return main(["train", *sys.argv[1:]], default_trainer="ppo")
 
 
 def mlagents_push() -> int:

@@ -92,6 +92,13 @@ class BehaviorSettings(Section):
         signal = self.reward_signals.extrinsic
         return signal.gamma if signal and "gamma" in signal.model_fields_set else None
 
+    def every_setting(self) -> dict[str, Any]:
+        """Give each setting that has an effect, with its default where none was written."""
+        parts = {"network_settings", "reward_signals"}
+        defaults = {name: getattr(self, name).model_dump(mode="json") for name in parts}
+        effort = {"effort": self.effort or 1.0} if self.trainer_type == "auto" else {}
+        return self.model_dump(mode="json") | defaults | effort
+
     @model_validator(mode="before")
     @classmethod
     def _as_auto_takes_it(cls, written: Any, info: ValidationInfo) -> Any:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rollick.nn.graph import Value
+from rollick.nn.products import linear
 
 
 class Linear(nn.Linear):
@@ -20,6 +21,9 @@ class Linear(nn.Linear):
         else:
             nn.init.normal_(self.weight, std=deviation)
         nn.init.zeros_(self.bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
 
     def emit(self, x: Value) -> Value:
         if x.rank == 2:
@@ -102,7 +106,7 @@ class Residual(Stack):
 
 def dense(inputs: int, width: int, layers: int, gain: float = 1) -> Stack:
     linears = [he_linear(width if index else inputs, width, gain) for index in range(layers)]
-    return Stack(*(part for linear in linears for part in (linear, Swish())))
+    return Stack(*(part for layer in linears for part in (layer, Swish())))
 
 
 def join(parts: Sequence[Tensor]) -> Tensor:

@@ -75,7 +75,7 @@ class EpisodeStats(Stateful):
             self._has_warned = True
             logger.warning(
                 "%s gets group rewards, which count as each agent's own. For agents that work "
-                "together, use `trainer_type: poca`.",
+                "together, use `trainer_type: auto` or `poca`.",
                 self._name,
             )
         endings = (rows.reward[last] + rows.group_reward[last], ~rows.terminal[last], with_group)

@@ -39,6 +39,11 @@ _ON_POLICY: Space = {
     "hyperparameters.num_epoch": Range(3, 8),
 }
 _DEFAULTS: dict[str, Space] = {
+    "auto": {
+        "network_settings.hidden_units": [64, 128, 256],
+        "network_settings.num_layers": Range(1, 3),
+        "reward_signals.extrinsic.gamma": [0.9, 0.95, 0.99, 0.995],
+    },
     "ppo": _ON_POLICY,
     "poca": _ON_POLICY,
     "sac": {
@@ -83,7 +88,7 @@ def with_values(behavior: BehaviorSettings, values: Mapping[str, Any]) -> dict[s
 
 def value_at(behavior: BehaviorSettings, name: str) -> Any:
     """The behavior's setting at a dotted path. Raises ValueError if there is none."""
-    found: Any = behavior.model_dump(mode="json")
+    found: Any = behavior.every_setting()
     for part in name.split("."):
         if not isinstance(found, dict) or part not in found:
             raise ValueError(f"is not among the configuration's settings.{_hint(behavior, name)}")
@@ -92,7 +97,7 @@ def value_at(behavior: BehaviorSettings, name: str) -> Any:
 
 
 def _hint(behavior: BehaviorSettings, name: str) -> str:
-    paths = {str(key): path for path, key, _ in _leaves(behavior.model_dump(mode="json"))}
+    paths = {str(key): path for path, key, _ in _leaves(behavior.every_setting())}
     meant = closest(name.rsplit(".", maxsplit=1)[-1], paths)
     return f" Did you mean `{paths[meant]}`?" if meant else ""
 

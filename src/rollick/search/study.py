@@ -51,7 +51,7 @@ def sweep(
     if min(trials, jobs) < 1:
         raise UsageError("--trials and --jobs must be at least 1.")
     with printing(logging.WARNING if quiet else logging.INFO), ExitStack() as stack:
-        settings = api.read_settings(config, **flags)
+        settings = api.read_settings(config, default_trainer="ppo", **flags)
         _check_comparable(settings)
         behaviors, start = settings.all_behaviors, settings.checkpoint_settings
         searched = read_space(space, behaviors) if space else default_space(behaviors)
@@ -72,6 +72,8 @@ def sweep(
 def _check_comparable(settings: RunSettings) -> None:
     if any(behavior.trainer_type == "bc" for behavior in settings.all_behaviors.values()):
         raise ConfigError("A sweep goes by rewards, and `trainer_type: bc` plays no game.")
+    if not all(behavior.has_max_steps for behavior in settings.all_behaviors.values()):
+        raise ConfigError("A sweep compares trials of one length. Give each behavior `max_steps`.")
     if not settings.env_settings.env_path:
         raise UsageError("A sweep needs a game that it can start. Name it with --env.")
     for name, parameter in (settings.environment_parameters or {}).items():

@@ -21,9 +21,13 @@ _OF_ONE_START: dict[str, Any] = {
 """These flags were meant for the command that they were typed in, and are not taken over."""
 
 
-def load_run_settings(config: Config, flags: dict[str, Any]) -> RunSettings:
-    """Load settings as `load` does. A run that is resumed or played keeps its own, and its seed."""
-    settings = load(config, **flags)
+def load_run_settings(config: Config, flags: dict[str, Any], default: Config = None) -> RunSettings:
+    """Load settings as `load` does. A run that is resumed or played keeps its own, and its seed.
+
+    Args:
+        default: What a new run takes if there is no `config`.
+    """
+    settings = load(default if config is None else config, **flags)
     start = settings.checkpoint_settings
     folder = RunFolder(start.results_dir, start.run_id)
     if not ((start.resume or start.inference) and folder.saved_behaviors):

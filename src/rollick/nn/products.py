@@ -1,0 +1,50 @@
+"""A dense layer's matrix products, by the quicker of the two libraries that PyTorch holds.
+
+Its usual one, MKL, leaves AVX-512 unused on AMD's processors. There oneDNN is up to twice as quick.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+MIN_PRODUCTS = 2_000_000
+"""With fewer multiplications, the greater cost of a call to oneDNN outweighs its speed."""
+
+_PROCESSOR = getattr(torch.cpu, "get_capabilities", dict)()
+PREFERS_ONEDNN = bool(
+    _PROCESSOR.get("sse4a")  # Only AMD has these instructions.
+    and _PROCESSOR.get("avx512_f")
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Give (..., outputs) from x (..., inputs), a weight (outputs, inputs) and a bias (outputs,).
+
+    oneDNN compiles a kernel for each shape, so it is used only in gradient steps, which repeat theirs.
+    """
+    is_large = x.numel() * len(weight) >= MIN_PRODUCTS
+    if PREFERS_ONEDNN and is_large and x.is_cpu and torch.is_grad_enabled():
+        rows: Tensor = _OneDNNLinear.apply(x.flatten(0, -2), weight, bias)
+        return rows.unflatten(0, x.shape[:-1])
+    return functional.linear(x, weight, bias)
+
+
+class _OneDNNLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+        context.save_for_backward(x, weight)
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        """This calls itself, so that GAIL can differentiate its gradients once more."""
+        (x, weight), (gradient,) = context.saved_tensors, gradients
+        for_x, for_weight, for_bias = context.needs_input_grad
+        return (
+            _OneDNNLinear.apply(gradient, weight.T, None) if for_x else None,
+            _OneDNNLinear.apply(gradient.T, x.T, None) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )
