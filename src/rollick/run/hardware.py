@@ -1,5 +1,6 @@
 """Which devices act and learn, and on how many threads."""
 
+import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ import torch
 
 from rollick.core.errors import ConfigError
 from rollick.nn.policy import Policy, PolicyDesign
+from rollick.run.device_check import passes_trial
+
+logger = logging.getLogger(__name__)
 
 CPU = torch.device("cpu")
 _PRODUCTS_PER_THREAD = 20_000_000
@@ -25,9 +29,20 @@ _CORES = torch.get_num_threads()
 def learning_device(
     name: str | None, design: PolicyDesign, batch_size: int, rank: int = 0
 ) -> torch.device:
-    """Several learners take GPUs one after another."""
+    """Choose a device, and try it. Several learners take GPUs one after another."""
     is_large = batch_size * _products(design) >= _PRODUCTS_FOR_A_GPU
-    return _checked(name or ("cuda" if is_large and torch.cuda.is_available() else "cpu"), rank)
+    wanted = name or ("cuda" if is_large and torch.cuda.is_available() else "cpu")
+    device = _opened(wanted, rank)
+    if device is None and name:
+        raise ConfigError(
+            f"PyTorch {torch.__version__} cannot use the device `{name}` here"
+            f"{f', for learner {rank + 1}' * bool(rank)}. "
+            "Try --torch-device cpu, or install a build of PyTorch for your GPU."
+        )
+    if device is not None and (device == CPU or passes_trial(device, design)):
+        return device
+    logger.warning("The device `%s` has failed a trial, so the CPU is used instead.", wanted)
+    return CPU
 
 
 def acting_device(name: str | None, design: PolicyDesign) -> torch.device:
@@ -61,16 +76,14 @@ def _products(design: PolicyDesign) -> int:
     return sum(x.numel() for x in Policy(design).parameters()) + per_pixel * pixels
 
 
-def _checked(name: str, rank: int) -> torch.device:
+def _opened(name: str, rank: int) -> torch.device | None:
     try:
         device = torch.device(name)
         if device.type == "cuda":
-            device = torch.device(name := f"cuda:{(device.index or 0) + rank}")
+            device = torch.device("cuda", (device.index or 0) + rank)
             torch.cuda.set_device(device)
         torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, AttributeError, ImportError) as error:
-        raise ConfigError(
-            f"PyTorch {torch.__version__} cannot use the device `{name}` here. "
-            "Try --torch-device cpu, or install a build of PyTorch for your GPU."
-        ) from error
+    except (RuntimeError, AssertionError, AttributeError, ImportError):
+        logger.debug("The device cannot be opened.", exc_info=True)
+        return None
     return device

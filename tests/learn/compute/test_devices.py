@@ -3,7 +3,7 @@
 import pytest
 import torch
 from helpers import behavior_settings, quick, run, score, weights
-from probes import HYBRID, Echo, Look, Obey, Remember, Search
+from probes import CONTINUOUS, HYBRID, Echo, Look, Obey, Remember, Search
 from recordings import record
 
 from rollick.core.errors import ConfigError
@@ -13,6 +13,7 @@ from rollick.learn.compute import device_cache
 from rollick.run import hardware
 
 TRAINERS = {"ppo": quick(), "sac": quick("sac"), "poca": quick(trainer_type="poca")}
+AUTO = {"trainer_type": "auto", "max_steps": 20_000}
 
 
 def with_everything(trainer):
@@ -41,7 +42,8 @@ def test_batches_from_a_mirror_are_those_from_the_table(trainer, monkeypatch):
 )
 def test_devices_follow_the_size_of_the_network(shape, network, batch, devices, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(hardware, "_checked", lambda name, rank: torch.device(name))
+    monkeypatch.setattr(hardware, "_opened", lambda name, rank: torch.device(name))
+    monkeypatch.setattr(hardware, "passes_trial", lambda device, design: True)
     spec = BehaviorSpec((SensorSpec("seen", shape),), HYBRID)
     design = build_policy(spec, behavior_settings({"network_settings": network})).design
     chosen = hardware.acting_device(None, design), hardware.learning_device(None, design, batch)
@@ -59,3 +61,10 @@ def test_a_device_that_is_not_there_is_named():
 def test_a_gpu_learns_on_graphs(probe, trainer, caplog):
     assert score(probe.environment(HYBRID), TRAINERS[trainer], torch_device="cuda") > 0.85
     assert "CUDA graph" not in caplog.text
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize("actions", [HYBRID, CONTINUOUS])
+def test_a_gpu_learns_with_both_of_autos_methods(actions, caplog):
+    assert score(Echo.environment(actions), AUTO, torch_device="cuda") > 0.85
+    assert not caplog.text

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -32,7 +32,10 @@ class Captured(Generic[Result]):
     Attributes:
         is_supported: False once recording has failed. It needs private parts of PyTorch, which any
             release may change.
+        eager_devices: Those on which a recording has given a wrong result. None is made there.
     """
+
+    eager_devices: ClassVar[set[torch.device]] = set()
 
     def __init__(self, function: Callable[..., Result], device: torch.device) -> None:
         self._function, self._device = function, device
@@ -68,8 +71,8 @@ class Captured(Generic[Result]):
 
     @property
     def _can_record(self) -> bool:
-        has_room = len(self.tapes) < MAX_TAPES
-        return self.is_supported and has_room and self._device.type in ("cpu", "cuda")
+        is_fit = self._device.type in ("cpu", "cuda") and self._device not in self.eager_devices
+        return self.is_supported and is_fit and len(self.tapes) < MAX_TAPES
 
     @cached_property
     def _record(self) -> Callable[..., Any]:
