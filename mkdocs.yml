@@ -2,25 +2,35 @@ site_name: Rollick
 theme: readthedocs
 strict: true
 validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+exclude_docs: "*.py"
 nav:
   - index.md
-  - first-game.md
-  - windows.md
-  - moving.md
-  - training.md
-  - teams.md
-  - curricula.md
-  - imitation.md
-  - evaluation.md
-  - sharing.md
-  - games.md
-  - python-games.md
-  - libraries.md
-  - clusters.md
-  - api.md
-  - plugins.md
-  - configuration.md
-  - reliability.md
+  - tutorial.md
+  - Guides:
+      - training.md
+      - dashboard.md
+      - troubleshooting.md
+      - rewards.md
+      - curricula.md
+      - faster.md
+      - teams.md
+      - imitation.md
+      - changing.md
+      - shipping.md
+      - sharing.md
+      - moving.md
+      - clusters.md
+      - python-games.md
+      - libraries.md
+  - Reference:
+      - commands.md
+      - configuration.md
+      - auto.md
+      - api.md
+      - files.md
+      - games.md
+      - limits.md
+      - windows.md
+      - plugins.md
   - performance.md
-  - troubleshooting.md
   - architecture.md

@@ -1,4 +1,4 @@
-"""How many game steps a good agent takes: the table and the picture in `docs/auto.md`.
+"""How many game steps a good agent takes: the table and the picture in `docs/performance.md`.
 
 Each run's exported models are scored on fresh episodes, and the table goes by the median of the
 seeds. All is kept in `--folder` as it comes, so the command can be given again to go on, for other
@@ -43,7 +43,7 @@ TASKS = {
     "PushBlock": Task(4.5, 70_000),
     "SmallWallJump": Task(0.8, 150_000),
     "Crawler": Task(550, 500_000),
-    "Hallway": Task(0.7, 500_000, {"network_settings": {"memory": None}}),
+    "Hallway": Task(0.7, 500_000, {"network_settings": {"memory": {"sequence_length": 32}}}),
     "Pyramids": Task(1.75, 750_000),
     "GridWorld": Task(0.8, 100_000),
     "FoodCollector": Task(10, 50_000),

@@ -3,7 +3,11 @@
 import base64
 import hashlib
 import json
-from http.server import BaseHTTPRequestHandler
+import os
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import ClassVar
 from urllib.parse import unquote, urlsplit
 
@@ -73,3 +77,25 @@ class FakeHub(BaseHTTPRequestHandler):
 
 def digest(data):
     return hashlib.sha1(data).hexdigest()
+
+
+@contextmanager
+def fake_hub():
+    """The environment in which commands talk to a fake on this machine, and to nothing else."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), FakeHub) as server:
+        threading.Thread(target=server.serve_forever).start()
+        plain = {
+            k: x
+            for k, x in os.environ.items()
+            if not k.startswith("HF_") and "proxy" not in k.lower()
+        }
+        own = {
+            "HF_HOME": str(Path("home").absolute()),
+            "HF_TOKEN": "hf_x",
+            "HF_HUB_DISABLE_XET": "1",
+        }
+        try:
+            yield plain | own | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
+        finally:
+            FakeHub.files.clear()
+            server.shutdown()

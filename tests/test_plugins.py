@@ -1,33 +1,18 @@
 """The example plugins, installed as pip would install them."""
 
-import tomllib
 from pathlib import Path
 
 import pytest
-from helpers import EXAMPLES, quick
+from helpers import quick
+from plugin_examples import install_example_plugins
 
 import rollick
 from rollick.core.errors import ConfigError
-from rollick.core.plugins import plugins
 
 
 @pytest.fixture(autouse=True)
-def installed(monkeypatch):
-    project = tomllib.loads((EXAMPLES / "plugins/pyproject.toml").read_text())["project"]
-    groups = project["entry-points"]
-    groups["mlagents.stats_writer"]["lost"] = "lost:writers"
-    sections = (
-        f"[{name}]\n" + "".join(f"{k} = {x}\n" for k, x in group.items())
-        for name, group in groups.items()
-    )
-    (info := Path("site/examples-1.dist-info")).mkdir(parents=True)
-    (info / "METADATA").write_text("Name: examples\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("".join(sections))
-    monkeypatch.syspath_prepend(info.parent.absolute())
-    monkeypatch.syspath_prepend(EXAMPLES / "plugins")
-    plugins.cache_clear()
-    yield
-    plugins.cache_clear()
+def installed(monkeypatch, request):
+    install_example_plugins(monkeypatch, request)
 
 
 def test_all_four_kinds_in_one_run(capsys):

@@ -8,7 +8,7 @@ from rollick.core.errors import RollickError
 from rollick.core.version import __version__
 
 if TYPE_CHECKING:
-    from rollick.api import evaluate, train
+    from rollick.api import diagnose, evaluate, train
     from rollick.cluster.connection import Cluster
     from rollick.play.wrappers import gym_env, gym_vector_env, pettingzoo_env
     from rollick.search.repeats import repeat
@@ -26,6 +26,7 @@ __all__ = [
     "Cluster",
     "RollickError",
     "__version__",
+    "diagnose",
     "distill",
     "evaluate",
     "export",
@@ -40,7 +41,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": ("evaluate", "train"),
+    "api": ("diagnose", "evaluate", "train"),
     "cluster.connection": ("Cluster",),
     "play.wrappers": ("gym_env", "gym_vector_env", "pettingzoo_env"),
     "search.repeats": ("repeat",),

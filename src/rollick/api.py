@@ -26,6 +26,7 @@ from rollick.store.resuming import load_run_settings
 from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:
+    from rollick.diagnosis.findings import Finding
     from rollick.play.random_play import RandomPlayStats
     from rollick.run.collect.collector import Collector
 
@@ -128,6 +129,12 @@ def evaluate(
 ) -> dict[str, dict[str, Any]]:
     """Score models as `rollick eval` does, and give what it prints with `--json`.
 
+    Args:
+        models: Runs' folders, ONNX files, checkpoints, `random` or `heuristic`.
+        swap: False is `--no-swap`.
+        parameters: Environment parameters by name, as `--parameter` sets them.
+        flags: Any other flag of the command, with `_` for `-`.
+
     Raises:
         BelowMinimumError: `min_return` or `min_win_rate` was missed. It holds the `scores`.
     """
@@ -154,6 +161,13 @@ def evaluate(
             write(Path(episodes_csv).expanduser(), found.as_csv())
         minimums.check(found)
         return found.scores
+
+
+def diagnose(run: str | os.PathLike[str]) -> list["Finding"]:
+    """Give what `rollick diagnose` finds in a run's folder, the gravest first."""
+    from rollick.report.runs import open_run
+
+    return open_run(Path(run)).findings
 
 
 def game_settings(

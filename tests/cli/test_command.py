@@ -17,7 +17,7 @@ def test_3dball_needs_nothing_else():
     complaints = done.stderr.replace("Failed to create DXGI factory.\n", "")  # Wine has no screen.
     assert (done.returncode, complaints) == (0, "")
     assert float(re.findall(r"Mean Reward: (\d+\.\d+)", done.stdout)[-1]) >= 95
-    assert all(line.startswith("[INFO] 3DBall") for line in done.stdout.splitlines())
+    assert "For 3DBall, `auto` has chosen" in done.stdout
     assert Path("results/ppo/3DBall.onnx").exists()
 
 
@@ -42,8 +42,8 @@ def test_a_terminal_gets_a_progress_bar():
         with pytest.raises(OSError, match="Input/output"):  # noqa: PT012 - how a terminal ends
             while part := os.read(reader, 65536):
                 shown += part
-    assert re.search(rb"Basic .* reward 0\.\d{3} [\d,]+ steps/s .*\d:\d\d:\d\d", shown)
-    assert b"[INFO] Basic. Step: 5000." in shown
+    assert re.search(rb"Basic.*[\d,]+ steps.*\d:\d\d:\d\d.*\n.*reward 0\.\d{3}", shown)
+    assert b"Step: 5000." not in shown
 
 
 def test_config_prints_yaml_and_warns_on_standard_error(capsys):

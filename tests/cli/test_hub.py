@@ -1,33 +1,17 @@
-import os
 import subprocess
 import sys
-import threading
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from fake_hub import FakeHub
+from fake_hub import FakeHub, fake_hub
 from helpers import command, quick, run
 from probes import Echo
 
 
 @pytest.fixture
 def hub():
-    """The environment in which commands talk to a fake on this machine, and to nothing else."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), FakeHub) as server:
-        threading.Thread(target=server.serve_forever).start()
-        plain = {
-            k: x
-            for k, x in os.environ.items()
-            if not k.startswith("HF_") and "proxy" not in k.lower()
-        }
-        own = {
-            "HF_HOME": str(Path("home").absolute()),
-            "HF_TOKEN": "hf_x",
-            "HF_HUB_DISABLE_XET": "1",
-        }
-        yield plain | own | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
-        server.shutdown()
+    with fake_hub() as environment:
+        yield environment
 
 
 def test_a_run_goes_up_without_private_files_and_comes_down_ready_to_resume(hub):

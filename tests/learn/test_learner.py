@@ -21,7 +21,7 @@ def test_values_are_in_the_games_units_and_asking_changes_nothing(trainer, monke
         take = self._run.collector.take_batch
 
         def take_and_ask(name):
-            answers.append(self.values(batch := take(name)).result())
+            answers.append(self.predict_returns(batch := take(name)).result())
             return batch
 
         with monkeypatch.context() as patch:

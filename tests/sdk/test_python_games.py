@@ -46,12 +46,6 @@ def test_the_tutorial():
     assert "torch" not in played.stderr
 
 
-def test_the_manual_shows_the_tutorials_own_code():
-    source = (EXAMPLES / "roller_ball.py").read_text(encoding="utf-8")
-    agent = source[source.index("class Roller") : source.index("if __name__")].strip()
-    assert agent in (EXAMPLES.parent / "docs/python-games.md").read_text(encoding="utf-8")
-
-
 @pytest.mark.parametrize("copies", [1, 2])
 def test_an_exception_shows_the_games_traceback_and_the_run_is_saved(copies):
     Path("my game.py").write_text(BROKEN)

@@ -157,6 +157,6 @@ def test_runs_are_repeated_over_seeds(capsys):
         rollick.repeat(config, 3, **flags)
 
     for run in runs:  # As with a Unity build, whose open episodes are not saved.
-        RunFolder(run.folder.parent, run.folder.name).moment.unlink()
+        RunFolder(run.folder.parent, run.folder.name).transient_state.unlink()
     rollick.repeat(config, 2, no_overlap=True, seed=7, resume=True, **flags)
     assert f"Basic, over 2 runs: reward {mean:.3f}, with a standard" in capsys.readouterr().out

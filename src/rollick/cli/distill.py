@@ -22,7 +22,7 @@ def add_distill_arguments(parser: argparse.ArgumentParser) -> None:
     parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
     add("source", metavar="TEACHER", help="a run's folder, a .pt file or an ONNX file")
     add("--hidden-units", type=int, metavar="N", required=True, help="the width of each layer")
-    add("--num-layers", type=int, metavar="N", help="(default: 2)")
+    add("--num-layers", type=int, metavar="N", help="the number of layers (default: 2)")
     add("--out", metavar="FILE", required=True, help="the ONNX file to write")
     add("--steps", type=count, metavar="N", help="decisions to learn from (default: 300000)")
     add("--episodes", type=int, metavar="N", help="to score each model over (default: 200)")

@@ -93,8 +93,9 @@ def _export() -> str:
 def describe(name: str, stats: "RandomPlayStats") -> int:
     """Print what random play showed of a behavior, and return the number of its faults."""
     grouped = ", in groups" * stats.in_groups
+    teams = f", of the teams {sorted(stats.teams)}" * (stats.teams != {0})
     facts = [
-        f"{stats.agents} agents{grouped}, of the teams {sorted(stats.teams)}",
+        f"{stats.agents} agent{'s' * (stats.agents != 1)}{grouped}{teams}",
         *(f"sees {sensor.name} {sensor.shape}" for sensor in stats.spec.sensors),
         f"has {stats.spec.actions}",
         f"{stats.decisions_per_second:,.0f} decisions/s, {stats.episodes:,} episodes",

@@ -16,7 +16,12 @@ from rollick.cli.playing import (
 def add_export_arguments(parser: argparse.ArgumentParser) -> None:
     parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
     add("source", type=Path, metavar="CHECKPOINT", help="a .pt file, or a run's folder")
-    add("--out", type=Path, metavar="FILE", help="(default: beside the checkpoint)")
+    add(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help="the file to write (default: beside the checkpoint)",
+    )
     add_package_argument(parser)
     add("--deterministic", action="store_true", help="always take the likeliest action")
     add(

@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,12 @@ _PLAIN_ON_WINDOWS = re.compile(r"[\w./:\\][\w./:\\=-]*|-[\w-]*")
 """Words that neither cmd nor PowerShell would split or interpret."""
 
 
-Commands = dict[str, tuple[Callable[..., None], Callable[[argparse.ArgumentParser], None]]]
-"""For each command's name, its function and the function that adds its arguments."""
-
-
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     """Only flags that were typed come out, and as text: the settings check them."""
     parser.argument_default = argparse.SUPPRESS
-    parser.add_argument("config", nargs="?", default=None, help="a YAML file, or a built-in game")
+    parser.add_argument(
+        "config", nargs="?", default=None, help="a YAML file, or a built-in game's name"
+    )
     add_game_arguments(parser, _TITLES)
     parser.add_argument(
         "--deterministic", action="store_true", help="always take the likeliest action"

@@ -107,7 +107,7 @@ def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL",
         help="as for `eval` (default: the heuristic, or random)",
     )
-    parser.add_argument("--seed", type=int)
+    parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same game")
 
 
 def _start(name: str, models: list[str], seed: int | None) -> tuple[Environment, "EnvRunner"]:

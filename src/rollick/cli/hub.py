@@ -27,16 +27,23 @@ agent's Behavior Parameters. `configuration.yaml` has its settings.
 
 def add_push_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", nargs="?", type=Path, help="a run's folder")
-    parser.add_argument("--repo-id", required=True, metavar="USER/NAME")
+    parser.add_argument("--repo-id", required=True, metavar="USER/NAME", help="where it goes")
     parser.add_argument(
         "--public", action="store_true", help="a new repository is otherwise private"
     )
-    parser.add_argument("--commit-message", default="Share a run", metavar="X")
+    parser.add_argument(
+        "--commit-message", default="Share a run", metavar="X", help="describes this upload"
+    )
     parser.add_argument(
         "--local-dir", type=Path, metavar="X", help="ML-Agents' name for the folder"
     )
     parser.add_argument("--run-id", metavar="X", help="the title of the model card")
-    parser.add_argument("--configfile-name", default="configuration.yaml", metavar="X")
+    parser.add_argument(
+        "--configfile-name",
+        default="configuration.yaml",
+        metavar="X",
+        help="the file with its settings",
+    )
 
 
 def push(
@@ -66,7 +73,7 @@ def push(
 
 
 def add_pull_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--repo-id", required=True, metavar="USER/NAME")
+    parser.add_argument("--repo-id", required=True, metavar="USER/NAME", help="where it is")
     parser.add_argument(
         "--local-dir",
         type=Path,

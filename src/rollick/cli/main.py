@@ -1,6 +1,5 @@
 """`rollick`, and the commands of ML-Agents."""
 
-import argparse
 import io
 import logging
 import signal
@@ -10,25 +9,11 @@ from typing import Any
 
 import argcomplete
 
-from rollick.cli import doctor, games, hub, init, models, monitoring, tools, training
-from rollick.cli.demo import add_demo_arguments, show_demos
-from rollick.cli.flags import Commands
+from rollick.cli.commands import build_parser
 from rollick.core.errors import RollickError, UsageError
-from rollick.core.version import __version__
 from rollick.terminal import guarded_output, harmless, print_traceback, printing
 
 logger = logging.getLogger(__name__)
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("rollick", description="Train game agents.")
-    parser.add_argument("--version", action="version", version=f"rollick {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, (command, add_arguments) in _COMMANDS.items():
-        subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
-        subparser.set_defaults(command=command)
-        add_arguments(subparser)
-    return parser
 
 
 def main(arguments: Sequence[str] | None = None, **more_flags: Any) -> int:
@@ -52,26 +37,6 @@ def mlagents_push() -> int:
 
 def mlagents_pull() -> int:
     return main(["pull", *sys.argv[1:]])
-
-
-_COMMANDS: Commands = {
-    "train": (training.train, training.add_train_arguments),
-    "config": (training.config, training.add_train_arguments),
-    "sweep": (training.sweep, training.add_sweep_arguments),
-    "doctor": (doctor.doctor, doctor.add_doctor_arguments),
-    "init": (init.init, init.add_init_arguments),
-    **monitoring.COMMANDS,
-    **models.COMMANDS,
-    "demo": (show_demos, add_demo_arguments),
-    "games": (games.list_games, lambda parser: None),
-    "watch": (games.watch, games.add_watch_arguments),
-    "play": (games.play, games.add_play_arguments),
-    "serve": (games.serve, games.add_serve_arguments),
-    "push": (hub.push, hub.add_push_arguments),
-    "pull": (hub.pull, hub.add_pull_arguments),
-    "schema": (tools.schema, tools.add_schema_arguments),
-    "completion": (tools.completion, tools.add_completion_arguments),
-}
 
 
 def _run(flags: dict[str, Any]) -> int:

@@ -10,7 +10,6 @@ import webbrowser
 from contextlib import closing
 from pathlib import Path
 
-from rollick.cli.flags import Commands
 from rollick.core.errors import UsageError
 from rollick.diagnosis.findings import number
 from rollick.store.files import write
@@ -51,12 +50,12 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("report.html"),
         metavar="FILE",
-        help="(default: report.html)",
+        help="the file to write (default: report.html)",
     )
 
 
 def report(runs: list[Path], out: Path) -> None:
-    """Write the dashboard's page for some runs, Rollick's or ML-Agents', as one HTML file."""
+    """Write the dashboard's page for some runs as one HTML file."""
     from rollick.report.page import frozen_page
     from rollick.report.runs import open_run
 
@@ -80,7 +79,9 @@ def add_results_argument(parser: argparse.ArgumentParser) -> None:
 
 def add_dashboard_arguments(parser: argparse.ArgumentParser) -> None:
     add_results_argument(parser)
-    parser.add_argument("--port", type=int, metavar="N", help="(default: 5200, or any free one)")
+    parser.add_argument(
+        "--port", type=int, metavar="N", help="to listen on (default: 5200, or any free one)"
+    )
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
@@ -127,11 +128,3 @@ def _existing(results: Path) -> Path:
     if not results.expanduser().is_dir():
         raise UsageError(f"There is no folder {results.absolute()}. Name the one with your runs.")
     return results.expanduser()
-
-
-COMMANDS: Commands = {
-    "diagnose": (diagnose, add_diagnose_arguments),
-    "dashboard": (dashboard, add_dashboard_arguments),
-    "runs": (list_runs, add_results_argument),
-    "report": (report, add_report_arguments),
-}

@@ -18,7 +18,9 @@ def schema(markdown: bool) -> None:
 
 
 def add_completion_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
+    parser.add_argument(
+        "shell", choices=("bash", "zsh", "fish", "powershell"), help="the shell that you use"
+    )
 
 
 def completion(shell: str) -> None:

@@ -38,10 +38,11 @@ _SECTIONS: dict[str, type[Section]] = {
 }
 _LIMITS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 _HEAD = """\
-# Configuration reference
+# Settings
 
-This page is the output of `rollick schema --markdown`. Each learned reward signal also
-takes `network_settings`. [Curricula](curricula.md) describes `environment_parameters`.
+These go into a YAML file, or after `--set`. With `trainer_type: auto` you need none of them, and
+[only a few apply](auto.md#what-you-can-set). Each learned reward signal also takes
+`network_settings`. [The guide to curricula](curricula.md) describes `environment_parameters`.
 
 For an editor that checks as you type, save `rollick schema` as `rollick.schema.json`, and begin
 your file with `# yaml-language-server: $schema=rollick.schema.json`."""

@@ -48,7 +48,8 @@ class RunSettings(Section):
             return self.behaviors[name]
         similar = closest(name, self.behaviors)
         if self.default_settings:
-            logger.info("`%s` is not under `behaviors`, so it takes the default settings.", name)
+            if self.behaviors:
+                logger.info("`%s` is not under `behaviors`, so it takes `default_settings`.", name)
             if similar:
                 logger.warning("If `%s` was meant for `%s`, rename it.", similar, name)
             return self.default_settings

@@ -61,7 +61,11 @@ class ActionSpec:
         return sum(self.branches)
 
     def __str__(self) -> str:
-        return f"{self.continuous} continuous actions and the branches {list(self.branches)}"
+        continuous = f"{self.continuous} continuous action{'s' * (self.continuous != 1)}"
+        branches = f"the branches {list(self.branches)}"
+        if self.continuous and self.branches:
+            return f"{continuous} and {branches}"
+        return branches if self.branches else continuous
 
 
 @dataclass(frozen=True)

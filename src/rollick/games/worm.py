@@ -31,7 +31,9 @@ class Worm(Locomotion):
             for before, (radius, length, centre, joint) in enumerate(SEGMENTS)
         ),
     )
-    driven, strong, drive, speeds = range(6), (1, 2, 3), Drive(1500, 90, 10000), (10, 10)
+    driven, strong, speeds = range(6), (1, 2, 3), (10, 10)
+    # Unity has a spring of 3000 and a damper of 30, with which this physics throws it into the air.
+    drive = Drive(1500, 90, 10000)
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         head, *others = map(self.limb, range(len(self.parts)))

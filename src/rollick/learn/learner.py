@@ -108,7 +108,7 @@ class Learner(Stateful, ABC):
             After each gradient step, the fraction of the update that is done.
         """
 
-    def values(self, batch: TrajectoryBatch) -> Floats | None:
+    def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         """Give the critic's estimate (rows,) of the game's own return, if it has one.
 
         This is for people to look at, and so must change nothing. Memory starts at zero.

@@ -23,7 +23,7 @@ PREFERS_ONEDNN = bool(
 def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """Give (..., outputs) from x (..., inputs), a weight (outputs, inputs) and a bias (outputs,).
 
-    oneDNN compiles a kernel for each shape, so it is used only in gradient steps, which repeat theirs.
+    oneDNN compiles a kernel for each shape, so only gradient steps use it, whose shapes repeat.
     """
     is_large = x.numel() * len(weight) >= MIN_PRODUCTS
     if PREFERS_ONEDNN and is_large and x.is_cpu and torch.is_grad_enabled():

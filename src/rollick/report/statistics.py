@@ -13,7 +13,7 @@ _ABOUT = {
         "see what decides its reward."
     ),
     "Policy/Learning Rate": "The size of each learning step. It follows its schedule.",
-    "Policy/Gamma": "How much a reward counts if it comes a step later. It grows with the episodes.",
+    "Policy/Gamma": "How much a reward counts if it comes a step later. It grows with episodes.",
     "Policy/Epsilon": "How far one update may move the policy. It follows its schedule.",
     "Policy/Beta": "How strongly it is kept from settling early. It follows its schedule.",
     "Policy/.* Entropy Coeff": "What random play is worth to it. The learner tunes this itself.",

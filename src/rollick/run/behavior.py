@@ -164,9 +164,9 @@ class BehaviorTrainer(Stateful):
         self.record(statistics)
         self._run.events.publish(BatchCollected(self.name, batch, episodes))
 
-    def values(self, batch: TrajectoryBatch) -> Future[Floats | None]:
+    def predict_returns(self, batch: TrajectoryBatch) -> Future[Floats | None]:
         """Ask the learner what return its critic expects after each row of these trajectories."""
-        return self._run.learners.submit(LearnerServer.values, self.name, batch)
+        return self._run.learners.submit(LearnerServer.predict_returns, self.name, batch)
 
     def record(self, statistics: list[Statistic]) -> None:
         """Add samples to the behavior's next summary, and so to its charts."""
@@ -254,7 +254,7 @@ class BehaviorTrainer(Stateful):
         sensors = self.design.spec.sensors
         row = sum(math.prod(sensor.shape) * np.dtype(sensor.dtype).itemsize for sensor in sensors)
         share = self.settings.max_steps // LEAST_UPDATES if self.is_training else MAX_OPEN_BYTES
-        return max(self.result.steps_wanted, min(share, MAX_OPEN_BYTES // row))
+        return max(self.result.steps_wanted, BATCH_STEPS, min(share, MAX_OPEN_BYTES // row))
 
     def _fetch_tensors(self) -> None:
         """If the learner is lost, the policy that the game has is saved with the older rest."""

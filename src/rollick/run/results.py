@@ -14,7 +14,8 @@ class Progress:
     """One behavior's state.
 
     Attributes:
-        max_steps: None under `--inference`.
+        steps: The decisions that it has been trained on, over all resumes.
+        max_steps: None if it has no limit.
         mean_reward: Over the latest 100 episodes; None before the first has ended.
         model: The ONNX file for Unity; None until one has been written.
         gradient_steps: Those of this run, without any that it resumed from.
@@ -49,8 +50,10 @@ class Results:
     """How a run ended.
 
     Attributes:
-        completed: Every behavior reached its `max_steps`, or its `stop_at_reward`.
-        interrupted: By Ctrl-C, or a signal.
+        folder: Where its models, checkpoints and charts are.
+        behaviors: The last `Progress` of each, by name.
+        completed: Every behavior reached its `max_steps` or `stop_at_reward`, or stopped improving.
+        interrupted: It was stopped by Ctrl-C, or by a signal.
     """
 
     folder: Path

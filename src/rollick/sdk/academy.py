@@ -228,4 +228,5 @@ class Area(NamedTuple):
     origin: Array
 
     def add(self, agent: SomeAgent) -> SomeAgent:
+        """Add an agent to the area's academy."""
         return self.academy.add(agent)

@@ -22,6 +22,8 @@ class Action(NamedTuple):
 
 
 class Actuator:
+    """A part of an agent that acts, with `continuous` actions and `branches` of its own."""
+
     name = "Actuator"
     continuous = 0
     branches: Sequence[int] = ()

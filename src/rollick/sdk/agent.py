@@ -81,6 +81,7 @@ class Agent(Actuator):
         raise NotImplementedError
 
     def add_reward(self, reward: float) -> None:
+        """Add to the reward that the agent has earned since its last decision."""
         self.set_reward(self._reward + reward)
 
     def set_reward(self, reward: float) -> None:

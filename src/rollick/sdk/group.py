@@ -16,7 +16,7 @@ class Member(Protocol):
 
 
 class Group:
-    """Agents that share a reward, for `trainer_type: poca`. A removed agent leaves its group."""
+    """Agents that share a reward, for `auto` or `poca`. A removed agent leaves its group."""
 
     def __init__(self, agents: Iterable[Member] = ()) -> None:
         self.id = next(_ids)
@@ -28,6 +28,7 @@ class Group:
         return iter(list(self._members))
 
     def add(self, agent: Member) -> None:
+        """Add an agent, which may be in no other group."""
         if agent.group not in (None, self):
             raise GameError("An agent can be in one group only. Remove it from the other first.")
         if not agent.group:
@@ -35,22 +36,27 @@ class Group:
             self._members.append(agent)
 
     def remove(self, agent: Member) -> None:
+        """Take an agent out of the group, and leave it in the game."""
         self._members.remove(agent)
         agent.group = None
 
     def add_reward(self, reward: float) -> None:
+        """Add to the group's reward, which every member gets."""
         for agent in self:
             agent._group_reward += _checked(reward)
 
     def set_reward(self, reward: float) -> None:
+        """Replace the group's reward since each member's last decision."""
         for agent in self:
             agent._group_reward = _checked(reward)
 
     def end_episode(self) -> None:
+        """End every member's episode."""
         for agent in self:
             agent.end_episode()
 
     def interrupt_episode(self) -> None:
+        """Cut every member's episode short, as a time limit does."""
         for agent in self:
             agent.interrupt_episode()
 

@@ -44,7 +44,7 @@ def sweep(
     quiet: bool = False,
     **flags: Any,
 ) -> Path:
-    """Search as `rollick sweep` does. Returns the folder with `best.yaml` and `trials.csv`."""
+    """Search as `rollick sweep` does, and give the folder with `best.yaml` and `trials.csv`."""
     require("optuna", "sweep")
     from rollick.search.storage import StudyStorage
 

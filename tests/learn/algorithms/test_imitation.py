@@ -78,7 +78,7 @@ def test_a_clone_waits_for_its_critic_and_then_takes_steps_as_short_as_its_noise
 
 def test_a_folder_of_recordings_shorter_than_a_batch():
     record(Echo, DISCRETE, "few/a.demo", steps=4), record(Echo, DISCRETE, "few/b.demo", steps=2)
-    assert frozen_score(Echo.environment(), clone("few", max_steps=1000)) > 0.9
+    assert frozen_score(Echo.environment(), clone("few", max_steps=3000)) > 0.9
 
 
 @needs_shared

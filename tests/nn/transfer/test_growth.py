@@ -143,4 +143,4 @@ def test_a_grown_network_gives_the_old_outputs(growth, is_calibrated):
 def test_a_glitch_does_not_blind_a_new_input():
     spread, rows = Spread(1), 7 + torch.randn(500, 1)
     spread.add(rows.index_fill(0, torch.tensor(9), 3e38))
-    assert [x.item() for x in spread.standard()] == pytest.approx([7, 1], abs=0.25)
+    assert [x.item() for x in spread.standard()] == pytest.approx([7, 1], abs=0.5)

@@ -19,10 +19,11 @@ def collapse(evidence: Evidence) -> Finding | None:
     best, seen = skill.best, f"The {skill.name} was {number(skill.best.mean)} around step "
     seen += f"{(best.start + best.end) // 2:,}, and has fallen to {number(skill.last.mean)}."
     advice = "Ship the `.best.onnx`, which is from before the fall. " * (skill.name != "ELO")
+    gentler = "`effort`" if evidence.setup.trainer == "auto" else "`learning_rate`"
     if good := [step for step in evidence.checkpoints if evidence.lesson_start < step <= best.end]:
-        advice += f"To go back, use `--resume-from {max(good)}`, and lower `learning_rate`."
+        advice += f"To go back, use `--resume-from {max(good)}`, and lower {gentler}."
     else:
-        advice += "Train again with a lower `learning_rate`, and a lower `checkpoint_interval`."
+        advice += f"Train again with a lower {gentler}, and a lower `checkpoint_interval`."
     return Finding("collapse", "note", evidence.behavior, seen, advice)
 
 

@@ -123,7 +123,7 @@ class PPO(Learner):
         self._buffer.clear()
         self.steps_unused = 0
 
-    def values(self, batch: TrajectoryBatch) -> Floats | None:
+    def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         rows = as_tensors(batch.rows, self.context.device)
         return self._signals.extrinsic_part(self._estimator.values(batch, rows))
 

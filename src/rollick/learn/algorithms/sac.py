@@ -176,7 +176,7 @@ class SAC(Learner):
                 self._update_signals()
             yield done / count
 
-    def values(self, batch: TrajectoryBatch) -> Floats | None:
+    def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         embeddings = in_chunks(self._encode, as_tensors(batch.rows.observations, self._device))
         features, _ = RecurrentStates(self.value.backbone.memory, self._length)(embeddings, batch)
         return self._signals.extrinsic_part(self.value.heads(features))

@@ -5,7 +5,8 @@ import math
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
 from rollick.nn.distribution import Distribution
 from rollick.nn.heads import ClippedGaussian
@@ -21,6 +22,7 @@ NEW_DEVIATION = 0.2
 """A new continuous action varies this much around 0, in the game's units."""
 TANH_GAIN = 1.25
 """tanh(1.25 a) is about as near to a as a tanh can be, for all actions a from -1 to 1."""
+_RIDGE = 1e-3
 
 
 def choice_columns(matching: Matching) -> list[int]:
@@ -55,6 +57,29 @@ def carry_values(head: Affine, weight: Tensor, bias: Tensor, matching: Matching)
     rows = columns if by_choice and len(bias) == len(columns) else [NEW] * len(bias)
     for live, old in zip((weight, bias), head, strict=True):
         live.copy_(torch.cat([old, old.mean(0, keepdim=True)])[rows])
+
+
+@torch.no_grad()
+def fit_new_choices(logits: nn.Linear, features: Tensor, matching: Matching) -> None:
+    """Have each new choice tried in all the situations that these features (n, width) stand for.
+
+    As it was copied, it is tried only where the usual choice is likely. So this moves its logit, by
+    ridge regression, to a fixed distance below those of the old choices.
+    """
+    inputs = functional.pad(features, (0, 1), value=1).cpu().double()
+    gram = inputs.T @ inputs / len(inputs) + _RIDGE * torch.eye(inputs.shape[1])
+    sizes = list(matching.new.actions.branches)
+    parts = (logits(features).split(sizes, 1), logits.weight.split(sizes), logits.bias.split(sizes))
+    for pair, now, weight, bias in zip(matching.branches, *parts, strict=True):
+        kept = [place for place, old in enumerate(pair.columns) if old != NEW]
+        if kept and pair.added:
+            wanted = now[:, kept].logsumexp(1) + math.log(NEW_CHOICES / len(pair.added))
+            error = (wanted - now[:, pair.added[0]]).cpu().double()
+            change = (
+                torch.linalg.solve(gram, inputs.T @ error / len(inputs)).float().to(bias.device)
+            )
+            weight[pair.added] += change[:-1]
+            bias[pair.added] += change[-1]
 
 
 def _carry_continuous(

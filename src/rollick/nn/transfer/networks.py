@@ -50,14 +50,14 @@ class Transfer:
     """From an old policy and all tensors of its learner, to a new learner's tensors."""
 
     def __init__(self, policy: Policy, old: Tensors, matching: Matching) -> None:
-        self._old, self._matching, self._usual = old, matching, _usual(policy)
+        self._old, self.matching, self._usual = old, matching, _usual(policy)
         self._spreads: dict[int, Spread] = {}
         self._inputs: dict[int, Units] = {}
 
     def observe(self, observations: Sequence[Tensor]) -> None:
         """Note the size of the game's values, for the normaliser that the next `into` writes."""
         for index, rows in enumerate(observations):
-            if self._matching.new.sensors[index].is_vector and rows.numel():
+            if self.matching.new.sensors[index].is_vector and rows.numel():
                 self._spreads.setdefault(index, Spread(rows.shape[1])).add(rows)
 
     @torch.no_grad()
@@ -67,7 +67,7 @@ class Transfer:
         networks = {x: under(tensors, x) for x in dict.fromkeys(map(_network_of, tensors))}
         networks.pop(_ADAM, None)
         old_policy, policy = under(self._old, POLICY), networks[POLICY]
-        self._inputs = carry_scales(old_policy, policy, self._matching.sensors, self._spreads)
+        self._inputs = carry_scales(old_policy, policy, self.matching.sensors, self._spreads)
         # A critic that shares the policy's backbone is only some further heads of the policy.
         shared = [name for name in networks if name != POLICY and _shares_backbone(live, name)]
         outcome = Outcome(dict.fromkeys(networks, False), [])
@@ -91,10 +91,8 @@ class Transfer:
         """A network with a normaliser of its own is not affected by the policy's."""
         same_scales = all((x.scale == 1).all() for x in self._inputs.values())
         same_inputs = same_scales or (_has_own_normalizer(new) and name != POLICY)
-        goals = [
-            [x.goal for x in spec.sensors] for spec in (self._matching.old, self._matching.new)
-        ]
-        is_same_game = self._matching.is_unchanged and goals[0] == goals[1]
+        goals = [[x.goal for x in spec.sensors] for spec in (self.matching.old, self.matching.new)]
+        is_same_game = self.matching.is_unchanged and goals[0] == goals[1]
         return is_same_game and same_inputs and have_same_shapes(under(self._old, name), new)
 
     def _copy(self, networks: Sequence[str], tensors: Tensors) -> None:
@@ -123,7 +121,7 @@ class Transfer:
         for critic in critics:
             heads |= {f"{critic}.{k}": x for k, x in _value_heads(under(self._old, critic)).items()}
         if carried := self._carry_backbone(old, new, heads, losses):
-            carry_actions(carried, new, self._matching, self._usual)
+            carry_actions(carried, new, self.matching, self._usual)
             for critic, tensors in critics.items():
                 self._write_values(under(carried, critic), tensors)
         return bool(carried)
@@ -138,7 +136,7 @@ class Transfer:
     ) -> dict[str, Affine]:
         """Give the heads as they must be to read the new backbone, or none if they cannot."""
         backbones = (under(old, "backbone"), under(new, "backbone"))
-        transfer = BackboneTransfer(*backbones, self._matching, self._inputs, losses)
+        transfer = BackboneTransfer(*backbones, self.matching, self._inputs, losses)
         if not (carried := transfer.carry(Affine.stacked(heads.values()))):
             return {}
         sizes = [len(head.bias) for head in heads.values()]
@@ -147,7 +145,7 @@ class Transfer:
     def _write_values(self, heads: Mapping[str, Affine], new: Tensors) -> None:
         for name, head in heads.items():
             if f"{name}.bias" in new:
-                carry_values(head, new[f"{name}.weight"], new[f"{name}.bias"], self._matching)
+                carry_values(head, new[f"{name}.weight"], new[f"{name}.bias"], self.matching)
 
     def _carry_group_critic(self, old: Tensors, new: Tensors) -> bool:
         """Its attention normalises over its whole width, so only its inputs can change."""
@@ -156,9 +154,9 @@ class Transfer:
         if not have_same_shapes(*rest):
             return False
         copy_all(*rest)
-        transfer = BackboneTransfer(old, new, self._matching, self._inputs, [])
-        seen, actions = transfer.carry_encoders()[0], self._matching.old.actions
-        choices = Units.of(choice_columns(self._matching), actions.choices)
+        transfer = BackboneTransfer(old, new, self.matching, self._inputs, [])
+        seen, actions = transfer.carry_encoders()[0], self.matching.old.actions
+        choices = Units.of(choice_columns(self.matching), actions.choices)
         with_actions = Units.joined(seen, self._continuous, choices)
         for name, units in zip(_GROUP_INPUTS, (seen, with_actions), strict=True):
             transfer.write(name, Affine.at(old, name).reading(units))
@@ -180,14 +178,14 @@ class Transfer:
 
     @property
     def _continuous(self) -> Units:
-        return Units.of(self._matching.continuous.columns, self._matching.old.actions.continuous)
+        return Units.of(self.matching.continuous.columns, self.matching.old.actions.continuous)
 
     def _vector_inputs(self) -> list[Units]:
         """Give the units of all sensors, without and with the actions, if all are vectors."""
-        sensors = (*self._matching.old.sensors, *self._matching.new.sensors)
+        sensors = (*self.matching.old.sensors, *self.matching.new.sensors)
         if not all(sensor.is_vector or sensor.is_empty for sensor in sensors):
             return []
-        seen = BackboneTransfer({}, {}, self._matching, self._inputs, []).carry_encoders()[0]
+        seen = BackboneTransfer({}, {}, self.matching, self._inputs, []).carry_encoders()[0]
         return [seen, Units.joined(seen, self._continuous)]
 
 

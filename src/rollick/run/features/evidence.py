@@ -193,13 +193,13 @@ class EvidenceLog(BehaviorSubscriber):
                 self._recorder.add_statistics([Statistic(EXPLAINED, share)])
 
         if not self._awaited:
-            values = self.behavior.values(batch := _first_groups(batch))
+            values = self.behavior.predict_returns(batch := _first_groups(batch))
             self._awaited.append(([values], finish))
 
     def _ask_to_keep_episodes(self) -> None:
         with self._tracing:
             episodes = self._recorder.follower.take()
-            asked = [self.behavior.values(episode.batch) for episode in episodes.values()]
+            asked = [self.behavior.predict_returns(episode.batch) for episode in episodes.values()]
         if episodes:
             self._awaited.append((asked, partial(self._keep, episodes, asked, self.behavior.step)))
 

@@ -47,7 +47,7 @@ class Terminal(Subscriber):
         if skipped := event.series.get(SKIPPED):
             logger.warning(
                 "%s: %d gradient steps were not finite, and their updates were undone. Look for a "
-                "huge reward or observation, or lower `learning_rate`.",
+                "huge reward or observation, or too high a `learning_rate`.",
                 *(event.behavior, skipped.total),
             )
 
@@ -78,7 +78,7 @@ class Terminal(Subscriber):
             if progress.model and self._has_learnt_nothing(name):
                 logger.warning(
                     "%s reached `max_steps` before its first update, and so has learnt nothing. "
-                    "Raise `max_steps`, or lower `buffer_size`.",
+                    "Raise `max_steps`, or lower `buffer_size` if its trainer has one.",
                     name,
                 )
         self._report()

@@ -1,22 +1,17 @@
 """Giving a new learner the tensors of a checkpoint: all of them on a resume, or what still fits."""
 
 import logging
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-
-import torch
 
 from rollick.config.changes import Change, read_changes
 from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, ResultsError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.data.batches import TrajectoryBatch
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.nn.transfer.matching import Matching, match
 from rollick.nn.transfer.networks import Outcome, Transfer
-from rollick.nn.transfer.scales import has_unmeasured
 from rollick.nn.transfer.summary import (
     as_table,
     describe_changes,
@@ -25,26 +20,11 @@ from rollick.nn.transfer.summary import (
     network_rows,
 )
 from rollick.run.exporting import load_policy, load_policy_for
+from rollick.run.remote.calibration import Calibration
 from rollick.store.checkpoint import Checkpoint
 from rollick.store.designs import read_design
 
 logger = logging.getLogger(__name__)
-
-
-class Calibration:
-    """Measures the inputs that a carried-over normaliser has no statistics for.
-
-    Until the learner's first update, it repeats the transfer with what it has seen, which changes
-    the tensors but not what the networks compute.
-    """
-
-    def __init__(self, transfer: Transfer, live: Checkpoint) -> None:
-        self._transfer, self._live = transfer, live
-
-    def add(self, batches: Iterable[TrajectoryBatch]) -> None:
-        for batch in batches:
-            self._transfer.observe([torch.tensor(x) for x in batch.rows.observations])
-        self._transfer.into(self._live.tensors)
 
 
 def resume(path: Path, saved: Checkpoint, live: Checkpoint, policy: Policy) -> Calibration | None:
@@ -59,9 +39,8 @@ def resume(path: Path, saved: Checkpoint, live: Checkpoint, policy: Policy) -> C
             "is as it was. To keep what the agent has learnt, start a new run from it, with "
             f"`--run-id NEW_NAME --initialize-from {path.parent.parent.name}`."
         )
-    if not has_unmeasured(live.only("policy.normalizer.").tensors):
-        return None
-    return Calibration(Transfer(policy, saved.tensors, match(design.spec, design.spec, {})), live)
+    unchanged = match(design.spec, design.spec, {})
+    return Calibration.if_needed(policy, live, Transfer(policy, saved.tensors, unchanged))
 
 
 def initialize(
@@ -69,10 +48,11 @@ def initialize(
     path: Path,
     saved: Checkpoint,
     live: Checkpoint,
-    design: PolicyDesign,
+    policy: Policy,
     settings: RunSettings,
 ) -> Calibration | None:
     """Carry over all that still fits, and log what that was."""
+    design = policy.design
     old = _old_policy(path, saved, design.spec)
     matching = match(old.design.spec, design.spec, _changes_of(name, settings))
     transfer = Transfer(old, saved.tensors, matching)
@@ -83,8 +63,7 @@ def initialize(
         logger.info("%s keeps what still fits of %s:%s", name, path, table)
     if losses := _losses(old.design, design, matching, outcome):
         logger.warning("%s will not play quite as it did: %s.", name, "; ".join(losses))
-    is_unmeasured = has_unmeasured(live.only("policy.normalizer.").tensors)
-    return Calibration(transfer, live) if is_unmeasured else None
+    return Calibration.if_needed(policy, live, transfer)
 
 
 def _losses(

@@ -29,7 +29,8 @@ from rollick.nn.policy import PolicyDesign, Weights
 from rollick.run.hardware import learning_device, using_threads
 from rollick.run.pacing import UpdatePlan
 from rollick.run.recordings import fitting_recordings
-from rollick.run.remote.loading import Calibration, initialize, resume
+from rollick.run.remote.calibration import Calibration
+from rollick.run.remote.loading import initialize, resume
 from rollick.store.checkpoint import Checkpoint, read_checkpoint
 from rollick.store.designs import inherit_unity_package
 from rollick.store.replay import load_replay, save_replay
@@ -112,8 +113,8 @@ class LearnerServer:
             while queue:
                 statistics += learner.add_batch(queue.popleft())
             is_due = plan.updates and not learner.steps_wanted
-            if is_due:
-                self._calibrations.pop(name, None)
+            if is_due and (calibration := self._calibrations.pop(name, None)):
+                calibration.finish()
             for done in self._replicas.in_turn(learner.update(step)) if is_due else ():
                 seconds = time.perf_counter() - start
                 while stage < plan.stages and stage / plan.stages <= done:
@@ -125,9 +126,9 @@ class LearnerServer:
                     yield None
         return _result(learner, statistics, time.perf_counter() - start)
 
-    def values(self, name: str, batch: TrajectoryBatch) -> Floats | None:
+    def predict_returns(self, name: str, batch: TrajectoryBatch) -> Floats | None:
         with torch.no_grad():
-            return self._learners[name].values(batch)
+            return self._learners[name].predict_returns(batch)
 
     def tensors(self, name: str, replay: Path) -> dict[str, torch.Tensor]:
         """Copy the learner's tensors. A replay buffer is too large to send, and is saved here."""
@@ -160,7 +161,7 @@ class LearnerServer:
             saved = saved.only("policy.") if how.inference else saved
             calibration = resume(path, saved, live, learner.policy)
         else:
-            calibration = initialize(name, path, saved, live, learner.policy.design, settings)
+            calibration = initialize(name, path, saved, live, learner.policy, settings)
         if calibration:
             self._calibrations[name] = calibration
         logger.info("%s starts from %s, at step %d.", name, path, step := saved.step * how.resume)

@@ -133,7 +133,7 @@ class OffPolicy(AutoLearner):
                 self._exploration.step(real, outcomes)
             yield done / rounds
 
-    def values(self, batch: TrajectoryBatch) -> Floats | None:
+    def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         seen = self.policy.normalizer(as_tensors(batch.rows.observations, self._device))
         action = self._distribution(seen).mean.tanh()
         values: Floats = (self._value(self._critic, seen, action) * self._scale.unit).numpy(

@@ -100,7 +100,7 @@ class OnPolicy(AutoLearner):
                 self._exploration.step(real, batch.rows.observations)
             yield done / total
 
-    def values(self, batch: TrajectoryBatch) -> Floats | None:
+    def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         values = self._estimator.values(batch, as_tensors(batch.rows, self._device))
         return self._signals.extrinsic_part(values * self._scale.unit)
 
