@@ -135,7 +135,10 @@ def cost(*names):
     def subscribe(self, kind, handler):
         BehaviorSubscriber.subscribe(self, kind, timed(handler))
 
-    EvidenceLog.subscribe, LearnerServer.values = subscribe, timed(LearnerServer.values)
+    EvidenceLog.subscribe, LearnerServer.predict_returns = (
+        subscribe,
+        timed(LearnerServer.predict_returns),
+    )
     for game in names or ("3DBall", "PushBlock", "Tennis", "GridWorldColab"):
         with tempfile.TemporaryDirectory() as folder:
             train_built_in(game, 100, results_dir=folder)  # Imports and compiling do not count.
