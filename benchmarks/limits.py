@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import psutil
@@ -20,10 +21,19 @@ RATE = "decisions_per_second"
 
 
 def slow_game(peers, seed):
-    game, config = ["--scene", "ball", "--frame-ms", 5], peers.config("ball", max_steps=40_000)
-    _, ours = peers.train("rollick", f"slow-{seed}", config, game, "--seed", seed)
+    game, rows = ["--scene", "ball", "--frame-ms", 5], {}
     null = json.loads(peers.ask_standin("null_trainer.py", 5, *game))
-    return {"decisions/s at 5 ms a frame, against the null trainer": [ours[RATE], null[RATE]]}
+    configs = {
+        "PPO": peers.config("ball", max_steps=30_000),
+        "auto": {"default_settings": {"trainer_type": "auto", "max_steps": 15_000}},
+    }
+    for name, config in configs.items():
+        _, ours = peers.train("rollick", f"slow-{name}-{seed}", config, game, "--seed", seed)
+        rows[f"{name}'s decisions/s at 5 ms a frame, against the null trainer"] = [
+            ours[RATE],
+            null[RATE],
+        ]
+    return rows
 
 
 def players(peers, seed):
@@ -90,18 +100,23 @@ def scaling(peers, seed):
 
 
 class Products(OperatorObserver):
+    """Keeps each matrix product as a call, to whichever library the step itself uses."""
+
     def __init__(self):
         super().__init__()
-        self.factors = []
+        self.calls = []
 
     def observe(self, op, args, kwargs, result):
+        args = [x.detach() if isinstance(x, torch.Tensor) else x for x in args]
         if op.overloadpacket.__name__ in ("mm", "addmm"):
-            self.factors.append((args[-2].detach(), args[-1].detach(), torch.empty_like(result)))
+            self.calls.append(partial(torch.mm, *args[-2:], out=torch.empty_like(result)))
+        elif op.overloadpacket.__name__ == "_linear_pointwise":
+            self.calls.append(partial(op, *args))
 
 
 def update_step(peers, seed):
     torch.set_num_threads(1)
-    shapes = {(210, 256, 2, 128): ActionSpec(0, (7,)), (158, 512, 3, 2048): ActionSpec(20)}
+    shapes = {(8, 128, 2, 64): ActionSpec(2), (210, 256, 2, 128): ActionSpec(0, (7,))}
     return {
         f"steps/s at {units} units and {batch} rows, against its products alone": _step_rates(
             BehaviorSpec((SensorSpec("seen", (inputs,)),), actions), units, layers, batch
@@ -125,8 +140,8 @@ def _step_rates(spec, units, layers, size):
         learner.optimizer._differentiate(*tensors)
 
     def multiply():
-        for left, right, result in products.factors:
-            torch.mm(left, right, out=result)
+        for call in products.calls:
+            call()
 
     return [_rate(lambda: learner.optimizer.step(1e-6, real, *inputs)), _rate(multiply)]
 

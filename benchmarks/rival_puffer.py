@@ -37,7 +37,6 @@ class Game(pufferlib.PufferEnv):
 
 
 def main(seed, limit):
-    torch.set_num_threads(1)
     torch.manual_seed(seed)
     sys.argv[1:] = []
     config = pufferlib.pufferl.load_config("default")["train"] | SETTINGS

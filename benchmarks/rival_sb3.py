@@ -42,7 +42,6 @@ class Vector(VecEnv):
 
 if __name__ == "__main__":
     (areas, width, settings), seed, limit = SETTINGS[sys.argv[1]], *map(int, sys.argv[2:])
-    torch.set_num_threads(1)
     game = VecNormalize(Vector(Balls(areas, seed, limit)))
     network = {"net_arch": [width, width], "log_std_init": -1.1, "activation_fn": torch.nn.SiLU}
     PPO("MlpPolicy", game, ent_coef=0.001, policy_kwargs=network, seed=seed, **settings).learn(

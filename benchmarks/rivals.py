@@ -8,8 +8,6 @@ import sys
 
 from peers import HERE
 
-from rollick.api import read_settings
-
 UNITY_STEPS = 72_000
 
 
@@ -47,31 +45,35 @@ def built_in(peers, seed):
 
 
 def race(peers, seed):
-    """From the first step until the latest 100 episodes have a mean of 95.
+    """From the start of the process until the game ends it, at a mean of 95 over 100 episodes.
 
-    Each trainer has the best of four or five settings that were tried.
+    Every trainer may use every core. Each PPO has the best of the four or five settings tried.
     """
-    config = read_settings("3DBall").model_dump(mode="json", include={"behaviors", "env_settings"})
-    (behavior,), config["env_settings"]["num_areas"] = config["behaviors"].values(), 32
-    sizes = {"batch_size": 512, "buffer_size": 4096, "num_epoch": 4}
-    behavior["hyperparameters"] |= sizes | {"learning_rate": 2e-3}
-    behavior |= {"stop_at_reward": 95, "max_steps": 640_000}
-    assert not peers.start("rollick", f"race-{seed}", config, "--seed", seed).wait()
-    timers = json.loads((peers.folder / f"race-{seed}/run_logs/timers.json").read_text())
-    ours = sum(timers["children"][x]["total"] for x in ("game", "acting", "waiting"))
-    ours = ours if "has reached" in peers.log(f"race-{seed}") else float("inf")
+    sizes = {"batch_size": 512, "buffer_size": 4096, "num_epoch": 4, "learning_rate": 2e-3}
+    tuned = {"hyperparameters": sizes | {"beta": 0.001}, "max_steps": 640_000}
+    tuned["network_settings"] = {"normalize": True, "hidden_units": 64}
+    ours = {}
+    for name, behavior in {"PPO": tuned, "auto": {"trainer_type": "auto"}}.items():
+        flags = ["--env", f"{HERE / 'rival_game.py'}:RacedBall", "--num-areas", 32, "--seed", seed]
+        run_id, began = f"race-{name}-{seed}", time.perf_counter()
+        peers.start("rollick", run_id, {"default_settings": behavior}, *flags).wait()
+        has_won = '"reached": true' in peers.log(run_id)
+        ours[name] = time.perf_counter() - began if has_won else float("inf")
     others = {"Stable-Baselines3": (sys.executable, "rival_sb3.py", "tuned")}
     if peers.options.puffer:
         others["PufferLib"] = (peers.options.puffer / "bin/python", "rival_puffer.py")
+    theirs = {name: _seconds_to_95(*line, seed) for name, line in others.items()}
     return {
-        f"seconds to a reward of 95, against {name}": [ours, _seconds_to_95(*line, seed)]
-        for name, line in others.items()
+        f"{own}'s seconds to a reward of 95, against {other}": [ours[own], theirs[other]]
+        for own in ours
+        for other in theirs
     }
 
 
 def _seconds_to_95(*line):
-    found = rival(*line, limit := 10**6)
-    return found["seconds"] if found["steps"] <= limit else float("inf")
+    began = time.perf_counter()
+    has_won = rival(*line, 10**6)["reached"]
+    return time.perf_counter() - began if has_won else float("inf")
 
 
 ROWS = {x.__name__: x for x in (built_in, race)}

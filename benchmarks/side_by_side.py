@@ -60,8 +60,8 @@ def measure(name, peers, seed):
     }
     if scene != "soccer":  # The null trainer knows only the stand-in's own scenes.
         null = json.loads(peers.ask_standin("null_trainer.py", 3, "--scene", scene))
-        rates = [report["decisions_per_second"] for report in (reports[0], null)]
-        rows["decisions/s, against the null trainer"] = rates
+        for title, key in (("decisions/s", "decisions_per_second"), ("wait, ms", "median_wait_ms")):
+            rows[f"{title}, against the null trainer"] = [reports[0][key], null[key]]
     return rows
 
 

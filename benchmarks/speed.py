@@ -7,12 +7,13 @@ import json
 import statistics
 from pathlib import Path
 
+import good_agent
 import limits
 import rivals
 import side_by_side
 from peers import Peers
 
-ROWS = side_by_side.ROWS | limits.ROWS | rivals.ROWS
+ROWS = good_agent.ROWS | side_by_side.ROWS | limits.ROWS | rivals.ROWS
 CHARTED = "decisions/s, against ML-Agents"
 
 

@@ -24,6 +24,7 @@ def policies(draw):
     branches = tuple(draw(st.lists(small, max_size=3)))
     network = NetworkSettings(
         normalize=draw(st.booleans()),
+        normalize_pictures=draw(st.booleans()),
         hidden_units=draw(st.integers(2, 12)),
         num_layers=draw(st.integers(0, 3)),
         vis_encode_type=encoder,

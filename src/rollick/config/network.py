@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from rollick.config.section import Section
+from rollick.config.section import Section, is_unset
 from rollick.config.values import AnyCase, Count, Int, Positive, name_among
 from rollick.core.plugins import ENCODER
 
@@ -27,6 +27,11 @@ class NetworkSettings(Section):
     synonyms: ClassVar = {"use_recurrent": "memory"}
 
     normalize: bool = Field(default=False, description="scale vectors by their mean and spread")
+    normalize_pictures: bool | None = Field(
+        default=None,
+        description="scale pictures by the brightness and contrast of the first; auto does",
+        exclude_if=is_unset,
+    )
     hidden_units: Positive = Field(default=128, description="the width of each layer")
     num_layers: Count = Field(default=2, description="after the sensors")
     vis_encode_type: Annotated[str, name_among(ENCODERS, ENCODER)] = Field(

@@ -17,7 +17,7 @@ class Encoder(nn.Module):
         self, sensors: Sequence[SensorSpec], settings: NetworkSettings, extra_inputs: int = 0
     ) -> None:
         super().__init__()
-        self.normalizer = Normalizer(sensors, settings.normalize)
+        self.normalizer = Normalizer(sensors, settings)
         self.backbone = Backbone(
             sensors, settings.model_copy(update={"memory": None}), extra_inputs
         )

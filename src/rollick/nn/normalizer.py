@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from rollick.config.network import NetworkSettings
 from rollick.core.specs import SensorSpec
 from rollick.nn.graph import Value
 
@@ -13,6 +14,8 @@ MAX_DEVIATIONS = 10
 """In the statistics, no observation counts as further from the mean than this."""
 MIN_MARGIN = 1
 """An observation this near to the others is no outlier, so a rare flag counts in full."""
+MIN_CONTRAST = 0.1
+"""The first pictures may be nearly blank, and later ones must not be blown up."""
 _VALUES_AT_ONCE, _ROUNDING = 2**20, 1e-6
 
 
@@ -29,6 +32,46 @@ class Scale(nn.Module):
 
     def emit(self, x: Value) -> Value:
         return x
+
+    def start_from(self, x: Tensor) -> None:
+        """Take a first guess at the statistics from x (n, ...), if it has none yet."""
+
+    def update(self, x: Tensor, rows: Tensor) -> None:
+        """Add the chosen rows of x (n, ...) to the statistics."""
+
+
+class StandardizePicture(Scale):
+    """Gives a picture's background the value 0, and its pixels a deviation of 1.
+
+    Left in 0..1, what matters in a picture is a small ripple on a large constant, and is learnt
+    slowly. One pair of numbers serves all pixels, since Unity's oldest importer reorders axes.
+    """
+
+    is_measured: Tensor
+    median: Tensor
+    contrast: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("is_measured", torch.tensor(False))
+        self.register_buffer("median", torch.tensor(0.0))
+        self.register_buffer("contrast", torch.tensor(1.0))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (as_floats(x) - self.median) / self.contrast
+
+    def emit(self, x: Value) -> Value:
+        return (x - float(self.median)) / float(self.contrast)
+
+    def start_from(self, x: Tensor) -> None:
+        if not self.is_measured:
+            values = as_floats(x[:: 1 + x.numel() // _VALUES_AT_ONCE])
+            self.is_measured.fill_(True)
+            self.median.copy_(values.median())
+            self.contrast.copy_(values.std(correction=0).clamp(min=MIN_CONTRAST))
+
+    def update(self, x: Tensor, rows: Tensor) -> None:
+        self.start_from(x)
 
 
 class Standardize(Scale):
@@ -103,12 +146,9 @@ def _plausible_range(
 
 
 class Normalizer(nn.Module):
-    def __init__(self, sensors: Sequence[SensorSpec], standardize: bool) -> None:
+    def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
         super().__init__()
-        self._scales = [
-            Standardize(sensor.shape[0]) if standardize and sensor.is_vector else Scale()
-            for sensor in sensors
-        ]
+        self._scales = [_scale_for(sensor, settings) for sensor in sensors]
         self.sensors = nn.ModuleList(self._scales)
 
     def forward(self, observations: Sequence[Tensor]) -> list[Tensor]:
@@ -119,11 +159,16 @@ class Normalizer(nn.Module):
 
     def start_from(self, observations: Sequence[Tensor]) -> None:
         for scale, x in zip(self._scales, observations, strict=True):
-            if isinstance(scale, Standardize):
-                scale.start_from(x)
+            scale.start_from(x)
 
     def update(self, observations: Sequence[Tensor], rows: Tensor) -> None:
         """Take in these rows of the observations."""
         for scale, x in zip(self._scales, observations, strict=True):
-            if isinstance(scale, Standardize):
-                scale.update(x, rows)
+            scale.update(x, rows)
+
+
+def _scale_for(sensor: SensorSpec, settings: NetworkSettings) -> Scale:
+    if sensor.is_vector and settings.normalize:
+        return Standardize(sensor.shape[0])
+    is_picture = sensor.is_picture and not sensor.is_empty
+    return StandardizePicture() if is_picture and settings.normalize_pictures else Scale()

@@ -38,7 +38,7 @@ class Policy(nn.Module):
         self.design = design
         sensors, actions = design.spec.sensors, design.spec.actions
         _check_agent(design.spec)
-        self.normalizer = Normalizer(sensors, design.network.normalize)
+        self.normalizer = Normalizer(sensors, design.network)
         self.backbone = Backbone(sensors, design.network)
         width = self.backbone.width
         self.continuous = design.gaussian(width, actions.continuous) if actions.continuous else None

@@ -131,7 +131,8 @@ def _shaped_like(path: Path, settings: BehaviorSettings) -> BehaviorSettings:
     saved, network = read_checkpoint(path).only("policy."), settings.network_settings
     design = saved.values.get("design")
     old = read_design(design).network if design else infer_network(saved)
-    parts = {"vis_encode_type": ".encoders.", "goal_conditioning_type": ".hyper."}
+    parts = dict.fromkeys(("vis_encode_type", "normalize_pictures"), ".encoders.")
+    parts["goal_conditioning_type"] = ".hyper."
     keys = ["hidden_units", "num_layers"]
     keys += [key for key, part in parts.items() if any(part in name for name in saved.tensors)]
     unset = {key: getattr(old, key) for key in keys if key not in network.model_fields_set}

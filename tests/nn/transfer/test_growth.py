@@ -85,6 +85,7 @@ def growths(draw):
         "memory": network.memory
         and MemorySettings(memory_size=network.memory_size + 2 * draw(SOME)),
         "normalize": network.normalize or draw(st.booleans()),
+        "normalize_pictures": network.normalize_pictures or draw(st.booleans()),
     }
     design = replace(
         old.design,

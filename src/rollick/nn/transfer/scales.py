@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from rollick.nn.normalizer import CLIP
+from rollick.nn.transfer.backbones import copy_all, under
 from rollick.nn.transfer.layers import Units
 from rollick.nn.transfer.matching import NEW, Pair
 
@@ -66,6 +67,9 @@ def carry_scales(
         if pair.old and (now := _statistics(new, index)):
             before = _statistics(old, pair.old.index)
             units[index] = _normalize(units[index], before, now, spreads.get(index))
+        if pair.old and "median" in (picture := under(new, f"normalizer.sensors.{index}")):
+            picture["is_measured"].fill_(True)  # Without a past, it goes on changing nothing.
+            copy_all(under(old, f"normalizer.sensors.{pair.old.index}"), picture)
     return units
 
 

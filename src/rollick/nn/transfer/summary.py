@@ -34,13 +34,16 @@ def network_rows(old: PolicyDesign, new: PolicyDesign) -> list[tuple[str, str]]:
         | {
             "memory_size": design.network.memory_size,
             "num_layers": max(1, design.network.num_layers),
+            "normalize_pictures": bool(design.network.normalize_pictures),
         }
         for design in (old, new)
     )
     sensors = (*old.spec.sensors, *new.spec.sensors)
+    had_pictures = any(sensor.is_picture for sensor in old.spec.sensors)
     matters = {
         "normalize": any(sensor.is_vector for sensor in old.spec.sensors),
-        "vis_encode_type": any(sensor.is_picture for sensor in old.spec.sensors),
+        "normalize_pictures": had_pictures,
+        "vis_encode_type": had_pictures,
         "goal_conditioning_type": any(sensor.goal for sensor in sensors),
     }
     changed = (key for key in now if before[key] != now[key] and matters.get(key, True))

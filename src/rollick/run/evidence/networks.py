@@ -43,7 +43,8 @@ def input_weights(policy: Policy, inputs: Sequence[Array]) -> InputWeights:
         actions = act(seen)
         # With random signs, one backward pass stands for one from each of the actions.
         signs = torch.from_numpy(rng.choice(np.array([-1, 1], np.float32), tuple(actions.shape)))
-        gradients = torch.autograd.grad(actions, seen, signs, materialize_grads=True)
+        # Given as `grad_outputs`, they would have PyTorch import SymPy, and freeze the game.
+        gradients = torch.autograd.grad((signs * actions).sum(), seen, materialize_grads=True)
     with torch.no_grad():
         values = [_per_value(x * g) for x, g in zip(map(_centred, seen), gradients, strict=True)]
         others = torch.from_numpy(rng.permutation(len(allowed)))

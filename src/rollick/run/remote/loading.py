@@ -72,6 +72,8 @@ def _losses(
     losses = list(outcome.losses)
     if matching.dropped or any(pair.removed for pair in matching.pairs):
         losses.append("it loses inputs or actions that it had")
+    if old.network.normalize_pictures and not new.network.normalize_pictures:
+        losses.append("`normalize_pictures` was switched off")
     if old.gaussian is not new.gaussian and old.spec.actions.continuous:
         losses.append("this trainer squashes actions by another curve, so they move by up to 0.15")
     return losses

@@ -28,6 +28,13 @@ class Rescaled(Echo):
         return self.reward_factor * super().marks(actions)
 
 
+class Dim(Look):
+    """The patch is a little brighter than its grey ground."""
+
+    def show(self, bit):
+        return [150 + super().show(bit)[0] // 5]
+
+
 class Corridor(Echo):
     """Only the far end pays, and a wrong step sends the agent back to the start."""
 
@@ -48,9 +55,20 @@ def test_actions(actions):
     assert score(Echo.environment(actions, blind=True), auto(steps)) < GUESSED
 
 
-@pytest.mark.parametrize("probe", [Look, Search, Obey])
+@pytest.mark.parametrize("probe", [Search, Obey])
 def test_sensors(probe):
     assert score(probe.environment(), auto(9000)) > LEARNT
+
+
+def test_a_faint_picture_is_learnt_because_it_is_normalised():
+    plain = auto(9000, network_settings={"normalize_pictures": False})
+    assert score(Dim.environment(), auto(9000)) > LEARNT
+    assert score(Dim.environment(), plain) < GUESSED
+
+
+def test_a_camera_agent_plays_as_it_did_under_another_trainer():
+    run(Dim.environment(), auto(9000), run_id="old")
+    assert score(Dim.environment(), {"max_steps": 300}, initialize_from="old") > LEARNT
 
 
 def test_memory():

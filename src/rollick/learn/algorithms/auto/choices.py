@@ -7,14 +7,17 @@ from rollick.learn.algorithms.auto.return_scale import MAX_GAMMA, MIN_GAMMA
 from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import PolicyDesign
 
+MAX_ACTIONS_OFF_POLICY = 12
+"""With more, a small critic cannot tell what each action is worth, and PPO learns sooner."""
 WIDTH_IN_GROUPS = 64
 """A group's critic runs for every groupmate of every step, and so has to be small."""
 
 
 def is_off_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
-    """Replay wins with continuous actions. But old steps mislead where others are learning too."""
+    """Replay wins with a few continuous actions. It misleads where others learn too."""
     return (
-        not (spec.actions.branches or spec.in_groups or settings.self_play)
+        spec.actions.continuous <= MAX_ACTIONS_OFF_POLICY
+        and not (spec.actions.branches or spec.in_groups or settings.self_play)
         and all(sensor.is_vector for sensor in spec.sensors)
         and not settings.network_settings.memory
         and list(settings.reward_signals.active) == ["extrinsic"]
@@ -29,7 +32,7 @@ def choose_network(spec: BehaviorSpec, given: NetworkSettings) -> NetworkSetting
         chosen["hidden_units"] = WIDTH_IN_GROUPS
     if sides := [min(sensor.shape[1:]) for sensor in spec.sensors if sensor.is_picture]:
         fitting = [name for name, design in DESIGNS.items() if design.min_side <= min(sides)]
-        chosen["vis_encode_type"] = fitting[0]
+        chosen |= {"vis_encode_type": fitting[0], "normalize_pictures": True}
     unset = {key: value for key, value in chosen.items() if key not in given.model_fields_set}
     return given.model_copy(update=unset)
 

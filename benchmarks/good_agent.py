@@ -1,0 +1,56 @@
+"""Minutes to a good agent, on a game that costs 5 ms a frame.
+
+The clock runs from the start of the command until it has written a model that scores 95 on fresh
+episodes. ML-Agents has Unity's configuration for 3DBall, and Rollick has none.
+"""
+
+import json
+import shutil
+import signal
+import time
+
+from rivals import summaries
+
+GAME = ["--scene", "ball", "--frame-ms", 5]
+TARGET, INTERVAL, MOST_STEPS = 95, 4000, 300_000
+SCORED_FRAMES = 3100
+
+
+def seconds(peers, trainer, config, seed):
+    """The run is stopped once its own reward is past the target, and its models are scored then."""
+    run_id, began = f"good-{trainer}-{seed}", time.time()
+    process = peers.start(trainer, run_id, config, "--seed", seed, *peers.on_standin(run_id, GAME))
+    while not any(x >= 98 or step > MOST_STEPS for _, step, x in summaries(peers.log(run_id))):
+        assert process.poll() is None
+        time.sleep(0.5)
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    models = {x.stat().st_mtime - began: x for x in (peers.folder / run_id).glob("*/*-*.onnx")}
+    good = float("inf")
+    # From the last one back, so that a model which is good by luck, early on, does not count.
+    for written in sorted(models, reverse=True):
+        if score(peers, models[written]) >= TARGET:
+            good = written
+        elif good < float("inf"):
+            break
+    return good
+
+
+def score(peers, model):
+    (folder := peers.folder / "scored").mkdir(exist_ok=True)
+    shutil.copy(model, folder / "3DBall.onnx")
+    flags = ["--scene", "ball", "--models", folder, "--frames", SCORED_FRAMES]
+    return json.loads(peers.ask_standin("player.py", *flags))["mean_return"]["3DBall"]
+
+
+def good_agent(peers, seed):
+    every = {"checkpoint_interval": INTERVAL, "keep_checkpoints": 1000}
+    configs = {
+        "rollick": {"default_settings": {"trainer_type": "auto", "summary_freq": 12_000, **every}},
+        "mlagents": peers.config("ppo/3DBall", **every),
+    }
+    minutes = [seconds(peers, *pair, seed) / 60 for pair in configs.items()]
+    return {"minutes to a good agent at 5 ms a frame, against ML-Agents": minutes}
+
+
+ROWS = {"good_agent": good_agent}
