@@ -3,6 +3,7 @@
 Its usual one, MKL, leaves AVX-512 unused on AMD's processors. There oneDNN is up to twice as quick.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from torch.nn import functional
 MIN_PRODUCTS = 2_000_000
 """With fewer multiplications, the greater cost of a call to oneDNN outweighs its speed."""
 
-_PROCESSOR = getattr(torch.cpu, "get_capabilities", dict)()
+_PROCESSOR: Mapping[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
 PREFERS_ONEDNN = bool(
     _PROCESSOR.get("sse4a")  # Only AMD has these instructions.
     and _PROCESSOR.get("avx512_f")
@@ -27,9 +28,13 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """
     is_large = x.numel() * len(weight) >= MIN_PRODUCTS
     if PREFERS_ONEDNN and is_large and x.is_cpu and torch.is_grad_enabled():
-        rows: Tensor = _OneDNNLinear.apply(x.flatten(0, -2), weight, bias)
-        return rows.unflatten(0, x.shape[:-1])
+        return _by_onednn(x.flatten(0, -2), weight, bias).view(*x.shape[:-1], -1)
     return functional.linear(x, weight, bias)
+
+
+def _by_onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    result: Tensor = _OneDNNLinear.apply(x, weight, bias)  # type: ignore[no-untyped-call]
+    return result
 
 
 class _OneDNNLinear(torch.autograd.Function):
@@ -40,11 +45,11 @@ class _OneDNNLinear(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        """This calls itself, so that GAIL can differentiate its gradients once more."""
+        """These products have gradients too, which GAIL needs."""
         (x, weight), (gradient,) = context.saved_tensors, gradients
         for_x, for_weight, for_bias = context.needs_input_grad
         return (
-            _OneDNNLinear.apply(gradient, weight.T, None) if for_x else None,
-            _OneDNNLinear.apply(gradient.T, x.T, None) if for_weight else None,
+            _by_onednn(gradient, weight.T) if for_x else None,
+            _by_onednn(gradient.T, x.T) if for_weight else None,
             gradient.sum(0) if for_bias else None,
         )
