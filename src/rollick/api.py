@@ -182,6 +182,8 @@ def game_settings(
     Without `config`, a `lesson` is one of the run that the first model belongs to.
     """
     settings = curricula = read_settings(config, **flags).seeded()
+    if not settings.env_settings.env_path:
+        logger.info("No game was named with --env, so the one in the Unity Editor is played.")
     if lesson is not None and config is None:
         runs = (folder for path in models for folder in (path, *path.absolute().parents[:2]))
         files = (RunFolder(str(run.parent), run.name).configuration for run in runs)

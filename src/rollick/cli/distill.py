@@ -45,7 +45,7 @@ def distill(source: str, as_json: bool = False, **flags: Any) -> None:
     rows = [
         ("size", *(f"{x['bytes'] / 1000:,.1f} kB" for x in both)),
         ("a decision", *(f"{x['microseconds_alone']:.1f} us" for x in both)),
-        (f"one among {CROWD}", *(f"{x['microseconds_in_crowd']:.1f} us" for x in both)),
+        (f"each of {CROWD} at once", *(f"{x['microseconds_in_crowd']:.1f} us" for x in both)),
         (MEASURES[found["measure"]], *(with_margin(x["score"], x["interval"]) for x in both)),
     ]
     print_table(("", "teacher", "student"), rows)

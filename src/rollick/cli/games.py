@@ -47,6 +47,7 @@ def watch(game: str, models: list[str], seed: int | None, out: Path | None, seco
             raise GameError(f"{game} cannot draw itself. Give its agent, or its `Game`, a `draw`.")
         if out:
             write_video(frames(screen, runner), out, screen.seconds, seconds)
+            print(f"Wrote {out}.")
         else:
             Window(game).show(frames(screen, runner), screen.seconds)
 

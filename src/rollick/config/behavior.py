@@ -55,7 +55,8 @@ class BehaviorSettings(Section):
     reward_signals: RewardSignalSettings = Field(None, validate_default=True)
     init_path: str | None = Field(default=None, description="a checkpoint to start from")
     max_steps: Count = Field(
-        default=500000, description="decisions to train on, over all agents; with auto, no limit"
+        default=500000,
+        description="the least decisions to train on, over all agents; with auto, no limit",
     )
     time_horizon: Positive = Field(
         default=64, description="steps after which the critic estimates the rest"

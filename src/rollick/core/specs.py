@@ -62,7 +62,7 @@ class ActionSpec:
 
     def __str__(self) -> str:
         continuous = f"{self.continuous} continuous action{'s' * (self.continuous != 1)}"
-        branches = f"the branches {list(self.branches)}"
+        branches = f"discrete branches of {list(self.branches)} choices"
         if self.continuous and self.branches:
             return f"{continuous} and {branches}"
         return branches if self.branches else continuous

@@ -20,6 +20,8 @@ class Aggregation(IntEnum):
 
 
 class Statistic(NamedTuple):
+    """One sample or many, for the chart named `tag`. Each summary makes one point of them."""
+
     tag: str
     samples: ArrayLike
     aggregation: Aggregation = Aggregation.AVERAGE

@@ -92,6 +92,7 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
             "good", "It has learnt" + ", and has levelled off" * ("plateau" in codes), figures
         )
     if evidence.lesson_start or not evidence.setup.from_scratch:  # It may have begun at its best.
+        figures = f"Its {skill.name} is around {number(skill.level(0.6, 1).mean)}."
         return Verdict("unknown", "It is holding its level", figures)
     if change := length_change(evidence):
         figures = f"They have gone from {number(change[0])} steps to {number(change[1])}."

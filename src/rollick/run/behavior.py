@@ -169,7 +169,7 @@ class BehaviorTrainer(Stateful):
         return self._run.learners.submit(LearnerServer.predict_returns, self.name, batch)
 
     def record(self, statistics: list[Statistic]) -> None:
-        """Add samples to the behavior's next summary, and so to its charts."""
+        """Add samples to the behavior's next summary. Once it has finished, they are dropped."""
         if statistics and self._counts_steps:
             self._run.events.publish(StatisticsRecorded(self.name, statistics))
 

@@ -20,7 +20,7 @@ REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumul
 
 
 class Episodes(NamedTuple):
-    """The episodes that ended in one batch. All columns are (episodes,).
+    """The episodes that ended in one batch, which may be none. Columns are (episodes,).
 
     Attributes:
         returns: The sums of their agents' own rewards.

@@ -88,7 +88,7 @@ class ScoreMeasured(BehaviorEvent):
 
 @dataclass
 class StatisticsRecorded(BehaviorEvent):
-    """Publish this to add samples to the behavior's next summary, and so to its charts."""
+    """`BehaviorTrainer.record` was given these samples for the behavior's next summary."""
 
     statistics: Sequence[Statistic]
 
@@ -114,6 +114,8 @@ class CheckpointStarting(BehaviorEvent):
 
 @dataclass
 class CheckpointWritten(BehaviorEvent):
+    """A numbered checkpoint has been written. Other saves of `checkpoint.pt` have no event."""
+
     step: int
 
 

@@ -21,7 +21,10 @@ class Subscriber(Stateful):
     """
 
     order = 0
-    """Of two subscribers to one event, the one with the higher order is called later."""
+    """Of two subscribers to one event, the one with the higher order is called later.
+
+    Summaries and checkpoints have 2, so what a subscriber does at the default belongs to them.
+    """
     transient_attributes: tuple[str, ...] = ()
 
     def __init__(self, run: Run) -> None:

@@ -119,7 +119,8 @@ class Model:
             raise self._mismatch(f"it has {own}, and they have {actions}")
 
     def _mismatch(self, fault: str) -> ModelError:
-        return ModelError(f"{self.path} does not fit these agents: {fault}.")
+        advice = "If the game has changed, train on from its run with --initialize-from."
+        return ModelError(f"{self.path} does not fit these agents: {fault}. {advice}")
 
 
 _FILLED_BY_ACTOR = {

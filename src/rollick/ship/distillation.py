@@ -134,5 +134,6 @@ def _train(
             while student.steps < steps * done / ROUNDS:
                 next(playing)
             student.learn(gradient_steps, (done - 1) / ROUNDS, done / ROUNDS)
-            logger.info("Round %d of %d is done, after %d steps.", done, ROUNDS, student.steps)
+            if not done % (ROUNDS // 4):
+                logger.info("The student has learnt from %d steps.", student.steps)
     return student.policy

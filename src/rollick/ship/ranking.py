@@ -102,7 +102,7 @@ class Tournament:
         matches, total = list(self._scores), 0
         while matches and total < most:
             count = min(max(total, FIRST_ROUND), most - total)
-            logger.info("Open matches: %d. Each plays %d more episodes.", len(matches), count)
+            logger.info("The order is open. Playing %d more episodes.", len(matches) * count)
             for match in matches:
                 if not self._in_pairs:
                     self._game.restart(self._game.seed + total)

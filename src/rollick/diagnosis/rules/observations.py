@@ -36,11 +36,12 @@ def unscaled_observation(evidence: Evidence) -> Finding | None:
         seen += f"{number(widest)}, which is too little for a network to notice."
     else:
         return None
-    advice = "Scale each value to about -1..1 in the game."
+    advice = "Scale each value to about -1..1 in the game. `normalize` does that for vectors only."
     if all(sensor.is_vector for sensor in faulty):
-        advice += " Or set `normalize: true` under `network_settings`, or `trainer_type: auto`."
-    else:
-        advice += " `normalize` does that for vectors only."
+        advice = (
+            "`trainer_type: auto`, which is what trains when you give no file, copes with this as "
+            "it is. For any other trainer, set `normalize: true` under `network_settings`."
+        )
     return Finding("unscaled_observation", "fault", evidence.behavior, seen, advice)
 
 

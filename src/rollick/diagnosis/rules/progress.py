@@ -3,6 +3,7 @@
 import numpy as np
 
 from rollick.diagnosis.cohorts import cohorts
+from rollick.diagnosis.cohorts import cohorts
 from rollick.diagnosis.evidence import ELO, GROUP_REWARD, OWN_REWARD, Evidence
 from rollick.diagnosis.findings import Finding, number
 from rollick.diagnosis.trends import Trend, length_change, trend
@@ -10,7 +11,12 @@ from rollick.diagnosis.trends import Trend, length_change, trend
 _COLLAPSE, _PROGRESS = 0.35, 0.04
 """A fall or a rise matters once it is this part of all that has been gained."""
 _MEASURES = {"reward": OWN_REWARD, "group_reward": GROUP_REWARD, "elo": ELO}
-_ONE_SIDED = 0.92
+_ONE_SIDED, _MANY_LOSSES = 0.92, 0.05
+_IF_LEVEL = (
+    "More steps will add little. If the agent plays well enough, you are done. If not, watch its "
+    "best and worst episodes in the dashboard. It may lack an input that would warn it, or be paid "
+    "for the same thing again and again."
+)
 
 
 def collapse(evidence: Evidence) -> Finding | None:
@@ -54,17 +60,14 @@ def plateau(evidence: Evidence) -> Finding | None:
             f"The {skill.name} rose from {number(skill.first.mean)}, and has stayed around "
             f"{number(level.mean)} since step {level.start:,}."
         )
-        advice = (
-            "More steps will add little. If the agent plays well enough, you are done. If not, "
-            "look at what it lacks: an input, a reward for progress, or easier lessons first."
-        )
+        seen, advice = seen + _losses(evidence), _IF_LEVEL
     elif length_change(evidence):
         return None
     elif evidence.lesson_start or not evidence.setup.from_scratch:
         seen = (
             f"The {skill.name} has stayed around {number(level.mean)} since step {level.start:,}."
         )
-        advice = "More steps will add little. If the agent plays well enough, you are done."
+        seen, advice = seen + _losses(evidence), _IF_LEVEL
     else:
         seen = (
             f"The {skill.name} is around {number(level.mean)}, which is not clearly above the "
@@ -75,6 +78,15 @@ def plateau(evidence: Evidence) -> Finding | None:
             "that you would need to play, and that its actions change what it earns."
         )
     return Finding("plateau", "note", evidence.behavior, seen, advice)
+
+
+def _losses(evidence: Evidence) -> str:
+    """Give a sentence on the recent episodes that ended with a penalty, if many did."""
+    groups = cohorts(evidence)
+    if evidence.setup.teams > 1 or not len(groups.recent):
+        return ""
+    share = float(groups.lost(groups.recent).mean())
+    return f" {share:.0%} of its episodes still end with a penalty." * (share >= _MANY_LOSSES)
 
 
 def stuck_lesson(evidence: Evidence) -> Finding | None:

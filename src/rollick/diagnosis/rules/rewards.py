@@ -281,7 +281,10 @@ def huge_reward(evidence: Evidence) -> Finding | None:
     if evidence.setup.trainer == "auto" or largest < HUGE_REWARD:
         return None
     seen = f"Rewards are huge: one was {number(largest)}."
-    advice = "Keep each in about -1..1. Only `trainer_type: auto` scales them for you."
+    advice = (
+        "`trainer_type: auto`, which is what trains when you give no file, copes with this as it "
+        "is. For any other trainer, keep each in about -1..1."
+    )
     return Finding("huge_reward", _graver_in_random_play(evidence), evidence.behavior, seen, advice)
 
 

@@ -164,7 +164,8 @@ class LearnerServer:
             calibration = initialize(name, path, saved, live, learner.policy, settings)
         if calibration:
             self._calibrations[name] = calibration
-        logger.info("%s starts from %s, at step %d.", name, path, step := saved.step * how.resume)
+        step = saved.step * how.resume
+        logger.info("%s starts from %s, and counts its steps from %d.", name, path, step)
         return step
 
     def _build(self, name: str, spec: BehaviorSpec, settings: RunSettings) -> Learner:
