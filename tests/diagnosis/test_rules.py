@@ -66,6 +66,13 @@ def test_a_trend_is_read_through_noise(curve, code):
     assert sum(codes(noisy(curve, seed)) == {code} for seed in range(10)) >= 9
 
 
+def test_a_plateau_says_how_often_the_agent_still_loses():
+    wins = np.where(TIME < 0.2, np.arange(1000) % 4 == 0, np.arange(1000) % 4 > 0)
+    (finding,) = findings(played(2.0 * wins - 1))
+    assert finding.code == "plateau"
+    assert "25% of its episodes still end with a penalty" in finding.evidence
+
+
 def test_a_collapse_names_the_checkpoint_from_before_it():
     curve = np.interp(TIME, [0, 0.5, 0.65, 0.8], [0, 2, 1.5, 0.2])
     (finding,) = findings(noisy(curve, checkpoints=[20_000, 45_000, 70_000, 95_000]))

@@ -25,7 +25,7 @@ def test_it_says_whether_a_model_fits_a_game(game, hand, capsys):
     assert main(["inspect", "results/ppo", "--env", "games.py:Steer"]) == 1
     assert "continuous actions: added, with 1 action" in capsys.readouterr().out
     (found,) = rollick.inspect(hand("a.onnx", 1, 1, 1), **game("Say"))
-    assert "the branches [3]" in found["faults"][0]
+    assert "branches of [3] choices" in found["faults"][0]
 
 
 @needs_shared

@@ -3,7 +3,6 @@
 import numpy as np
 
 from rollick.diagnosis.cohorts import cohorts
-from rollick.diagnosis.cohorts import cohorts
 from rollick.diagnosis.evidence import ELO, GROUP_REWARD, OWN_REWARD, Evidence
 from rollick.diagnosis.findings import Finding, number
 from rollick.diagnosis.trends import Trend, length_change, trend
@@ -85,7 +84,7 @@ def _losses(evidence: Evidence) -> str:
     groups = cohorts(evidence)
     if evidence.setup.teams > 1 or not len(groups.recent):
         return ""
-    share = float(groups.lost(groups.recent).mean())
+    share = float(groups.punished(groups.recent).mean())
     return f" {share:.0%} of its episodes still end with a penalty." * (share >= _MANY_LOSSES)
 
 

@@ -165,7 +165,7 @@ class LearnerServer:
         if calibration:
             self._calibrations[name] = calibration
         step = saved.step * how.resume
-        logger.info("%s starts from %s, and counts its steps from %d.", name, path, step)
+        logger.info("%s starts from %s%s.", name, path, f", at step {step}" * how.resume)
         return step
 
     def _build(self, name: str, spec: BehaviorSpec, settings: RunSettings) -> Learner:
