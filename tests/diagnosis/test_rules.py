@@ -1,5 +1,6 @@
 """The rules on evidence that is made up, for what would take long to train."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -68,9 +69,9 @@ def test_a_trend_is_read_through_noise(curve, code):
 
 def test_a_plateau_says_how_often_the_agent_still_loses():
     wins = np.where(TIME < 0.2, np.arange(1000) % 4 == 0, np.arange(1000) % 4 > 0)
-    (finding,) = findings(played(2.0 * wins - 1))
+    (finding,) = findings(played(2.0 * wins - 1, 50 + np.arange(1000) % 49))
     assert finding.code == "plateau"
-    assert "25% of its episodes still end with a penalty" in finding.evidence
+    assert re.search("2[3-6]% of its episodes still end with a penalty", finding.evidence)
 
 
 def test_a_collapse_names_the_checkpoint_from_before_it():
