@@ -8,7 +8,7 @@ from rollick.diagnosis.evidence import Evidence, Sensor
 from rollick.diagnosis.findings import Finding, Severity, listed, number
 from rollick.diagnosis.trends import trend
 
-LARGE_IN_TRAINING, LARGE_IN_RANDOM_PLAY, TINY = 35, 150, 0.01
+LARGE_IN_TRAINING, LARGE_IN_RANDOM_PLAY, TINY = 50, 150, 0.01
 """Random play cannot know whether inputs will be normalised, and so allows them more."""
 _LEAST_STEPS, _COSTLY_VALUES, _IGNORED_WEIGHT = 1000, 16, 0.2
 
