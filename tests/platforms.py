@@ -13,6 +13,7 @@ import sys
 import zipfile
 from contextlib import contextmanager, suppress
 from ctypes import wintypes
+from importlib.metadata import entry_points
 from pathlib import Path
 from unittest import mock
 
@@ -46,6 +47,13 @@ def write_program(path, source):
     path = path.with_suffix(".exe")
     path.write_bytes(launcher + f'#!"{sys.executable}"\n'.encode() + script.getvalue())
     return path
+
+
+def installed_command(name):
+    """One of the package's commands, written into the present folder as pip would write it."""
+    (entry,) = entry_points(group="console_scripts", name=name)
+    source = f"import sys, {entry.module}; sys.exit({entry.module}.{entry.attr}())"
+    return write_program(Path(name).absolute(), source)
 
 
 def script_as_program(path, script):

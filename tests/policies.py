@@ -11,7 +11,7 @@ from rollick.nn.policy import Policy, PolicyDesign
 
 
 @st.composite
-def policies(draw):
+def policies(draw, normalize_pictures=(False, True)):
     encoder, small = draw(st.sampled_from(list(DESIGNS))), st.integers(1, 5)
     side = st.integers(DESIGNS[encoder].min_side, DESIGNS[encoder].min_side + 5)
     shapes = st.tuples(small) | st.tuples(small, small) | st.tuples(small, side, side)
@@ -24,7 +24,7 @@ def policies(draw):
     branches = tuple(draw(st.lists(small, max_size=3)))
     network = NetworkSettings(
         normalize=draw(st.booleans()),
-        normalize_pictures=draw(st.booleans()),
+        normalize_pictures=draw(st.sampled_from(normalize_pictures)),
         hidden_units=draw(st.integers(2, 12)),
         num_layers=draw(st.integers(0, 3)),
         vis_encode_type=encoder,

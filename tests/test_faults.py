@@ -6,7 +6,7 @@ import pytest
 from helpers import EXAMPLES
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the faults are Linux's")
+@pytest.mark.skipif(sys.platform != "linux", reason="it injects faults by Linux's own calls")
 @pytest.mark.parametrize("check", ["kills", "crashes", "full_disk", "soak"])
 def test_the_short_version_of_each_fault(check):
     line = [sys.executable, EXAMPLES.parent / "benchmarks/faults.py", check, "--short"]

@@ -133,7 +133,7 @@ def test_tables_and_usage_errors_spell_control_characters_out(capsys):
 
 def test_a_traceback_spells_control_characters_out():
     script = (
-        "from rollick.cli.main import main, games\n"
+        "from rollick.cli import games\nfrom rollick.cli.main import main\n"
         f"def fail(kind): raise ValueError({NAME!r})\n"
         "games.plugins = fail\n"
         "main(['games'])"

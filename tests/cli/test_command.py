@@ -1,13 +1,12 @@
 import os
 import re
 import subprocess
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 import yaml
 from helpers import ROLLICK, command
-from platforms import IS_WINDOWS, write_program
+from platforms import IS_WINDOWS, installed_command
 
 from rollick.cli.main import main
 
@@ -22,9 +21,7 @@ def test_3dball_needs_nothing_else():
 
 
 def test_mlagents_learn_is_the_same_command():
-    (entry,) = entry_points(group="console_scripts", name="mlagents-learn")
-    source = f"import sys, {entry.module}; sys.exit({entry.module}.{entry.attr}())"
-    program = write_program(Path(entry.name).absolute(), source)
+    program = installed_command("mlagents-learn")
     done = subprocess.run(
         [program, "Basic", "--run-id=b", "--torch"], capture_output=True, text=True, check=True
     )

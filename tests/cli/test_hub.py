@@ -1,10 +1,10 @@
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from fake_hub import FakeHub, fake_hub
 from helpers import command, quick, run
+from platforms import installed_command
 from probes import Echo
 
 
@@ -25,7 +25,7 @@ def test_a_run_goes_up_without_private_files_and_comes_down_ready_to_resume(hub)
 
     def theirs(name, *arguments):
         return subprocess.run(
-            [Path(sys.executable).with_name(name), *arguments], env=hub, check=False
+            [installed_command(name), *arguments], env=hub, check=False
         ).returncode
 
     assert (

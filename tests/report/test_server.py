@@ -3,6 +3,7 @@ from contextlib import closing
 
 import psutil
 import pytest
+from platforms import skip_under_wine
 
 from rollick.cli.main import main
 from rollick.report.server import Dashboard, make_app
@@ -43,11 +44,15 @@ def test_a_built_in_game_is_played_for_its_video_and_no_other_game_is_run(client
     assert not game.with_name("ran").exists()
 
 
-def test_it_listens_on_loopback_and_explains_a_port_that_is_taken(results, capsys):
+@skip_under_wine("does not list a process's listening sockets")
+def test_it_listens_on_loopback(results):
     with closing(Dashboard(results, 0)) as dashboard:
         port = int(dashboard.address().strip("/").rpartition(":")[2])
         own = [x.laddr for x in psutil.Process().net_connections() if x.status == "LISTEN"]
         assert {address.ip for address in own if address.port == port} == {"127.0.0.1"}
+
+
+def test_it_explains_a_port_that_is_taken(results, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["dashboard", "--no-browser", "--port", str(taken.getsockname()[1])]) == 2
     assert "Choose another --port" in capsys.readouterr().err

@@ -39,7 +39,7 @@ def test_an_agent_learns_to_give_itself_up_for_its_group(network):
 def test_ppo_does_not_and_says_what_would(caplog):
     run(Scripted(sacrifice), quick(max_steps=6000))
     assert success_rate(sacrifice, "results/ppo/Crew.onnx") < 0.1
-    assert "use `trainer_type: poca`" in caplog.text
+    assert "use `trainer_type: auto` or `poca`" in caplog.text
 
 
 @pytest.mark.parametrize("probe", [Look, Search, Obey, Remember])
