@@ -30,7 +30,7 @@ SECONDS = 1.5
 def learn(spec, settings, batch, running, steps):
     torch.set_num_threads(1)
     context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list)
-    learner = learner_class(settings)(spec, settings, context)
+    learner = learner_class(spec, settings)(spec, settings, context)
     while True:
         learner.add_batch(batch)
         for _ in learner.update(0):

@@ -1,14 +1,14 @@
 """Minutes to a good agent, on a game that costs 5 ms a frame.
 
-The clock runs from the start of the command until it has written a model that scores 95 on fresh
-episodes. ML-Agents has Unity's configuration for 3DBall, and Rollick has none.
+The clock runs from the start of the command until it has written its first model that scores 95 on
+fresh episodes. ML-Agents has Unity's configuration for 3DBall, and Rollick has none.
 """
 
 import json
 import shutil
-import signal
 import time
 
+import psutil
 from rivals import summaries
 
 GAME = ["--scene", "ball", "--frame-ms", 5]
@@ -20,27 +20,26 @@ def seconds(peers, trainer, config, seed):
     """The run is stopped once its own reward is past the target, and its models are scored then."""
     run_id, began = f"good-{trainer}-{seed}", time.time()
     process = peers.start(trainer, run_id, config, "--seed", seed, *peers.on_standin(run_id, GAME))
-    while not any(x >= 98 or step > MOST_STEPS for _, step, x in summaries(peers.log(run_id))):
+    while not any(x >= TARGET or step > MOST_STEPS for _, step, x in summaries(peers.log(run_id))):
         assert process.poll() is None
         time.sleep(0.5)
-    process.send_signal(signal.SIGINT)
+    for each in (*psutil.Process(process.pid).children(recursive=True), process):
+        each.kill()  # ML-Agents' workers would outlive it, and keep the port.
     process.wait()
-    models = {x.stat().st_mtime - began: x for x in (peers.folder / run_id).glob("*/*-*.onnx")}
-    good = float("inf")
-    # From the last one back, so that a model which is good by luck, early on, does not count.
-    for written in sorted(models, reverse=True):
-        if score(peers, models[written]) >= TARGET:
-            good = written
-        elif good < float("inf"):
-            break
-    return good
+    return first_good_model(peers, peers.folder / run_id) - began
+
+
+def first_good_model(peers, run):
+    """The time at which it was written."""
+    models = sorted((x.stat().st_mtime, x) for x in run.glob("*/*-*.onnx"))
+    return next((at for at, model in models if score(peers, model) >= TARGET), float("inf"))
 
 
 def score(peers, model):
     (folder := peers.folder / "scored").mkdir(exist_ok=True)
     shutil.copy(model, folder / "3DBall.onnx")
     flags = ["--scene", "ball", "--models", folder, "--frames", SCORED_FRAMES]
-    return json.loads(peers.ask_standin("player.py", *flags))["mean_return"]["3DBall"]
+    return json.loads(peers.ask_standin("player.py", *flags))["mean_return"]["3DBall?team=0"]
 
 
 def good_agent(peers, seed):

@@ -129,7 +129,7 @@ def _step_rates(spec, units, layers, size):
     written = {"network_settings": {"hidden_units": units, "num_layers": layers}}
     settings, rng = load({"default_settings": written}).default_settings, np.random.default_rng(0)
     context = LearnerContext(rng, torch.device("cpu"), list)
-    learner = learner_class(settings)(spec, settings, context)
+    learner = learner_class(spec, settings)(spec, settings, context)
     batch, real = extended(take(learner._buffer.columns, slice(0)), size), np.ones(size, np.bool_)
     for column in (*batch.rows.observations, batch.advantage, batch.returns, batch.importance):
         column[:] = rng.random(column.shape)

@@ -1,4 +1,4 @@
-"""The table and the chart of `docs/performance.md`. Nothing else may run meanwhile.
+"""The tables of speed in `docs/performance.md`. Nothing else may run meanwhile.
 
 Each work gives pairs of figures, Rollick's first, that were measured one after the other.
 """

@@ -107,15 +107,15 @@ class Model:
             self._trial[name].shape[-1] if (name := self.output(kind)) else 0 for kind in _KINDS
         )
         if self.version == 2:
-            fits, described = discrete == actions.choices, f"{discrete} discrete choices"
+            fits = (continuous, discrete) == (actions.continuous, actions.choices)
+            own = f"{continuous} continuous actions and {discrete} discrete choices"
         else:
             sizes: Array | list[int] = (
                 self._trial["discrete_action_output_shape"].ravel() if discrete else []
             )
-            branches = tuple(map(int, sizes))
-            fits, described = branches == actions.branches, f"the branches {list(branches)}"
-        if continuous != actions.continuous or not fits:
-            own = f"{continuous} continuous actions and {described}"
+            found = ActionSpec(continuous, tuple(map(int, sizes)))
+            fits, own = found == actions, str(found)
+        if not fits:
             raise self._mismatch(f"it has {own}, and they have {actions}")
 
     def _mismatch(self, fault: str) -> ModelError:
