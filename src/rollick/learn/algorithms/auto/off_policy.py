@@ -28,7 +28,6 @@ from rollick.learn.learner import LearnerContext, Pacing
 from rollick.nn.distribution import Distribution
 from rollick.nn.heads import TanhGaussian
 from rollick.nn.layers import join
-from rollick.nn.policy import Policy
 from rollick.nn.twin_critic import TwinCritic
 
 T = TypeVar("T")
@@ -39,9 +38,6 @@ STEPS_PER_ROUND, CRITIC_BATCHES = 16, 2
 """At an `effort` of 1, so many game steps earn a round: some critic batches, and one actor's."""
 WARM_UP_STEPS, STEPS_PER_UPDATE = 500, 64
 MAX_REPLAY_ROWS, MAX_REPLAY_BYTES = 250_000, 200 * 10**6
-DRIFT_COST, AVERAGE_TAU = 0.1, 0.005
-"""The actor pays for straying from a slow average of itself. Once it plays well, all its actions
-have about the same value, and it would otherwise follow the critic's noise until it fails."""
 TARGET_NOISE, FIRST_TEMPERATURE = 0.2, 0.01
 TEMPERATURE_SPEED = 10
 """Adam moves a weight by about the learning rate, which is too slow for a logarithm."""
@@ -67,7 +63,6 @@ class Transitions(NamedTuple, Generic[T]):
 
 
 class OffPolicy(AutoLearner):
-    state_attributes = (*AutoLearner.state_attributes, "_average_weights", "_has_average")
     gaussian = TanhGaussian
 
     def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
@@ -87,9 +82,6 @@ class OffPolicy(AutoLearner):
         self._weights = [
             [x.detach() for x in net.parameters()] for net in (self._target, self._critic)
         ]
-
-        self._average, self._has_average = copy.deepcopy(self.policy).requires_grad_(False), False
-        self._average_weights = {key: x.detach() for key, x in self._average.named_parameters()}
 
         seen = tuple(no_floats(*sensor.shape) for sensor in spec.sensors)
         numbers = (no_floats(self._size), no_floats(RETURN_STEPS), no_floats(), no_floats())
@@ -126,8 +118,6 @@ class OffPolicy(AutoLearner):
             self.context.replicas.part(BATCH_SIZE, 1),
         )
         real = np.ones(BATCH_SIZE, np.bool_)
-        if not self._has_average:  # Only now has the policy been loaded, or cloned.
-            self._follow_policy(1)
         for done in range(1, int(rounds) + 1):
             for _ in range(CRITIC_BATCHES):
                 batch = take(self._replay.columns, self._replay.draw_starts(self._rng, BATCH_SIZE))
@@ -139,26 +129,24 @@ class OffPolicy(AutoLearner):
                     target.lerp_(weight, TAU)
             shown = self._demonstrations(step)
             self._actor_optimizer.step(rate, *take((real, batch.observations, noise), own), *shown)
-            self._follow_policy(AVERAGE_TAU)
             if done == 1:
                 self._exploration.step(real, outcomes)
             yield done / rounds
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         seen = self.policy.normalizer(as_tensors(batch.rows.observations, self._device))
-        action = _distribution(self.policy, seen).mean.tanh()
+        action = self._distribution(seen).mean.tanh()
         values: Floats = (self._value(self._critic, seen, action) * self._scale.unit).numpy(
             force=True
         )
         return values
 
-    def _follow_policy(self, share: float) -> None:
-        self._has_average = True
-        for key, weight in self.policy.named_parameters():
-            self._average_weights[key].lerp_(weight.detach(), share)
-
     def _bonuses(self, outcomes: tuple[Array, ...]) -> Floats:
         return self._exploration.forward(as_tensors(outcomes, self._device)).numpy(force=True)
+
+    def _distribution(self, seen: list[Tensor]) -> Distribution:
+        features = self.policy.backbone.encode(seen)
+        return self.policy.distribution(features, features[:, :0])
 
     def _value(self, critic: TwinCritic, seen: list[Tensor], action: Tensor) -> Tensor:
         """(n,) halfway between the twins' mean and their lower one, which alone is too timid."""
@@ -175,7 +163,7 @@ class OffPolicy(AutoLearner):
     ) -> Loss:
         with torch.no_grad():
             seen, gamma = self.policy.normalizer(outcomes), self._scale.gamma
-            action = _distribution(self.policy, seen).sample_continuous(noise).tanh()
+            action = self._distribution(seen).sample_continuous(noise).tanh()
             discounts = gamma ** torch.arange(RETURN_STEPS, device=gamma.device)
             left = gamma**batch.steps
             target = self._scale(batch.rewards) @ discounts + (1 - left) * bonuses
@@ -193,19 +181,12 @@ class OffPolicy(AutoLearner):
         *shown: Demonstration[Tensor],
     ) -> Loss:
         seen = self.policy.normalizer(observations)
-        distribution = _distribution(self.policy, seen)
+        distribution = self._distribution(seen)
         sampled = distribution.sample_continuous(noise)
         entropy = mean(entropies(distribution, sampled, noise), shares)
         value = mean(self._value(self._critic, seen, sampled.tanh()), shares)
         log_temperature = TEMPERATURE_SPEED * self._temperature["log"].sum()
         policy_loss = -(value + log_temperature.detach().exp() * entropy)
         wanted = self._size * math.log(TARGET_NOISE * math.sqrt(math.tau * math.e))
-        drift = distribution.mean.tanh() - _distribution(self._average, seen).mean.tanh()
-        total = policy_loss + DRIFT_COST * mean(drift.square(), shares)
-        total += log_temperature * (entropy.detach() - wanted)
+        total = policy_loss + log_temperature * (entropy.detach() - wanted)
         return Loss(total + imitation_loss(self.policy, shown), {"Losses/Policy Loss": policy_loss})
-
-
-def _distribution(policy: Policy, seen: list[Tensor]) -> Distribution:
-    features = policy.backbone.encode(seen)
-    return policy.distribution(features, features[:, :0])
