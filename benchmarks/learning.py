@@ -26,7 +26,7 @@ from rescaled import UNITS
 import rollick
 from rollick.games.catalog import GAMES
 
-EPISODES, MODELS_SCORED = 64, 5
+EPISODES, MODELS_SCORED, COLUMNS = 64, 5, 5
 
 
 class Task(NamedTuple):
@@ -186,11 +186,11 @@ def print_table(curves):
 
 
 def draw(curves, path):
-    rows = -(-len(curves) // 4)
-    figure = Figure(figsize=(11, 2.2 * rows), layout="constrained")
+    rows = -(-len(curves) // COLUMNS)
+    figure = Figure(figsize=(12, 2.2 * rows), layout="constrained")
     labels = sorted({label for by_label in curves.values() for label in by_label})
     for index, (game, by_label) in enumerate(curves.items(), 1):
-        axes = figure.add_subplot(rows, 4, index, title=game.removeprefix("gym:"))
+        axes = figure.add_subplot(rows, COLUMNS, index, title=game.removeprefix("gym:"))
         axes.axhline(TASKS[game].score, color="grey", linestyle=":")
         for label, (steps, scores, _) in by_label.items():
             colour = f"C{labels.index(label)}"
@@ -199,7 +199,8 @@ def draw(curves, path):
         axes.set_xlim(0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, fontsize=8, loc="lower right")
+        if labels[1:]:
+            axes.legend(frameon=False, fontsize=8, loc="lower right")
     figure.supxlabel(
         "Game steps. Lines are medians, bands span the seeds, and dots mark the target."
     )
