@@ -39,13 +39,14 @@ def train(steps, **flags):
     return rollick.train({"default_settings": behavior}, **flags)
 
 
-def test_a_run_reaches_its_last_step_while_a_scanner_keeps_opening_its_files():
+def test_a_run_reaches_its_last_step_while_a_scanner_keeps_opening_its_files(monkeypatch):
     """Only Windows lets an open file get in the way, so that is where this can fail."""
+    # By chance the scanner can outlast the run's last wait. The next test covers that case.
+    monkeypatch.setattr(files, "_PATIENT_SECONDS", 120)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", SCANNER], **pipes) as scanner:
         results = train(4000)
         assert int(scanner.communicate()[0]) >= 8
-    files.settle()  # The scanner may have outlasted the run's last wait.
     run, progress = results.folder, results.behaviors["Basic"]
     assert results.completed
     assert read_checkpoint(run / "Basic/checkpoint.pt").step == progress.steps >= 4000
