@@ -14,26 +14,11 @@ import side_by_side
 from peers import Peers
 
 ROWS = good_agent.ROWS | side_by_side.ROWS | limits.ROWS | rivals.ROWS
-CHARTED = "decisions/s, against ML-Agents"
 
 
 def medians(pairs):
     ratios = [ours / theirs for ours, theirs in pairs]
     return [statistics.median(column) for column in (*zip(*pairs, strict=True), ratios)]
-
-
-def draw(figures, path):
-    from matplotlib import pyplot
-
-    ratios = {name: medians(rows[CHARTED])[2] for name, rows in figures.items() if CHARTED in rows}
-    pyplot.rcParams["svg.fonttype"] = "none"
-    figure, axes = pyplot.subplots(figsize=(7, 3), layout="constrained")
-    axes.bar_label(axes.barh(list(ratios), list(ratios.values())), fmt="%.1fx", padding=3)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.invert_yaxis()
-    axes.set_xlabel("decisions per second, as a multiple of mlagents 1.1.0's")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Date": None})
 
 
 def main():
@@ -57,7 +42,6 @@ def main():
         for title, pairs in rows.items():
             ours, theirs, ratio = medians(pairs)
             print(f"| {name} | {title} | {ours:,.5g} | {theirs:,.5g} | {ratio:.3g} |", flush=True)
-    draw(figures, options.kept.with_suffix(".svg"))
 
 
 if __name__ == "__main__":

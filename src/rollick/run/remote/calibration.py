@@ -35,9 +35,11 @@ class Calibration:
         """Repeat the transfer, which changes the tensors but not what the networks compute."""
         for batch in batches:
             seen = batch.rows.observations
-            self._transfer.observe([torch.tensor(x) for x in seen])
-            latest = slice(-1 - _MOST_VALUES // row_size(seen), None)
-            self._seen = [take(stacked([*self._seen, seen]), latest)]
+            if self._has_new_inputs:
+                self._transfer.observe([torch.tensor(x) for x in seen])
+            if self._has_new_choices:
+                latest = slice(-1 - _MOST_VALUES // row_size(seen), None)
+                self._seen = [take(stacked([*self._seen, seen]), latest)]
         if self._has_new_inputs:
             self._transfer.into(self._live.tensors)
 
