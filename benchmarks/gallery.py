@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from rollick.adapters.loading import load_game
-from rollick.play.actors import ActorSource, EnvRunner
+from rollick.evaluation.players import ActorSource, EnvRunner
 
 NAMES = (
     *("Basic", "3DBall", "GridWorld", "RollerBall", "PushBlock", "PushBlockCollab", "Hallway"),

@@ -10,7 +10,7 @@ from rollick.core.version import __version__
 if TYPE_CHECKING:
     from rollick.api import diagnose, evaluate, train
     from rollick.cluster.connection import Cluster
-    from rollick.play.wrappers import gym_env, gym_vector_env, pettingzoo_env
+    from rollick.evaluation.wrappers import gym_env, gym_vector_env, pettingzoo_env
     from rollick.search.repeats import repeat
     from rollick.search.study import sweep
     from rollick.ship.distillation import distill
@@ -43,7 +43,7 @@ __all__ = [
 _HOMES = {
     "api": ("diagnose", "evaluate", "train"),
     "cluster.connection": ("Cluster",),
-    "play.wrappers": ("gym_env", "gym_vector_env", "pettingzoo_env"),
+    "evaluation.wrappers": ("gym_env", "gym_vector_env", "pettingzoo_env"),
     "search.repeats": ("repeat",),
     "search.study": ("sweep",),
     "ship.distillation": ("distill",),

@@ -13,10 +13,10 @@ from rollick.config.run import RunSettings
 from rollick.core.errors import UsageError
 from rollick.core.imports import imported
 from rollick.core.parameters import Sampler
+from rollick.evaluation.conditions import samplers_at
+from rollick.evaluation.episodes import MAX_LENGTH
+from rollick.evaluation.launch import open_environment
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.play.episodes import MAX_LENGTH
-from rollick.play.launch import open_environment
-from rollick.play.lessons import samplers_at
 from rollick.run.recordings import check_demo_paths
 from rollick.run.remote.client import learner_client
 from rollick.run.results import Progress, Results
@@ -27,7 +27,7 @@ from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:
     from rollick.diagnosis.findings import Finding
-    from rollick.play.random_play import RandomPlayStats
+    from rollick.evaluation.random_play import RandomPlayStats
     from rollick.run.collect.collector import Collector
 
 logger = logging.getLogger(__name__)
@@ -138,8 +138,8 @@ def evaluate(
     Raises:
         BelowMinimumError: `min_return` or `min_win_rate` was missed. It holds the `scores`.
     """
-    from rollick.play import evaluation
-    from rollick.play.actors import ActorSource, EnvRunner
+    from rollick.evaluation import evaluation
+    from rollick.evaluation.players import ActorSource, EnvRunner
     from rollick.run.models import load_model
 
     if min(episodes, max_length) < 1:
@@ -197,7 +197,7 @@ def random_play(
     host: str | None = None, seconds: float = 20, **flags: Any
 ) -> dict[str, "RandomPlayStats"]:
     """What a few seconds of random play show of each behavior."""
-    from rollick.play.random_play import play_at_random
+    from rollick.evaluation.random_play import play_at_random
 
     settings = load(**flags).seeded()
     with printing(logging.INFO), closing(open_environment(settings, host)) as environment:

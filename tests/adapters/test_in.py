@@ -19,7 +19,7 @@ from rollick.adapters.spaces_in import SpaceAdapter
 from rollick.core.errors import GameError
 from rollick.core.records import records_of
 from rollick.core.specs import ActionSpec
-from rollick.play.actors import ActorSource, EnvRunner
+from rollick.evaluation.players import ActorSource, EnvRunner
 
 
 def test_nested_spaces_are_flattened_and_actions_are_scaled_to_their_bounds():

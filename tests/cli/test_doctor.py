@@ -14,8 +14,8 @@ from rollick.cli import doctor as doctor_command
 from rollick.cli.flags import command_line
 from rollick.cli.main import build_parser, main
 from rollick.config.load import load
-from rollick.play import random_play
-from rollick.play.actors import ActorSource, EnvRunner
+from rollick.evaluation import random_play
+from rollick.evaluation.players import ActorSource, EnvRunner
 
 GAME = """
 import numpy as np

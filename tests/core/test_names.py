@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from probes import Echo
 
 from rollick.core.names import file_name
-from rollick.play.actors import ActorSource
+from rollick.evaluation.players import ActorSource
 
 LONGEST_ENDING = "-123456789.backup-1.onnx.partial"
 

@@ -13,10 +13,10 @@ from rollick.adapters.loading import load_game
 from rollick.api import read_settings
 from rollick.cli.main import main
 from rollick.core.parameters import Sampler
+from rollick.evaluation.players import ActorSource, EnvRunner
 from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
 from rollick.learn.algorithms.registry import build_policy
-from rollick.play.actors import ActorSource, EnvRunner
 from rollick.run.recordings import fitting_recordings
 from rollick.sdk.layouts.order import by_name
 

@@ -37,7 +37,7 @@ def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
 
 def evaluate(models: list[str], as_json: bool = False, **flags: Any) -> None:
     """Measure how well models play a game."""
-    from rollick.play.evaluation import BelowMinimumError
+    from rollick.evaluation.evaluation import BelowMinimumError
 
     try:
         _show(api.evaluate(*models, quiet=as_json, **flags), as_json)

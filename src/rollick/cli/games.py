@@ -16,7 +16,7 @@ from rollick.games.game import Game
 from rollick.unity.player import EDITOR_PORT
 
 if TYPE_CHECKING:
-    from rollick.play.actors import EnvRunner
+    from rollick.evaluation.players import EnvRunner
 
 
 def list_games() -> None:
@@ -38,7 +38,7 @@ def add_watch_arguments(parser: argparse.ArgumentParser) -> None:
 
 def watch(game: str, models: list[str], seed: int | None, out: Path | None, seconds: float) -> None:
     """Watch a game being played: a built-in one, or one in Python that can draw itself."""
-    from rollick.play.watching import Window, frames, screen_of, write_video
+    from rollick.evaluation.watching import Window, frames, screen_of, write_video
 
     environment, runner = _start(game, models, seed)
     with closing(environment):
@@ -59,7 +59,7 @@ def add_play_arguments(parser: argparse.ArgumentParser) -> None:
 
 def play(game: str, models: list[str], seed: int | None, record: Path | None) -> None:
     """Play a built-in game by keyboard. The models play any other agents."""
-    from rollick.play.watching import KeyboardPlayer, Window
+    from rollick.evaluation.watching import KeyboardPlayer, Window
 
     environment, runner = _start(game, models, seed)
     if not isinstance(environment, GameEnvironment):
@@ -112,7 +112,7 @@ def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _start(name: str, models: list[str], seed: int | None) -> tuple[Environment, "EnvRunner"]:
-    from rollick.play.actors import HEURISTIC, RANDOM, ActorSource, EnvRunner
+    from rollick.evaluation.players import HEURISTIC, RANDOM, ActorSource, EnvRunner
 
     seed = random.randrange(10000) if seed is None else seed % 2**31
     environment = load_game(name, 1, seed)

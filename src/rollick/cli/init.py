@@ -26,7 +26,7 @@ def add_init_arguments(parser: argparse.ArgumentParser) -> None:
 
 def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> None:
     """Look at a game, by default in the Editor, and write a configuration that suits it."""
-    from rollick.play.suggestion import suggest
+    from rollick.evaluation.suggestion import suggest
     from rollick.run.effort import fitting_effort
 
     if file.exists():

@@ -15,8 +15,8 @@ from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Team
+from rollick.evaluation.launch import open_environment
 from rollick.learn.data.batches import TrajectoryBatch
-from rollick.play.launch import open_environment
 from rollick.run.collect.local import LocalCollector
 
 ROLLOUT_SECONDS = 0.5

@@ -32,8 +32,8 @@ def replay(run: StoredRun) -> list[Trace]:
 
 @lru_cache(8)
 def _played(game: str, models: tuple[tuple[str, Path], ...], modified: float) -> Trace:
-    from rollick.play.replay import record_replay
-    from rollick.play.watching import screen_of
+    from rollick.evaluation.replay import record_replay
+    from rollick.evaluation.watching import screen_of
 
     with closing(load_game(game, 1, 0)) as environment:
         screen = screen_of(environment)

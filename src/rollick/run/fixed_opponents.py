@@ -11,7 +11,7 @@ from rollick.core.errors import ConfigError, RollickError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.steps import Floats
-from rollick.play.actors import ActorSource
+from rollick.evaluation.players import ActorSource
 from rollick.run.collect.fixed import FixedActor
 from rollick.run.models import load_model, model_bytes
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rollick.core.model_file import embed_weights, read_model
 from rollick.core.specs import BehaviorSpec
-from rollick.play.actors import model_from_bytes
+from rollick.evaluation.players import model_from_bytes
 from rollick.sdk.model import Model
 
 

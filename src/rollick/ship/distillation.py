@@ -14,11 +14,11 @@ from rollick.core.actor import Actor
 from rollick.core.errors import UsageError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
+from rollick.evaluation.episodes import mean_and_interval
+from rollick.evaluation.players import ActorSource, Player
 from rollick.nn.export import ExportOptions
 from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import Policy, PolicyDesign
-from rollick.play.actors import ActorSource, Player
-from rollick.play.episodes import mean_and_interval
 from rollick.run.hardware import using_threads
 from rollick.run.models import load_model, model_bytes
 from rollick.sdk.model import Model

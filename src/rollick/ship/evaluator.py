@@ -22,9 +22,9 @@ from rollick.core.errors import GameError, ModelError, UsageError
 from rollick.core.parameters import Sampler
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Step, Team
-from rollick.play.actors import RANDOM, ActorSource, Player, make_actor, play, sources_for
-from rollick.play.episodes import MAX_LENGTH, Episode, EpisodeCounter
-from rollick.play.launch import open_environment
+from rollick.evaluation.episodes import MAX_LENGTH, Episode, EpisodeCounter
+from rollick.evaluation.launch import open_environment
+from rollick.evaluation.players import RANDOM, ActorSource, Player, make_actor, play, sources_for
 from rollick.run.models import load_model
 from rollick.terminal import printing
 

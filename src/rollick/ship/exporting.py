@@ -13,9 +13,9 @@ from rollick import api
 from rollick.config.load import Config
 from rollick.core.errors import ResultsError, UsageError
 from rollick.core.specs import BehaviorSpec, Version
+from rollick.evaluation.players import ActorSource, Player
 from rollick.nn import export as exporter
 from rollick.nn.policy import Policy
-from rollick.play.actors import ActorSource, Player
 from rollick.run.exporting import load_policy, load_policy_for, spec_for
 from rollick.ship.evaluator import (
     Evaluator,

@@ -8,9 +8,9 @@ from typing import Any
 from rollick.core.errors import ModelError, ResultsError, UsageError
 from rollick.core.model_file import read_model
 from rollick.core.specs import BehaviorSpec
+from rollick.evaluation.players import ActorSource
 from rollick.nn.export import export
 from rollick.nn.transfer.summary import describe_changes
-from rollick.play.actors import ActorSource
 from rollick.run.exporting import load_policy
 from rollick.run.models import is_checkpoint, load_model, model_bytes
 from rollick.sdk.model import Model

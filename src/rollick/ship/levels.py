@@ -19,10 +19,10 @@ import torch
 
 from rollick.config.values import number
 from rollick.core.errors import ModelError, UsageError
+from rollick.evaluation.players import RANDOM, Player, model_from_bytes
 from rollick.nn.export import ExportOptions, export
 from rollick.nn.heads import ClippedGaussian
 from rollick.nn.policy import Policy
-from rollick.play.actors import RANDOM, Player, model_from_bytes
 from rollick.ship.ratings import CLEAR, standard_error
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from rollick.config.values import seconds
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError, ResultsError, UsageError
-from rollick.play.actors import ActorSource, sources_for
+from rollick.evaluation.players import ActorSource, sources_for
 from rollick.ship.evaluator import Evaluator, Lineup, ModelName, open_evaluator, parse_sources
 from rollick.ship.ratings import Ratings, beats, cycles, elo_ratings, mean_ratings
 from rollick.store.folder import RunFolder

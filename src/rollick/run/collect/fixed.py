@@ -10,7 +10,7 @@ from rollick.core.environment import Environment
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.steps import Actions, Array, Decisions, Team
-from rollick.play.actors import Player, make_actor, model_from_bytes
+from rollick.evaluation.players import Player, make_actor, model_from_bytes
 
 
 class FixedActor(Stateful):

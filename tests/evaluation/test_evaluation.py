@@ -10,11 +10,11 @@ import rollick
 from rollick.adapters.loading import load_game
 from rollick.cli.main import main
 from rollick.core.errors import ModelError
+from rollick.evaluation.evaluation import evaluate
+from rollick.evaluation.players import ActorSource, EnvRunner
+from rollick.evaluation.watching import KeyboardPlayer
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Outcome
-from rollick.play.actors import ActorSource, EnvRunner
-from rollick.play.evaluation import evaluate
-from rollick.play.watching import KeyboardPlayer
 from rollick.unity.demo import read_demo
 
 

@@ -18,7 +18,7 @@ from rollick.diagnosis.evidence import Episodes, Evidence, Setup
 from rollick.diagnosis.findings import Finding
 from rollick.diagnosis.rules.rewards import ENDLESS_STEPS, no_reward
 from rollick.diagnosis.tallies import EpisodeSample, SensorTally
-from rollick.play.actors import RANDOM, ActorSource, EnvRunner
+from rollick.evaluation.players import RANDOM, ActorSource, EnvRunner
 
 LEAST_SECONDS, LEAST_STEPS, LEAST_EPISODES = 2, 100, 30
 _SAMPLED_ROWS = 128

@@ -13,8 +13,8 @@ from rollick.core.environment import Environment
 from rollick.core.errors import GameError
 from rollick.core.steps import Actions, Decisions, Endings, Step, Team
 from rollick.diagnosis.traces import Ending, Trace, make_frames, make_trace
-from rollick.play.actors import RANDOM, ActorSource, EnvRunner
-from rollick.play.watching import Screen
+from rollick.evaluation.players import RANDOM, ActorSource, EnvRunner
+from rollick.evaluation.watching import Screen
 
 _MAX_STEPS, _MAX_SECONDS = 240, 8
 

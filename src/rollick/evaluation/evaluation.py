@@ -13,8 +13,8 @@ from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError, RollickError, UsageError
 from rollick.core.statistics import Series
 from rollick.core.steps import Team
-from rollick.play.actors import EnvRunner
-from rollick.play.episodes import Episode, EpisodeCounter, Score
+from rollick.evaluation.episodes import Episode, EpisodeCounter, Score
+from rollick.evaluation.players import EnvRunner
 
 logger = logging.getLogger(__name__)
 

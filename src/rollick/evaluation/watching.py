@@ -17,9 +17,9 @@ from rollick.core.errors import GameError, UsageError
 from rollick.core.extras import require
 from rollick.core.records import records_of
 from rollick.core.steps import Actions, Decisions, Step, Team
+from rollick.evaluation.players import EnvRunner
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game
-from rollick.play.actors import EnvRunner
 from rollick.sdk.environment import AcademyEnvironment
 from rollick.sdk.sensors import as_image
 from rollick.unity.demo_writer import DemoWriter
