@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from rollick.adapters.loading import load_game
-from rollick.evaluation.players import ActorSource, EnvRunner
+from rollick.evaluation.match import MatchRunner
 
 NAMES = (
     *("Basic", "3DBall", "GridWorld", "RollerBall", "PushBlock", "PushBlockCollab", "Hallway"),
@@ -18,7 +18,7 @@ COLUMNS, WIDTH, HEIGHT = 7, 240, 180
 sheet = Image.new("RGB", (COLUMNS * WIDTH, len(NAMES) // COLUMNS * HEIGHT))
 for index, name in enumerate(NAMES):
     environment = load_game(name, 1, seed=2)
-    list(itertools.islice(EnvRunner(environment, [ActorSource("random")], False, 0).play(), 5))
+    list(itertools.islice(MatchRunner(environment, 0).steps(), 5))
     picture = environment.game.draw(0).resize((WIDTH, HEIGHT), Image.Resampling.LANCZOS)
     style = {"font_size": 15, "stroke_width": 2, "stroke_fill": "white", "anchor": "ms"}
     ImageDraw.Draw(picture).text((WIDTH / 2, HEIGHT - 5), name, "black", **style)

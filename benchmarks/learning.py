@@ -7,6 +7,7 @@ games, or with a greater `--length`. With no game and `--show`, it only prints a
     python benchmarks/learning.py 3DBall PushBlock
     python benchmarks/learning.py 3DBall --length 5                # Does it keep what it learns?
     python benchmarks/learning.py 3DBall --units observations      # Do units matter?
+    python benchmarks/learning.py --ending                         # Does it stop in time?
     python benchmarks/learning.py Hallway --length 6 --config ppo/Hallway.yaml
 """
 
@@ -17,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import ending
 import numpy as np
 import psutil
 from matplotlib.figure import Figure
@@ -69,6 +71,10 @@ TASKS = {
     "gym:LunarLanderContinuous-v3": Task(200, 50_000),
     "gym:HalfCheetah-v5": Task(3000, 100_000),
 }
+ENDING_GAMES = (
+    *("3DBall", "Basic", "RollerBall", "PushBlock", "SmallWallJump", "FoodCollector"),
+    *("DungeonEscape", "gym:Acrobot-v1", "gym:CartPole-v1", "gym:Pendulum-v1"),
+)
 
 
 class Record:
@@ -222,12 +228,23 @@ def draw(curves, path):
     figure.savefig(path, dpi=90)
 
 
+def judge_endings(options):
+    """This also takes a game that is not among the tasks, such as one in a file."""
+    for seed in () if options.show else options.seeds:
+        for game in options.games or ENDING_GAMES:
+            task = TASKS.get(game, Task(0, 20_000))
+            interval = task.steps // MODELS_SCORED
+            ending.measure(options.folder, game, seed, areas(game), interval, task.settings)
+    ending.print_table(options.folder)
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("games", nargs="*", default=list(TASKS))
+    add("games", nargs="*", help="by default, all")
+    add("--ending", action="store_true", help="let each run end by itself, and judge that ending")
     add("--seeds", type=int, nargs="+", default=[1, 2, 3])
     add("--length", type=float, default=1, help="train for this many times the steps allowed")
     add("--units", choices=UNITS, help="rescale the observations, or make rewards large or small")
@@ -237,7 +254,10 @@ def main():
     add("--folder", type=Path, default=FOLDER)
     add("--show", action="store_true", help="train nothing")
     options = parser.parse_args()
-    for game in () if options.show else options.games:
+    if options.ending:
+        judge_endings(options)
+        return
+    for game in () if options.show else options.games or TASKS:
         for seed in options.seeds:
             measure(game, seed, options)
     curves = read_curves(options.folder)

@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from rollick.config.load import load
 from rollick.config.merging import overlay
+from rollick.core.episodes import Ending, EpisodeTable
 from rollick.core.rpc import LocalClient
 from rollick.run.collect.local import LocalCollector
 from rollick.run.remote.client import SERVER
@@ -99,3 +100,15 @@ def weights(run_id):
     """Of every network, by behavior."""
     paths = Path("results", run_id).glob("*/checkpoint.pt")
     return {path.parent.name: torch.load(path)["tensors"] for path in paths}
+
+
+def episodes(returns, **columns):
+    """A table of episodes that have ended. A column may be one value for all."""
+    given = {"returns": returns, "numbers": np.arange(len(returns)), "endings": Ending.ENDED}
+    given |= columns
+    return EpisodeTable(
+        **{
+            name: np.broadcast_to(given.get(name, 0), len(returns)).astype(empty.dtype)
+            for name, empty in vars(EpisodeTable()).items()
+        }
+    )

@@ -10,6 +10,7 @@ import pytest
 from helpers import ROLLICK, needs_posix
 
 from rollick.cli.main import main
+from rollick.core.score import Score
 from rollick.run.results import IN_LIVE_VIEW, Progress
 from rollick.terminal import print_table, printing, progress_bars
 
@@ -93,14 +94,21 @@ def test_a_terminal_gets_the_live_view_in_place_of_summary_lines(monkeypatch):
     monkeypatch.setattr(sys, "stdout", screen := Screen())
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("COLUMNS", "80")
-    now = Progress(1200, 9000, 0.5, elo=1234.4, trend=(0, 1, 7), lessons=(f"wall: {NAME}",))
+    now = Progress(
+        1200,
+        9000,
+        0.5,
+        estimate=Score(1234.4, 10, 20, 99, "rating"),
+        trend=(0, 1, 7),
+        lessons=(f"wall: {NAME}",),
+    )
     logger = logging.getLogger("rollick")
     with printing(logging.INFO), progress_bars(shown=True) as show:
         show({"Jumper": now}, {"game": 0.25})
         logger.info("A summary.", extra={IN_LIVE_VIEW: True})
         logger.info("Some news.")
     shown = re.sub(r"\x1b\[[\d;?]*\w", "", screen.getvalue())
-    assert re.search(r"Jumper .* 1,200 steps.*\n +▁▂█ +reward 0.500  ELO 1234  wall: A.x1b", shown)
+    assert re.search(r"Jumper .* 1,200 steps.*\n +▁▂█ +rating 1234 \+/- 20  wall: A.x1b", shown)
     assert ("Some news." in shown, "A summary." in shown) == (True, False)
 
 

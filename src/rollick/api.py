@@ -1,6 +1,7 @@
 """What the commands do, as functions."""
 
 import logging
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -10,16 +11,23 @@ from typing import TYPE_CHECKING, Any
 from rollick.cluster.connection import Cluster
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
+from rollick.config.values import seconds
 from rollick.core.errors import UsageError
 from rollick.core.imports import imported
 from rollick.core.parameters import Sampler
-from rollick.evaluation.conditions import samplers_at
-from rollick.evaluation.episodes import MAX_LENGTH
+from rollick.evaluation.conditions import (
+    Curricula,
+    constants,
+    lesson_number,
+    samplers_at,
+    warn_if_unread,
+)
 from rollick.evaluation.launch import open_environment
 from rollick.games.catalog import GAMES, bundled_config
 from rollick.run.recordings import check_demo_paths
 from rollick.run.remote.client import learner_client
 from rollick.run.results import Progress, Results
+from rollick.store.conditions import first_run, lessons_reached, read_curricula
 from rollick.store.files import write
 from rollick.store.folder import RunFolder, open_folder
 from rollick.store.resuming import load_run_settings
@@ -115,7 +123,8 @@ def evaluate(
     *models: str | os.PathLike[str],
     episodes: int = 100,
     deterministic: bool = False,
-    max_length: int = MAX_LENGTH,
+    max_length: int | None = None,
+    time_limit: str | None = None,
     swap: bool = True,
     episodes_csv: str | os.PathLike[str] | None = None,
     min_return: float | None = None,
@@ -131,6 +140,7 @@ def evaluate(
 
     Args:
         models: Runs' folders, ONNX files, checkpoints, `random` or `heuristic`.
+        time_limit: Give the figures so far after this long, such as `10m`.
         swap: False is `--no-swap`.
         parameters: Environment parameters by name, as `--parameter` sets them.
         flags: Any other flag of the command, with `_` for `-`.
@@ -138,29 +148,42 @@ def evaluate(
     Raises:
         BelowMinimumError: `min_return` or `min_win_rate` was missed. It holds the `scores`.
     """
-    from rollick.evaluation import evaluation
-    from rollick.evaluation.players import ActorSource, EnvRunner
-    from rollick.run.models import load_model
+    from rollick.evaluation import scoring
+    from rollick.evaluation.match import MatchRunner
+    from rollick.evaluation.players import PlayerName, Roster
+    from rollick.run.models import read_player
 
-    if min(episodes, max_length) < 1:
+    if episodes < 1 or (max_length is not None and max_length < 1):
         raise UsageError("--episodes and --max-length must be at least 1.")
-    minimums = evaluation.Minimums(min_return, min_win_rate)
+    minimums, limit = scoring.Minimums(min_return, min_win_rate), seconds_allowed(time_limit)
     with printing(logging.WARNING if quiet else logging.INFO):
-        sources = [ActorSource.parse(os.fspath(model)) for model in models]
-        paths = [source.path for source in sources if source.is_model]
+        names = [PlayerName.parse(os.fspath(model)) for model in models]
+        paths = [name.path for name in names if name.is_model]
         settings, samplers = game_settings(paths, config, lesson, parameters, **flags)
         with (
             closing(open_environment(settings, host)) as environment,
             episode_bar(episodes, shown=not quiet) as show,
         ):
             environment.set_parameters(samplers)
-            seed = settings.env_settings.seed
-            runner = EnvRunner(environment, sources, deterministic, seed, load_model)
-            found = evaluation.evaluate(runner, episodes, max_length, show, swap)
+            seed, roster = settings.env_settings.seed, Roster(names, read_player)
+            runner = MatchRunner(
+                environment, seed, deterministic=deterministic, max_length=max_length
+            )
+            found = scoring.evaluate(
+                runner, roster, episodes, swap=swap, seconds=limit, report=show
+            )
+            warn_if_unread(environment, parameters or {})
         if episodes_csv is not None:
             write(Path(episodes_csv).expanduser(), found.as_csv())
         minimums.check(found)
         return found.scores
+
+
+def seconds_allowed(time_limit: str | None) -> float:
+    try:
+        return math.inf if time_limit is None else seconds(time_limit)
+    except ValueError as error:
+        raise UsageError(f"--time-limit {error}") from None
 
 
 def diagnose(run: str | os.PathLike[str]) -> list["Finding"]:
@@ -177,20 +200,35 @@ def game_settings(
     parameters: Mapping[str, float] | None = None,
     **flags: Any,
 ) -> tuple[RunSettings, dict[str, Sampler]]:
-    """Give the settings for playing these models, and the environment parameters to play under.
-
-    Without `config`, a `lesson` is one of the run that the first model belongs to.
-    """
-    settings = curricula = read_settings(config, **flags).seeded()
+    """Give the settings for playing these models, and the environment parameters to play under."""
+    settings = read_settings(config, **flags).seeded()
     if not settings.env_settings.env_path:
         logger.info("No game was named with --env, so the one in the Unity Editor is played.")
-    if lesson is not None and config is None:
-        runs = (folder for path in models for folder in (path, *path.absolute().parents[:2]))
-        files = (RunFolder(str(run.parent), run.name).configuration for run in runs)
-        if not (file := next(filter(Path.is_file, files), None)):
+    if config is None:
+        samplers = conditions_of(models, lesson)
+    else:
+        samplers = _at_lesson(settings.environment_parameters or {}, lesson, {})
+    return settings, samplers | constants(parameters or {})
+
+
+def conditions_of(models: Sequence[Path], lesson: int | str | None = None) -> dict[str, Sampler]:
+    """Give the environment parameters of the first model's run, by default as it last had them."""
+    if not (run := first_run(models)):
+        if lesson is not None:
             raise UsageError("--lesson needs a curriculum. Name its file with --config.")
-        curricula = load(file).seeded()
-    return settings, samplers_at(curricula.environment_parameters or {}, lesson, parameters or {})
+        return {}
+    if samplers := _at_lesson(read_curricula(run), lesson, lessons_reached(run)):
+        values = ", ".join(f"`{name}` is {sampler}" for name, sampler in samplers.items())
+        logger.info("As in the run %s, %s.", run.path.name, values)
+    return samplers
+
+
+def _at_lesson(
+    curricula: Curricula, lesson: int | str | None, otherwise: Mapping[str, int]
+) -> dict[str, Sampler]:
+    if lesson is None:
+        return samplers_at(curricula, otherwise)
+    return samplers_at(curricula, dict.fromkeys(curricula, lesson_number(curricula, str(lesson))))
 
 
 def random_play(

@@ -146,10 +146,9 @@ def _pace(task: bars.Task) -> str:
 
 
 def _standing(now: Progress) -> str:
-    parts = ["no episode yet" if now.mean_reward is None else f"reward {now.mean_reward:.3f}"]
-    if now.elo is not None:
-        parts.append(f"ELO {now.elo:.0f}")
-    return "  ".join([*parts, *now.lessons])
+    score, names = now.estimate, {"rating": "rating", "rate": "score for 1,000 steps"}
+    standing = f"{names.get(score.unit, 'score')} {score}" if score else "no score yet"
+    return "  ".join([standing, *now.lessons])
 
 
 def sparkline(values: Sequence[float], ascii_only: bool) -> str:

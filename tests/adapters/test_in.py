@@ -19,7 +19,7 @@ from rollick.adapters.spaces_in import SpaceAdapter
 from rollick.core.errors import GameError
 from rollick.core.records import records_of
 from rollick.core.specs import ActionSpec
-from rollick.evaluation.players import ActorSource, EnvRunner
+from rollick.evaluation.match import MatchRunner
 
 
 def test_nested_spaces_are_flattened_and_actions_are_scaled_to_their_bounds():
@@ -60,7 +60,7 @@ class Clock(gymnasium.Env):
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_every_way_of_resetting_gives_the_same_records(mode):
     environment = GymnasiumEnvironment("A", SyncVectorEnv([Clock], autoreset_mode=mode), 0)
-    played = itertools.islice(EnvRunner(environment, [ActorSource("random")], False, 0).play(), 7)
+    played = itertools.islice(MatchRunner(environment, 0).steps(), 7)
     records = [x for steps in played for step in steps.values() for x in records_of(step)]
     said = [(x.observations[0][0], x.reward, x.done, x.interrupted) for x in records[:6]]
     start = [(0, 0, False, False), (1, 1, False, False)]

@@ -18,10 +18,8 @@ def test_3dball_needs_nothing_else():
     assert (done.returncode, complaints) == (0, "")
     assert "For 3DBall, `auto` has chosen" in done.stdout
     flags = {"env": "3DBall", "episodes": 64, "num_areas": 64, "seed": 1, "quiet": True}
-    models = ("results/ppo/3DBall.onnx", "results/ppo/3DBall.best.onnx")
-    scores = [evaluate(model, **flags)["3DBall"]["mean_return"] for model in models]
-    assert max(scores) >= 95
-    assert min(scores) > 50  # Random play scores 1, and a model caught in a dip about 85.
+    assert evaluate("results/run1/3DBall.onnx", **flags)["3DBall"]["score"] >= 95
+    assert f"ship {Path('results/run1/3DBall.onnx')}" in done.stdout.splitlines()[-1]
 
 
 def test_mlagents_learn_is_the_same_command():
@@ -43,7 +41,7 @@ def test_a_terminal_gets_a_progress_bar():
         with pytest.raises(OSError, match="Input/output"):  # noqa: PT012 - how a terminal ends
             while part := os.read(reader, 65536):
                 shown += part
-    assert re.search(rb"Basic.*[\d,]+ steps.*\d:\d\d:\d\d.*\n.*reward 0\.\d{3}", shown)
+    assert re.search(rb"Basic.*[\d,]+ steps.*\d:\d\d:\d\d.*\n.*score 0\.\d{3}", shown)
     assert b"Step: 5000." not in shown
 
 

@@ -13,15 +13,50 @@ from rollick.cli.main import main, mlagents_learn
 SHORT = ["--env", "Basic", "--set", "max_steps=300"]
 
 
-def saved_trainer(behavior="Basic"):
-    saved = yaml.safe_load(Path("results/ppo/configuration.yaml").read_text())
+def saved_trainer(behavior="Basic", run="ppo"):
+    saved = yaml.safe_load(Path("results", run, "configuration.yaml").read_text())
     return saved["behaviors"][behavior]["trainer_type"]
 
 
 def test_no_file_means_auto(capsys):
     assert main(["train", *SHORT]) == 0
-    assert saved_trainer() == "auto"
+    assert saved_trainer(run="run1") == "auto"
     assert "`auto` has chosen" in capsys.readouterr().out
+
+
+def test_runs_of_auto_are_numbered_and_the_latest_is_resumed():
+    def train(**flags):
+        results = rollick.train(env="Basic", quiet=True, **{"set": {"max_steps": 300}} | flags)
+        return results.folder.name
+
+    assert [train(), train(), train(force=True)] == ["run1", "run2", "run2"]
+    assert train(resume=True, set={"max_steps": 600}) == "run2"
+    assert train(set={"max_steps": 300, "trainer_type": "ppo"}) == "ppo"
+    assert train(resume=True) == "ppo"
+
+
+def test_mlagents_learn_keeps_its_name_for_a_run_of_auto(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["mlagents-learn", *SHORT, "--set", "trainer_type=auto"])
+    assert mlagents_learn() == 0
+    assert saved_trainer() == "auto"
+
+
+@pytest.mark.parametrize(
+    ("env", "overrides", "is_self_play"),
+    [
+        ("known_games:duel", {}, True),
+        ("known_games:duel", {"self_play": None}, False),
+        ("known_games:duel", {"trainer_type": "ppo"}, False),
+        ("known_games:Lottery", {}, False),
+    ],
+)
+def test_with_no_file_two_teams_get_self_play_even_in_turns(env, overrides, is_self_play):
+    flags = {"env": env, "num_areas": 1, "run_id": "a", "quiet": True}
+    rollick.train(set={"max_steps": 100} | overrides, **flags)
+    assert (
+        bool(read_settings("results/a/configuration.yaml").behaviors["Known"].self_play)
+        == is_self_play
+    )
 
 
 def test_mlagents_learn_keeps_to_ppo_and_so_does_a_resume_of_its_run(monkeypatch):

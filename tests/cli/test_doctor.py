@@ -15,7 +15,7 @@ from rollick.cli.flags import command_line
 from rollick.cli.main import build_parser, main
 from rollick.config.load import load
 from rollick.evaluation import random_play
-from rollick.evaluation.players import ActorSource, EnvRunner
+from rollick.evaluation.match import MatchRunner
 
 GAME = """
 import numpy as np
@@ -90,7 +90,7 @@ def test_a_built_in_game_raises_no_alarm(name):
 )
 def test_random_play_shows_a_game_that_cannot_be_learnt(case, faults):
     stats, game = None, environment(CASES[case])
-    for steps in itertools.islice(EnvRunner(game, [ActorSource("random")], False, 0).play(), 400):
+    for steps in itertools.islice(MatchRunner(game, 0).steps(), 400):
         (step,) = steps.values()
         stats = stats or random_play.RandomPlayStats(case, step.spec)
         stats.add(0, step)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from probes import Echo
 
 from rollick.core.names import file_name
-from rollick.evaluation.players import ActorSource
+from rollick.evaluation.players import PlayerName
 
 LONGEST_ENDING = "-123456789.backup-1.onnx.partial"
 
@@ -29,7 +29,7 @@ def test_a_run_that_already_has_a_long_name_keeps_it(monkeypatch):
     Path(name).mkdir()
     Path(f"{name}.onnx").touch()
     assert file_name(name, Path()) == name
-    assert ActorSource(".").is_meant_for(name)
+    assert PlayerName(".").is_meant_for(name)
 
 
 def test_a_behavior_with_a_long_name_trains_and_resumes():
@@ -38,4 +38,4 @@ def test_a_behavior_with_a_long_name_trains_and_resumes():
     for steps, resume in ((320, False), (640, True)):
         results = run(game.environment(), quick(max_steps=steps), resume=resume)
     assert results.behaviors[name].steps == 640
-    assert ActorSource("results/ppo").file_for(name).samefile(results.behaviors[name].model)
+    assert PlayerName("results/ppo").file_for(name).samefile(results.behaviors[name].model)

@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import rollick
 from rollick.adapters.loading import load_game
 from rollick.cli.main import main
 from rollick.core.errors import ModelError
-from rollick.evaluation.evaluation import evaluate
-from rollick.evaluation.players import ActorSource, EnvRunner
+from rollick.evaluation.match import MatchRunner
+from rollick.evaluation.players import PlayerName, Roster
+from rollick.evaluation.scoring import evaluate
 from rollick.evaluation.watching import KeyboardPlayer
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Outcome
@@ -26,17 +28,21 @@ class Uneven(Echo):
         return Outcome(np.ones(self.areas), self.time == 1 + 49 * self.secret)
 
 
+def at_random():
+    return Roster([PlayerName("random")])
+
+
 def test_short_episodes_are_not_favoured():
-    runner = EnvRunner(GameEnvironment(Uneven(areas=200)), [ActorSource("random")], False, 0)
-    score = evaluate(runner, 200, 1000, lambda done: None).scores["Probe"]
+    runner = MatchRunner(GameEnvironment(Uneven(areas=200)), 0)
+    score = evaluate(runner, at_random(), 200).scores["Probe"]
     low, high = score["return_interval"]
     assert low < 25.5 < high < low + 8
     assert (score["episodes"], score["mean_length"]) == (200, score["mean_return"])
 
 
 def test_an_episode_that_never_ends_is_cut_off(caplog):
-    runner = EnvRunner(GameEnvironment(Uneven()), [ActorSource("random")], False, 0)
-    assert evaluate(runner, 16, 5, lambda done: None).scores["Probe"]["mean_return"] < 5
+    runner = MatchRunner(GameEnvironment(Uneven()), 0, max_length=5)
+    assert evaluate(runner, at_random(), 16).scores["Probe"]["mean_return"] < 5
     assert "did not end" in caplog.text
 
 
@@ -76,13 +82,7 @@ def test_what_is_no_model_for_this_game_is_refused():
 def test_a_person_plays_and_is_recorded():
     environment = load_game("Basic", 1, 0)
     player = KeyboardPlayer(environment.game, lambda: {"d"}, Path("a.demo"))
-    list(
-        zip(
-            range(8),
-            player.join(EnvRunner(environment, [ActorSource("random")], False, 0)),
-            strict=False,
-        )
-    )
+    list(itertools.islice(player.join(MatchRunner(environment, 0), at_random()), 8))
     player.close()
     recording = read_demo(Path("a.demo")).recording
     assert recording.actions.discrete[:7].tolist() == [[2]] * 7

@@ -13,7 +13,8 @@ from rollick.adapters.loading import load_game
 from rollick.api import read_settings
 from rollick.cli.main import main
 from rollick.core.parameters import Sampler
-from rollick.evaluation.players import ActorSource, EnvRunner
+from rollick.evaluation.match import MatchRunner
+from rollick.evaluation.players import HEURISTIC
 from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
 from rollick.learn.algorithms.registry import build_policy
@@ -35,9 +36,7 @@ INSIDE = {
 
 
 def play(environment, steps, seed=0):
-    return list(
-        itertools.islice(EnvRunner(environment, [ActorSource("random")], False, seed).play(), steps)
-    )
+    return list(itertools.islice(MatchRunner(environment, seed).steps(), steps))
 
 
 def observations(played):
@@ -151,8 +150,12 @@ def test_parameters_reach_the_game():
 
 
 def test_an_agent_that_leaves_ends_alone_and_returns_with_its_group():
-    runner = EnvRunner(load_game("DungeonEscape", 1, seed=3), [ActorSource("heuristic")], False, 0)
-    steps = [step for some in itertools.islice(runner.play(), 600) for step in some.values()]
+    runner = MatchRunner(load_game("DungeonEscape", 1, seed=3), 0)
+    steps = [
+        step
+        for some in itertools.islice(runner.steps(lambda team, specs: HEURISTIC), 600)
+        for step in some.values()
+    ]
     leaving = next(step for step in steps if step.endings)
     assert (len(leaving.endings.slots), len(leaving.decisions.slots)) == (1, 2)
     assert not leaving.endings.interrupted.any()

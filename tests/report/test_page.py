@@ -104,4 +104,4 @@ def test_the_dashboard_follows_a_live_run_to_its_fault_and_its_end(page):
     expect(page.get_by_role("status").first).to_contain_text("The dashboard has stopped")
     assert trainer.returncode == 0
     assert printed.count("[WARNING] Racer: Ending early pays.") == 1
-    assert "rollick diagnose" in printed.splitlines()[-1]
+    assert "rollick diagnose" in printed.splitlines()[-2]

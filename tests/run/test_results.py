@@ -35,7 +35,7 @@ def test_the_folder_is_laid_out_as_mlagents_lays_it_out(caplog):
         for path in contents(RUN)
     } == {
         *("configuration.yaml", "Probe.onnx", "Probe.best.onnx"),
-        *("Probe/checkpoint.pt", "Probe/events.out."),
+        *("Probe/checkpoint.pt", "Probe/Probe.best.pt", "Probe/events.out."),
         *("Probe/evidence.json", "Probe/episodes-"),
         *(f"Probe/Probe-{step}.{kind}" for step in (960, 1296) for kind in ("pt", "onnx")),
         *("run_logs/timers.json", "run_logs/training_status.json", "run_logs/moment.pt"),

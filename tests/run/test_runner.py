@@ -4,15 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
-from arenas import Player, Report, nim
+from arenas import Player, Report
 from helpers import charts, quick, read_json, run
 from probes import CONTINUOUS, Echo
 from scripted import Scripted
 
 from rollick.cli.main import main
-from rollick.core.steps import Actions, Team
 from rollick.games.game import Outcome
-from rollick.run.collect.local import LocalCollector
 from rollick.run.features import late_behaviors
 
 
@@ -78,18 +76,6 @@ def test_2000_agents_in_endless_episodes_learn(trainer):
 def test_a_run_that_is_too_short_for_an_update_says_so(caplog):
     run(Echo.environment(), quick(max_steps=100))
     assert "reached `max_steps` before its first update" in caplog.text
-
-
-def test_any_actor_can_be_an_opponent(monkeypatch):
-    def take_three(decisions):
-        return Actions(np.zeros((len(decisions.slots), 0)), np.full((len(decisions.slots), 1), 2))
-
-    def add_behavior(collector, *arguments, plain=LocalCollector.add_behavior):
-        plain(collector, *arguments)
-        collector.set_opponent(Team("Nim", 1), take_three)
-
-    monkeypatch.setattr(LocalCollector, "add_behavior", add_behavior)
-    assert run(Scripted(nim), quick(max_steps=4000)).behaviors["Nim"].mean_reward > 0.8
 
 
 def test_a_time_limit_saves_and_stops():

@@ -147,16 +147,16 @@ def test_lessons_that_trials_reach_at_different_times_are_refused():
 
 
 def test_runs_are_repeated_over_seeds(capsys):
-    config, flags = {"default_settings": quick(max_steps=1500)}, {"env": "Basic", "num_areas": 16}
+    config, flags = {"default_settings": quick(max_steps=4000)}, {"env": "Basic", "num_areas": 16}
     runs = rollick.repeat(config, 2, no_overlap=True, seed=7, **flags)
     seeds = [load(run.folder / "configuration.yaml").env_settings.seed for run in runs]
     assert ([run.folder.name for run in runs], seeds) == (["ppo-0", "ppo-1"], [7, 8])
-    mean = sum(run.behaviors["Basic"].mean_reward for run in runs) / 2
-    assert f"Basic, over 2 runs: reward {mean:.3f}, with a standard" in capsys.readouterr().out
+    mean = sum(run.behaviors["Basic"].score for run in runs) / 2
+    assert f"Basic, over 2 runs: score {mean:.3f}, with a standard" in capsys.readouterr().out
     with pytest.raises(ResultsError, match="already exists"):
         rollick.repeat(config, 3, **flags)
 
     for run in runs:  # As with a Unity build, whose open episodes are not saved.
         RunFolder(run.folder.parent, run.folder.name).transient_state.unlink()
     rollick.repeat(config, 2, no_overlap=True, seed=7, resume=True, **flags)
-    assert f"Basic, over 2 runs: reward {mean:.3f}, with a standard" in capsys.readouterr().out
+    assert f"Basic, over 2 runs: score {mean:.3f}, with a standard" in capsys.readouterr().out

@@ -9,7 +9,7 @@ from probes import Echo
 import rollick
 from rollick.cli.main import main
 from rollick.core.errors import ModelError, UsageError
-from rollick.ship.ratings import elo_ratings
+from rollick.evaluation.ratings import elo_ratings
 
 HANDS = ["--env", "games.py:Hands", "--num-areas", "64", "--seed", "1"]
 
@@ -71,3 +71,16 @@ def test_a_runs_checkpoints_play_the_same_episodes(game):
     twins = [f"results/ppo/Probe/Probe-400.{ending}" for ending in ("pt", "onnx")]
     one, other = rollick.rank(*twins, deterministic=True, episodes=80, **game("Say"))
     assert one["rating"] == other["rating"]
+
+
+def test_a_time_limit_gives_a_table_before_every_pair_has_met(game, hand, capsys):
+    models = [hand(f"{index}.onnx", 1, 1, 1) for index in range(30)]
+    rows = rollick.rank(*models, time_limit="0.001s", **game("Hands"))
+    assert 2 <= len(rows) < 30
+    assert "have not played" in capsys.readouterr().err
+
+
+def test_two_copies_of_a_model_do_not_draw_the_same_noise(game, hand):
+    twins = [hand(name, 1, 1, 1) for name in ("a.onnx", "b.onnx")]
+    draws = rollick.evaluate(*twins, episodes=600, **game("Hands"))["Hand"]["draws"]
+    assert draws == pytest.approx(200, abs=45)

@@ -68,9 +68,9 @@ def test_a_run_that_ends_with_its_files_locked_is_resumed(exclusively, monkeypat
                 locks.enter_context(locked(paths.pop(), exclusively))
 
         progress = train(1200, resume=True, on_progress=lock_once).behaviors["Basic"]
-    printed, warned = capsys.readouterr()
+    warned = capsys.readouterr().err
     assert progress.model != model
-    assert f"Its model is {progress.model}" in printed
+    assert f"Its newest version is {progress.model.absolute()}" in warned
     assert warned.count("is in use by another program") == 1
     assert warned.count("is still in use") == 2
     numbered = checkpoint.with_name(f"Basic-{progress.steps}.onnx")

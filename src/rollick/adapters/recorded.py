@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rollick.core.parameters import Sampler
+from rollick.core.parameters import Parameters, Sampler
 from rollick.core.records import Records
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Step, Team
@@ -11,8 +11,10 @@ from rollick.core.steps import Step, Team
 class RecordedEnvironment:
     """Ignores parameters and has no statistics, since Gymnasium and PettingZoo have neither."""
 
+    resets_wholly = True
+
     def __init__(self) -> None:
-        self.records = Records()
+        self.records, self.parameters = Records(), Parameters()
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         pass

@@ -8,6 +8,7 @@ from rollick.cli.playing import (
     MEASURES,
     add_comparing_arguments,
     add_playing_arguments,
+    fail_if_stopped,
     print_json,
     with_margin,
 )
@@ -35,18 +36,26 @@ def add_distill_arguments(parser: argparse.ArgumentParser) -> None:
 def distill(source: str, as_json: bool = False, **flags: Any) -> None:
     """Train a small model to play as a large one does."""
     from rollick.ship import distillation
-    from rollick.ship.cost import CROWD
 
     found = distillation.distill(source, quiet=as_json, **flags)
     if as_json:
         print_json(found)
-        return
+    else:
+        _show(found)
+    fail_if_stopped(found["stopped_by"])
+
+
+def _show(found: dict[str, Any]) -> None:
+    from rollick.ship.cost import CROWD
+
     both = (found["teacher"], found["student"])
     rows = [
         ("size", *(f"{x['bytes'] / 1000:,.1f} kB" for x in both)),
         ("a decision", *(f"{x['microseconds_alone']:.1f} us" for x in both)),
         (f"each of {CROWD} at once", *(f"{x['microseconds_in_crowd']:.1f} us" for x in both)),
-        (MEASURES[found["measure"]], *(with_margin(x["score"], x["interval"]) for x in both)),
     ]
+    if not found["stopped_by"]:
+        scores = (with_margin(x["score"], x["interval"]) for x in both)
+        rows.append((MEASURES[found["measure"]], *scores))
     print_table(("", "teacher", "student"), rows)
     print_written(found, {})

@@ -7,10 +7,12 @@ from rollick import api
 from rollick.cli.playing import (
     MODEL_KINDS,
     add_playing_arguments,
+    fail_if_stopped,
     print_block,
     print_json,
     with_margin,
 )
+from rollick.core.episodes import RATE_STEPS
 
 _ENDINGS = {
     "reward": "with a reward",
@@ -26,6 +28,7 @@ def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = f"{MODEL_KINDS}, perhaps as Behavior=MODEL; two play each other"
     add("models", nargs="+", metavar="MODEL", help=kinds)
     add("--episodes", type=int, metavar="N", help="for each team (default: 100)")
+    add("--time-limit", metavar="X", help="give the figures so far after 90s, 45m or 8h")
     add("--deterministic", action="store_true", help="take the likeliest actions")
     add("--no-swap", action="store_false", dest="swap", help="keep each model on one side")
     add("--min-return", type=float, metavar="X", help="fail if the first model earns less")
@@ -37,13 +40,15 @@ def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
 
 def evaluate(models: list[str], as_json: bool = False, **flags: Any) -> None:
     """Measure how well models play a game."""
-    from rollick.evaluation.evaluation import BelowMinimumError
+    from rollick.evaluation.scoring import BelowMinimumError
 
     try:
-        _show(api.evaluate(*models, quiet=as_json, **flags), as_json)
+        scores = api.evaluate(*models, quiet=as_json, **flags)
     except BelowMinimumError as error:
         _show(error.scores, as_json)
         raise
+    _show(scores, as_json)
+    fail_if_stopped(next(iter(scores.values()))["stopped_by"])
 
 
 def _show(scores: dict[str, dict[str, Any]], as_json: bool) -> None:
@@ -53,7 +58,8 @@ def _show(scores: dict[str, dict[str, Any]], as_json: bool) -> None:
     for behavior, score in scores.items():
         for team, own in score["teams"].items():
             side = ", on each side" if "sides" in own else f", team {team}" * ("wins" in own)
-            head = f"{behavior}{side}: {own['model']}, over {own['episodes']} episodes"
+            kind = "episodes" if own["unit"] == "return" else f"stretches of {RATE_STEPS:,} steps"
+            head = f"{behavior}{side}: {own['model']}, over {own['episodes']} {kind}"
             print_block(head, _lines(own))
     if statistics := next((score["statistics"] for score in scores.values()), None):
         print_block("The game's own statistics", {k: f"{x:.4g}" for k, x in statistics.items()})
@@ -69,6 +75,9 @@ def _lines(score: dict[str, Any]) -> dict[str, str]:
     lines = {"return": mean("return")}
     if any(score["group_return_interval"]):
         lines["group return"] = mean("group_return")
+        lines["together"] = with_margin(score["score"], score["interval"]) + " (95%)"
+    if score["unit"] == "rate":
+        return lines | {"ended": "never"}
     lines["length"] = f"{score['mean_length']:.1f} decisions"
     lines["ended"] = ", ".join(f"{n} {_ENDINGS[x]}" for x, n in score["endings"].items() if n)
     if "wins" in score:

@@ -8,6 +8,7 @@ from rollick.cli.playing import (
     MEASURES,
     add_comparing_arguments,
     add_playing_arguments,
+    fail_if_stopped,
     print_block,
     with_margin,
 )
@@ -57,6 +58,7 @@ def export(source: Path, **flags: Any) -> None:
 
     for written in exporting.export(source, **flags):
         print_written(written, _level(written) if "level" in written else {})
+        fail_if_stopped(written.get("stopped_by"))
 
 
 def print_written(written: dict[str, Any], lines: dict[str, str]) -> None:

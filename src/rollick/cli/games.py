@@ -2,10 +2,11 @@
 
 import argparse
 import random
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rollick import api
 from rollick.adapters.loading import FORMS, load_game
 from rollick.core.environment import Environment
 from rollick.core.errors import GameError, UsageError
@@ -16,7 +17,8 @@ from rollick.games.game import Game
 from rollick.unity.player import EDITOR_PORT
 
 if TYPE_CHECKING:
-    from rollick.evaluation.players import EnvRunner
+    from rollick.evaluation.match import MatchRunner
+    from rollick.evaluation.players import Roster
 
 
 def list_games() -> None:
@@ -40,16 +42,17 @@ def watch(game: str, models: list[str], seed: int | None, out: Path | None, seco
     """Watch a game being played: a built-in one, or one in Python that can draw itself."""
     from rollick.evaluation.watching import Window, frames, screen_of, write_video
 
-    environment, runner = _start(game, models, seed)
+    runner, roster = _start(game, models, seed)
+    environment = runner.environment
     with closing(environment):
         environment.reset()  # Some games add their agents only now.
         if not (screen := screen_of(environment)):
             raise GameError(f"{game} cannot draw itself. Give its agent, or its `Game`, a `draw`.")
         if out:
-            write_video(frames(screen, runner), out, screen.seconds, seconds)
+            write_video(frames(screen, runner, roster), out, screen.seconds, seconds)
             print(f"Wrote {out}.")
         else:
-            Window(game).show(frames(screen, runner), screen.seconds)
+            Window(game).show(frames(screen, runner, roster), screen.seconds)
 
 
 def add_play_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +64,8 @@ def play(game: str, models: list[str], seed: int | None, record: Path | None) ->
     """Play a built-in game by keyboard. The models play any other agents."""
     from rollick.evaluation.watching import KeyboardPlayer, Window
 
-    environment, runner = _start(game, models, seed)
+    runner, roster = _start(game, models, seed)
+    environment = runner.environment
     if not isinstance(environment, GameEnvironment):
         raise GameError("Only a built-in game, or a subclass of `Game`, is played by keyboard.")
     if not (played := environment.game).keys:
@@ -71,7 +75,7 @@ def play(game: str, models: list[str], seed: int | None, record: Path | None) ->
     print(f"The keys are {', '.join(played.keys)}, or the arrows. Escape ends the game.")
     window = Window(game)
     with closing(KeyboardPlayer(played, window.keys, record)) as player:
-        window.show(player.join(runner), played.seconds)
+        window.show(player.join(runner, roster), played.seconds)
 
 
 def add_serve_arguments(parser: argparse.ArgumentParser) -> None:
@@ -94,10 +98,11 @@ def serve(game: str, mlagents_port: int, num_areas: int | None) -> None:
 
     load_game(game, 1, 0).close()  # A wrong name need not wait for a trainer.
     # A trainer asks for one area unless it is told otherwise, and a scene then keeps its own.
-    client.serve(
-        lambda areas, seed: load_game(game, num_areas or (areas if areas > 1 else None), seed),
-        mlagents_port,
-    )
+    with suppress(KeyboardInterrupt):  # That is how a server is ended.
+        client.serve(
+            lambda areas, seed: load_game(game, num_areas or (areas if areas > 1 else None), seed),
+            mlagents_port,
+        )
 
 
 def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
@@ -111,13 +116,17 @@ def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same game")
 
 
-def _start(name: str, models: list[str], seed: int | None) -> tuple[Environment, "EnvRunner"]:
-    from rollick.evaluation.players import HEURISTIC, RANDOM, ActorSource, EnvRunner
+def _start(name: str, models: list[str], seed: int | None) -> tuple["MatchRunner", "Roster"]:
+    from rollick.evaluation.match import MatchRunner
+    from rollick.evaluation.players import HEURISTIC, RANDOM, PlayerName, Roster
+    from rollick.run.models import read_player
 
     seed = random.randrange(10000) if seed is None else seed % 2**31
     environment = load_game(name, 1, seed)
-    chosen = models or [HEURISTIC if _has_heuristic(environment) else RANDOM]
-    return environment, EnvRunner(environment, list(map(ActorSource.parse, chosen)), False, seed)
+    default = HEURISTIC if _has_heuristic(environment) else RANDOM
+    names = list(map(PlayerName.parse, models or [default.name]))
+    environment.set_parameters(api.conditions_of([x.path for x in names if x.is_model]))
+    return MatchRunner(environment, seed), Roster(names, read_player)
 
 
 def _has_heuristic(environment: Environment) -> bool:

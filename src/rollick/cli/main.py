@@ -15,6 +15,9 @@ from rollick.terminal import guarded_output, harmless, print_traceback, printing
 
 logger = logging.getLogger(__name__)
 
+INTERRUPTED = 130
+"""The exit code that shells give a program which Ctrl-C has ended."""
+
 
 def main(arguments: Sequence[str] | None = None, **more_flags: Any) -> int:
     argcomplete.autocomplete(parser := build_parser())
@@ -49,7 +52,7 @@ def _run(flags: dict[str, Any]) -> int:
         try:
             flags.pop("command")(**flags)
         except KeyboardInterrupt:
-            pass
+            return INTERRUPTED
         except RollickError as error:
             logger.error("%s", error, exc_info=flags.get("debug", False))
             return 2 if isinstance(error, UsageError) else 1

@@ -7,7 +7,7 @@ import logging
 import threading
 import time
 import webbrowser
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from rollick.core.errors import UsageError
@@ -17,7 +17,7 @@ from rollick.terminal import print_findings, print_table
 
 logger = logging.getLogger(__name__)
 
-_NO_BEHAVIOR = {"name": "-", "steps": 0, "reward": None, "headline": "Nothing has been recorded"}
+_NO_BEHAVIOR = {"name": "-", "steps": 0, "score": None, "headline": "Nothing has been recorded"}
 
 
 def add_diagnose_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,7 +89,7 @@ def dashboard(results: Path, port: int | None, no_browser: bool) -> None:
     """Follow runs in a browser, live: why they learn or do not, and what their agents do."""
     from rollick.report.server import Dashboard
 
-    with closing(Dashboard(_existing(results), port)) as server:
+    with closing(Dashboard(_existing(results), port)) as server, suppress(KeyboardInterrupt):
         print(f"The dashboard is at {server.address()}. Ctrl-C ends it.", flush=True)
         if not no_browser:
             open_browser(server.address())
@@ -110,16 +110,16 @@ def list_runs(results: Path) -> None:
     rows = [
         (
             *(run["name"], run["state"], behavior["name"], f"{behavior['steps']:,}"),
-            "-" if behavior["reward"] is None else number(behavior["reward"]),
+            number(behavior["score"]["value"]) if behavior["score"] else "-",
             time.strftime("%Y-%m-%d %H:%M", time.localtime(run["updatedAt"])),
             behavior["headline"],
         )
         for run in overview(find_runs(_existing(results)).values())
         for behavior in run["behaviors"] or [_NO_BEHAVIOR]
     ]
-    titles = ("Run", "State", "Behavior", "Steps", "Reward", "Updated", "Verdict")
+    titles = ("Run", "State", "Behavior", "Steps", "Score", "Updated", "Verdict")
     if rows:
-        print_table(titles, rows, words=set(titles) - {"Steps", "Reward"})
+        print_table(titles, rows, words=set(titles) - {"Steps", "Score"})
     else:
         print(f"There is no run in {results}.")
 

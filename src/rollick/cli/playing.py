@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from rollick.cli.flags import add_game_arguments
+from rollick.core.errors import GameError
 
 MODEL_KINDS = "a run's folder, an ONNX file, a .pt file, random or heuristic"
 MEASURES = {"elo": "ELO", "wins": "share of points", "return": "return"}
@@ -25,12 +26,15 @@ class _AddParameter(argparse.Action):
 
 
 def add_playing_arguments(
-    parser: argparse.ArgumentParser, config: str = "take environment parameters from this file"
+    parser: argparse.ArgumentParser,
+    config: str = "take environment parameters from this file, and not from the run",
 ) -> None:
     group = parser.add_argument_group("the conditions of play")
     group.add_argument("--config", metavar="FILE", help=config)
     group.add_argument(
-        "--lesson", metavar="N", help="a lesson's name, or its number from 0 (default: the last)"
+        "--lesson",
+        metavar="N",
+        help="a lesson's name, or its number from 0 (default: the run's latest)",
     )
     group.add_argument(
         "--parameter",
@@ -61,6 +65,14 @@ def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("wins", "return"),
         help="what to compare (default: wins if the game has two teams, and else return)",
     )
+
+
+def fail_if_stopped(stopped_by: str | None) -> None:
+    """Call this once the figures so far are printed. A build server must not take them as whole."""
+    if stopped_by == "interrupt":
+        raise KeyboardInterrupt
+    if stopped_by == "game":
+        raise GameError("The game was stopped before the measuring was done.")
 
 
 def print_json(value: object) -> None:

@@ -9,6 +9,7 @@ from rollick.cli.playing import (
     MODEL_KINDS,
     add_comparing_arguments,
     add_playing_arguments,
+    fail_if_stopped,
     print_json,
 )
 from rollick.terminal import print_table
@@ -19,7 +20,7 @@ def add_rank_arguments(parser: argparse.ArgumentParser) -> None:
     add("models", nargs="+", metavar="MODEL", help=MODEL_KINDS)
     add("--checkpoints", action="store_true", help="enter every checkpoint in a run's folder")
     add("--episodes", type=int, metavar="N", help="the most for each match (default: 1000)")
-    add("--time-limit", metavar="X", help="start no match after so long: 90s, 45m or 8h")
+    add("--time-limit", metavar="X", help="give the table so far after 90s, 45m or 8h")
     add("--deterministic", action="store_true", help="take the likeliest actions")
     add("--json", action="store_true", dest="as_json", help="print JSON")
     add_comparing_arguments(parser)
@@ -33,7 +34,12 @@ def rank(models: list[str], as_json: bool = False, **flags: Any) -> None:
     rows = ranking.rank(*models, quiet=as_json, **flags)
     if as_json:
         print_json(rows)
-        return
+    else:
+        _show(rows)
+    fail_if_stopped(rows[0]["stopped_by"])
+
+
+def _show(rows: list[dict[str, Any]]) -> None:
     digits = 0 if rows[0]["measure"] == "elo" else 3
     places = {row["model"]: place for place, row in enumerate(rows, 1)}
     table = [

@@ -67,7 +67,7 @@ def add_sweep_arguments(parser: argparse.ArgumentParser) -> None:
     add("--space", metavar="FILE", help="the settings to search; by default, the trainer's usual")
     add("--trials", type=int, metavar="N", help="in all, with earlier ones (default: 20)")
     add("--jobs", type=int, metavar="N", help="trials at once (default: 1)")
-    add("--final", action="store_true", help="go by the last reward, and not the whole curve's")
+    add("--final", action="store_true", help="go by the last score, and not the whole curve's")
     _add_cluster_arguments(parser, "run the trials")
 
 

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,16 +16,19 @@ from rollick.cluster.client import RayClient, RayFuture, first_ready
 from rollick.cluster.connection import LOCAL, Cluster
 from rollick.cluster.worker import Command, Rollout, RolloutWorker
 from rollick.config.run import RunSettings
-from rollick.core.actor import Actor
 from rollick.core.environment import GameClosed
+from rollick.core.episodes import EpisodeTable
 from rollick.core.errors import ClusterError, RollickError, ServerLostError
 from rollick.core.parameters import Sampler
+from rollick.core.rpc import POLL_SECONDS
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Team
+from rollick.evaluation.match import Match
+from rollick.evaluation.players import Player
 from rollick.learn.data.batches import TrajectoryBatch, merged
 from rollick.nn.policy import Weights
-from rollick.run.collect.collector import ActorSpec, Collector
+from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan
 from rollick.run.timers import GAME
 
 logger = logging.getLogger(__name__)
@@ -54,6 +57,7 @@ class _Worker:
     rollout: RayFuture[Rollout] | None = None
     sent_at: int = 0
     oldest_open_episodes: dict[str, float] = field(default_factory=dict)
+    playing: dict[str, EpisodeTable] = field(default_factory=dict)
     heard_at: float = field(default_factory=time.monotonic)
 
 
@@ -69,6 +73,7 @@ class RayCollector(Collector):
         self._settings, self._cluster, self._games = settings, cluster, cluster.localized(settings)
         self._latest_commands: dict[Hashable, Any] = {}
         self._batches: dict[str, list[TrajectoryBatch]] = defaultdict(list)
+        self._ended: dict[str, list[EpisodeTable]] = defaultdict(list)
         self._statistics: list[Statistic] = []
         self._buffer_size = 2**62
         self._seeds = itertools.count(settings.env_settings.seed, cluster.envs_per_worker)
@@ -102,13 +107,14 @@ class RayCollector(Collector):
     def add_behavior(self, name: str, actor: ActorSpec, weights: Weights) -> None:
         size = self._settings.behaviors[name].hyperparameters.buffer_size
         self._buffer_size = min(self._buffer_size, size)
+        self.decisions_in_flight = self._buffer_size // _SHARE_IN_FLIGHT
         actor = actor._replace(max_open_steps=actor.max_open_steps // self._count)
         self._command("add_behavior", name, actor, weights, about=name)
 
     def set_weights(self, name: str, weights: Weights) -> None:
         self._command("set_weights", name, weights, about=name)
 
-    def set_opponent(self, team: Team, opponent: Weights | Actor | None) -> None:
+    def set_opponent(self, team: Team, opponent: Weights | Player | None) -> None:
         self._command("set_opponent", team, opponent, about=team)
 
     def steps_ready(self, name: str) -> int:
@@ -120,6 +126,39 @@ class RayCollector(Collector):
     def oldest_open_episode(self, name: str) -> float:
         began = (x.oldest_open_episodes.get(name, math.inf) for x in self._workers.values())
         return min(began, default=math.inf)
+
+    def take_episodes(self, name: str) -> EpisodeTable:
+        return EpisodeTable.joined([EpisodeTable(), *self._ended.pop(name, ())])
+
+    def open_episodes(self, name: str) -> EpisodeTable:
+        tables = [x.playing[name] for x in self._workers.values() if name in x.playing]
+        return EpisodeTable.joined([EpisodeTable(), *tables])
+
+    def start_trial(self, name: str, number: int, weights: Weights, episodes: int) -> None:
+        each = -(-episodes // len(self._workers or [None]))
+        self._command("start_trial", name, number, weights, each, about=name)
+
+    def play(self, plan: MatchPlan, must_stop: Callable[[], bool]) -> Match:
+        """One worker plays it, and the others wait. Before the first step, it is any."""
+        if not self._latest_commands.get(("reset", None)):
+            self.reset()
+        while self._workers:
+            index, worker = min(self._workers.items(), key=lambda pair: pair[1].attempt)
+            match = worker.client.submit(RolloutWorker.play, plan, *worker.commands.values())
+            worker.commands, patience = {}, 2 * self._settings.env_settings.timeout_wait
+            try:
+                while not match.wait(POLL_SECONDS):
+                    if must_stop():
+                        raise KeyboardInterrupt
+                    if worker.attempt and time.monotonic() - worker.heard_at > patience:
+                        raise _no_worker(patience)
+            except ServerLostError as error:
+                self._replace(index, str(error))
+                continue
+            for each in self._workers.values():
+                each.heard_at = time.monotonic()
+            return match.result()
+        raise GameClosed
 
     def take_statistics(self) -> list[Statistic]:
         statistics, self._statistics = self._statistics, []
@@ -161,6 +200,9 @@ class RayCollector(Collector):
         worker = self._workers[index]
         worker.rollout, worker.attempt = None, 0
         worker.oldest_open_episodes = rollout.oldest_open_episodes
+        worker.playing = rollout.playing
+        for name, table in rollout.ended.items():
+            self._ended[name].append(table)
         for name, batch in rollout.batches.items():
             self._batches[name].append(replace(batch, slots=batch.slots * self._count + index))
         if rollout.decisions:
@@ -188,10 +230,7 @@ class RayCollector(Collector):
             if not worker.attempt:
                 self._replace(index, f"It did not answer for {patience} s.")
             elif all(other.attempt for other in self._workers.values()):
-                raise ClusterError(
-                    f"No worker has started within {patience} s. Check that `ray status` "
-                    "shows free CPUs, lower --worker-cpus, or raise --timeout-wait."
-                )
+                raise _no_worker(patience)
             else:  # The others play on, and a node may yet come free for it.
                 worker.attempt = 1
                 self._replace(index, f"It did not start within {patience} s.")
@@ -206,6 +245,13 @@ class RayCollector(Collector):
             )
         logger.warning("Worker %d was lost, and is replaced. %s", index, cause.splitlines()[0])
         self._workers[index] = self._start_worker(index, lost.attempt + 1)
+
+
+def _no_worker(seconds: int) -> ClusterError:
+    return ClusterError(
+        f"No worker has started within {seconds} s. Check that `ray status` shows free CPUs, lower "
+        "--worker-cpus, or raise --timeout-wait."
+    )
 
 
 def _close(workers: Iterable[_Worker]) -> None:

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,12 +12,15 @@ import torch
 
 from rollick.config.run import RunSettings
 from rollick.core.environment import GameClosed
+from rollick.core.episodes import EpisodeTable
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Team
 from rollick.evaluation.launch import open_environment
+from rollick.evaluation.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
+from rollick.run.collect.collector import MatchPlan
 from rollick.run.collect.local import LocalCollector
 
 ROLLOUT_SECONDS = 0.5
@@ -38,6 +42,8 @@ class Rollout(NamedTuple):
     decisions: Counter[str]
     opponent_decisions: Counter[str]
     oldest_open_episodes: dict[str, float]
+    ended: dict[str, EpisodeTable]
+    playing: dict[str, EpisodeTable]
     statistics: list[Statistic]
     has_ended: bool
 
@@ -62,8 +68,7 @@ class RolloutWorker:
         Its count of decisions goes on from `before`, so that all workers' episodes are in order.
         """
         collector, teams, has_ended = self._collector, dict[Team, BehaviorSpec](), False
-        for method, arguments in commands:
-            getattr(collector, method)(*arguments)
+        self._carry_out(commands)
         collector.decisions, collector.opponent_decisions = before.copy(), Counter()
         end, quota = time.monotonic() + ROLLOUT_SECONDS, before.total() + quota
         try:
@@ -73,8 +78,25 @@ class RolloutWorker:
             has_ended = True
         batches = {x: collector.take_batch(x) for x in collector.names if collector.steps_ready(x)}
         oldest = {x: collector.oldest_open_episode(x) for x in collector.names}
-        counts = (collector.decisions - before, collector.opponent_decisions, oldest)
-        return Rollout(batches, teams, *counts, collector.take_statistics(), has_ended)
+        return Rollout(
+            batches=batches,
+            new_teams=teams,
+            decisions=collector.decisions - before,
+            opponent_decisions=collector.opponent_decisions,
+            oldest_open_episodes=oldest,
+            ended={name: collector.take_episodes(name) for name in collector.names},
+            playing={name: collector.open_episodes(name) for name in collector.names},
+            statistics=collector.take_statistics(),
+            has_ended=has_ended,
+        )
+
+    def play(self, plan: MatchPlan, *commands: Command) -> Match:
+        self._carry_out(commands)
+        return self._collector.play(plan, lambda: False)
+
+    def _carry_out(self, commands: Iterable[Command]) -> None:
+        for method, arguments in commands:
+            getattr(self._collector, method)(*arguments)
 
     def close(self) -> None:
         self._opened.close()

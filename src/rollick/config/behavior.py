@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from rollick.config.evaluation import EvaluationSettings
 from rollick.config.hyperparameters import HYPERPARAMETERS, Hyperparameters, hyperparameters_of
 from rollick.config.network import NetworkSettings
 from rollick.config.problems import Key
@@ -64,7 +65,10 @@ class BehaviorSettings(Section):
     summary_freq: Positive = Field(
         default=50000, description="steps between lines and chart points; with auto, 10000"
     )
-    keep_checkpoints: Int = Field(default=5, description="numbered ones; 0 keeps all")
+    keep_checkpoints: Int = Field(
+        default=5,
+        description="numbered ones: the newest, or with auto from early to late; 0 keeps all",
+    )
     even_checkpoints: bool = Field(default=False, description="spread those over max_steps")
     checkpoint_interval: Positive = Field(
         default=500000, validate_default=True, description="steps between them; with auto, 100000"
@@ -72,10 +76,11 @@ class BehaviorSettings(Section):
     threaded: bool = Field(default=False, description="has no effect")
     stop_at_reward: Float | None = Field(
         default=None,
-        description="stop once the mean of 100 episodes reaches it",
+        description="stop once the best model has surely reached it",
         exclude_if=is_unset,
     )
     self_play: SelfPlaySettings | None = None
+    evaluation: EvaluationSettings | None = Field(default=None, exclude_if=is_unset)
     behavioral_cloning: CloningSettings | None = None
 
     @property

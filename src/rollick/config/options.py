@@ -76,7 +76,11 @@ class EngineSettings(Section):
 class CheckpointSettings(Section):
     home = "under `checkpoint_settings`"
 
-    run_id: str = Field(default="ppo", min_length=1, description="the name of this run's folder")
+    run_id: str = Field(
+        default="ppo",
+        min_length=1,
+        description="the name of this run's folder; with auto, run1, run2 and so on",
+    )
     initialize_from: str | None = Field(default=None, description="start from this run's weights")
     changes: str | None = Field(
         default=None,

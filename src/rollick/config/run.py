@@ -6,7 +6,7 @@ import random
 from typing import Any, Self
 
 import yaml
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.options import CheckpointSettings, EngineSettings, EnvSettings, TorchSettings
@@ -28,6 +28,15 @@ class RunSettings(Section):
     checkpoint_settings: CheckpointSettings = CheckpointSettings()
     torch_settings: TorchSettings = TorchSettings()
     debug: bool = False
+    _has_file: bool = PrivateAttr(default=True)
+
+    @property
+    def infers_self_play(self) -> bool:
+        """With no file, `auto` gives self-play to a game of two teams, unless `--set` has a say."""
+        own, start = self.default_settings, self.checkpoint_settings
+        if self._has_file or not own or start.resume or start.inference:
+            return False
+        return own.trainer_type == "auto" and "self_play" not in own.model_fields_set
 
     @property
     def all_behaviors(self) -> dict[str, BehaviorSettings]:

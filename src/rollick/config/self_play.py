@@ -16,6 +16,9 @@ def _as_list(written: Any) -> Any:
     return [x if isinstance(x, dict | list) else str(x) for x in items]
 
 
+Opponents = Annotated[list[str], BeforeValidator(_as_list)]
+
+
 class SelfPlaySettings(Section):
     home = "under `self_play`"
     lenient = True
@@ -31,8 +34,10 @@ class SelfPlaySettings(Section):
     play_against_latest_model_ratio: Float = Field(
         default=0.5, description="share of games against the newest weights"
     )
-    initial_elo: Float = Field(default=1200.0, description="the first rating")
-    opponents: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+    initial_elo: Float = Field(
+        default=1200.0, description="the first ELO, and the rating of random play"
+    )
+    opponents: Opponents = Field(
         default_factory=list,
         description="fixed opponents: models, checkpoints, runs' folders, heuristic or random",
         exclude_if=lambda opponents: not opponents,

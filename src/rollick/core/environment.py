@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
 
-from rollick.core.parameters import Sampler
+from rollick.core.parameters import Parameters, Sampler
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Step, Team
 
@@ -42,6 +42,25 @@ class Environment(Protocol):
 class HasHeuristic(Protocol):
     def heuristic(self, team: Team) -> Actions:
         """The game's own answer to the decisions last received."""
+
+
+@runtime_checkable
+class InThisProcess(Protocol):
+    """A game whose environment parameters can be looked at, and taken back.
+
+    Attributes:
+        resets_wholly: Nothing of an episode outlasts a reset. A scene of agents, like one in
+            Unity, may have a controller that never hears of it.
+    """
+
+    resets_wholly: bool
+
+    @property
+    def parameters(self) -> Parameters: ...
+
+
+def resets_wholly(environment: Environment) -> bool:
+    return isinstance(environment, InThisProcess) and environment.resets_wholly
 
 
 @runtime_checkable

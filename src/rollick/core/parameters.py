@@ -1,6 +1,6 @@
 """Environment parameters: numbers that the trainer defines and the game draws."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -54,6 +54,7 @@ class Parameters(Stateful):
         self._samplers: dict[str, Sampler] = {}
         self._generators: dict[str, np.random.Generator] = {}
         self._listeners: dict[str, Callable[[float], None]] = {}
+        self._drawn: set[str] = set()
 
     def set(self, samplers: Mapping[str, Sampler]) -> None:
         for name, sampler in samplers.items():
@@ -62,12 +63,23 @@ class Parameters(Stateful):
             if sampler.kind == "constant" and name in self._listeners:
                 self._listeners[name](sampler.arguments[0])
 
+    def unset(self, name: str) -> bool:
+        """Give the game its own default again. That fails, with False, if it has a listener."""
+        self._samplers.pop(name, None)
+        self._generators.pop(name, None)
+        return name not in self._listeners
+
+    def unread(self, names: Iterable[str]) -> list[str]:
+        """Give those of these names that the game has never asked for."""
+        return [name for name in names if name not in self._drawn and name not in self._listeners]
+
     def listen(self, name: str, listener: Callable[[float], None]) -> None:
         """Have a function called whenever the parameter is set to a constant."""
         self._listeners[name] = listener
 
     def draw(self, name: str, default: float, count: int) -> Floats:
         """Draw values (count,) of a parameter, or give the default if it was never set."""
+        self._drawn.add(name)
         if name not in self._samplers:
             return np.full(count, float(default))
         return self._samplers[name].draw(self._generators[name], count)

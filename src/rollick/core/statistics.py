@@ -38,18 +38,25 @@ class Series:
 
     aggregation: Aggregation = Aggregation.AVERAGE
     total: float = 0
-    count: int = 0
+    count: float = 0
     samples: list[float] = field(default_factory=list)
 
     @property
     def value(self) -> float:
         return self.total if self.aggregation == Aggregation.SUM else self.total / self.count
 
-    def add(self, samples: Array, aggregation: Aggregation) -> None:
+    def add(self, samples: Array, aggregation: Aggregation, weight: float = 1) -> None:
         self.aggregation = aggregation
         if aggregation == Aggregation.MOST_RECENT:
             self.total, self.count, samples = 0, 0, samples[-1:]
         if aggregation == Aggregation.HISTOGRAM:
             self.samples += samples.tolist()
-        self.total += float(samples.sum(dtype=np.float64))
-        self.count += len(samples)
+        self.total += weight * float(samples.sum(dtype=np.float64))
+        self.count += weight * len(samples)
+
+    def merge(self, later: "Series") -> None:
+        if later.aggregation == Aggregation.MOST_RECENT:
+            self.total = self.count = 0
+        self.aggregation = later.aggregation
+        self.total, self.count = self.total + later.total, self.count + later.count
+        self.samples += later.samples

@@ -22,6 +22,7 @@ RULES: tuple[Callable[[Evidence], Finding | None], ...] = (
     actions.saturated_action,
     actions.unused_action,
     progress.collapse,
+    progress.learnt_by_heart,
     progress.still_improving,
     progress.plateau,
     progress.stuck_lesson,
@@ -76,17 +77,18 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
         others = "There is one more fault." if len(faults) == 2 else "There are more faults."
         return Verdict("fault", faults[0].title, others * (len(faults) > 1))
     codes = {finding.code: finding for finding in found}
-    for code in ("collapse", "stuck_lesson", "one_sided_teams"):
+    for code in ("collapse", "learnt_by_heart", "stuck_lesson", "one_sided_teams"):
         if code in codes:
             return Verdict("doubt", codes[code].title)
     if evidence.setup.trainer == "bc":
         return Verdict("unknown", "It learns from recordings", "`rollick eval` says how it plays.")
     if not (skill := trend(evidence)):
-        has_hope = len(evidence.curve(REWARD)) or evidence.state == "training"
+        has_hope = len(evidence.curve(REWARD)) or evidence.score or evidence.state == "training"
         return Verdict("unknown", "It is too early to tell" if has_hope else "No episode has ended")
-    # The curve closes with the episodes that ended early, which may be just the clumsy ones.
+    # A chart closes with the episodes that ended early, which may be just the clumsy ones.
     latest = cohorts(evidence).latest
-    now = latest.returns.mean() if len(latest) and skill.name != "ELO" else skill.last.mean
+    now = latest.returns.mean() if len(latest) and skill.name == "reward" else skill.last.mean
+    now = evidence.score.value if evidence.score else now
     figures = f"Its {skill.name} has gone from {number(skill.first.mean)} to "
     figures += f"{number(now)}{' in this lesson' * bool(evidence.lesson_start)}."
     if "still_improving" in codes:
@@ -95,14 +97,14 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
         return Verdict(
             "good", "It has learnt" + ", and has levelled off" * ("plateau" in codes), figures
         )
-    if evidence.lesson_start or not evidence.setup.from_scratch:  # It may have begun at its best.
-        figures = f"Its {skill.name} is around {number(skill.level(0.6, 1).mean)}."
+    around = number(evidence.score.value if evidence.score else skill.level(0.6, 1).mean)
+    if evidence.may_have_begun_skilled:
+        figures = f"Its {skill.name} is around {around}."
         return Verdict("unknown", "It is holding its level", figures)
     if change := length_change(evidence):
         figures = f"They have gone from {number(change[0])} steps to {number(change[1])}."
         return Verdict("unknown", "Its reward is the same, but its episodes have changed", figures)
-    figures = f"Its {skill.name} began at {number(skill.first.mean)}, and is around "
-    figures += f"{number(skill.level(0.6, 1).mean)}."
+    figures = f"Its {skill.name} began at {number(skill.first.mean)}, and is around {around}."
     return Verdict("doubt", "It has not clearly improved so far", figures)
 
 

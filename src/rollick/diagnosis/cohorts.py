@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rollick.core.episodes import STANDS_OUT
 from rollick.core.steps import Flags
 from rollick.diagnosis.evidence import LENGTH, Episodes, Evidence
 from rollick.diagnosis.tallies import FIRST_EPISODES
 
 _EARLY_SHARE, _RECENT_SHARE, _LEAST_EPISODES = 0.2, 0.2, 10
 _MOSTLY = 0.75
-STANDS_OUT = 1.5
-"""A last reward belongs to the ending if it is this many times that of an ordinary step."""
 
 
 class Cohorts(NamedTuple):

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
-from rollick.core.steps import Array, Flags, Ints
+from rollick.core.columns import Columns
+from rollick.core.score import Measurement, Score
+from rollick.core.steps import Array
 
 REWARD, REWARD_SQUARED, LENGTH, SECONDS = "Reward", "Reward squared", "Length", "Seconds"
 """The curves of the evidence itself. The reward is an agent's own and its group's together."""
@@ -35,21 +37,6 @@ Numbers: TypeAlias = Annotated[Array, PlainValidator(_decode), PlainSerializer(_
 
 
 _no_numbers = partial(np.empty, 0)
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The base of tables, whose fields are arrays of one length."""
-
-    def __post_init__(self) -> None:
-        if len(set(map(len, vars(self).values()))) > 1:
-            raise ValueError("has columns of different lengths")
-
-    def __len__(self) -> int:
-        return len(next(iter(vars(self).values())))
-
-    def __getitem__(self, rows: Flags | Ints | slice) -> Self:
-        return type(self)(*(column[rows] for column in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -158,6 +145,7 @@ class Setup:
         explores: It gets rewards for curiosity too, and so may find the game's rewards late.
         imitates: It learns from recordings, and so may need no rewards at all.
         teams: How many the game has, over all its behaviors.
+        is_scored: It has a score. A run of ML-Agents, or of an early Rollick, has only charts.
     """
 
     trainer: str | None = None
@@ -169,6 +157,7 @@ class Setup:
     remembers: bool = False
     self_play: bool = False
     teams: int = 1
+    is_scored: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,6 +168,9 @@ class Evidence:
         state: `finished` means that it reached its end, and `stopped` that it did not.
         agents: About how many play at once.
         curves: By their tags.
+        score: That of the model to ship, or else of the latest play.
+        scores: The course of the score. Those from the step `scores_start` on can be compared.
+        training_scores: Where the score is a yardstick's, the course of training's own.
         episodes: The first ones of the present lesson, and an even sample of all.
         episode_count: How many have ended.
         open_since: When the oldest episode that is still open began, as `Episodes.began` counts.
@@ -195,6 +187,10 @@ class Evidence:
     steps: int
     agents: int = 0
     curves: dict[str, Curve] = field(default_factory=dict)
+    score: Score | None = None
+    scores: list[Measurement] = field(default_factory=list)
+    scores_start: int = 0
+    training_scores: list[Measurement] = field(default_factory=list)
     episodes: Episodes = field(default_factory=Episodes)
     episode_count: int = 0
     open_since: float | None = None
@@ -220,6 +216,14 @@ class Evidence:
         """The step at which any lesson last changed."""
         return self.lessons[-1].step if self.lessons else 0
 
+    @property
+    def may_have_begun_skilled(self) -> bool:
+        """Whether its first scores under the present conditions may already be its best."""
+        is_rated = bool(self.scores) and self.scores[0].score.unit in ("rating", "points")
+        return bool(
+            self.lesson_start or self.scores_start or is_rated or not self.setup.from_scratch
+        )
+
     def until(self, step: int) -> Self:
         """Give the curves, episodes and lessons as they stood at an earlier step."""
         is_past = self.episodes.steps <= step
@@ -228,6 +232,8 @@ class Evidence:
             self,
             steps=step,
             curves={tag: curve[curve.steps <= step] for tag, curve in self.curves.items()},
+            scores=[x for x in self.scores if x.step <= step],
+            training_scores=[x for x in self.training_scores if x.step <= step],
             episodes=self.episodes[is_past],
             episode_count=round(self.curve(LENGTH).counts[self.curve(LENGTH).steps <= step].sum()),
             open_since=float(later.min()) if len(later) else self.open_since,

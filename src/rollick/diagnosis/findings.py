@@ -14,6 +14,7 @@ TITLES = {
     "stalling_pays": "Stalling pays better than finishing",
     "unscaled_observation": "An input is out of scale",
     "collapse": "It has lost what it had learnt",
+    "learnt_by_heart": "It does better in training than on its yardstick",
     "stuck_lesson": "It is stuck in a lesson",
     "one_sided_teams": "One team nearly always wins",
     "huge_reward": "Rewards are huge",

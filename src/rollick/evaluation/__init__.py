@@ -1,1 +1,1 @@
-"""Playing a game without learning: to score models, to watch them, or by hand."""
+"""Playing a game without learning: players, the match runner, and what is made of its matches."""

@@ -1,8 +1,10 @@
-"""The actor that plays each team: a model, the game's heuristic, or a random policy."""
+"""Who plays: a model, the game's heuristic or chance, and which of them takes which team."""
 
 import re
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -12,38 +14,101 @@ import onnxruntime
 from rollick.core.actor import Actor
 from rollick.core.environment import Environment, HasHeuristic
 from rollick.core.errors import ModelError
+from rollick.core.model_file import embed_weights, read_model
 from rollick.core.names import file_name
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Actions, Decisions, Step, Team
+from rollick.core.steps import Actions, Decisions, Team
 from rollick.sdk.model import Model, ModelActor, choose
 
-RANDOM, HEURISTIC = "random", "heuristic"
 
-Player: TypeAlias = Model | str
-"""A model, `RANDOM` or `HEURISTIC`."""
-LoadModel: TypeAlias = Callable[[Path, BehaviorSpec], Model]
+@dataclass(frozen=True)
+class Player:
+    """A player that never changes. It is only data, and so can be saved or sent to a worker.
+
+    Attributes:
+        name: `random`, `heuristic`, or the path that messages about its model name.
+        model: A whole ONNX file, if it is a model.
+    """
+
+    name: str
+    model: bytes | None = field(default=None, repr=False)
+
+    def load(self) -> Model:
+        assert self.model is not None
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "model.onnx")).write_bytes(self.model)
+            try:
+                model = Model(file)
+            except ModelError as error:
+                raise ModelError(str(error).replace(str(file), self.name)) from error
+        model.path = Path(self.name)
+        return model
+
+    def actor(
+        self,
+        team: Team,
+        spec: BehaviorSpec,
+        environment: Environment,
+        rng: np.random.Generator,
+        deterministic: bool = False,
+    ) -> Actor:
+        """Seat it at one team of a game."""
+
+        def at_random(decisions: Decisions) -> Actions:
+            allowed = decisions.allowed
+            continuous = rng.uniform(-1, 1, (len(allowed), spec.actions.continuous))
+            discrete = choose(np.zeros(allowed.shape), allowed, spec.actions, rng)
+            return Actions(continuous.astype(np.float32), discrete)
+
+        if self.model is not None:
+            # A model reads this as it is loaded. With one seed, rivals would draw the same noise.
+            onnxruntime.set_seed(int(rng.integers(2**31)))
+            return ModelActor(self.load(), spec, deterministic, rng)
+        if self == RANDOM:
+            return at_random
+        if not isinstance(environment, HasHeuristic):
+            raise ModelError(
+                "Only a built-in game, or one made with the SDK, lends its heuristic. In Unity, "
+                "set the agent's Behavior Type to Heuristic Only instead."
+            )
+        return lambda decisions: environment.heuristic(team)
 
 
-class ActorSource(NamedTuple):
-    """Names an actor: a run's folder, a file, `random` or `heuristic`, perhaps for one behavior."""
+RANDOM, HEURISTIC = Player("random"), Player("heuristic")
+
+ReadPlayer: TypeAlias = Callable[[Path, BehaviorSpec], Player]
+"""Reads a file, for agents of this spec."""
+
+
+def read_onnx(path: Path, spec: BehaviorSpec | None = None) -> Player:
+    embed_weights(model := read_model(path), path)
+    return Player(str(path), bytes(model.SerializeToString()))
+
+
+class PlayerName(NamedTuple):
+    """What a user types for a player: a run's folder, a file, `random` or `heuristic`.
+
+    Attributes:
+        behavior: The one that it is for, if it was typed as `Behavior=MODEL`.
+    """
 
     model: str
     behavior: str | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "ActorSource":
+    def parse(cls, text: str) -> "PlayerName":
         behavior, _, model = text.partition("=")
-        source = cls(model, behavior) if model and not Path(text).exists() else cls(text)
-        if source.is_model and not source.path.exists():
+        name = cls(model, behavior) if model and not Path(text).exists() else cls(text)
+        if name.is_model and not name.path.exists():
             raise ModelError(
-                f"There is nothing at {source.path.absolute()}. A model is a run's folder, an "
-                f"ONNX file, a checkpoint, `Behavior=file.onnx`, `{RANDOM}` or `{HEURISTIC}`."
+                f"There is nothing at {name.path.absolute()}. A model is a run's folder, an ONNX "
+                f"file, a checkpoint, `Behavior=file.onnx`, `{RANDOM.name}` or `{HEURISTIC.name}`."
             )
-        return source
+        return name
 
     @property
     def is_model(self) -> bool:
-        return self.model not in (RANDOM, HEURISTIC)
+        return self.model not in (RANDOM.name, HEURISTIC.name)
 
     @property
     def path(self) -> Path:
@@ -54,8 +119,8 @@ class ActorSource(NamedTuple):
             return self.path
         return self.path / f"{file_name(behavior, self.path)}.onnx"
 
-    def player(self, behavior: str, spec: BehaviorSpec, load: LoadModel) -> Player:
-        return load(self.file_for(behavior), spec) if self.is_model else self.model
+    def player(self, behavior: str, spec: BehaviorSpec, read: ReadPlayer) -> Player:
+        return read(self.file_for(behavior), spec) if self.is_model else Player(self.model)
 
     def is_meant_for(self, behavior: str) -> bool:
         """It says so, or it has the behavior's final model."""
@@ -79,127 +144,96 @@ class ActorSource(NamedTuple):
             return False
         return self.is_named_after(behavior) or not any(map(self.is_named_after, behaviors))
 
-
-def model_from_bytes(data: bytes, path: Path) -> Model:
-    """Load a model that is in no file. Messages about it name `path`."""
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "model.onnx")).write_bytes(data)
-        model = Model(file)
-    model.path = path
-    return model
-
-
-def make_actor(
-    player: Player,
-    team: Team,
-    spec: BehaviorSpec,
-    environment: Environment,
-    rng: np.random.Generator,
-    deterministic: bool = False,
-) -> Actor:
-    def at_random(decisions: Decisions) -> Actions:
-        allowed = decisions.allowed
-        continuous = rng.uniform(-1, 1, (len(allowed), spec.actions.continuous))
-        discrete = choose(np.zeros(allowed.shape), allowed, spec.actions, rng)
-        return Actions(continuous.astype(np.float32), discrete)
-
-    if isinstance(player, Model):
-        return ModelActor(player, spec, deterministic, rng)
-    if player == RANDOM:
-        return at_random
-    if not isinstance(environment, HasHeuristic):
-        raise ModelError(
-            "Only a built-in game, or one made with the SDK, lends its heuristic. In Unity, set "
-            "the agent's Behavior Type to Heuristic Only instead."
-        )
-    return lambda decisions: environment.heuristic(team)
+    def run_behaviors(self) -> list[str]:
+        """Give the behaviors of the run that it is or lies in, as their files are named."""
+        if not self.is_model:
+            return []
+        folders = [self.path] if self.path.is_dir() else self.path.absolute().parents[:2]
+        for folder in folders:
+            names = [x.stem for x in sorted(folder.glob("*.onnx")) if x.with_suffix("").is_dir()]
+            if names and (folder == self.path or any(map(self.is_named_after, names))):
+                return names
+        return []
 
 
-def play(
-    environment: Environment,
-    actors: dict[Team, Actor],
-    new_actor: Callable[[Team, Mapping[Team, Step]], Actor],
-) -> Iterator[dict[Team, Step]]:
-    """Reset the game, and yield its steps. Actions are sent once the caller has seen a step.
+class Roster:
+    """The players that a user has named, and the team that each one takes.
 
-    A team that is not in `actors` is added by `new_actor`, which also gets its first step.
-    """
-    environment.reset()
-    while True:
-        steps = environment.receive()
-        for team in sorted(steps.keys() - actors.keys()):
-            actors[team] = new_actor(team, steps)
-        yield steps
-        environment.take_statistics()
-        asking = {team: step.decisions for team, step in steps.items() if step.decisions}
-        environment.send({team: actors[team](x) for team, x in asking.items()})
-
-
-class EnvRunner:
-    """Plays a game. A new team takes the first unused source for its behavior, or a general one.
+    A team takes the best name for its behavior that no other team has, or else the best of all.
 
     Attributes:
-        assigned: Each team's index into `sources`.
+        assigned: Each team's index into `names`.
     """
 
     def __init__(
         self,
-        environment: Environment,
-        sources: Sequence[ActorSource],
-        deterministic: bool,
-        seed: int,
-        load: LoadModel = lambda path, spec: Model(path),
+        names: Sequence[PlayerName],
+        read: ReadPlayer = read_onnx,
+        shares_names: bool = False,
+        flag: str = "",
     ) -> None:
-        self.actors: dict[Team, Actor] = {}
-        self.assigned: dict[Team, int] = {}
-        self.environment, self.sources = environment, sources
-        self._deterministic, self._load = deterministic, load
-        self._rng = np.random.default_rng(seed)
-        onnxruntime.set_seed(seed)
+        """With `shares_names`, every team takes the best. `flag` is how a user adds a name."""
+        self.names, self.assigned = names, dict[Team, int]()
+        self._read, self._shares_names, self._flag = cache(read), shares_names, flag
+        # A run tells of behaviors that the game has not shown yet.
+        runs = [(name, name.run_behaviors()) for name in names]
+        self._foretold = {x for _, behaviors in runs if len(behaviors) > 1 for x in behaviors}
+        self._awaited = {name.behavior for name in names if name.behavior}
+        for name, behaviors in runs:
+            if len(behaviors) > 1 and not name.behavior:
+                self._awaited.update(x for x in behaviors if name.may_play(x, behaviors))
 
-    def play(self) -> Iterator[dict[Team, Step]]:
-        return play(self.environment, self.actors, self._new_actor)
+    def __call__(self, team: Team, specs: Mapping[Team, BehaviorSpec]) -> Player:
+        if team not in self.assigned:
+            self.assigned[team] = self._assign(team, {other.behavior for other in specs})
+        return self.names[self.assigned[team]].player(team.behavior, specs[team], self._read)
+
+    def awaits_more(self, behaviors: Collection[str]) -> bool:
+        """Whether a name is for a behavior that is not among these."""
+        return bool(self._awaited - {*behaviors, *map(file_name, behaviors)})
+
+    def fitting(self, behavior: str, behaviors: Collection[str]) -> list[int]:
+        """Give the indices of the names that may play a behavior, with its own ones first."""
+        known = {*behaviors, *self._foretold}
+
+        def is_general(index: int) -> bool:
+            is_named = len(known) > 1 and self.names[index].is_named_after(behavior)
+            return not (is_named or self.names[index].is_meant_for(behavior))
+
+        fitting = [index for index, x in enumerate(self.names) if x.may_play(behavior, known)]
+        return sorted(fitting, key=is_general)
+
+    @property
+    def sides(self) -> int:
+        """Count the teams among which one behavior's different models can be swapped."""
+        counts = [1]
+        for behavior in {team.behavior for team in self.assigned}:
+            indices = [x for team, x in self.assigned.items() if team.behavior == behavior]
+            if len(set(indices)) > 1:
+                counts.append(len(indices))
+        return max(counts)
 
     def swap_sides(self) -> dict[Team, Team]:
-        """Pass each source on to its behavior's next team. Gives whose source each team now has."""
+        """Pass each name on to its behavior's next team. Gives whose name each team now has."""
         swapped: dict[Team, Team] = {}
         for behavior in {team.behavior for team in self.assigned}:
             teams = sorted(team for team in self.assigned if team.behavior == behavior)
             swapped |= zip(teams[1:] + teams[:1], teams, strict=True)
         self.assigned = {team: self.assigned[other] for team, other in swapped.items()}
-        self.actors.clear()
         return swapped
 
-    def _new_actor(self, team: Team, steps: Mapping[Team, Step]) -> Actor:
-        if team not in self.assigned:
-            self.assigned[team] = self._assign(team, {x.behavior for x in (*steps, *self.assigned)})
-        spec = steps[team].spec
-        player = self.sources[self.assigned[team]].player(team.behavior, spec, self._load)
-        return make_actor(player, team, spec, self.environment, self._rng, self._deterministic)
-
     def _assign(self, team: Team, behaviors: Collection[str]) -> int:
-        fitting = sources_for(team.behavior, behaviors, self.sources)
-        if not fitting:
+        if not (fitting := self.fitting(team.behavior, behaviors)):
+            add = f"{self._flag} {team.behavior}".lstrip()
             raise ModelError(
                 f"No model is given for the behavior `{team.behavior}`. "
-                f"Add `{team.behavior}=file.onnx`, or `{team.behavior}={RANDOM}`."
+                f"Add `{add}=file.onnx`, or `{add}={RANDOM.name}`."
             )
+        if self._shares_names:
+            return fitting[0]
         taken = {
             index
             for other, index in self.assigned.items()
-            if other.behavior == team.behavior or not self.sources[index].path.is_dir()
+            if other.behavior == team.behavior or not self.names[index].path.is_dir()
         }
         return next((index for index in fitting if index not in taken), fitting[0])
-
-
-def sources_for(
-    behavior: str, behaviors: Collection[str], sources: Sequence[ActorSource]
-) -> list[int]:
-    """Give the indices of the sources that may play a behavior, with its own ones first."""
-
-    def is_general(index: int) -> bool:
-        is_named = len(behaviors) > 1 and sources[index].is_named_after(behavior)
-        return not (is_named or sources[index].is_meant_for(behavior))
-
-    fitting = [index for index, x in enumerate(sources) if x.may_play(behavior, behaviors)]
-    return sorted(fitting, key=is_general)

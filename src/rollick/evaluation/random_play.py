@@ -18,7 +18,7 @@ from rollick.diagnosis.evidence import Episodes, Evidence, Setup
 from rollick.diagnosis.findings import Finding
 from rollick.diagnosis.rules.rewards import ENDLESS_STEPS, no_reward
 from rollick.diagnosis.tallies import EpisodeSample, SensorTally
-from rollick.evaluation.players import RANDOM, ActorSource, EnvRunner
+from rollick.evaluation.match import MatchRunner
 
 LEAST_SECONDS, LEAST_STEPS, LEAST_EPISODES = 2, 100, 30
 _SAMPLED_ROWS = 128
@@ -166,7 +166,7 @@ def play_at_random(
     found: dict[str, RandomPlayStats] = {}
     start, elapsed, check_at = 0.0, 0.0, float(LEAST_SECONDS)
     with suppress(GameClosed):
-        for steps in EnvRunner(environment, [ActorSource(RANDOM)], False, seed).play():
+        for steps in MatchRunner(environment, seed).steps():
             for (name, team), step in steps.items():
                 start = start or time.monotonic()
                 found[name] = found.get(name) or RandomPlayStats(name, step.spec)

@@ -13,7 +13,8 @@ from rollick.core.environment import Environment
 from rollick.core.errors import GameError
 from rollick.core.steps import Actions, Decisions, Endings, Step, Team
 from rollick.diagnosis.traces import Ending, Trace, make_frames, make_trace
-from rollick.evaluation.players import RANDOM, ActorSource, EnvRunner
+from rollick.evaluation.match import MatchRunner, Specs
+from rollick.evaluation.players import RANDOM, PlayerName, Roster
 from rollick.evaluation.watching import Screen
 
 _MAX_STEPS, _MAX_SECONDS = 240, 8
@@ -21,13 +22,25 @@ _MAX_STEPS, _MAX_SECONDS = 240, 8
 
 def record_replay(environment: Environment, screen: Screen, models: Mapping[str, Path]) -> Trace:
     """Follow the game's first agent through its first episode. `models` go by their behaviors."""
-    sources = [ActorSource(str(path), name) for name, path in models.items()]
-    runner = EnvRunner(environment, [*sources, ActorSource(RANDOM)], False, 0)
-    follower, deadline = None, np.inf
-    for steps in runner.play():
+    names = [PlayerName(str(path), name) for name, path in models.items()]
+    roster = Roster([*names, PlayerName(RANDOM.name)], shares_names=True)
+    runner, deadline = MatchRunner(environment, 0), np.inf
+    follower: _Follower | None = None
+
+    def lineup(team: Team, specs: Specs) -> Actor:
+        actor = runner.actor(roster(team, specs), team)
+
+        def act(decisions: Decisions) -> Actions:
+            actions = actor(decisions)
+            if follower and follower.team == team:
+                follower.note(decisions, actions)
+            return actions
+
+        return act
+
+    for steps in runner.steps(lineup):
         if not follower and (asking := [team for team in sorted(steps) if steps[team].decisions]):
             follower = _Follower(asking[0], steps[asking[0]], screen)
-            runner.actors[follower.team] = follower.listening(runner.actors[follower.team])
         if follower and follower.team in steps and follower.is_over(steps[follower.team]):
             break
         if deadline == np.inf and (not follower or follower.rewards):  # Drawing may compile first.
@@ -49,15 +62,10 @@ class _Follower:
         self._steps: list[tuple[Any, ...]] = []
         """For each decision: the game's picture, the two kinds of action, and the observations."""
 
-    def listening(self, actor: Actor) -> Actor:
-        def listen(decisions: Decisions) -> Actions:
-            actions = actor(decisions)
-            for row in np.flatnonzero(decisions.agents == self._agent):
-                columns = (*actions, *decisions.observations)
-                self._steps.append((self._screen.draw(), *(x[row].copy() for x in columns)))
-            return actions
-
-        return listen
+    def note(self, decisions: Decisions, actions: Actions) -> None:
+        for row in np.flatnonzero(decisions.agents == self._agent):
+            columns = (*actions, *decisions.observations)
+            self._steps.append((self._screen.draw(), *(x[row].copy() for x in columns)))
 
     def is_over(self, step: Step) -> bool:
         """Note the reward that the latest action has earned, and say whether that is the last."""

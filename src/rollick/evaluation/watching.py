@@ -17,7 +17,8 @@ from rollick.core.errors import GameError, UsageError
 from rollick.core.extras import require
 from rollick.core.records import records_of
 from rollick.core.steps import Actions, Decisions, Step, Team
-from rollick.evaluation.players import EnvRunner
+from rollick.evaluation.match import Lineup, MatchRunner, Specs
+from rollick.evaluation.players import Roster
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game
 from rollick.sdk.environment import AcademyEnvironment
@@ -49,8 +50,8 @@ def screen_of(environment: Environment) -> Screen | None:
     return None
 
 
-def frames(screen: Screen, runner: EnvRunner) -> Iterator[Image]:
-    return (screen.draw() for _ in runner.play())
+def frames(screen: Screen, runner: MatchRunner, lineup: Lineup) -> Iterator[Image]:
+    return (screen.draw() for _ in runner.steps(lineup))
 
 
 def write_video(pictures: Iterable[Image], path: Path, seconds_each: float, seconds: float) -> None:
@@ -132,13 +133,13 @@ class KeyboardPlayer:
         self._action = Actions.zeros(1, game.actions)
         self._writer: DemoWriter | None = None
 
-    def join(self, runner: EnvRunner) -> Iterator[Image]:
-        """Take over the first agent from the runner, and yield the game's frames."""
-        joined: set[Team] = set()
-        for steps in runner.play():
-            for team in steps.keys() - joined:
-                runner.actors[team] = self._with_keyboard(runner.actors[team])
-            joined.update(steps)
+    def join(self, runner: MatchRunner, roster: Roster) -> Iterator[Image]:
+        """Take over the first agent from the roster's players, and yield the game's frames."""
+
+        def lineup(team: Team, specs: Specs) -> Actor:
+            return self._with_keyboard(runner.actor(roster(team, specs), team))
+
+        for steps in runner.steps(lineup):
             for team, step in steps.items() if self._path else ():
                 self._write(team, step)
             yield self._game.draw(0)

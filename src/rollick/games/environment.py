@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rollick.core.parameters import Sampler
+from rollick.core.parameters import Parameters, Sampler
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
@@ -14,6 +14,9 @@ from rollick.sdk.layouts.stacking import History
 
 
 class GameEnvironment(Stateful):
+    """Plays a `Game`: it ends and begins episodes, stacks frames, and gives out slots."""
+
+    resets_wholly = True
     state_attributes = (
         "game",
         "_histories",
@@ -47,6 +50,10 @@ class GameEnvironment(Stateful):
     def description(self) -> str:
         game = self.game
         return repr((game.areas, game.sides, game.actions, game.state_attributes))
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.game.parameters
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         self.game.parameters.set(parameters)

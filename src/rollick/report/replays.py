@@ -7,7 +7,9 @@ from pathlib import Path
 
 from rollick.adapters.loading import load_game
 from rollick.core.errors import ResultsError
+from rollick.core.parameters import Sampler
 from rollick.diagnosis.traces import Trace
+from rollick.evaluation.conditions import samplers_at
 from rollick.games.catalog import GAMES
 from rollick.report.runs import StoredRun
 from rollick.store.evidence import read_traces, replay_file
@@ -26,16 +28,27 @@ def replay(run: StoredRun) -> list[Trace]:
         return read_traces(path)
     if not ((game := _built_in_game(run)) and (models := _latest_models(run))):
         raise ResultsError("This run has no video.")
+    curricula = (run.settings and run.settings.environment_parameters) or {}
+    lessons = {x.parameter: x.number for y in run.behaviors for x in y.evidence.present_lessons}
+    conditions = tuple(samplers_at(curricula, lessons).items())
     with _one_at_a_time:
-        return [_played(game, tuple(models.items()), max(map(_modified, models.values())))]
+        return [
+            _played(game, tuple(models.items()), max(map(_modified, models.values())), conditions)
+        ]
 
 
 @lru_cache(8)
-def _played(game: str, models: tuple[tuple[str, Path], ...], modified: float) -> Trace:
+def _played(
+    game: str,
+    models: tuple[tuple[str, Path], ...],
+    modified: float,
+    conditions: tuple[tuple[str, Sampler], ...],
+) -> Trace:
     from rollick.evaluation.replay import record_replay
     from rollick.evaluation.watching import screen_of
 
     with closing(load_game(game, 1, 0)) as environment:
+        environment.set_parameters(dict(conditions))
         screen = screen_of(environment)
         assert screen
         return record_replay(environment, screen, dict(models))

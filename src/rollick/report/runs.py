@@ -29,7 +29,7 @@ _MAX_DEPTH, _CACHED_BEHAVIORS = 5, 1000
 _QUIET_SECONDS = 600
 """ML-Agents writes only at each summary, so it is taken to have ended after this long a silence."""
 _TIMERS = {
-    **{name: name for name in ("game", "acting", "learning", "waiting", "saving")},
+    **{name: name for name in ("game", "acting", "learning", "waiting", "saving", "measuring")},
     "communicator.exchange": "game",
     "TorchPolicy.evaluate": "acting",
     "trainer_advance": "learning",
@@ -135,7 +135,7 @@ def open_run(path: str | os.PathLike[str], name: str | None = None) -> StoredRun
         example = (
             Path(path, inside)
             if (inside := next(iter(find_runs(folder)), None))
-            else Path("results", "ppo")
+            else Path("results", "run1")
         )
         raise ResultsError(f"{path} holds no run. Name a run's folder, such as {example}.")
     return run

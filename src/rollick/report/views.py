@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rollick.core.score import UNITS
 from rollick.diagnosis.cohorts import Cohorts, is_settled, time_limit
 from rollick.diagnosis.evidence import (
     ELO,
@@ -120,11 +121,28 @@ def _summary(behavior: StoredBehavior) -> View:
         "name": evidence.behavior,
         "steps": evidence.steps,
         "maxSteps": evidence.setup.max_steps,
-        "reward": _latest(evidence.curve(REWARD), 100 if evidence.episode_count else 1),
-        "elo": _latest(evidence.curve(ELO), 1),
+        "score": _score(evidence),
         "outline": np.array(outline(evidence, _OUTLINE_POINTS)),
         **behavior.verdict._asdict(),
     }
+
+
+def _score(evidence: Evidence) -> View | None:
+    """A run that has no score of its own is shown with the last points of its charts."""
+    if score := evidence.score:
+        name = "Rating" if score.unit == "rating" else "Score"
+        return {
+            "name": name,
+            "value": score.value,
+            "margin": score.margin if score.episodes else None,
+            "about": UNITS[score.unit],
+        }
+    if evidence.setup.is_scored:
+        return None
+    elo = _latest(evidence.curve(ELO), 1)
+    reward = _latest(evidence.curve(REWARD), 100 if evidence.episode_count else 1)
+    name, value = ("Reward", reward) if elo is None else ("ELO", elo)
+    return None if value is None else {"name": name, "value": value}
 
 
 def _latest(curve: Curve, samples: int) -> float | None:
@@ -150,7 +168,10 @@ def _charts(evidence: Evidence) -> View:
     has_spread = np.array_equal(reward.steps, squares.steps)
     spread = np.sqrt(np.maximum(0, squares.values - reward.values**2)) if has_spread else None
     hidden = _SHOWN_ELSEWHERE | ({OWN_REWARD} if GROUP_REWARD not in evidence.curves else set())
+    scores = [(x.step, x.score.value, x.score.margin) for x in evidence.scores]
+    steps, values, margins = np.reshape(scores, (-1, 3)).T
     return {
+        "scores": line(Curve(steps, values, np.ones(len(steps)))) | {"spread": margins},
         "rewards": line(reward) | {"spread": spread},
         "lengths": line(per_episode(LENGTH)),
         "ratings": line(_merged(evidence.curve(ELO), _CHART_POINTS)),

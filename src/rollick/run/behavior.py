@@ -14,19 +14,23 @@ import torch
 from rollick.config.run import RunSettings
 from rollick.core.errors import ServerLostError
 from rollick.core.rpc import Client, Future
+from rollick.core.score import Score
 from rollick.core.specs import BehaviorSpec
-from rollick.core.state import Stateful, StateRegistry
+from rollick.core.state import Attributes, Stateful, StateRegistry
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
+from rollick.evaluation.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import MAX_OPEN_BYTES
 from rollick.nn.export import export
 from rollick.nn.policy import ACTOR, Policy, Weights
-from rollick.run.collect.collector import ActorSpec, Collector
+from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan
 from rollick.run.episode_stats import EpisodeStats
+from rollick.run.episodes import EpisodeLog
 from rollick.run.events import (
     BatchCollected,
     EventBus,
+    SnapshotTaken,
     StatisticsRecorded,
     TrainingEnded,
     UpdateFinished,
@@ -34,8 +38,15 @@ from rollick.run.events import (
 from rollick.run.hardware import threads_for
 from rollick.run.interrupts import Stop
 from rollick.run.pacing import Pacer, steps_to_multiple
-from rollick.run.remote.server import LearnerServer, UpdateProgress, UpdateResult, behavior_seed
+from rollick.run.remote.server import (
+    LearnerServer,
+    UpdateProgress,
+    UpdateResult,
+    behavior_seed,
+    networks,
+)
 from rollick.run.results import Progress, Report
+from rollick.run.scoreboard import Scoreboard, Snapshot, scoring_method
 from rollick.run.timers import WAITING
 from rollick.store.checkpoint import Checkpoint
 from rollick.store.designs import plain_design
@@ -76,6 +87,19 @@ class Run:
     def progress(self) -> dict[str, Progress]:
         return {name: behavior.progress for name, behavior in self.behaviors.items()}
 
+    @property
+    def time(self) -> int:
+        """The clock of episodes: how many decisions all agents have made in training."""
+        return self.collector.decisions.total()
+
+    def play(self, plan: MatchPlan) -> Match:
+        """Have the game play a match. A request to stop ends it early."""
+        match = self.stop.interruptibly(
+            lambda: self.collector.play(plan, lambda: self.stop.requested)
+        )
+        match.raise_if_interrupted()
+        return match
+
 
 class BehaviorTrainer(Stateful):
     """Passes one behavior's batches to its learner, and the learner's weights to the game.
@@ -84,23 +108,34 @@ class BehaviorTrainer(Stateful):
         step: The steps that it has been trained on, over all resumes.
         is_training: False under `--inference`, and once it is finished and saved.
         stops_early: A subscriber sets this to finish it before `max_steps`.
-        rating: Its ELO, which self-play sets.
+        has_levelled_off: More steps would add little, under the present conditions.
+        episodes: The log of its play.
+        scoreboard: Its score, and its best model.
+        snapshot: The latest copy of its networks. A subscriber sets `wants_snapshot` for another.
+        decisions_in_trials: Those that candidates have made in training's episodes.
         batch_intervals: A batch ends as soon as `step` reaches a multiple of any of these.
         checkpoint_state: All that its checkpoints hold of it, apart from the learner's tensors.
     """
 
-    state_attributes = ("result", "_next_result", "_stages", "_pacer")
+    state_attributes = (
+        *("result", "_next_result", "_stages", "_pacer"),
+        *("episodes", "snapshot", "wants_snapshot", "decisions_in_trials"),
+    )
 
     def __init__(self, run: Run, name: str, spec: BehaviorSpec, start: Path | None) -> None:
         self.name, self.settings, self._run = name, run.settings.behaviors[name], run
-        self.checkpoints = CheckpointManager(run.folder, name, self.settings.keep_checkpoints)
+        keep, is_auto = self.settings.keep_checkpoints, self.settings.trainer_type == "auto"
+        self.checkpoints = CheckpointManager(run.folder, name, keep, ships_best=is_auto)
         arguments = (name, spec, run.settings, start, self.checkpoints.replay)
         info = run.learners.submit(LearnerServer.add_behavior, *arguments).result()
         self.design, pacing, self.step, self.result, self._tensors = info
         self.is_training = not run.settings.checkpoint_settings.inference
         self._counts_steps = not self.is_training or self.step < self.settings.max_steps
         self.stops_early, self.seconds_learning = False, 0.0
-        self.rating: float | None = None
+        self.has_levelled_off = self.wants_snapshot = False
+        self.episodes, self.decisions_in_trials = EpisodeLog(), 0.0
+        self.scoreboard = Scoreboard(scoring_method(self.settings), self.step)
+        self.snapshot = Snapshot(self.step, run.time, networks(self._tensors))
         self.batch_intervals: list[int] = []
         self.stats = EpisodeStats(name, pacing.in_groups)
         self.checkpoint_state = StateRegistry(run.start.behavior_states.get(name, {}))
@@ -108,8 +143,12 @@ class BehaviorTrainer(Stateful):
         if run.settings.checkpoint_settings.resume_from is not None and self.is_training:
             self.checkpoints.go_back_to(self.step)
         self.checkpoint_state.register("EpisodeStats", self.stats)
+        if self.is_training:
+            self.checkpoint_state.register("Scoreboard", self.scoreboard)
         run.transient_state.register(f"{name}/EpisodeSums", self.stats.open_sums)
         run.transient_state.register(f"{name}/BehaviorTrainer", self)
+        unmeasured = Attributes(self.scoreboard, ["nominee", "on_trial"])
+        run.transient_state.register(f"{name}/Scoreboard", unmeasured)
 
         learning = run.settings.torch_settings
         self._pacer = Pacer(0 if learning.no_overlap else pacing.lag)
@@ -129,13 +168,34 @@ class BehaviorTrainer(Stateful):
         return self.step >= self.settings.max_steps or self.stops_early
 
     @property
+    def score(self) -> Score | None:
+        """That of the model to ship. Until one has a score, it is that of the latest play."""
+        if best := self.scoreboard.shipped:
+            return best.score
+        if self.settings.self_play and not self._run.settings.checkpoint_settings.inference:
+            return None  # Its rewards depend on its opponents.
+        return self.episodes.early_score(self._run.collector.open_episodes(self.name))
+
+    @property
     def progress(self) -> Progress:
-        if self._run.settings.checkpoint_settings.inference:
-            return Progress(self.step, None, self.stats.reward)
-        limit = self.settings.max_steps if self.settings.has_max_steps else None
-        steps, model = (self.step, limit), self.checkpoints.saved_model
-        counts = (self.result.gradient_steps, self.result.batch_size)
-        return Progress(*steps, self.stats.reward, model, *counts, self.rating)
+        has_limit = (
+            self.settings.has_max_steps and not self._run.settings.checkpoint_settings.inference
+        )
+        return Progress(
+            steps=self.step,
+            max_steps=self.settings.max_steps if has_limit else None,
+            mean_reward=self.stats.reward,
+            model=self._saved_model,
+            gradient_steps=self.result.gradient_steps,
+            batch_size=self.result.batch_size,
+            best_model=self.checkpoints.saved_best,
+            estimate=self.score,
+        )
+
+    @property
+    def _saved_model(self) -> Path | None:
+        is_inference = self._run.settings.checkpoint_settings.inference
+        return None if is_inference else self.checkpoints.saved_model
 
     def before_step(self) -> None:
         """Set the learner to work if it is idle, and wait for it if it is behind the game."""
@@ -143,6 +203,7 @@ class BehaviorTrainer(Stateful):
             return
         steps = (self.decisions, self.result.steps_wanted, self.result.steps_unused)
         if self._is_idle and (plan := self._pacer.plan(*steps)):
+            plan, self.wants_snapshot = plan._replace(snapshots=self.wants_snapshot), False
             arguments = (self.name, plan, self.step, self._threads)
             self._update = self._run.learners.submit(LearnerServer.learn, *arguments)
         self._keep_pace()
@@ -195,6 +256,7 @@ class BehaviorTrainer(Stateful):
     def end_training(self) -> None:
         self._take_result()
         self.is_training = self._counts_steps = False
+        self.snapshot = Snapshot(self.step, self._run.time, networks(self._tensors))
         self._run.events.publish(TrainingEnded(self.name))
 
     def save(self, run_values: Mapping[str, Any], numbered: bool) -> None:
@@ -202,15 +264,15 @@ class BehaviorTrainer(Stateful):
         self._fetch_tensors()
         if numbered:
             self.checkpoints.add(self.step, self.stats.reward)
-        own = {"design": plain_design(self.design), "behavior": self.checkpoint_state.state_dict()}
-        values, branches = (
-            {"name": self.name, **own, **run_values},
-            self.design.spec.actions.branches,
-        )
+        values = {"behavior": self.checkpoint_state.state_dict(), **run_values}
         model = self.export({key: self._tensors[f"policy.{key}"] for key in self.result.weights})
-        self.checkpoints.save(
-            Checkpoint(self.step, self._tensors, branches, values), model, numbered
-        )
+        self.checkpoints.save(self.checkpoint(self.step, self._tensors, values), model, numbered)
+
+    def checkpoint(
+        self, step: int, tensors: Mapping[str, torch.Tensor], values: Mapping[str, Any]
+    ) -> Checkpoint:
+        own = {"name": self.name, "design": plain_design(self.design)}
+        return Checkpoint(step, tensors, self.design.spec.actions.branches, own | dict(values))
 
     def export(self, weights: Weights | Mapping[str, torch.Tensor]) -> bytes:
         """Make the ONNX model that has these weights."""
@@ -296,3 +358,6 @@ class BehaviorTrainer(Stateful):
             self._run.collector.set_weights(self.name, self.result.weights)
             self.record(self.result.statistics)
             self._run.events.publish(UpdateFinished(self.name, self.result.weights))
+            if tensors := self.result.networks:
+                self.snapshot = Snapshot(self.step, self._run.time, tensors)
+                self._run.events.publish(SnapshotTaken(self.name))

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from rollick.core.episodes import EpisodeTable
+from rollick.core.parameters import Sampler
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Team
 from rollick.diagnosis.evidence import Evidence
@@ -49,6 +51,7 @@ class LessonStarted:
 
     numbers: dict[str, int]
     is_last: bool
+    parameters: dict[str, Sampler]
 
 
 @dataclass
@@ -77,13 +80,23 @@ class UpdateFinished(BehaviorEvent):
     weights: Weights
 
 
-@dataclass
-class ScoreMeasured(BehaviorEvent):
-    """The mean score of the latest episodes, and the weights from `step` that played them."""
+class SnapshotTaken(BehaviorEvent):
+    """The behavior's `snapshot` is a new one."""
 
-    score: float
-    step: int
-    weights: Weights
+
+@dataclass
+class EpisodesLogged(BehaviorEvent):
+    """The behavior's episode log is up to date. These have ended since it last was."""
+
+    episodes: EpisodeTable
+
+
+class ScoreChanged(BehaviorEvent):
+    """The behavior's scoreboard has a new measurement."""
+
+
+class ScoresRestarted(BehaviorEvent):
+    """The behavior's earlier scores and models no longer count, as in a new lesson."""
 
 
 @dataclass

@@ -11,9 +11,8 @@ from rollick.core.errors import ConfigError, RollickError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.steps import Floats
-from rollick.evaluation.players import ActorSource
-from rollick.run.collect.fixed import FixedActor
-from rollick.run.models import load_model, model_bytes
+from rollick.evaluation.players import Player, PlayerName
+from rollick.run.models import read_player
 
 MEMORY_GAMES = 200
 """An opponent's share of points is a running mean over about this many games."""
@@ -21,8 +20,37 @@ LEAST_WEIGHT = 0.02
 """An opponent that always loses is still drawn now and then, so that it stays beaten."""
 
 
-class FixedOpponents(Stateful):
-    """Those of one learning behavior. They play its rivals, whatever behavior those have.
+class NamedOpponents:
+    """The `opponents` of one behavior. They play its rivals, whatever behavior those have."""
+
+    def __init__(self, opponents: Sequence[str], section: str) -> None:
+        try:
+            sources = list(map(PlayerName.parse, dict.fromkeys(opponents)))
+        except RollickError as error:
+            raise ConfigError(f"Check `opponents` under `{section}`. {error}") from error
+        self._sources = dict(zip(_short_names(sources), sources, strict=True))
+        self._players: dict[str, dict[str, Player]] = {name: {} for name in self._sources}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._sources
+
+    def load_for(self, rival: str, spec: BehaviorSpec, behaviors: Collection[str]) -> None:
+        """Read the opponents that may play the behavior `rival`, and check that they fit it."""
+        for name, source in self._sources.items():
+            if rival not in self._players[name] and source.may_play(rival, behaviors):
+                self._players[name][rival] = _load(source, rival, spec)
+
+    @property
+    def unused(self) -> list[str]:
+        """The opponents that may play none of the rivals that have appeared."""
+        return [self._sources[name].model for name, each in self._players.items() if not each]
+
+    def players(self, rival: str) -> dict[str, Player]:
+        return {name: each[rival] for name, each in self._players.items() if rival in each}
+
+
+class FixedOpponents(NamedOpponents, Stateful):
+    """Those that self-play trains against.
 
     The ones that still win are drawn more often, by the square of their share of points. That is
     prioritised fictitious self-play (Vinyals et al., 2019).
@@ -31,30 +59,11 @@ class FixedOpponents(Stateful):
     state_attributes = ("_points", "_games", "_decisions")
 
     def __init__(self, settings: SelfPlaySettings) -> None:
+        super().__init__(settings.opponents, "self_play")
         self._share = settings.opponent_share
-        try:
-            sources = list(map(ActorSource.parse, dict.fromkeys(settings.opponents)))
-        except RollickError as error:
-            raise ConfigError(f"Check `opponents` under `self_play`. {error}") from error
-        self._sources = dict(zip(_short_names(sources), sources, strict=True))
-        self._actors: dict[str, dict[str, FixedActor]] = {name: {} for name in self._sources}
         self._points: dict[str, float] = {}
         self._games = Counter[str]()
         self._decisions = Counter[bool]()
-
-    def load_for(self, rival: str, spec: BehaviorSpec, behaviors: Collection[str]) -> None:
-        """Read the opponents that may play the behavior `rival`, and check that they fit it."""
-        for name, source in self._sources.items():
-            if rival not in self._actors[name] and source.may_play(rival, behaviors):
-                self._actors[name][rival] = _load(source, rival, spec)
-
-    @property
-    def unused(self) -> list[str]:
-        """The opponents that may play none of the rivals that have appeared."""
-        return [self._sources[name].model for name, actors in self._actors.items() if not actors]
-
-    def actors(self, rival: str) -> dict[str, FixedActor]:
-        return {name: each[rival] for name, each in self._actors.items() if rival in each}
 
     def count(self, decisions: int, were_fixed: bool) -> None:
         """Note how many decisions the rivals have made since the last draw, and who made them."""
@@ -62,7 +71,7 @@ class FixedOpponents(Stateful):
 
     def draw(self, rng: np.random.Generator) -> str | None:
         """Give an opponent's name, or None if the fixed ones have had their share so far."""
-        names = [name for name, actors in self._actors.items() if actors]
+        names = [name for name, each in self._players.items() if each]
         is_due = self._decisions[True] <= self._share * self._decisions.total()
         if not (names and self._share and is_due):
             return None
@@ -77,19 +86,17 @@ class FixedOpponents(Stateful):
             self._points[name] = points + rate * ((1 - result) / 2 - points)
 
 
-def _load(source: ActorSource, rival: str, spec: BehaviorSpec) -> FixedActor:
-    if not source.is_model:
-        return FixedActor(source.model)
-    path = source.file_for(rival)
+def _load(source: PlayerName, rival: str, spec: BehaviorSpec) -> Player:
     try:
-        load_model(path, spec).sources(spec)
+        player = source.player(rival, spec, read_player)
+        if source.is_model:
+            player.load().sources(spec)
     except RollickError as error:
-        fault = f"One of the `opponents` cannot play `{rival}`. {error}"
-        raise ConfigError(fault) from error
-    return FixedActor(str(path), np.frombuffer(model_bytes(path, spec), np.uint8))
+        raise ConfigError(f"One of the `opponents` cannot play `{rival}`. {error}") from error
+    return player
 
 
-def _short_names(sources: Sequence[ActorSource]) -> list[str]:
+def _short_names(sources: Sequence[PlayerName]) -> list[str]:
     """Give the shortest ends of the paths that tell them apart. A chart needs no user's name."""
     paths = [PurePath(source.model) for source in sources]
     for count in range(1, max((len(path.parts) for path in paths), default=0) + 1):

@@ -15,10 +15,14 @@ MAX_STAGES, STEPS_PER_STAGE = 8, 64
 
 
 class UpdatePlan(NamedTuple):
-    """Without `updates`, the learner only takes in its batches."""
+    """Without `updates`, the learner only takes in its batches.
+
+    With `snapshots`, the result holds a copy of its networks.
+    """
 
     updates: bool
     stages: int = 1
+    snapshots: bool = False
 
 
 class Pacer(Stateful):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from rollick.core.score import Score
+
 IN_LIVE_VIEW = "in_live_view"
 """This attribute marks a log line that says only what a terminal's live view shows too."""
 
@@ -16,13 +18,14 @@ class Progress:
     Attributes:
         steps: The decisions that it has been trained on, over all resumes.
         max_steps: None if it has no limit.
-        mean_reward: Over the latest 100 episodes; None before the first has ended.
-        model: The ONNX file for Unity; None until one has been written.
+        mean_reward: ML-Agents' own mean, of the latest 100 episodes to end. Go by `score` instead.
+        model: `<Behavior>.onnx`, which under `auto` is the best; None until one has been written.
         gradient_steps: Those of this run, without any that it resumed from.
         batch_size: The rows in the latest of them: with several learners, the first one's part.
-        elo: Only in self-play.
-        trend: During a run, its reward or its ELO at even steps from the start until now.
+        trend: During a run, its score at even steps from the start until now.
         lessons: During a run, the name of the lesson that each parameter with a curriculum is at.
+        best_model: `<Behavior>.best.onnx`; None until a model has a score.
+        estimate: The best model's score, with its `value`, `interval`, `episodes` and `unit`.
     """
 
     steps: int
@@ -31,14 +34,20 @@ class Progress:
     model: Path | None = None
     gradient_steps: int = 0
     batch_size: int = 0
-    elo: float | None = None
     trend: tuple[float, ...] = ()
     lessons: tuple[str, ...] = ()
+    best_model: Path | None = None
+    estimate: Score | None = None
 
     @property
     def score(self) -> float | None:
-        """What runs are compared by. Self-play's rewards say nothing."""
-        return self.mean_reward if self.elo is None else self.elo
+        """What runs are compared by."""
+        return self.estimate.value if self.estimate else None
+
+    @property
+    def elo(self) -> float | None:
+        """The score, where that is a rating."""
+        return self.score if self.estimate and self.estimate.unit == "rating" else None
 
 
 Report: TypeAlias = Callable[[dict[str, Progress], dict[str, float]], None]

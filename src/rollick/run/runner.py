@@ -1,10 +1,13 @@
 """The training loop. Every feature of a run is a subscriber to the events that it publishes."""
 
+import logging
+import sys
 from contextlib import suppress
 
 import torch
 
 from rollick.config.run import RunSettings
+from rollick.config.self_play import SelfPlaySettings
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
 from rollick.core.rpc import Client
@@ -12,7 +15,7 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Attributes, StateRegistry
 from rollick.core.steps import Team
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.collect.collector import Collector
+from rollick.run.collect.collector import Collector, MatchPlan
 from rollick.run.events import (
     BehaviorAdded,
     EventBus,
@@ -30,8 +33,14 @@ from rollick.store.folder import RunFolder
 from rollick.store.inheritance import inherited_settings
 from rollick.store.starting import StartingPoint
 
+logger = logging.getLogger(__name__)
+
+_LOOK_STEPS, _LOOK_DECISIONS = 8, 5000
+
 
 class Runner:
+    """Steps the game, adds the behaviors that appear in it, and ends the run."""
+
     def __init__(
         self,
         settings: RunSettings,
@@ -97,10 +106,30 @@ class Runner:
     def _start(self) -> None:
         run = self._run
         self._publish(RunStarted())
-        run.stop.interruptibly(run.collector.reset)
+        if run.settings.infers_self_play:
+            self._choose_self_play()
+        else:
+            run.stop.interruptibly(run.collector.reset)
         if state := run.start.transient_state(run.collector.resumable):
             self._add(state["Runner"]["teams"])
             run.transient_state.load_state_dict(state)
+
+    def _choose_self_play(self) -> None:
+        """Look at a few steps of random play, since teams that take turns appear one by one."""
+        settings = self._run.settings
+        plan = MatchPlan(
+            lineup={},
+            teams=None,
+            episodes=sys.maxsize,
+            seed=settings.env_settings.seed,
+            parameters={},
+            decisions=_LOOK_DECISIONS,
+            steps=_LOOK_STEPS,
+        )
+        if len({team.number for team in self._run.play(plan).specs}) > 1:
+            logger.info("The game has two teams, so they learn by self-play.")
+            for behavior in settings.all_behaviors.values():
+                behavior.self_play = behavior.self_play or SelfPlaySettings()
 
     def _add(self, teams: dict[Team, BehaviorSpec]) -> None:
         run, teams = self._run, {x: spec for x, spec in teams.items() if x not in self._teams}

@@ -14,6 +14,7 @@ from rollick.core.version import __version__
 
 GAME, ACTING, LEARNING, WAITING, SAVING = "game", "acting", "learning", "waiting", "saving"
 """Learning runs beside the others, and waiting is the part of it that holds the game up."""
+MEASURING = "measuring"
 
 
 @dataclass

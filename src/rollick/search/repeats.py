@@ -48,8 +48,8 @@ def _summarize(runs: list[Results]) -> None:
     scores = defaultdict(list)
     for run in runs:
         for name, progress in run.behaviors.items():
-            if progress.score is not None:
-                scores[name, "reward" if progress.elo is None else "ELO"].append(progress.score)
+            if score := progress.estimate:
+                scores[name, "rating" if score.unit == "rating" else "score"].append(score.value)
     for (name, kind), found in scores.items():
         spread = statistics.stdev(found) if found[1:] else 0
         logger.info(

@@ -80,7 +80,7 @@ class TrialServer:
         except Exception as error:  # A fault in a Python game fails its trial, and not the sweep.
             raise TrainingError(traceback.format_exc()[-2000:]) from error
         if not self._marks:
-            raise TrainingError("No episode came to an end, so there is no reward to go by.")
+            raise TrainingError("It was too short to be given a score. Raise `max_steps`.")
 
     def _score(self, behaviors: dict[str, Progress], done: float | None = None) -> None:
         if self._is_closed:

@@ -5,14 +5,16 @@ import statistics
 import time
 
 from rollick.core.model_file import Model as ModelFile
+from rollick.evaluation.players import Player
 from rollick.sdk.model import Model
 
 CROWD = 100
 _TRIALS, _MOST_SECONDS = 200, 0.25
 
 
-def cost(model: Model, data: bytes) -> dict[str, float]:
-    """Measure a model, whose file is `data`. Times are in microseconds, on one core."""
+def cost(player: Player) -> dict[str, float]:
+    """Measure a player's model. Times are in microseconds, on one core."""
+    model, data = player.load(), player.model or b""
     constants = ModelFile.FromString(data).graph.constants
     return {
         "bytes": len(data),

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,26 +10,27 @@ from typing import Any
 import torch
 
 from rollick.config.network import MemorySettings, NetworkSettings
-from rollick.core.actor import Actor
+from rollick.core.environment import GameClosed
 from rollick.core.errors import UsageError
+from rollick.core.score import Score
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
-from rollick.evaluation.episodes import mean_and_interval
-from rollick.evaluation.players import ActorSource, Player
+from rollick.evaluation.match import Lineup, Seated, Specs, StopCause
+from rollick.evaluation.players import Player, PlayerName
 from rollick.nn.export import ExportOptions
 from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.run.hardware import using_threads
-from rollick.run.models import load_model, model_bytes
+from rollick.run.models import read_player
 from rollick.sdk.model import Model
 from rollick.ship.cost import cost
 from rollick.ship.evaluator import (
     Evaluator,
-    Lineup,
     ModelName,
     behavior_for,
     open_evaluator,
-    parse_sources,
+    parse_names,
+    roster_of,
 )
 from rollick.ship.exporting import package_version, run_of, write_model
 from rollick.ship.student import BATCH_SIZE, Student, Teacher
@@ -64,36 +65,52 @@ def distill(
         others: Who plays the other behaviors, if not the run's own models, as `Behavior=MODEL`.
         flags: Any other flag of the command, with `_` for `-`.
     """
-    (teacher,), out = parse_sources([source]), Path(out).expanduser()
+    (teacher,), out = parse_names([source]), Path(out).expanduser()
     options = ExportOptions(package_version(unity_package))
     if min(hidden_units, num_layers, steps, episodes) < 1:
         raise UsageError("--hidden-units, --num-layers, --steps and --episodes must be at least 1.")
     if not teacher.is_model or out.suffix.lower() != ".onnx" or out.is_dir():
         raise UsageError("The teacher must be a model, and --out a file whose name ends in .onnx.")
     run = None if teacher.path.is_dir() else run_of(teacher.path)
-    rest = [*parse_sources(others), ActorSource(str(run.path if run else teacher.path))]
+    rest = [*parse_names(others), PlayerName(str(run.path if run else teacher.path))]
 
     with open_evaluator([teacher.path], **flags) as game:
-        game.meet(lambda names: any(teacher.may_play(name, names) for name in names))
+        game.meet(roster_of([teacher]).awaits_more)
         name = behavior_for(teacher, game.behaviors)
         spec, path = game.behaviors[name], teacher.file_for(name)
         if out.exists() and out.samefile(path):
             raise UsageError(f"{out} is the teacher itself. Choose another --out.")
-        large = load_model(path, spec)
-        around = game.lineup([ActorSource(str(path), name), *rest])
-        design = _design(large, spec, hidden_units, num_layers)
-        written = write_model(_train(game, name, design, large, around, steps), options, out)
+        large = read_player(path, spec)
+        around = roster_of([PlayerName(str(path), name), *rest])
+        design = _design(large.load(), spec, hidden_units, num_layers)
+        policy, stopped_by = _train(game, name, design, large, around, steps)
+        written = write_model(policy, options, out)
 
-        def describe(model: Model) -> dict[str, Any]:
-            game.restart(game.seed + 1)
-            scores = game.scores(lambda team: model, around, [name], episodes)
-            score, interval = mean_and_interval(scores)
-            played = {"model": str(model.path), "score": score, "interval": list(interval)}
-            return played | cost(model, model_bytes(model.path, spec))
+        players = {"teacher": large, "student": read_player(out)}
+        found: dict[str, Any] = {role: {"model": x.name, **cost(x)} for role, x in players.items()}
+        try:
+            if not stopped_by:
+                logger.info("Scoring both models over %d new episodes.", episodes)
+                for role, score in _scores(game, name, players, around, episodes).items():
+                    found[role] |= {"score": score.value, "interval": list(score.interval)}
+        except KeyboardInterrupt:
+            stopped_by = "interrupt"
+        except GameClosed:
+            stopped_by = "game"
+        how = {"behavior": name, "measure": game.measure, "stopped_by": stopped_by}
+        return how | found | written
 
-        logger.info("Scoring both models over %d new episodes.", episodes)
-        models = {"teacher": describe(large), "student": describe(Model(out))}
-        return {"behavior": name, "measure": game.measure, **models, **written}
+
+def _scores(
+    game: Evaluator, name: str, players: Mapping[str, Player], around: Lineup, episodes: int
+) -> dict[str, Score]:
+    def score(player: Player) -> Score:
+        game.restart(game.seed + 1)
+        return Score.of(game.scores(lambda team, specs: player, around, [name], episodes))
+
+    if game.measure == "return":
+        game.find_unit()
+    return {role: score(player) for role, player in players.items()}
 
 
 def _design(teacher: Model, spec: BehaviorSpec, width: int, layers: int) -> PolicyDesign:
@@ -114,13 +131,14 @@ def _design(teacher: Model, spec: BehaviorSpec, width: int, layers: int) -> Poli
 
 
 def _train(
-    game: Evaluator, name: str, design: PolicyDesign, teacher: Model, around: Lineup, steps: int
-) -> Policy:
+    game: Evaluator, name: str, design: PolicyDesign, teacher: Player, around: Lineup, steps: int
+) -> tuple[Policy, StopCause | None]:
+    """Give the student, as it is if play is stopped after it has learnt anything."""
     actions = design.spec.actions
 
-    def lineup(team: Team) -> Player | Actor:
+    def lineup(team: Team, specs: Specs) -> Seated:
         if team.behavior != name:
-            return around(team)
+            return around(team, specs)
         likeliest = game.actor(teacher, team, deterministic=True) if actions.continuous else None
         samples = range(_SAMPLED_CHOICES if actions.branches else 1)
         return student.actor(Teacher(likeliest, [game.actor(teacher, team) for _ in samples]))
@@ -130,10 +148,20 @@ def _train(
         torch.manual_seed(game.seed)
         student = Student(name, design, game.rng)
         playing = game.steps(lineup)
-        for done in range(1, ROUNDS + 1):
-            while student.steps < steps * done / ROUNDS:
-                next(playing)
-            student.learn(gradient_steps, (done - 1) / ROUNDS, done / ROUNDS)
-            if not done % (ROUNDS // 4):
-                logger.info("The student has learnt from %d steps.", student.steps)
-    return student.policy
+        try:
+            for done in range(1, ROUNDS + 1):
+                while student.steps < steps * done / ROUNDS:
+                    next(playing)
+                student.learn(gradient_steps, (done - 1) / ROUNDS, done / ROUNDS)
+                if not done % (ROUNDS // 4):
+                    logger.info("The student has learnt from %d steps.", student.steps)
+        except (KeyboardInterrupt, GameClosed) as stop:
+            if not student.steps:
+                raise
+            logger.warning(
+                "Stopped after %d of %d steps. The student is kept.", student.steps, steps
+            )
+            if not student.has_learnt:
+                student.learn(_LEAST_GRADIENT_STEPS, 0, 1)
+            return student.policy, "game" if isinstance(stop, GameClosed) else "interrupt"
+    return student.policy, None

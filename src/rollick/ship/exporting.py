@@ -1,9 +1,8 @@
 """Writing the ONNX models of a checkpoint or a run: the full ones, or weaker levels."""
 
-import filecmp
 import logging
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,18 +12,24 @@ from rollick import api
 from rollick.config.load import Config
 from rollick.core.errors import ResultsError, UsageError
 from rollick.core.specs import BehaviorSpec, Version
-from rollick.evaluation.players import ActorSource, Player
+from rollick.core.steps import Team
+from rollick.evaluation.match import Seated, Specs
+from rollick.evaluation.players import RANDOM, Player, PlayerName
 from rollick.nn import export as exporter
 from rollick.nn.policy import Policy
 from rollick.run.exporting import load_policy, load_policy_for, spec_for
+from rollick.run.models import is_checkpoint, read_player
 from rollick.ship.evaluator import (
     Evaluator,
     ModelName,
     behavior_for,
     open_evaluator,
-    parse_sources,
+    parse_names,
+    roster_of,
 )
 from rollick.ship.levels import TOLERANCE, LevelSearch, read_levels, same_design
+from rollick.store.best import shipped_checkpoint
+from rollick.store.checkpoint import read_checkpoint
 from rollick.store.files import back_up, write
 from rollick.store.folder import RunFolder
 from rollick.terminal import printing
@@ -51,11 +56,13 @@ def export(
     """
     options = exporter.ExportOptions(package_version(unity_package), deterministic)
     path = Path(source).expanduser()
-    targets = _newest_in(path) if path.is_dir() else {path: path.with_suffix(".onnx")}
+    targets = _final_in(path) if path.is_dir() else {path: path.with_suffix(".onnx")}
     if levels is not None:
         if out:
             raise UsageError("--levels names its own files, so leave out --out.")
-        return list(_export_levels(list(targets), read_levels(levels), options, **flags))
+        return _until_interrupted(
+            _export_levels(list(targets), read_levels(levels), options, **flags)
+        )
     if out and len(targets) > 1:
         raise UsageError("This run has several behaviors. For --out, name one's checkpoint.")
     targets = {
@@ -93,9 +100,22 @@ def run_of(file: Path) -> RunFolder | None:
     folders = file.parents[:2] if len(file.parts) > 2 else file.absolute().parents[:2]
     runs = (RunFolder(str(folder.parent), folder.name) for folder in folders)
     named = (
-        run for run in runs if any(map(ActorSource(str(file)).is_named_after, run.saved_behaviors))
+        run for run in runs if any(map(PlayerName(str(file)).is_named_after, run.saved_behaviors))
     )
     return next(named, None)
+
+
+def _until_interrupted(levels: Iterator[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those that were written before a Ctrl-C are still described."""
+    written: list[dict[str, Any]] = []
+    try:
+        for level in levels:
+            written.append(level | {"stopped_by": None})
+    except KeyboardInterrupt:
+        if not written:
+            raise
+        written[-1]["stopped_by"] = "interrupt"
+    return written
 
 
 def _export_full(
@@ -135,15 +155,14 @@ def _export_levels(
         raise UsageError("--levels measures in the game. Add --env BUILD or --editor.")
     if episodes < 2:
         raise UsageError("--episodes must be at least 2.")
-    sources, fixed = parse_sources(checkpoints), parse_sources(others)
+    sources, fixed = parse_names(checkpoints), parse_names(others)
     if run := run_of(checkpoints[0]):
-        fixed += [*sources, ActorSource(str(run.path))]
-
-    def has_all(behaviors: Collection[str]) -> bool:
-        return all(any(x.may_play(name, behaviors) for name in behaviors) for x in sources)
+        fixed += [*sources, PlayerName(str(run.path))]
 
     with open_evaluator(checkpoints, config=config, **flags) as game:
-        game.meet(has_all)
+        game.meet(roster_of(sources).awaits_more)
+        if game.measure == "return":
+            game.find_unit()
         behaviors = {behavior_for(source, game.behaviors): source.path for source in sources}
         for name, checkpoint in behaviors.items():
             logger.info("Measuring `%s`, and random play.", name)
@@ -175,35 +194,49 @@ def _search(
     game: Evaluator,
     behavior: str,
     checkpoint: Path,
-    others: Sequence[ActorSource],
+    others: Sequence[PlayerName],
     options: exporter.ExportOptions,
     episodes: int,
 ) -> LevelSearch:
-    """The full model plays this behavior's rivals, and `others` play the other behaviors."""
+    """`others` play the other behaviors. A rival that is one of the run's own is a pool too."""
     spec, policies = game.behaviors[behavior], dict[Path, Policy]()
     final = load_policy_for(checkpoint, spec)
     for path in _earlier(checkpoint):
         with suppress(ResultsError):  # One that is damaged, or of another design, is passed over.
             if same_design([final, policy := load_policy_for(path, spec)]):
                 policies[path] = policy
-    rest = game.lineup([ActorSource(str(checkpoint), behavior), *others])
+    rest = roster_of([PlayerName(str(checkpoint), behavior), *others])
+    own_sides = {team.number for team in game.specs if team.behavior == behavior}
 
-    def play(player: Player, count: int) -> list[float]:
-        return game.scores(lambda team: player, rest, [behavior], count)
+    @cache
+    def across_its_run(team: Team) -> list[Player]:
+        full = rest(team, game.specs)
+        paths = _earlier(Path(full.name)) if is_checkpoint(Path(full.name)) else []
+        earlier = [read_player(path, game.specs[team]) for path in paths]
+        return [RANDOM, *earlier, full] if earlier else [full]
+
+    def play(player: Player, pool: Sequence[Player], count: int) -> list[float]:
+        def rivals(team: Team, specs: Specs) -> Seated:
+            if team.behavior == behavior:
+                return pool
+            is_rival = game.measure == "wins" and team.number not in own_sides
+            return across_its_run(team) if is_rival else rest(team, specs)
+
+        return game.scores(lambda team, specs: player, rivals, [behavior], count)
 
     return LevelSearch(policies | {checkpoint: final}, options, play, episodes)
 
 
 def _earlier(checkpoint: Path) -> list[Path]:
-    """Give the checkpoints of its run before this one, oldest first, and without its own copy."""
-    run = run_of(checkpoint)
-    paths = run.checkpoints(checkpoint.parent) if run else []
-    older = paths[paths.index(checkpoint) + 1 :] if checkpoint in paths else []
-    return [path for path in reversed(older) if not filecmp.cmp(path, checkpoint, False)]
+    """Give the numbered checkpoints of its run from before this one, oldest first."""
+    if not (run := run_of(checkpoint)):
+        return []
+    return run.checkpoints(checkpoint.parent, until=read_checkpoint(checkpoint).step - 1)[::-1]
 
 
-def _newest_in(path: Path) -> dict[Path, Path]:
+def _final_in(path: Path) -> dict[Path, Path]:
+    """Give the checkpoint behind each `<Behavior>.onnx`, with that model's path."""
     run = RunFolder(str(path.parent), path.name)
     if not run.saved_behaviors:
         raise ResultsError(f"{path} is not the folder of a run with a checkpoint.")
-    return {run.checkpoints(path / x)[0]: path / f"{x}.onnx" for x in run.saved_behaviors}
+    return {shipped_checkpoint(run, path / x): path / f"{x}.onnx" for x in run.saved_behaviors}

@@ -8,17 +8,17 @@ from typing import Any
 from rollick.core.errors import ModelError, ResultsError, UsageError
 from rollick.core.model_file import read_model
 from rollick.core.specs import BehaviorSpec
-from rollick.evaluation.players import ActorSource
+from rollick.evaluation.players import PlayerName
 from rollick.nn.export import export
 from rollick.nn.transfer.summary import describe_changes
 from rollick.run.exporting import load_policy
-from rollick.run.models import is_checkpoint, load_model, model_bytes
+from rollick.run.models import is_checkpoint, read_player
 from rollick.sdk.model import Model
 from rollick.ship.cost import cost
-from rollick.ship.evaluator import ModelName, behavior_for, open_evaluator, parse_sources
+from rollick.ship.evaluator import ModelName, behavior_for, open_evaluator, parse_names, roster_of
 from rollick.ship.exporting import run_of
 from rollick.store.checkpoint import read_checkpoint
-from rollick.store.folder import NEWEST
+from rollick.store.folder import BEST, NEWEST, best_in
 
 _NEWEST_OPSETS = {2: 9, 3: 15}
 """The newest operator set that each Unity package is known to import."""
@@ -31,20 +31,19 @@ def inspect(model: ModelName, *, editor: bool = False, **flags: Any) -> list[dic
         model: An ONNX file or a checkpoint, or a run's folder, which gives one for each behavior.
         editor: Check it against the game in the Unity Editor, as `env` does for any other game.
     """
-    (source,) = parse_sources([model])
+    (source,) = parse_names([model])
     if not source.is_model:
         raise UsageError(f"`{source.model}` has no file to inspect.")
     files = _models_in(source) if source.path.is_dir() else [source]
     if not (editor or flags.get("env")):
         return [_describe(file.path, None) for file in files]
     with open_evaluator([], **flags) as game:
-        game.meet(lambda names: all(any(x.may_play(y, names) for y in names) for x in files))
+        game.meet(roster_of(files).awaits_more)
     return [_describe_in_game(file, game.behaviors) for file in files]
 
 
-def _models_in(run: ActorSource) -> list[ActorSource]:
-    """A run's final models are those that have a folder of the same name."""
-    paths = [x for x in sorted(run.path.glob("*.onnx")) if x.with_suffix("").is_dir()]
+def _models_in(run: PlayerName) -> list[PlayerName]:
+    paths = [run.path / f"{name}.onnx" for name in run.run_behaviors()]
     if run.behavior:
         paths = [path for path in paths if path == run.file_for(run.behavior)]
     if not paths:
@@ -52,14 +51,14 @@ def _models_in(run: ActorSource) -> list[ActorSource]:
     return [run._replace(model=str(path)) for path in paths]
 
 
-def _describe_in_game(file: ActorSource, specs: Mapping[str, BehaviorSpec]) -> dict[str, Any]:
+def _describe_in_game(file: PlayerName, specs: Mapping[str, BehaviorSpec]) -> dict[str, Any]:
     name = behavior_for(file, specs)
     spec, faults = specs[name], []
     found = _describe(file.path, spec)
     if trained := _trained_spec(file.path):  # Names also show sensors that have swapped places.
         faults += [f"{part}: {change}" for part, change in describe_changes(trained, spec)]
     try:
-        load_model(file.path, spec).sources(spec)
+        read_player(file.path, spec).load().sources(spec)
     except ModelError as error:
         faults = faults or [str(error).partition("these agents: ")[2] or str(error)]
     if spec.unity_package and min(spec.unity_package[0], 4) not in found["unity_packages"]:
@@ -69,7 +68,8 @@ def _describe_in_game(file: ActorSource, specs: Mapping[str, BehaviorSpec]) -> d
 
 
 def _describe(path: Path, spec: BehaviorSpec | None) -> dict[str, Any]:
-    model, trained = load_model(path, spec), _trained_spec(path)
+    player, trained = read_player(path, spec), _trained_spec(path)
+    model = player.load()
     names = {f"obs_{index}": x.name for index, x in enumerate(trained.sensors)} if trained else {}
     inputs = [name for name in model.inputs if "obs" in name]
     return {
@@ -77,7 +77,7 @@ def _describe(path: Path, spec: BehaviorSpec | None) -> dict[str, Any]:
         "sensors": [{"input": x, "name": names.get(x), "shape": [*model.shape(x)]} for x in inputs],
         **_actions(model),
         "memory": model.shape("recurrent_in")[-1] if "recurrent_in" in model.inputs else 0,
-        **cost(model, model_bytes(path, spec)),
+        **cost(player),
         "unity_packages": _unity_packages(model, path),
         "origin": _origin(path),
     }
@@ -137,7 +137,8 @@ def _checkpoint_of(path: Path) -> Path | None:
     """Give the file itself, or the checkpoint near it whose export it is."""
     if is_checkpoint(path):
         return path
-    for near in filter(Path.is_file, (path.with_suffix(".pt"), path.with_suffix("") / NEWEST)):
+    folder = path.with_name(path.name.removesuffix(BEST).removesuffix(".onnx"))
+    for near in filter(Path.is_file, (path.with_suffix(".pt"), folder / NEWEST, best_in(folder))):
         with suppress(ResultsError):
             if export(load_policy(near)) == path.read_bytes():
                 return near

@@ -15,15 +15,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from rollick.config.values import number
 from rollick.core.errors import ModelError, UsageError
-from rollick.evaluation.players import RANDOM, Player, model_from_bytes
+from rollick.core.score import Z_95, Score
+from rollick.evaluation.players import RANDOM, Player
+from rollick.evaluation.ratings import CLEAR
 from rollick.nn.export import ExportOptions, export
 from rollick.nn.heads import ClippedGaussian
 from rollick.nn.policy import Policy
-from rollick.ship.ratings import CLEAR, standard_error
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +36,11 @@ _FIRST_EPISODES, _MOST_BISECTIONS = 64, 12
 _CHANCE_DEVIATION = 0.7
 """In the game's units. Clipped to -1..1, it spreads actions about as random play does."""
 
-PlayEpisodes = Callable[[Player, int], list[float]]
-"""Gives a player's score in each of about so many new episodes."""
+_POOL_SIZE = 5
+"""Besides random play, which stands at its weak end."""
+
+PlayEpisodes = Callable[[Player, Sequence[Player], int], list[float]]
+"""Gives a player's score in each of about so many new episodes, against a pool if it has rivals."""
 
 
 class Level(NamedTuple):
@@ -85,7 +90,7 @@ class _Sample:
 
     @property
     def error(self) -> float:
-        return standard_error(self.scores)
+        return Score.of(self.scores).error
 
 
 class LevelSearch:
@@ -104,6 +109,9 @@ class LevelSearch:
         self._options, self._play, self._most = options, play, most_episodes
         self._samples: dict[float, _Sample] = {}
         self.random, self.full = _Sample(RANDOM), self._sample(len(self._path) - 1)
+        # Against the full model alone, all weaker players lose alike, however they differ.
+        positions = np.linspace(1, len(self._path) - 1, _POOL_SIZE + 1)[1:]
+        self._pool = [RANDOM, *(self._sample(float(x)).player for x in positions)]
         self._measure_ends()
 
     def find(self, target: float) -> Level:
@@ -120,7 +128,7 @@ class LevelSearch:
         self._measure(fresh := _Sample(self._samples[position].player))
         share = self._share(fresh)
         ends = (share * self.full.error, (1 - share) * self.random.error)
-        margin = 1.96 * math.hypot(fresh.error, *ends) / self._gap
+        margin = Z_95 * math.hypot(fresh.error, *ends) / self._gap
         return Level(self._policy(position), self._describe(position), share, margin, fresh.mean)
 
     @property
@@ -164,13 +172,13 @@ class LevelSearch:
     def _extend(self, sample: _Sample) -> None:
         count = len(sample.scores)
         more = min(max(_FIRST_EPISODES, count // 2), self._most - count)
-        sample.scores += self._play(sample.player, more)
+        sample.scores += self._play(sample.player, self._pool, more)
 
     def _sample(self, position: float) -> _Sample:
         if position not in self._samples:
             logger.debug("Trying %s.", self._describe(position))
             model = export(self._policy(position), self._options)
-            self._samples[position] = _Sample(model_from_bytes(model, self._final))
+            self._samples[position] = _Sample(Player(str(self._final), model))
         return self._samples[position]
 
     def _policy(self, position: float) -> Policy:

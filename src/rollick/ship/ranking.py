@@ -3,19 +3,27 @@
 import filecmp
 import itertools
 import logging
-import math
 import statistics
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rollick.config.values import seconds
+from rollick import api
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError, ResultsError, UsageError
-from rollick.evaluation.players import ActorSource, sources_for
-from rollick.ship.evaluator import Evaluator, Lineup, ModelName, open_evaluator, parse_sources
-from rollick.ship.ratings import Ratings, beats, cycles, elo_ratings, mean_ratings
+from rollick.core.score import Score
+from rollick.core.steps import Team
+from rollick.evaluation.match import Lineup, MatchProgress, Specs, StopCause
+from rollick.evaluation.players import Player, PlayerName
+from rollick.evaluation.ratings import Ratings, beats, cycles, elo_ratings, mean_ratings
+from rollick.ship.evaluator import (
+    Evaluator,
+    ModelName,
+    TimeIsUp,
+    open_evaluator,
+    parse_names,
+    roster_of,
+)
 from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -23,7 +31,7 @@ logger = logging.getLogger(__name__)
 FIRST_ROUND = 40
 """The episodes of each match in the first round. Each later round doubles the number so far."""
 
-Match = tuple[int, ...]
+Pairing = tuple[int, ...]
 """The indices of two models that play each other, or of one that plays for a score."""
 
 
@@ -31,7 +39,7 @@ class Entrant(NamedTuple):
     """One line of the ranking. With several behaviors, it may have a file for each."""
 
     name: str
-    sources: list[ActorSource]
+    sources: list[PlayerName]
 
 
 def rank(
@@ -48,114 +56,142 @@ def rank(
         checkpoints: A run's folder enters each of its checkpoints, and not its final model.
         others: Who plays the behaviors that are not ranked, as `Behavior=MODEL`.
         episodes: The most for each pair of models, or in a game of one team for each model.
-        time_limit: Start no further match after so long, such as `10m`.
+        time_limit: Give the table so far after this long, such as `10m`.
         flags: Any other flag of the command, with `_` for `-`.
     """
-    entrants, fixed = _entrants(parse_sources(models), checkpoints), parse_sources(others)
+    entrants, fixed = _entrants(parse_names(models), checkpoints), parse_names(others)
     if len(entrants) < 2:
         raise UsageError("There must be two models to rank. For a run's own, add --checkpoints.")
     if episodes < 2:
         raise UsageError("--episodes must be at least 2.")
-    try:
-        limit = math.inf if time_limit is None else seconds(time_limit)
-    except ValueError as error:
-        raise UsageError(f"--time-limit {error}") from None
-    paths = [source.path for x in entrants for source in x.sources if source.is_model]
-    with open_evaluator(paths, **flags) as game:
-        game.meet()
+    limit = api.seconds_allowed(time_limit)
+    named = [source for entrant in entrants for source in entrant.sources]
+    with open_evaluator([x.path for x in named if x.is_model], **flags) as game:
+        game.meet(roster_of([*named, *fixed]).awaits_more)
         tournament, deadline = Tournament(game, entrants, fixed), time.monotonic() + limit
-        with suppress(GameClosed, KeyboardInterrupt):
-            for _ in tournament.play(episodes):
-                if tournament.has_results and time.monotonic() > deadline:
-                    break
-        if not tournament.has_results:
-            raise GameError("The ranking was stopped before every model had played.")
-        return tournament.table()
+
+        def is_time_up(progress: MatchProgress) -> bool:
+            return time.monotonic() > deadline and tournament.has_table
+
+        stopped_by: StopCause | None = None
+        try:
+            tournament.play(episodes, is_time_up)
+        except TimeIsUp:
+            stopped_by = "limit"
+        except KeyboardInterrupt:
+            if not tournament.has_table:
+                raise
+            stopped_by = "interrupt"
+        except GameClosed:
+            stopped_by = "game"
+        if not tournament.has_table:
+            raise GameError("The game was stopped before two models had played.")
+        return [row | {"stopped_by": stopped_by} for row in tournament.table()]
 
 
 class Tournament:
-    """A round robin if the models can meet each other, and else the same episodes for each."""
+    """A round robin if the models can meet each other, and else the same episodes for each.
+
+    Neighbours in the list meet first. So at any time, those that have played are the first few,
+    and games link them all.
+    """
 
     def __init__(
-        self, game: Evaluator, entrants: Sequence[Entrant], others: Sequence[ActorSource]
+        self, game: Evaluator, entrants: Sequence[Entrant], others: Sequence[PlayerName]
     ) -> None:
         self._game, self._names = game, [entrant.name for entrant in entrants]
-        behaviors = game.behaviors
-        self._ranked = [name for name in behaviors if not sources_for(name, behaviors, others)]
+        self._others, behaviors = roster_of(others), game.behaviors
+        self._ranked = [name for name in behaviors if not self._others.fitting(name, behaviors)]
         if not self._ranked:
             raise UsageError("--with leaves no behavior to rank. Write it as `Behavior=MODEL`.")
-        self._lineups = [self._lineup(entrant, others) for entrant in entrants]
-        for lineup, team in itertools.product(self._lineups, game.specs):
-            if not callable(player := lineup(team)):
-                game.actor(player, team)  # A model that does not fit fails before any match.
+        self._lineups = list(map(self._lineup, entrants))
         sides = {team.number for team in game.specs if team.behavior in self._ranked}
         self._in_pairs = game.measure == "wins" and len(sides) > 1
-        matches = itertools.combinations(range(len(entrants)), 1 + self._in_pairs)
-        self._scores: dict[Match, list[float]] = {match: [] for match in matches}
+        pairings = itertools.combinations(range(len(entrants)), 2 if self._in_pairs else 1)
+        self._pairings = sorted(pairings, key=lambda pairing: pairing[-1] - pairing[0])
+        self._scores: dict[Pairing, list[float]] = {}
 
     @property
-    def has_results(self) -> bool:
-        return all(self._scores.values())
+    def has_table(self) -> bool:
+        return self._played > 1
 
-    def play(self, most: int) -> Iterator[None]:
-        """Play the matches whose outcome is open, up to `most` episodes. Yield after each."""
-        matches, total = list(self._scores), 0
-        while matches and total < most:
+    def play(self, most: int, must_stop: Callable[[MatchProgress], bool]) -> None:
+        """Play the matches whose outcome is open, for up to `most` episodes each."""
+        game, pairings, total = self._game, self._pairings, 0
+        if game.measure == "return":
+            game.find_unit()
+        while pairings and total < most:
             count = min(max(total, FIRST_ROUND), most - total)
-            logger.info("The order is open. Playing %d more episodes.", len(matches) * count)
-            for match in matches:
+            logger.info("The order is open. Playing %d more episodes.", len(pairings) * count)
+            for pairing in pairings:
                 if not self._in_pairs:
-                    self._game.restart(self._game.seed + total)
-                own, other = self._lineups[match[0]], self._lineups[match[-1]]
-                self._scores[match] += self._game.scores(own, other, self._ranked, count)
-                yield
-            matches, total = self._open_matches(), total + count
+                    game.restart(game.seed + total)
+                own, other = self._lineups[pairing[0]], self._lineups[pairing[-1]]
+                scores = game.scores(own, other, self._ranked, count, must_stop)
+                self._scores.setdefault(pairing, []).extend(scores)
+            pairings, total = self._open_pairings(), total + count
 
     def table(self) -> list[dict[str, Any]]:
         ratings, names, rows = self._ratings(), self._names, list[dict[str, Any]]()
         if self._game.measure == "wins" and {*itertools.chain(*self._scores.values())} == {0.5}:
             logger.warning("Every game was a draw. If the game has no winner, add `--by return`.")
+        if waiting := len(names) - self._played:
+            logger.warning("The last %d models have not played, and are not listed.", waiting)
+        head_to_head = self._head_to_head() if self._in_pairs else {}
         for index, following in itertools.zip_longest(ratings.order, ratings.order[1:]):
-            own = {match: x for match, x in self._scores.items() if index in match}
+            own = [scores for pairing, scores in self._scores.items() if index in pairing]
             row = {
                 "model": names[index],
                 "rating": float(ratings.values[index]),
                 "interval": list(ratings.interval(index)),
                 "measure": "elo" if self._in_pairs else self._game.measure,
-                "episodes": sum(map(len, own.values())),
+                "episodes": sum(map(len, own)),
                 "above_next": following is not None and ratings.differ(index, following),
             }
-            rows.append(row | (self._head_to_head(index) if self._in_pairs else {}))
+            rows.append(row | head_to_head.get(index, {}))
         return rows
 
     @property
+    def _played(self) -> int:
+        return max((pairing[-1] + 1 for pairing in self._scores), default=0)
+
+    @property
     def _points(self) -> dict[tuple[int, int], list[float]]:
-        return {(match[0], match[-1]): points for match, points in self._scores.items()}
+        return {(pairing[0], pairing[-1]): points for pairing, points in self._scores.items()}
 
-    def _head_to_head(self, index: int) -> dict[str, Any]:
-        shares = {pair: statistics.fmean(points) for pair, points in self._points.items()}
-        shares |= {(b, a): 1 - share for (a, b), share in shares.items()}
-        own = (cycle for cycle in cycles(self._points) if index in cycle)
-        return {
-            "against": {self._names[b]: share for (a, b), share in shares.items() if a == index},
-            "cycles": [[self._names[member] for member in cycle] for cycle in own],
+    def _head_to_head(self) -> dict[int, dict[str, Any]]:
+        names = self._names
+        found: dict[int, dict[str, Any]] = {
+            index: {"against": {}, "cycles": []} for index in range(self._played)
         }
+        for (a, b), points in self._points.items():
+            share = statistics.fmean(points)
+            found[a]["against"][names[b]], found[b]["against"][names[a]] = share, 1 - share
+        for cycle in cycles(self._points):
+            for index in cycle:
+                found[index]["cycles"].append([names[member] for member in cycle])
+        return found
 
-    def _lineup(self, entrant: Entrant, others: Sequence[ActorSource]) -> Lineup:
-        game = self._game
-        own, fixed = game.lineup(entrant.sources), game.lineup(others)
-        return lambda x: (fixed if sources_for(x.behavior, game.behaviors, others) else own)(x)
+    def _lineup(self, entrant: Entrant) -> Lineup:
+        own, game = roster_of(entrant.sources), self._game
+
+        def lineup(team: Team, specs: Specs) -> Player:
+            return (own if team.behavior in self._ranked else self._others)(team, specs)
+
+        for team in game.specs:  # A model that does not fit fails before any match.
+            game.actor(lineup(team, game.specs), team)
+        return lineup
 
     def _ratings(self) -> Ratings:
         if self._in_pairs:
-            return elo_ratings(self._points, len(self._names))
-        return mean_ratings(list(self._scores.values()))
+            return elo_ratings(self._points, self._played)
+        return mean_ratings(list(map(Score.of, self._scores.values())))
 
-    def _open_matches(self) -> list[Match]:
+    def _open_pairings(self) -> list[Pairing]:
         ratings, pairs = self._ratings(), itertools.combinations(range(len(self._names)), 2)
-        close = [pair for pair in pairs if not ratings.differ(*pair)]
+        close = {pair for pair in pairs if not ratings.differ(*pair)}
         if not self._in_pairs:
-            return [match for match in self._scores if any(match[0] in pair for pair in close)]
+            return [(index,) for index in sorted(set(itertools.chain(*close)))]
 
         def may_be_upset(a: int, b: int) -> bool:
             """The lower of the two leads in their own games, which may be part of a cycle."""
@@ -163,10 +199,10 @@ class Tournament:
             lower = points if ratings.values[a] < ratings.values[b] else [1 - x for x in points]
             return statistics.fmean(lower) > 0.5 and not beats(lower)
 
-        return [match for match in self._scores if match in close or may_be_upset(*match)]
+        return [pairing for pairing in self._scores if pairing in close or may_be_upset(*pairing)]
 
 
-def _entrants(sources: Sequence[ActorSource], checkpoints: bool) -> list[Entrant]:
+def _entrants(sources: Sequence[PlayerName], checkpoints: bool) -> list[Entrant]:
     entrants: dict[str, Entrant] = {}
     for source in sources:
         is_run = checkpoints and source.is_model and source.path.is_dir()
@@ -175,7 +211,7 @@ def _entrants(sources: Sequence[ActorSource], checkpoints: bool) -> list[Entrant
     return list(entrants.values())
 
 
-def _checkpoints(source: ActorSource) -> list[Entrant]:
+def _checkpoints(source: PlayerName) -> list[Entrant]:
     """With several behaviors, the newest of each play together, and then the second newest."""
     run = RunFolder(str(source.path.parent), source.path.name)
     folders = [run.path / name for name in run.saved_behaviors]

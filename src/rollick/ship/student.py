@@ -81,6 +81,10 @@ class Student:
         self._previous: list[Ints] = []
         """For each example, the number of the one before it in its episode."""
 
+    @property
+    def has_learnt(self) -> bool:
+        return self._optimizer.steps > 0
+
     def actor(self, teacher: Teacher) -> Actor:
         """Give an actor for one team. Until the student has learnt anything, the teacher acts."""
         design, latest = self.policy.design, dict[int, int]()
@@ -97,14 +101,14 @@ class Student:
             self._previous.append(np.where(decisions.first, _NO_ROW, previous))
             latest.update(zip(slots, range(self.steps, self.steps + len(slots)), strict=True))
             self.steps += len(slots)
-            return actions if self._optimizer.steps else taught
+            return actions if self.has_learnt else taught
 
         return act
 
     def learn(self, gradient_steps: int, start: float, end: float) -> None:
         """Learn, while the learning rate falls from `start` to `end` of the way along a cosine."""
         examples, following = self._gathered()
-        if not self._optimizer.steps:
+        if not self.has_learnt:
             seen = as_tensors(examples.observations, torch.device("cpu"))
             self.policy.normalizer.update(seen, torch.arange(len(following)))
         for progress in np.linspace(start, end, gradient_steps, endpoint=False):

@@ -18,6 +18,7 @@ import psutil
 from pydantic import TypeAdapter
 
 from rollick.core.errors import DamagedError
+from rollick.core.spacing import most_crowded
 from rollick.diagnosis.evidence import Evidence
 from rollick.diagnosis.traces import Trace
 from rollick.store.files import reading, remove, write
@@ -72,8 +73,7 @@ def add_traces(folder: Path, step: int, traces: list[Trace]) -> None:
     write_traces(folder / f"episodes-{step}.json", traces)
     steps = list(files := trace_files(folder))
     if len(steps) > KEPT_STAGES:
-        crowded = min(range(1, len(steps) - 1), key=lambda x: steps[x + 1] - steps[x - 1])
-        remove(files[steps[crowded]])
+        remove(files[steps[most_crowded(steps)]])
 
 
 def write_traces(path: Path, traces: list[Trace]) -> None:

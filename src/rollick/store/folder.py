@@ -15,6 +15,11 @@ from rollick.store.files import PARTIAL, long_path, remove, settle, versions
 NEWEST, REPLAY, BEST = "checkpoint.pt", "replay.pt", ".best.onnx"
 
 
+def best_in(behavior: Path) -> Path:
+    """Give the best model's checkpoint in a behavior's folder."""
+    return behavior / f"{behavior.name}.best.pt"
+
+
 class RunFolder:
     def __init__(self, results_dir: str, run_id: str) -> None:
         self.path = long_path(Path(results_dir).expanduser() / run_id)

@@ -12,22 +12,29 @@ from google.protobuf.message import DecodeError
 
 from rollick.core.errors import ResultsError
 from rollick.core.model_file import Model
+from rollick.core.spacing import least_missed
 from rollick.core.state import Stateful
 from rollick.nn.model_file import PRODUCER
 from rollick.store.checkpoint import Checkpoint, read_plain
 from rollick.store.files import back_up, newest, reading, remove, write
-from rollick.store.folder import BEST, NEWEST, REPLAY, RunFolder
+from rollick.store.folder import BEST, NEWEST, REPLAY, RunFolder, best_in
 
 logger = logging.getLogger(__name__)
 
 
 class CheckpointManager(Stateful):
-    """Keeps the newest `keep` numbered checkpoints, or with 0 all of them."""
+    """Keeps `keep` numbered checkpoints, or with 0 all of them.
+
+    Attributes:
+        ships_best: `<Behavior>.onnx` is the best model, and those that are kept are spread over
+            the run. Otherwise both are the newest, as in ML-Agents.
+    """
 
     state_attributes = ("_entries",)
 
-    def __init__(self, folder: RunFolder, name: str, keep: int) -> None:
+    def __init__(self, folder: RunFolder, name: str, keep: int, ships_best: bool) -> None:
         self._folder, self._name, self._keep = folder, name, keep
+        self.ships_best, self._has_best = ships_best, False
         self.replay = folder.behavior(name) / REPLAY
         self._entries: list[dict[str, Any]] = []
         self._expired: list[Path] = []
@@ -35,6 +42,10 @@ class CheckpointManager(Stateful):
     @property
     def saved_model(self) -> Path | None:
         return newest(self._folder.model(self._name)) if self._entries else None
+
+    @property
+    def saved_best(self) -> Path | None:
+        return newest(self._folder.best_model(self._name)) if self._has_best else None
 
     def go_back_to(self, step: int) -> None:
         """Keep this step's checkpoint for good, and all that the run had made after it."""
@@ -45,6 +56,7 @@ class CheckpointManager(Stateful):
         latest, *numbered = self._folder.checkpoints(folder)
         if latest.name == NEWEST and not any(filecmp.cmp(latest, x, False) for x in numbered):
             back_up(latest)
+        self.back_up_best()
 
     def add(self, step: int, reward: float | None) -> None:
         """List a numbered checkpoint ahead of its `save`, so that it holds its own entry."""
@@ -58,14 +70,15 @@ class CheckpointManager(Stateful):
             earlier.get(step, {}) | now,
         ]
         loose = [entry for entry in self._entries if not entry.get("pinned")]
-        for entry in loose[: -self._keep] if self._keep > 0 else ():
+        while 0 < self._keep < len(loose):
+            entry = loose.pop(least_missed([x["steps"] for x in loose]) if self.ships_best else 0)
             self._entries.remove(entry)
             self._expired += self._numbered(entry["steps"])
 
     def save(self, checkpoint: Checkpoint, model: bytes, numbered: bool) -> None:
         folder, data = self._folder, checkpoint.serialize()
         _replace(folder.behavior(self._name) / NEWEST, data)
-        if numbered or checkpoint.step:
+        if (numbered or checkpoint.step) and not (self.ships_best and self._has_best):
             _replace(folder.model(self._name), model)
         if numbered:
             for path, content in zip(self._numbered(checkpoint.step), (data, model), strict=True):
@@ -73,11 +86,25 @@ class CheckpointManager(Stateful):
         while self._expired:
             _discard(self._expired.pop())
 
-    def save_best(self, model: bytes) -> None:
+    def save_best(self, checkpoint: Checkpoint, model: bytes) -> None:
+        _replace(best_in(self._folder.behavior(self._name)), checkpoint.serialize())
         _replace(self._folder.best_model(self._name), model)
+        if self.ships_best:
+            _replace(self._folder.model(self._name), model)
+        self._has_best = True
+
+    def back_up_best(self) -> None:
+        for path in filter(_is_ours, self._best_files):
+            logger.info("The earlier %s is kept as %s.", path.name, back_up(path).name)
 
     def discard_best(self) -> None:
-        _discard(self._folder.best_model(self._name))
+        self._has_best = False
+        for path in self._best_files:
+            _discard(path)
+
+    @property
+    def _best_files(self) -> list[Path]:
+        return [self._folder.best_model(self._name), best_in(self._folder.behavior(self._name))]
 
     def _numbered(self, step: int) -> list[Path]:
         return [self._folder.numbered(self._name, step, suffix) for suffix in (".pt", ".onnx")]
@@ -86,7 +113,7 @@ class CheckpointManager(Stateful):
 def clear(folder: RunFolder) -> None:
     """Remove an earlier run's charts, and the checkpoints and models in it that Rollick wrote."""
     for behavior in [path for path in folder.path.glob("*") if path.is_dir()]:
-        numbered = re.compile(re.escape(behavior.name) + r"-\d+\.(pt|onnx)")
+        numbered = re.compile(re.escape(behavior.name) + r"(-\d+\.(pt|onnx)|\.best\.pt)")
         for path in list(behavior.iterdir()):
             if path.name.startswith("events.out.tfevents."):
                 remove(path)

@@ -1,14 +1,16 @@
 """The settings that a resumed run takes over from its own `configuration.yaml`."""
 
 import logging
+import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, ResultsError
 from rollick.store.files import newest
-from rollick.store.folder import RunFolder
+from rollick.store.folder import NEWEST, RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +31,8 @@ def load_run_settings(config: Config, flags: dict[str, Any], default: Config = N
     """
     settings = load(default if config is None else config, **flags)
     start = settings.checkpoint_settings
+    if "run_id" not in start.model_fields_set and flags.get("default_trainer") != "ppo":
+        start.run_id = _default_run_id(settings)
     folder = RunFolder(start.results_dir, start.run_id)
     if not ((start.resume or start.inference) and folder.saved_behaviors):
         return settings
@@ -43,3 +47,24 @@ def load_run_settings(config: Config, flags: dict[str, Any], default: Config = N
         with suppress(ConfigError):  # Without a seed to go on with, a new one is drawn.
             settings.env_settings.seed = load(saved).env_settings.seed
     return settings
+
+
+def _default_run_id(settings: RunSettings) -> str:
+    """Runs of `auto` are numbered, so that a command can be given twice. Others are `ppo`."""
+    start = settings.checkpoint_settings
+    results = Path(start.results_dir).expanduser()
+    names = [path.name for path in results.glob("run*")]
+    numbers = [
+        int(found[1]) for name in names if (found := re.fullmatch(r"run([0-9]+)(-[0-9]+)?", name))
+    ]
+    if not all(x.trainer_type == "auto" for x in settings.all_behaviors.values()):
+        return start.run_id
+    if not (start.resume or start.inference or start.force):
+        return f"run{max(numbers, default=0) + 1}"
+    known = [start.run_id, *(f"run{number}" for number in numbers)]
+    saved = {
+        x: list(results.glob(f"{x}/*/{NEWEST}")) + list(results.glob(f"{x}-0/*/{NEWEST}"))
+        for x in known
+    }
+    times = {name: max(x.stat().st_mtime for x in paths) for name, paths in saved.items() if paths}
+    return max(times, key=times.__getitem__, default="run1")

@@ -17,6 +17,8 @@ def encode(value: Any) -> Any:
             return value.item()
         case None | bool() | int() | float() | str() | torch.Tensor():
             return int(value) if type(value) is not bool and isinstance(value, int) else value
+        case bytes():
+            return "bytes", torch.tensor(np.frombuffer(value, np.uint8))
         case np.ndarray():
             tensor = torch.from_numpy(np.require(value, requirements=["C", "W"]))
             # An empty view can have another array's address, which `torch.save` refuses.
@@ -36,6 +38,8 @@ def decode(saved: Any) -> Any:
     match saved:
         case "array", tensor:
             return tensor.numpy()
+        case "bytes", tensor:
+            return tensor.numpy().tobytes()
         case "record", (module, name, parts):
             kind = getattr(sys.modules[module], name)
             if not (module.startswith("rollick.") and _is_record(kind)):

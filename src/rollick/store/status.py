@@ -27,7 +27,6 @@ class _Record(BaseModel):
     """What the file says of one behavior, or of one environment parameter."""
 
     checkpoints: list[_Entry] = []
-    best: _Entry | None = None
     elo: float | None = None
     lesson_num: int | None = None
 
@@ -75,7 +74,6 @@ def read_status(folder: RunFolder) -> tuple[dict[str, State], State]:
         behaviors[name] = {
             "CheckpointManager": {"entries": entries},
             "EpisodeStats": {"recent": rewards},
-            "BestModel": {"best": record.best.model_dump() if record.best else {}},
         } | ({} if record.elo is None else {"OpponentPool": {"rating": record.elo}})
     numbers = {name: record.lesson_num for name, record in records.items() if record.lesson_num}
     return behaviors, {"Curriculum": {"numbers": numbers}}

@@ -5,11 +5,14 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 from arenas import dictation, success_rate
-from helpers import charts, quick, read_json, run
+from helpers import charts, episodes, quick, read_json, run
+from known_games import Lottery
 from scripted import Scripted
 
 from rollick.config.load import load
-from rollick.run.episode_stats import Episodes
+from rollick.core.episodes import EpisodeTable
+from rollick.games.environment import GameEnvironment
+from rollick.run.episodes import EpisodeLog
 from rollick.run.events import BatchCollected, EventBus, RunStarted
 from rollick.run.features.curriculum import Curriculum
 
@@ -58,16 +61,18 @@ def test_a_resumed_run_has_its_lesson_or_the_last_that_is_left(require_reset):
 def passes(batches, standing=(0, None), **criteria):
     """Whether the first lesson has been passed after each batch of (own, group) returns."""
     progress, rating = standing
-    pupil = Mock(step=100 * progress, rating=rating, settings=Mock(max_steps=100))
+    pupil = Mock(step=100 * progress, progress=Mock(elo=rating), settings=Mock(max_steps=100))
+    pupil.episodes = EpisodeLog()
     parts = {"events": EventBus(), "collector": Mock(decisions=Counter())}
     settings = load(curriculum([1, 2], **criteria))
     lessons = Curriculum(SimpleNamespace(settings=settings, behaviors={"Pupil": pupil}, **parts))
     parts["events"].publish(RunStarted())
     found = []
-    for batch in batches:
+    for time, batch in enumerate(batches):
         own, group = np.reshape(batch, (-1, 2)).T
-        episodes = Episodes(own, group, *[None] * (len(Episodes._fields) - 2))
-        parts["events"].publish(BatchCollected("Pupil", Mock(), episodes))
+        ended = episodes(own, group_returns=group, began=time, ended=time)
+        pupil.episodes.add(ended, EpisodeTable(), time)
+        parts["events"].publish(BatchCollected("Pupil", Mock(), Mock()))
         found.append(lessons.state_dict()["numbers"]["digits"])
     return found
 
@@ -96,3 +101,15 @@ def test_criteria_that_name_an_unknown_behavior_are_doubted(caplog):
     assert "name the behavior `Pupl`, and `behaviors` has only `Pupil`" in caplog.text
     run(Scripted(dictation), quick(max_steps=100), sections)
     assert "name the behavior `Pupl`, but the game has shown only `Pupil`" in caplog.text
+
+
+@pytest.mark.parametrize("trap", [{"loss_length": 40}, {"glitch": 60}])
+def test_neither_lucky_short_episodes_nor_a_glitch_pass_a_lesson(trap):
+    sections = curriculum([1, 2], behavior="Known", threshold=0.7, min_lesson_length=100)
+    sections["environment_parameters"] |= {"p": 0.3} | trap
+    run(
+        GameEnvironment(Lottery(512, 0)),
+        quick(max_steps=50_000, hyperparameters={"buffer_size": 60_000}),
+        sections,
+    )
+    assert read_json("results/ppo/run_logs/training_status.json")["digits"] == {"lesson_num": 0}

@@ -66,10 +66,10 @@ class Lasting(Echo):
         return Outcome(np.ones(self.areas), np.full(self.areas, self.played in (*range(21), 220)))
 
 
-def test_the_best_model_is_from_the_few_long_episodes_and_not_the_many_short_ones():
-    run(Lasting.environment(), quick(max_steps=4000, summary_freq=500))
-    assert best()["reward"] == pytest.approx((16 * 200 + 84) / 100)
-    assert 1200 < best()["steps"] < 2400
+def test_an_agent_that_has_begun_to_last_is_not_held_to_its_short_episodes():
+    run(Lasting.environment(), quick(max_steps=3000, summary_freq=500))
+    assert best()["reward"] > 150
+    assert best()["steps"] > 1000
 
 
 @pytest.mark.parametrize("trainer", ["ppo", "poca"])
@@ -96,7 +96,7 @@ def test_an_easy_lesson_neither_stops_a_run_nor_leaves_its_best_model():
 
 
 def test_a_run_that_ends_just_after_a_new_lesson_has_no_best_model():
-    run(Levels.environment(), quick(max_steps=1100, summary_freq=500), lessons(threshold=0.9))
+    run(Levels.environment(), quick(max_steps=1030, summary_freq=500), lessons(threshold=0.96))
     assert (best(), (RUN / "Probe.best.onnx").exists()) == (None, False)
 
 
@@ -109,10 +109,9 @@ def test_the_best_model_is_kept_beside_the_latest_and_through_a_resume():
     assert best()["steps"] < 2500
 
 
-def test_the_best_model_is_the_one_that_played_and_not_a_later_one():
-    # The only summary comes with the first update, whose weights have played no episode yet.
-    settings = quick(max_steps=288, summary_freq=288)
-    run(Echo.environment(), settings, no_overlap=True)
-    run(Echo.environment(), settings | {"max_steps": 16}, run_id="untrained")
-    untrained = Path("results/untrained/Probe.onnx").read_bytes()
-    assert (RUN / "Probe.best.onnx").read_bytes() == untrained != (RUN / "Probe.onnx").read_bytes()
+def test_a_model_that_has_not_played_is_not_said_to_have(caplog):
+    caplog.set_level("INFO")
+    # The only update comes at the end, so its weights have played no episode yet.
+    run(Echo.environment(), quick(max_steps=288, summary_freq=288), no_overlap=True)
+    assert (RUN / "Probe.best.onnx").read_bytes() == (RUN / "Probe.onnx").read_bytes()
+    assert "The play just before it scored 0." in caplog.messages[-1]

@@ -31,13 +31,12 @@ def test_ratings():
 
 @pytest.mark.parametrize("trainer", ["ppo", "sac", "poca"])
 def test_a_symmetric_game_in_turns(trainer, caplog):
-    caplog.set_level("INFO")
+    caplog.set_level("DEBUG", "rollick")
     untrained(nim)
     caplog.clear()  # That run is warned that it has learnt nothing.
-    environment = Scripted(nim)
-    run(environment, self_play(trainer, max_steps=14000))
+    run(Scripted(nim), self_play(trainer, max_steps=14000))
+    assert caplog.text.count("learns now") == 14000 // 3200
     assert win_rate(nim, 0, "results/ppo/Nim.onnx", "results/early/Nim.onnx") > 0.8
-    assert environment.resets == 1 + 14000 // 3200
     points = charts("results/ppo/Nim")
     assert list(points["Self-play/ELO"].values())[-1] > 1230
     assert max(points["Self-play/Wins against the First Snapshot"].values()) > 0.7
@@ -47,6 +46,7 @@ def test_a_symmetric_game_in_turns(trainer, caplog):
     assert sum(shares) == pytest.approx(1)
     assert re.search(r"Training\. ELO: 1\d{3}\.\d{3}\.", caplog.text)
     assert "WARNING" not in caplog.text
+    assert int(re.search(r"wins (\d+)%.* games against random", caplog.text)[1]) > 75
 
 
 def test_an_asymmetric_game():
@@ -94,7 +94,7 @@ def test_a_team_that_comes_late_is_an_opponent(caplog):
 def test_one_team_is_named_as_the_cause(caplog):
     environment = Scripted(lock)
     assert run(environment, self_play(max_steps=4000)).completed
-    assert caplog.text.count("all its agents are of one team") == environment.resets == 1
+    assert caplog.text.count("all its agents are of one team") == 1
 
 
 def test_rewards_that_never_show_a_loss_are_doubted(caplog):

@@ -1,14 +1,17 @@
 """Rules on how training goes: its trend, its lessons, and its teams."""
 
+import math
+
 import numpy as np
 
+from rollick.core.score import level
 from rollick.diagnosis.cohorts import cohorts
 from rollick.diagnosis.evidence import ELO, GROUP_REWARD, OWN_REWARD, Evidence
 from rollick.diagnosis.findings import Finding, number
-from rollick.diagnosis.trends import Trend, length_change, trend
+from rollick.diagnosis.trends import Trend, length_change, score_trend, trend
 
-_COLLAPSE, _PROGRESS = 0.35, 0.04
-"""A fall or a rise matters once it is this part of all that has been gained."""
+_COLLAPSE, _PROGRESS, _PARTING = 0.35, 0.04, 0.3
+"""A fall, a rise or a gap to the yardstick matters once it is this part of the whole gain."""
 _MEASURES = {"reward": OWN_REWARD, "group_reward": GROUP_REWARD, "elo": ELO}
 _ONE_SIDED, _MANY_LOSSES = 0.92, 0.05
 _IF_LEVEL = (
@@ -24,12 +27,41 @@ def collapse(evidence: Evidence) -> Finding | None:
     best, seen = skill.best, f"The {skill.name} was {number(skill.best.mean)} around step "
     seen += f"{(best.start + best.end) // 2:,}, and has fallen to {number(skill.last.mean)}."
     advice = "Ship the `.best.onnx`, which is from before the fall. " * (skill.name != "ELO")
+    if evidence.setup.is_scored and evidence.setup.trainer == "auto":
+        advice = "The run's model is from before the fall, and is fine to ship. "
     gentler = "`effort`" if evidence.setup.trainer == "auto" else "`learning_rate`"
     if good := [step for step in evidence.checkpoints if evidence.lesson_start < step <= best.end]:
         advice += f"To go back, use `--resume-from {max(good)}`, and lower {gentler}."
     else:
         advice += f"Train again with a lower {gentler}, and a lower `checkpoint_interval`."
     return Finding("collapse", "note", evidence.behavior, seen, advice)
+
+
+def learnt_by_heart(evidence: Evidence) -> Finding | None:
+    """Training's own play has risen, and the yardstick has not come with it."""
+    training = score_trend(evidence.training_scores, evidence.scores_start)
+    yardstick = [x for x in evidence.scores if x.step >= evidence.scores_start][-3:]
+    if not (training and training.has_risen and yardstick) or evidence.setup.self_play:
+        return None
+    # Each is held against training's play at its own steps, since the agent may be rising fast.
+    start, end = yardstick[0].step, yardstick[-1].step
+    trained = [level(evidence.training_scores, x.step, x.step) for x in yardstick]
+    there = level(yardstick, start, end)
+    here = there._replace(
+        mean=float(np.mean([x.mean for x in trained])),
+        error=math.hypot(*(x.error for x in trained)) / len(trained),
+    )
+    if not here.exceeds(there, _PARTING * training.gain):
+        return None
+    seen = (
+        f"In training it has risen from {number(training.first.mean)} to {number(here.mean)}, but "
+        f"under the parameters of `evaluation` it scores {number(there.mean)}."
+    )
+    advice = (
+        "Unless the yardstick is simply harder, it has learnt its levels by heart. Train it on "
+        "more of them, or draw them at random, and leave out inputs that tell them apart."
+    )
+    return Finding("learnt_by_heart", "note", evidence.behavior, seen, advice)
 
 
 def still_improving(evidence: Evidence) -> Finding | None:
@@ -51,26 +83,24 @@ def still_improving(evidence: Evidence) -> Finding | None:
 def plateau(evidence: Evidence) -> Finding | None:
     if not ((skill := trend(evidence)) and _is_flat(skill)) or _has_collapsed(skill):
         return None
-    level = skill.level(0.6, 1)
-    if level.exceeds(skill.first):
-        if level.error > _PROGRESS * skill.gain:  # The noise could hide a rise that matters.
+    late = skill.level(0.6, 1)
+    if late.exceeds(skill.first):
+        if late.error > _PROGRESS * skill.gain:  # The noise could hide a rise that matters.
             return None
         seen = (
             f"The {skill.name} rose from {number(skill.first.mean)}, and has stayed around "
-            f"{number(level.mean)} since step {level.start:,}."
+            f"{number(late.mean)} since step {late.start:,}."
         )
         seen, advice = seen + _losses(evidence), _IF_LEVEL
     elif length_change(evidence):
         return None
-    elif evidence.lesson_start or not evidence.setup.from_scratch:
-        seen = (
-            f"The {skill.name} has stayed around {number(level.mean)} since step {level.start:,}."
-        )
+    elif evidence.may_have_begun_skilled:
+        seen = f"The {skill.name} has stayed around {number(late.mean)} since step {late.start:,}."
         seen, advice = seen + _losses(evidence), _IF_LEVEL
     else:
         seen = (
-            f"The {skill.name} is around {number(level.mean)}, which is not clearly above the "
-            f"{number(skill.first.mean)} of {level.end - skill.first.start:,} steps ago."
+            f"The {skill.name} is around {number(late.mean)}, which is not clearly above the "
+            f"{number(skill.first.mean)} of {late.end - skill.first.start:,} steps ago."
         )
         advice = (
             "A hard game can take longer to get going. Meanwhile, check that the agent sees all "
@@ -92,7 +122,8 @@ def stuck_lesson(evidence: Evidence) -> Finding | None:
     for lesson in evidence.present_lessons:
         if lesson.threshold is None or lesson.measure not in _MEASURES:
             continue
-        skill = trend(evidence, _MEASURES[lesson.measure])
+        is_rated = lesson.measure == "elo" and evidence.setup.is_scored
+        skill = trend(evidence, None if is_rated else _MEASURES[lesson.measure])
         if not skill or skill.best.mean >= lesson.threshold:
             continue
         # At its present pace, it would need more than ten times as long again.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rollick.core.episodes import STANDS_OUT
 from rollick.core.steps import Flags
 from rollick.diagnosis.cohorts import (
-    STANDS_OUT,
     Cohorts,
     cohorts,
     has_fallen,

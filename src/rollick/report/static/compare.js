@@ -39,6 +39,7 @@ function compareView(...names) {
       const options = axis === "steps" ? { marks } : { axis: "Minute" };
       if (lines.length) grid.chart(title, about).show(lines, options);
     }
+    draw(main, "Score", "How well each run played. A rating compares only the models of one run.", (x) => x.scores);
     draw(main, "Reward", "The mean for an episode.", (x) => x.rewards);
     draw(main, "ELO", "Each run's skill against its own earlier selves.", (x) => x.ratings);
     draw(main, "Episode length", "The mean number of decisions.", (x) => x.lengths);

@@ -11,6 +11,7 @@ const JOBS = {
   acting: "Choosing actions",
   waiting: "Waiting for the learner",
   saving: "Saving",
+  measuring: "Measuring models",
   learning: "Learning",
 };
 
@@ -46,14 +47,14 @@ function verdictCard(tone, headline, figures, findings, hasEvidence) {
 }
 
 function tiles(behavior) {
-  const { steps, maxSteps, reward, elo, speed, seconds, secondsLeft, episodeCount, state } = behavior;
+  const { steps, maxSteps, score, speed, seconds, secondsLeft, episodeCount, state } = behavior;
   const tile = (title, value, more) => h(".card", h("span.faint.small", title), h("b", value), more);
   const note = (text) => h("span.faint.small", text);
   const of = maxSteps ? ` of ${compact(maxSteps)}` : "";
   return [
     tile(`Steps${of}`, whole(steps), maxSteps > 0 && bar(0, Math.min(1, steps / maxSteps))),
-    tile("Reward", number(reward), episodeCount > 0 && note(`after ${whole(episodeCount)} episodes`)),
-    elo != null && tile("ELO", whole(elo)),
+    tile(score?.name ?? "Score", number(score?.value), score?.about && note(`${score.margin == null ? "so far" : `± ${number(score.margin)}`}, ${score.about}`)),
+    episodeCount > 0 && tile("Episodes", whole(episodeCount)),
     behavior.presentLessons.slice(0, 3).map((x) => tile("Lesson", lessonName(x), note(x.parameter))),
     tile("Time so far", duration(seconds), speed != null && note(`${number(speed)} steps a second`)),
     state === "training" && tile("Time left", duration(secondsLeft), !maxSteps && note("no max_steps is known")),
@@ -61,13 +62,17 @@ function tiles(behavior) {
 }
 
 function mainCharts(grid, behavior) {
-  const { rewards, ratings, lengths, endings } = behavior;
+  const { scores, rewards, ratings, lengths, endings } = behavior;
   const marks = behavior.lessons.filter((x) => x.step).map((x) => ({ x: x.step, label: lessonName(x) }));
   const options = { marks, empty: "No episode has ended yet." };
+  if (scores.values.length) {
+    const course = "How well it played at each step, with the 95% interval. The model to ship is the best of these.";
+    grid.chart("Score", course).show([{ ...lineOf(scores, "Score", "--c4"), spread: scores.spread }], options);
+  }
   const about = rewards.spread ? "The mean for an episode, and where most fall." : "The mean for an episode.";
   grid.chart("Reward", about).show([{ ...lineOf(rewards, "Mean", "--c0"), spread: rewards.spread }], options);
   if (ratings.values.length) {
-    const skill = "Its skill against its earlier selves. Go by this, and not the reward.";
+    const skill = "Self-play's own rating. It rises with any win over a recent self, so it is no measure of strength.";
     grid.chart("ELO", skill).show([lineOf(ratings, "ELO", "--c4")], options);
   }
   if (behavior.episodeCount || behavior.state === "training") {

@@ -5,7 +5,7 @@ const RUN_COLUMNS = [
   ["", "State"],
   [".optional", "Behavior"],
   [".number", "Steps"],
-  [".number", "Reward"],
+  [".number", "Score"],
   ["", "Trend"],
   [".wide", "Verdict"],
 ];
@@ -25,7 +25,7 @@ function runRows(run, lead, colour) {
       index ? [h("td"), h("td")] : head,
       h("td.optional", behavior.name),
       h("td.number", compact(behavior.steps)),
-      h("td.number", behavior.elo == null ? number(behavior.reward) : `ELO ${whole(behavior.elo)}`),
+      h("td.number", { title: behavior.score?.about ?? behavior.score?.name }, number(behavior.score?.value)),
       h("td", sparkline(behavior.outline)),
       h(`td.${behavior.tone}`, h(".led", h("span.dot"), behavior.headline)),
     ),

@@ -4,15 +4,17 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from rollick.core.actor import Actor
+from rollick.core.episodes import EpisodeTable
 from rollick.core.parameters import Sampler
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Team
+from rollick.evaluation.match import Match
+from rollick.evaluation.players import Player
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.learner import Pacing
 from rollick.nn.policy import PolicyDesign, Weights
@@ -28,6 +30,25 @@ class ActorSpec(NamedTuple):
     max_open_steps: int = sys.maxsize
 
 
+class MatchPlan(NamedTuple):
+    """A match to be played in training's own game, which is reset before and after it.
+
+    Attributes:
+        lineup: Each team's pool of players. Any other team plays at random.
+        teams: Those whose episodes are waited for.
+        parameters: They are laid over those of training, for this match alone.
+        decisions: It ends after so many at the latest, or after so many of the game's `steps`.
+    """
+
+    lineup: Mapping[Team, Sequence[Player]]
+    teams: Sequence[Team] | None
+    episodes: int
+    seed: int
+    parameters: Mapping[str, Sampler]
+    decisions: int
+    steps: int = sys.maxsize
+
+
 class Collector(Stateful, ABC):
     """A source of batches: a game here, games on other machines, or recordings.
 
@@ -36,7 +57,11 @@ class Collector(Stateful, ABC):
         opponent_decisions: The part of `decisions` that was made by opponents.
         games_here: How many copies of the game keep this machine's cores busy.
         resumable: The game's description, if `state_dict` holds all of the game's state too.
+        is_in_this_process: The game is, so that it can lend a heuristic and take a parameter back.
+        decisions_in_flight: About how many the game may yet make before a command reaches it.
     """
+
+    is_in_this_process, decisions_in_flight = False, 0
 
     def __init__(self, games_here: int, resumable: str | None = None) -> None:
         self.timers, self.games_here, self.resumable = Timers(), games_here, resumable
@@ -68,6 +93,19 @@ class Collector(Stateful, ABC):
         """Give the behavior's `decisions` when the oldest episode that is yet to end began."""
         return math.inf
 
+    def take_episodes(self, name: str) -> EpisodeTable:
+        """Give those that the behavior's learning teams have ended since the last call."""
+        return EpisodeTable()
+
+    def open_episodes(self, name: str) -> EpisodeTable:
+        return EpisodeTable()
+
+    def start_trial(self, name: str, number: int, weights: Weights, episodes: int) -> None:
+        """Have these weights play the next episodes that begin. With 0, only end the last trial."""
+
+    def play(self, plan: MatchPlan, must_stop: Callable[[], bool]) -> Match:
+        raise NotImplementedError("There is no game to play a match in.")
+
     def take_statistics(self) -> list[Statistic]:
         return []
 
@@ -80,5 +118,5 @@ class Collector(Stateful, ABC):
     def set_weights(self, name: str, weights: Weights) -> None:
         """Have a behavior's learning teams play with these weights from the next step on."""
 
-    def set_opponent(self, team: Team, opponent: Weights | Actor | None) -> None:
+    def set_opponent(self, team: Team, opponent: Weights | Player | None) -> None:
         """With None, the team learns. A change between learning and opposing needs a `reset`."""

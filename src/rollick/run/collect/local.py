@@ -1,7 +1,7 @@
 """The collector for a game that this process talks to."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,13 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rollick.core.actor import Actor
-from rollick.core.environment import Environment, Resumable
+from rollick.core.environment import Environment, InThisProcess, Resumable, resets_wholly
+from rollick.core.episodes import EpisodeTable
+from rollick.core.errors import ConfigError
 from rollick.core.parameters import Sampler
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Array, Decisions, Endings, Step, Team
+from rollick.evaluation.conditions import stays_set, warn_if_unread
+from rollick.evaluation.match import Match, MatchProgress, MatchRunner, Seated, Specs
+from rollick.evaluation.players import RANDOM, Player
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
+from rollick.learn.data.tree import put
 from rollick.nn.policy import Weights
 from rollick.run.collect.actor import PolicyActor
 from rollick.run.collect.builders import (
@@ -23,9 +29,10 @@ from rollick.run.collect.builders import (
     GroupTrajectoryBuilder,
     TrajectoryBuilder,
 )
-from rollick.run.collect.collector import ActorSpec, Collector
+from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan
 from rollick.run.collect.fixed import FixedActor
-from rollick.run.collect.nan_filter import NaNFilter, completed
+from rollick.run.collect.nan_filter import NaNFilter, completed, only
+from rollick.run.collect.referee import Referee
 from rollick.run.collect.trajectories import Trajectories
 from rollick.run.hardware import acting_device
 from rollick.run.timers import ACTING, GAME
@@ -42,7 +49,10 @@ class _Turn(NamedTuple):
 class _Behavior(Stateful):
     """The actors of one behavior, and its open trajectories. Opponents' steps are not kept."""
 
-    state_attributes = ("rng", "nan_filter", "actor", "opponents", "trajectories", "builder")
+    state_attributes = (
+        *("rng", "nan_filter", "actor", "candidate", "opponents"),
+        *("referee", "trajectories", "builder"),
+    )
 
     def __init__(
         self, name: str, spec: ActorSpec, device: str | None, environment: Environment
@@ -52,20 +62,43 @@ class _Behavior(Stateful):
         where = acting_device(device, spec.design)
         self.new_actor = partial(PolicyActor, name, spec.design, self.rng, where)
         self.actor = self.new_actor()
+        self.candidate: PolicyActor | None = None
+        self.referee = Referee()
         self.opponents: dict[int, Actor] = {}
         self.trajectories = Trajectories(no_rows(spec.design), spec.max_open_steps)
         builder = GroupTrajectoryBuilder if spec.pacing.in_groups else AgentTrajectoryBuilder
         self.builder: TrajectoryBuilder = builder(self.trajectories, spec.pacing.horizon)
 
-    def joined(self, actor: FixedActor, team: int) -> FixedActor:
-        return actor.join(Team(self._name, team), self._spec, self._environment, self.rng)
+    def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
+        """Have the learner's actor choose, and in a trial's episodes the candidate."""
+        if not (self.candidate and self.referee.has_trial):
+            return self.actor.act(decisions)
+        is_tried = self.referee.in_trial(decisions.slots)
+        if not (tried := only(decisions, is_tried)):
+            return self.actor.act(decisions)
+        if is_tried.all():
+            return self.candidate.act(decisions)
+        rows, actions = self.actor.act(decisions)
+        own_rows, own_actions = self.candidate.act(tried)
+        put((_choices(rows), actions), is_tried, (_choices(own_rows), own_actions))
+        return rows, actions
+
+    def seat(self, player: Player, team: int) -> FixedActor:
+        actor = player.actor(Team(self._name, team), self._spec, self._environment, self.rng)
+        return FixedActor(player, actor)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.opponents = {
-            team: self.joined(FixedActor(**saved), team) if "model" in saved else self.new_actor()
+            team: self.seat(saved["player"], team) if "player" in saved else self.new_actor()
             for team, saved in state["opponents"].items()
         }
+        self.candidate = self.new_actor() if state["candidate"] else None
         super().load_state_dict(state)
+
+
+def _choices(rows: Rows[Array]) -> tuple[Any, ...]:
+    """Give the columns that depend on who has acted."""
+    return rows.action, rows.log_probs, rows.entropy, rows.memory
 
 
 class LocalCollector(Collector):
@@ -85,6 +118,9 @@ class LocalCollector(Collector):
         self._behaviors: dict[str, _Behavior] = {}
         self._teams: set[Team] = set()
         self._waiting: dict[Team, Step] = {}
+        self._parameters: Mapping[str, Sampler] = {}
+        self._unread_told: set[str] = set()
+        self.is_in_this_process = isinstance(environment, InThisProcess)
 
     @property
     def names(self) -> list[str]:
@@ -99,10 +135,15 @@ class LocalCollector(Collector):
             self._waiting = steps
             return new
         with self.timers[ACTING]:
+            now = self.decisions.total()
+            # Only a trial needs to know whose episode it is before the game gets its answer.
+            logged = [team for team in steps if self._behaviors[team.behavior].referee.has_trial]
+            self._log_episodes(logged, steps, now)
             turns = {team: self._act(team, step) for team, step in steps.items()}
         with self.timers[GAME]:
             self._environment.send({team: x.actions for team, x in turns.items() if x.actions})
         with self.timers[ACTING]:  # The game need not wait for its steps to be stored.
+            self._log_episodes([team for team in steps if team not in logged], steps, now)
             for team, (decided, endings, _) in turns.items():
                 if team.number not in (behavior := self._behaviors[team.behavior]).opponents:
                     behavior.trajectories.decisions = self.decisions[team.behavior]
@@ -114,8 +155,52 @@ class LocalCollector(Collector):
         self._waiting = {}
         for behavior in self._behaviors.values():
             behavior.builder.abandon()
+            behavior.referee.reset(has_leftovers=not resets_wholly(self._environment))
+
+    def play(self, plan: MatchPlan, must_stop: Callable[[], bool]) -> Match:
+        def lineup(team: Team, specs: Specs) -> Seated:
+            return plan.lineup.get(team, RANDOM)
+
+        def is_over(progress: MatchProgress) -> bool:
+            return (
+                progress.decisions >= plan.decisions or progress.steps >= plan.steps or must_stop()
+            )
+
+        limits = [behavior.referee.max_length for behavior in self._behaviors.values()]
+        runner = MatchRunner(
+            self._environment,
+            plan.seed,
+            max_length=max(limits, default=None),
+            has_been_played=bool(self._behaviors),
+        )
+        with self._under(plan.parameters, plan.seed):
+            match = runner.play(lineup, plan.episodes, teams=plan.teams, must_stop=is_over)
+        warn_if_unread(self._environment, plan.parameters.keys() - self._unread_told)
+        self._unread_told.update(plan.parameters)
+        if match.stopped_by in (None, "limit"):
+            self.reset()
+        return match
+
+    @contextmanager
+    def _under(self, parameters: Mapping[str, Sampler], seed: int) -> Iterator[None]:
+        """Lay parameters over those of training, and take them back afterwards."""
+        environment = self._environment
+        if not parameters:
+            yield
+            return
+        environment.set_parameters(parameters)
+        yield
+        trained = self._parameters
+        # With its old seed, a sampler would repeat the values that it has already given.
+        environment.set_parameters(
+            {x: replace(trained[x], seed=seed) for x in parameters if x in trained}
+        )
+        for name in parameters.keys() - trained.keys():
+            if not (isinstance(environment, InThisProcess) and environment.parameters.unset(name)):
+                raise ConfigError(stays_set(name))
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
+        self._parameters = parameters
         self._environment.set_parameters(parameters)
 
     def add_behavior(self, name: str, actor: ActorSpec, weights: Weights) -> None:
@@ -126,17 +211,28 @@ class LocalCollector(Collector):
     def set_weights(self, name: str, weights: Weights) -> None:
         self._behaviors[name].actor.load(weights)
 
-    def set_opponent(self, team: Team, opponent: Weights | Actor | None) -> None:
+    def set_opponent(self, team: Team, opponent: Weights | Player | None) -> None:
         behavior = self._behaviors[team.behavior]
         before = behavior.opponents.pop(team.number, None)
         if isinstance(opponent, Mapping):  # Its agents keep their memories through a swap.
             actor = before if isinstance(before, PolicyActor) else behavior.new_actor()
             actor.load(opponent)
-            opponent = actor
-        elif isinstance(opponent, FixedActor):
-            opponent = behavior.joined(opponent, team.number)
-        if opponent:
-            behavior.opponents[team.number] = opponent
+            behavior.opponents[team.number] = actor
+        elif opponent:
+            behavior.opponents[team.number] = behavior.seat(opponent, team.number)
+
+    def start_trial(self, name: str, number: int, weights: Weights, episodes: int) -> None:
+        behavior = self._behaviors[name]
+        behavior.referee.start_trial(number, episodes)
+        if episodes:
+            behavior.candidate = behavior.candidate or behavior.new_actor()
+            behavior.candidate.load(weights)
+
+    def take_episodes(self, name: str) -> EpisodeTable:
+        return self._behaviors[name].referee.take_ended()
+
+    def open_episodes(self, name: str) -> EpisodeTable:
+        return self._behaviors[name].referee.open_episodes(self.decisions.total())
 
     def steps_ready(self, name: str) -> int:
         return self._behaviors[name].trajectories.steps
@@ -150,6 +246,11 @@ class LocalCollector(Collector):
     def take_statistics(self) -> list[Statistic]:
         return self._environment.take_statistics()
 
+    def _log_episodes(self, teams: list[Team], steps: Mapping[Team, Step], now: int) -> None:
+        for team in teams:
+            if team.number not in (behavior := self._behaviors[team.behavior]).opponents:
+                behavior.referee.add(steps[team], now)
+
     def _act(self, team: Team, step: Step) -> _Turn:
         behavior = self._behaviors[team.behavior]
         finite, decided, actions = behavior.nan_filter.finite_part(step), None, None
@@ -159,7 +260,7 @@ class LocalCollector(Collector):
                 self.opponent_decisions[team.behavior] += len(decisions.slots)
                 actions = opponent(decisions)
             else:
-                rows, actions = behavior.actor.act(decisions)
+                rows, actions = behavior.act(decisions)
                 decided = (decisions, rows)
         return _Turn(decided, finite.endings, completed(step, finite, actions))
 

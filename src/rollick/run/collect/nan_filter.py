@@ -42,7 +42,7 @@ class NaNFilter(Stateful):
             if decisions := self._without_faults(decisions, step.spec):
                 decisions = self._restarted(decisions)
         if endings and (endings := self._without_faults(endings, step.spec)) and self._dropped:
-            endings = _only(endings, ~np.isin(endings.slots, list(self._dropped)))
+            endings = only(endings, ~np.isin(endings.slots, list(self._dropped)))
         return Step(step.spec, decisions, endings)
 
     def _without_faults(self, reports: SomeReports, spec: BehaviorSpec) -> SomeReports | None:
@@ -68,7 +68,7 @@ class NaNFilter(Stateful):
             raise GameError(
                 f"{fault}, again and again. Look for a division by zero, or for runaway physics."
             )
-        return _only(reports, ~bad)
+        return only(reports, ~bad)
 
     def _restarted(self, decisions: Decisions) -> Decisions:
         if not self._dropped:
@@ -121,6 +121,6 @@ def _offsets(branches: tuple[int, ...]) -> Ints:
     return np.cumsum([0, *branches])[:-1]
 
 
-def _only(reports: SomeReports, rows: Flags) -> SomeReports | None:
+def only(reports: SomeReports, rows: Flags) -> SomeReports | None:
     columns = {field.name: take(getattr(reports, field.name), rows) for field in fields(reports)}
     return replace(reports, **columns) if rows.any() else None

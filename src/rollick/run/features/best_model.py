@@ -1,66 +1,93 @@
-"""`<Behavior>.best.onnx`: the weights that have earned the highest score in the present lesson."""
+"""Writing the best model and its checkpoint, and taking them up again after a resume."""
 
 import time
-import zlib
 from typing import Any
 
+from rollick.core.score import Score
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,
     CheckpointStarting,
-    LessonStarted,
-    ScoreMeasured,
+    ScoreChanged,
+    ScoresRestarted,
     SummaryReady,
 )
+from rollick.run.scoreboard import Candidate, Snapshot
 from rollick.run.subscriber import BehaviorSubscriber
-from rollick.store.files import back_up, newest, reading
+from rollick.store.best import read_best
+from rollick.store.checkpoint import Checkpoint
 
 
 class BestModel(BehaviorSubscriber):
-    state_attributes = ("_best", "_checksum", "_lessons")
+    """Its state is what `training_status.json` says of the best model."""
+
+    order = 1
+    state_attributes = ("_best",)
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
-        self._path = run.folder.best_model(behavior.name)
+        self._board, self._files = behavior.scoreboard, behavior.checkpoints
         self._best: dict[str, Any] = {}
-        self._checksum: int | None = None
-        self._lessons: dict[str, int] | None = None
-        self._latest: ScoreMeasured | None = None
-        if behavior.is_training and not behavior.settings.self_play:  # Its rewards say nothing.
-            self.subscribe(BehaviorAdded, self._check_file)
-            self.subscribe(LessonStarted, self._start_afresh)
-            self.subscribe(ScoreMeasured, self._remember)
-            self.subscribe(SummaryReady, self._save_if_best)
-            self.subscribe(CheckpointStarting, self._save_if_best)
+        self._written: Candidate | None = None
+        if behavior.is_training:
+            # By then the scoreboard knows the conditions of the lesson.
+            self.run.events.subscribe(BehaviorAdded, self._take_up, self.order + 1)
+            self.subscribe(ScoresRestarted, self._discard)
+            self.subscribe(SummaryReady, self._write_if_new)
+            self.subscribe(CheckpointStarting, self._write_if_new)
+            self.subscribe(ScoreChanged, self._write_if_final)
 
-    def _check_file(self, event: BehaviorAdded) -> None:
-        """After a kill, or `--resume-from`, the file may be newer than what is known of it."""
-        if not (path := newest(self._path)).exists():
+    def _take_up(self, event: BehaviorAdded) -> None:
+        """The best model's own checkpoint counts. After a kill, it is newer than the run's."""
+        if event.behavior != self.behavior.name or not self.run.settings.checkpoint_settings.resume:
+            return
+        saved = read_best(self.run.folder.behavior(event.behavior))
+        if not saved or saved.values["best"]["conditions"] != self._board.conditions:
             self._best = {}
-        elif self.run.settings.checkpoint_settings.resume:
-            with reading(path) as file:
-                is_known = self._best and self._checksum in (None, zlib.crc32(file.read()))
-            if not is_known:
-                back_up(self._path)
-                self._best = {}
+            self._files.back_up_best()
+            self._files.discard_best()
+            return
+        candidate = _candidate(saved)
+        is_nominee = self._board.method == "trials" and not candidate.is_measured
+        leader = self._board.nominee if is_nominee else self._board.best
+        leader.offer(candidate)
+        self._write_if_new(event)
 
-    def _start_afresh(self, event: LessonStarted) -> None:
-        if self._lessons not in (None, event.numbers) and self.behavior.is_training:
-            self._best, self._latest = {}, None
-            self.behavior.checkpoints.discard_best()
-        self._lessons = event.numbers
+    def _discard(self, event: ScoresRestarted) -> None:
+        if self._written:
+            self._best, self._written = {}, None
+            self._files.discard_best()
 
-    def _remember(self, event: ScoreMeasured) -> None:
-        self._latest = event
+    def _write_if_final(self, event: ScoreChanged) -> None:
+        if not self.behavior.is_training:
+            self._write_if_new(event)
 
-    def _save_if_best(self, event: object) -> None:
-        latest, self._latest = self._latest, None
-        # Of equal scores the later wins, since a score has a ceiling and skill may not.
-        if latest and (not self._best or latest.score >= self._best["reward"]):
-            self.behavior.checkpoints.save_best(model := self.behavior.export(latest.weights))
-            self._best = {
-                "steps": latest.step,
-                "reward": latest.score,
-                "creation_time": time.time(),
-            }
-            self._checksum = zlib.crc32(model)
+    def _write_if_new(self, event: object) -> None:
+        if (best := self._board.shipped) is None or best is self._written:
+            return
+        snapshot, score = best.snapshot, best.score
+        facts = {
+            "conditions": self._board.conditions,
+            "score": tuple(score),
+            "is_measured": best.is_measured,
+            "in_training": best.in_training,
+            "mean_return": best.mean_return and tuple(best.mean_return),
+            "results": best.results,
+            "is_final_model": self._files.ships_best,
+        }
+        checkpoint = self.behavior.checkpoint(snapshot.step, snapshot.tensors, {"best": facts})
+        self._files.save_best(checkpoint, self.behavior.export(snapshot.weights))
+        self._written = best
+        self._best = {"steps": snapshot.step, "reward": score.value, "creation_time": time.time()}
+
+
+def _candidate(saved: Checkpoint) -> Candidate:
+    facts = saved.values["best"]
+    return Candidate(
+        Snapshot(saved.step, 0, dict(saved.tensors)),
+        Score(*facts["score"]),
+        is_measured=facts["is_measured"],
+        in_training=facts["in_training"],
+        mean_return=facts["mean_return"] and Score(*facts["mean_return"]),
+        results=facts["results"],
+    )

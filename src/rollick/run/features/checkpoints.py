@@ -21,6 +21,7 @@ from rollick.store.manager import clear
 from rollick.store.status import write_status
 from rollick.store.transient import write_transient_state
 
+EARLY_STEPS = (3000, 10_000, 30_000)
 REFRESH_SECONDS = 540
 """The newest checkpoint is written again after this long, whatever its interval in steps."""
 
@@ -36,8 +37,7 @@ class Checkpoints(Subscriber):
             self.subscribe(BehaviorAdded, self._add)
             self.subscribe(StepEnded, self._save_if_due)
             self.subscribe(RunStopping, self._save_at_end)
-            # Only after this is it known which file holds the newest model.
-            self.subscribe(RunEnded, lambda event: settle())
+            self.subscribe(RunEnded, self._finish)
 
     def _add(self, event: BehaviorAdded) -> None:
         behavior = self.run.behaviors[event.behavior]
@@ -48,7 +48,23 @@ class Checkpoints(Subscriber):
 
     def _plan(self, behavior: BehaviorTrainer) -> None:
         interval = behavior.settings.checkpoint_interval
-        self._due_at[behavior] = behavior.step + steps_to_multiple(behavior.step, interval)
+        due = behavior.step + steps_to_multiple(behavior.step, interval)
+        if behavior.checkpoints.ships_best and behavior.settings.keep_checkpoints > 1:
+            # Most of what `auto` learns comes before its first interval is over.
+            early = next((x for x in EARLY_STEPS if behavior.step < x < interval / 2), due)
+            due = min(due, early)
+        self._due_at[behavior] = due
+
+    def _finish(self, event: RunEnded) -> None:
+        """The last scores come after the last checkpoint."""
+        if self._serial > self.run.start.serial:
+            self._write_status()
+        settle()  # Only after this is it known which file holds the newest model.
+
+    def _write_status(self) -> None:
+        states = {x.name: x.checkpoint_state.state_dict() for x in self._due_at}
+        run_state = self.run.checkpoint_state.state_dict()
+        write_status(self.run.folder, self.run.start.behavior_states | states, run_state)
 
     def _save_if_due(self, event: StepEnded) -> None:
         training = self._training
@@ -78,12 +94,11 @@ class Checkpoints(Subscriber):
             run_state = run.checkpoint_state.state_dict()
             for behavior in self._due_at:
                 behavior.save({"serial": self._serial, "run": run_state}, behavior in numbered)
-            states = {x.name: x.checkpoint_state.state_dict() for x in self._due_at}
-            write_status(run.folder, run.start.behavior_states | states, run_state)
+            self._write_status()
             self._write_configuration()
             if is_idle and (game := run.collector.resumable):
                 stamp, state = (
-                    run.start.stamp(game, self._serial, states),
+                    run.start.stamp(game, self._serial, run.behaviors),
                     run.transient_state.state_dict(),
                 )
                 write_transient_state(run.folder.transient_state, stamp, state)

@@ -1,10 +1,11 @@
 """Curricula: the lesson that each environment parameter is at, and when it moves on."""
 
 import logging
-import statistics
 
 from rollick.config.parameters import CompletionCriteria
+from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
+from rollick.evaluation.conditions import samplers_at
 from rollick.run.behavior import Run
 from rollick.run.events import BatchCollected, BehaviorAdded, LessonStarted, RunEnded, RunStarted
 from rollick.run.subscriber import Subscriber
@@ -16,8 +17,10 @@ _DECISIONS_BEFORE_WARNING = 5000
 
 
 class Curriculum(Subscriber):
-    order = 1  # A lesson may go by the ELO that self-play makes of the same episodes.
-    state_attributes = ("_numbers", "_smoothed", "_episodes")
+    """Lessons go by the episode log, and so by episodes that began in the lesson itself."""
+
+    order = 1
+    state_attributes = ("_numbers", "_smoothed")
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -25,12 +28,7 @@ class Curriculum(Subscriber):
         self._lessons = {name: parameter.curriculum for name, parameter in parameters.items()}
         self._numbers: dict[str, int] = {}
         self._smoothed: dict[str, float] = {}
-        self._episodes: dict[str, list[tuple[float, float]]] = {}
-        """The own and group returns of the latest episodes, for each behavior that is judged."""
-        self._windows: dict[str, int] = {}
-        for criteria in (c for parameter in parameters.values() for c in parameter.criteria):
-            longest = max(self._windows.get(criteria.behavior, 1), criteria.min_lesson_length)
-            self._windows[criteria.behavior] = longest
+        self._judged = {x.behavior for parameter in parameters.values() for x in parameter.criteria}
         self._has_warned = False
         self.subscribe(RunStarted, self._start)
         self.subscribe(BehaviorAdded, lambda event: self._announce())
@@ -40,7 +38,7 @@ class Curriculum(Subscriber):
     def _start(self, event: RunStarted) -> None:
         first = self.run.settings.checkpoint_settings.lesson
         if first is not None:
-            self._numbers, self._smoothed, self._episodes = {}, {}, {}
+            self._numbers, self._smoothed = {}, {}
         for name, lessons in self._lessons.items():
             self._numbers[name] = min(self._numbers.get(name, first or 0), len(lessons) - 1)
             if len(lessons) > 1:
@@ -48,16 +46,11 @@ class Curriculum(Subscriber):
         self._send_parameters()
 
     def _advance(self, event: BatchCollected) -> None:
-        if window := self._windows.get(event.behavior):
-            episodes, held = event.episodes, self._episodes.setdefault(event.behavior, [])
-            held += zip(episodes.returns.tolist(), episodes.group_returns.tolist(), strict=True)
-            del held[:-window]
-            if passed := [x for name in self._lessons if (x := self._pass(name, event.behavior))]:
-                self._episodes.clear()
-                self._send_parameters()
-                self._announce()
-                if any(criteria.require_reset for criteria in passed):
-                    self.run.collector.reset()
+        if passed := [x for name in self._lessons if (x := self._pass(name, event.behavior))]:
+            self._send_parameters()
+            self._announce()
+            if any(criteria.require_reset for criteria in passed):
+                self.run.collector.reset()
         tags = {f"Environment/Lesson Number/{name}": self._numbers[name] for name in self._lessons}
         latest = [Statistic(tag, number, Aggregation.MOST_RECENT) for tag, number in tags.items()]
         self.run.behaviors[event.behavior].record(latest)
@@ -79,16 +72,20 @@ class Curriculum(Subscriber):
         return criteria
 
     def _measure(self, name: str, criteria: CompletionCriteria) -> float | None:
-        held, behavior = self._episodes[criteria.behavior], self.run.behaviors[criteria.behavior]
-        if len(held) < criteria.min_lesson_length:
+        behavior = self.run.behaviors[criteria.behavior]
+        log, wanted = behavior.episodes, criteria.min_lesson_length
+        if log.count < wanted:
             return None
         if criteria.measure == "progress":
             return behavior.step / max(1, behavior.settings.max_steps)
         if criteria.measure == "elo":
-            return behavior.rating
-        if not held:
+            return behavior.progress.elo
+        if not (log.count and log.is_unit_sure):
             return None
-        value = statistics.fmean(pair[criteria.measure == "group_reward"] for pair in held)
+        latest = log.settled[-max(1, wanted) :]
+        value = float(
+            (latest.returns if criteria.measure == "reward" else latest.group_returns).mean()
+        )
         if criteria.signal_smoothing:
             key = f"{name}/{criteria.behavior}/{criteria.measure}"
             value += SMOOTHING * (self._smoothed.get(key, value) - value)
@@ -98,17 +95,20 @@ class Curriculum(Subscriber):
     def _announce(self) -> None:
         numbers = {name: self._numbers[name] for name in self._lessons}
         is_last = all(numbers[name] + 1 == len(x) for name, x in self._lessons.items())
-        self.run.events.publish(LessonStarted(numbers, is_last))
+        self.run.events.publish(LessonStarted(numbers, is_last, self._parameters))
+
+    @property
+    def _parameters(self) -> dict[str, Sampler]:
+        return samplers_at(self.run.settings.environment_parameters or {}, self._numbers)
 
     def _send_parameters(self) -> None:
-        lessons = {name: x[self._numbers[name]] for name, x in self._lessons.items()}
-        self.run.collector.set_parameters({name: x.value.sampler() for name, x in lessons.items()})
+        self.run.collector.set_parameters(self._parameters)
 
     def _warn_of_absent_behaviors(self) -> None:
         if self._has_warned or not (present := self.run.behaviors):
             return
         self._has_warned = True
-        for name in sorted(self._windows.keys() - present):
+        for name in sorted(self._judged - present.keys()):
             logger.warning(
                 "A lesson's `completion_criteria` name the behavior `%s`, but the game has shown "
                 "only %s. That lesson cannot be passed without it.",

@@ -1,26 +1,33 @@
-"""`stop_at_reward`: a behavior finishes once it is good enough, in the last lesson."""
+"""`stop_at_reward`: a behavior finishes once its best model is good enough, in the last lesson."""
 
 import logging
 
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.events import LessonStarted, ScoreMeasured
+from rollick.run.events import LessonStarted, ScoreChanged
 from rollick.run.subscriber import BehaviorSubscriber
 
 logger = logging.getLogger(__name__)
 
 
 class EarlyStop(BehaviorSubscriber):
+    """The whole interval must reach the reward, or one of many looks would do so by luck."""
+
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
         self._is_last_lesson = True
-        self.subscribe(LessonStarted, self._note_lesson)
-        self.subscribe(ScoreMeasured, self._stop_if_reached)
+        if behavior.settings.stop_at_reward is not None:
+            self.subscribe(LessonStarted, self._note_lesson)
+            self.subscribe(ScoreChanged, self._stop_if_reached)
 
     def _note_lesson(self, event: LessonStarted) -> None:
         self._is_last_lesson = event.is_last
 
-    def _stop_if_reached(self, event: ScoreMeasured) -> None:
-        wanted = self.behavior.settings.stop_at_reward
-        if wanted is not None and event.score >= wanted and self._is_last_lesson:
-            self.behavior.stops_early = True
+    def _stop_if_reached(self, event: ScoreChanged) -> None:
+        behavior, best = self.behavior, self.behavior.scoreboard.shipped
+        if not (best and best.is_measured and behavior.is_training) or behavior.is_finished:
+            return
+        wanted, earned = behavior.settings.stop_at_reward, best.mean_return or best.score
+        is_comparable = self._is_last_lesson and behavior.episodes.is_unit_sure
+        if wanted is not None and earned.low >= wanted and is_comparable:
+            behavior.stops_early = True
             logger.info("%s has reached its `stop_at_reward`.", event.behavior)

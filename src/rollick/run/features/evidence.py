@@ -29,6 +29,7 @@ from rollick.run.events import (
     Event,
     EvidenceGathered,
     LessonStarted,
+    ScoreChanged,
     StatisticsRecorded,
     TeamAdded,
     TrainingEnded,
@@ -96,11 +97,14 @@ class EvidenceLog(BehaviorSubscriber):
         self.subscribe(BatchCollected, self._add)
         self.subscribe(CheckpointWritten, self._list_checkpoints)
         self.subscribe(TrainingEnded, self._end)
+        self.subscribe(ScoreChanged, self._write_last_score)
+        self._has_ended = False
 
     def subscribe(self, kind: type[Event], handler: Callable[[Event], None]) -> None:
         def guarded(event: Event) -> None:
             try:
-                if not self._has_failed and (self.behavior.is_training or kind is TrainingEnded):
+                is_wanted = self.behavior.is_training or kind in (TrainingEnded, ScoreChanged)
+                if is_wanted and not self._has_failed:
                     handler(event)
             except Exception as error:  # No diagnosis is worth a run.
                 self._has_failed = True
@@ -134,6 +138,7 @@ class EvidenceLog(BehaviorSubscriber):
             imitates=bool(settings.demo_paths),
             remembers=bool(self.behavior.design.network.memory_size),
             self_play=bool(settings.self_play),
+            is_scored=True,
         )
 
     def _lessons(self, event: LessonStarted) -> Iterator[Lesson]:
@@ -179,7 +184,13 @@ class EvidenceLog(BehaviorSubscriber):
                 for values in futures:
                     values.wait(deadline - time.monotonic())
             finish()
-        self._write("finished" if self.behavior.is_finished else "stopped")
+        self._has_ended = True
+        self._write_last_score(event)
+
+    def _write_last_score(self, event: object) -> None:
+        """The final model is measured after training has ended."""
+        if self._has_ended:
+            self._write("finished" if self.behavior.is_finished else "stopped")
 
     def _weigh_inputs(self) -> None:
         weights = {name: torch.tensor(x) for name, x in self.behavior.result.weights.items()}
@@ -225,6 +236,13 @@ class EvidenceLog(BehaviorSubscriber):
         seconds[LEARNING] = sum(x.seconds_learning for x in self.run.behaviors.values())
         setup = replace(self._setup, teams=max(1, len(self._teams)))
         facts: dict[str, Any] = {"state": state, "setup": setup, "checkpoints": self._checkpoints}
+        board, yardstick = self.behavior.scoreboard, self.behavior.settings.evaluation
+        facts |= {
+            "score": self.behavior.score,
+            "scores": board.history,
+            "scores_start": board.start,
+        }
+        facts["training_scores"] = board.training if yardstick and yardstick.parameters else []
         evidence = self._recorder.evidence(seconds=seconds, **facts)
         if len(chosen := evidence.curve(_CHOSEN_GAMMA)):
             self._gamma = float(chosen.values[-1])

@@ -12,10 +12,11 @@ logger = logging.getLogger(__name__)
 
 _WORTH_A_LINE = ("slow_game", "slow_learner")
 """These notes are told during training too, since they are of no use after it."""
+_WORTH_A_WARNING = ("learnt_by_heart",)
 
 
 class Findings(Subscriber):
-    order = 4  # These are the run's last lines.
+    order = 4  # Only the files to ship come after these lines.
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -27,7 +28,7 @@ class Findings(Subscriber):
     def _tell(self, event: EvidenceGathered) -> None:
         found, is_training = findings(event.evidence), event.evidence.state == "training"
         for finding in found:
-            if finding.severity == "fault":
+            if finding.severity == "fault" or finding.code in _WORTH_A_WARNING:
                 self._tell_once(logging.WARNING, finding.behavior, finding)
             elif finding.code in _WORTH_A_LINE and is_training:
                 self._tell_once(logging.INFO, "The run", finding)

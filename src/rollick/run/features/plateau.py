@@ -1,63 +1,91 @@
-"""A behavior that has no `max_steps` finishes once its score has stopped rising."""
+"""A behavior that has no `max_steps` finishes once more steps would add little."""
 
 import logging
 import math
 
+from rollick.core.score import Measurement
+from rollick.run import ending
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.events import BatchCollected, LessonStarted, ScoreMeasured
+from rollick.run.events import LessonStarted, ScoreChanged, ScoresRestarted
 from rollick.run.subscriber import BehaviorSubscriber
 
 logger = logging.getLogger(__name__)
 
-MIN_GAIN = 0.02
-"""A score counts as a gain if it beats the last one by this part of the whole rise so far."""
-MIN_PATIENCE, PATIENCE_PER_AGENT, PATIENCE_WITHOUT_REWARD = 200_000, 2000, 2_000_000
+_NEARLY_ALL_POINTS = 0.9
 
 
 class Plateau(BehaviorSubscriber):
-    """It waits for a gain for as many steps as it took to make the last one.
+    """Before the last lesson it trains on while any other does, since that may pass the lesson.
 
-    In self-play it goes by the ELO. A new lesson, or a resume once it has stopped, starts afresh.
+    A run that is resumed after this has ended it goes on for at least as long again.
     """
 
-    state_attributes = ("_lessons", "_began_at", "_gained_at", "_worst", "_best")
+    state_attributes = ("_ended_at",)
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
-        self._lessons: dict[str, int] = {}
-        self._agents = 1
-        self._restart()
+        self._board, self._is_last_lesson, self._ended_at = behavior.scoreboard, True, 0
         if behavior.is_training and not behavior.settings.has_max_steps:
-            self.subscribe(LessonStarted, self._note_lessons)
-            self.subscribe(ScoreMeasured, self._note_score)
-            self.subscribe(BatchCollected, self._stop_if_flat)
+            self.subscribe(LessonStarted, self._note_lesson)
+            self.subscribe(ScoresRestarted, self._start_again)
+            self.subscribe(ScoreChanged, self._stop_if_level)
 
-    def _restart(self) -> None:
-        self._began_at = self._gained_at = self.behavior.step
-        self._worst, self._best = math.inf, -math.inf
+    def _note_lesson(self, event: LessonStarted) -> None:
+        self._is_last_lesson = event.is_last
 
-    def _note_lessons(self, event: LessonStarted) -> None:
-        if event.numbers != self._lessons:
-            self._lessons = event.numbers
-            self._restart()
+    def _start_again(self, event: ScoresRestarted) -> None:
+        self.behavior.has_levelled_off, self._ended_at = False, 0
 
-    def _note_score(self, event: ScoreMeasured) -> None:
-        score = event.score if self.behavior.rating is None else self.behavior.rating
-        self._worst = min(self._worst, score)
-        if score - self._best > MIN_GAIN * (score - self._worst):
-            self._best, self._gained_at = score, self.behavior.step
-
-    def _stop_if_flat(self, event: BatchCollected) -> None:
-        self._agents = max(self._agents, len(set(event.batch.slots.tolist())))
-        patience = max(
-            self._gained_at - self._began_at,
-            MIN_PATIENCE if self._best > self._worst else PATIENCE_WITHOUT_REWARD,
-            PATIENCE_PER_AGENT * self._agents,
-        )
-        if self.behavior.step - self._gained_at >= patience and not self.behavior.is_finished:
+    def _stop_if_level(self, event: ScoreChanged) -> None:
+        behavior = self.behavior
+        if behavior.is_finished or not behavior.is_training:
+            return
+        reason = self._reason_to_stop()
+        behavior.has_levelled_off = bool(reason)
+        others = self.run.behaviors.values()
+        is_alone = all(other.is_finished or other.has_levelled_off for other in others)
+        if reason and (self._is_last_lesson or is_alone):
             logger.info(
-                "%s has not improved since step %s, so its training ends. To go on, use --resume.",
-                *(event.behavior, f"{self._gained_at:,}"),
+                "%s %s, so its training ends. To go on, use --resume.", behavior.name, reason
             )
-            self.behavior.stops_early = True
-            self._restart()
+            behavior.stops_early, self._ended_at = True, behavior.step - self._board.start
+
+    def _reason_to_stop(self) -> str | None:
+        board, steps = self._board, self.behavior.step - self._board.start
+        curve = [Measurement(x.step - board.start, x.score) for x in board.curve]
+        if steps < max(ending.LEAST_STEPS, 2 * self._ended_at):
+            return None
+        if not (curve and self.behavior.episodes.is_unit_sure):
+            return None
+        baseline = self._baseline(curve)
+        if ending.has_risen(curve, baseline):
+            is_level = ending.has_levelled_off(curve, baseline, self._ceiling(curve))
+            return "has levelled off" if is_level else None
+        is_paid = not self._began_untrained and curve[-1].score.low > 0
+        if curve[-1].step >= (ending.PATIENCE_IF_PAID if is_paid else ending.PATIENCE_WITHOUT_GAIN):
+            return f"has not improved in {steps:,} steps"
+        return None
+
+    def _baseline(self, curve: list[Measurement]) -> float:
+        """Give the score of play without skill. The first match may come too late to show it."""
+        board, self_play = self._board, self.behavior.settings.self_play
+        lowest = min(x.score.value for x in curve[:3])
+        if curve[0].score.unit == "rating" and self_play:
+            return min(lowest, self_play.initial_elo)
+        if curve[0].score.unit == "points":
+            return 0 if curve[-1].score.low > _NEARLY_ALL_POINTS else lowest
+        first = next(x for x in board.training if x.step >= board.start)
+        return min(lowest, first.score.value)
+
+    def _ceiling(self, curve: list[Measurement]) -> float:
+        if curve[0].score.unit == "points":
+            return 1
+        if self._board.method == "matches":
+            return math.inf
+        return float(self.behavior.episodes.settled.totals.max(initial=curve[-1].score.value))
+
+    @property
+    def _began_untrained(self) -> bool:
+        start, settings = self.run.settings.checkpoint_settings, self.behavior.settings
+        is_taught = start.initialize_from or settings.init_path or settings.behavioral_cloning
+        return not (self._board.start or is_taught)

@@ -1,94 +1,146 @@
-"""A behavior's score, over its latest episodes in the order in which they began.
+"""Scoring a behavior's play in training, and noting the models that its scores stand for."""
 
-The first episodes to end are the shortest, which in many games are the lucky ones. So an episode
-counts only once all that began before it have ended too.
-"""
-
+import logging
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from rollick.core.steps import Floats
-from rollick.nn.policy import Weights
+from rollick.core.score import Measurement, Score
+from rollick.core.spacing import most_crowded
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.episode_stats import RECENT_EPISODES
-from rollick.run.events import BatchCollected, LessonStarted, ScoreMeasured, UpdateFinished
+from rollick.run.episodes import Cohort
+from rollick.run.events import (
+    BatchCollected,
+    EpisodesLogged,
+    LessonStarted,
+    ScoreChanged,
+    ScoresRestarted,
+    SnapshotTaken,
+    TrainingEnded,
+)
+from rollick.run.scoreboard import Snapshot
 from rollick.run.subscriber import BehaviorSubscriber
 
-_MAX_VERSIONS = 16
-_BEGAN, _SLOT, _ENDED, _SCORE = range(4)
+logger = logging.getLogger(__name__)
+
+_UPDATE_STEPS, _UPDATE_SHARE = (250, 5000), 0.02
+"""The log is brought up to date after this part of the lesson so far, within these bounds."""
+_SNAPSHOT_STEPS, _SNAPSHOT_SHARE, _MOST_SNAPSHOTS = 500, 0.04, 6
+_DECISIONS_AHEAD = 2
+"""The game is ahead of its trainer, and each agent may make so many before a lesson reaches it."""
+_CHANGED_GAME = 0.25
+"""After a resume, a fall by this part of the whole rise is no play of the same weights."""
 
 
-class _Version(NamedTuple):
-    """Weights that the game has played with from the time `since`, and their step."""
+class Scoring(BehaviorSubscriber):
+    """Keeps the behavior's episode log and its scoreboard up to date."""
 
-    since: int
-    step: int
-    weights: Weights
-
-
-class Score(BehaviorSubscriber):
-    """Its times are counts of the behavior's decisions. It publishes `ScoreMeasured`."""
-
-    order = 2  # A batch that passes a lesson is no part of the next one.
-    transient_attributes = ("_waiting", "_window", "_versions", "_lesson_start", "_batches_to_skip")
+    order = -1  # Lessons and trials go by what it has logged.
+    transient_attributes = (
+        *("_updated_at", "_scored_at", "_asked_at", "_started_at"),
+        *("_snapshots", "_is_resumed"),
+    )
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
-        self._waiting: Floats = np.empty((0, 4))
-        """Episodes that have ended, while an earlier one is still open."""
-        self._window: Floats = self._waiting
-        self._versions = [_Version(0, behavior.step, behavior.result.weights)]
-        self._lessons: dict[str, int] | None = None
-        self._lesson_start = self._batches_to_skip = 0
-        if behavior.is_training:
-            self.subscribe(LessonStarted, self._restart)
-            self.subscribe(UpdateFinished, self._add_version)
-            self.subscribe(BatchCollected, self._add_episodes)
+        self._log, self._board = behavior.episodes, behavior.scoreboard
+        self._updated_at = self._scored_at = self._asked_at = behavior.step
+        self._started_at = (behavior.step, run.time)
+        self._snapshots = [behavior.snapshot]
+        self._is_resumed = bool(self._board.conditions)
+        self.subscribe(LessonStarted, self._note_conditions)
+        self.subscribe(BatchCollected, self._update_if_due)
+        self.subscribe(SnapshotTaken, lambda event: self._keep(behavior.snapshot))
+        self.subscribe(TrainingEnded, self._score_the_rest)
 
-    def _restart(self, event: LessonStarted) -> None:
-        if self._lessons not in (None, event.numbers):
-            # The game is always a step ahead, and has begun more episodes in the old lesson.
-            self._waiting, self._window, self._batches_to_skip = (
-                self._window[:0],
-                self._window[:0],
-                2,
-            )
-        self._lessons = event.numbers
-
-    def _add_version(self, event: UpdateFinished) -> None:
-        self._versions.append(_Version(self.behavior.decisions, self.behavior.step, event.weights))
-        if len(self._versions) > _MAX_VERSIONS:
-            times = np.array([version.since for version in self._versions])
-            is_past = len(self._window) and times[1] <= self._window[0, _BEGAN]
-            del self._versions[0 if is_past else 1 + int((times[2:] - times[:-2]).argmin())]
-
-    def _add_episodes(self, event: BatchCollected) -> None:
-        episodes, now = event.episodes, self.behavior.decisions
-        if self._batches_to_skip:
-            self._batches_to_skip, self._lesson_start = self._batches_to_skip - 1, now
-        if not (self.behavior.is_training and (len(episodes.scores) or len(self._waiting))):
+    def _note_conditions(self, event: LessonStarted) -> None:
+        settings, collector = self.behavior.settings, self.run.collector
+        parameters = {name: (event.numbers[name], str(x)) for name, x in event.parameters.items()}
+        yardstick = settings.evaluation and settings.evaluation.model_dump()
+        conditions = repr((parameters, self._board.method, yardstick))
+        if conditions == self._board.conditions:
             return
-        columns = (
-            episodes.began,
-            episodes.slots,
-            np.full(len(episodes.slots), now),
-            episodes.scores,
-        )
-        new = np.column_stack(columns)[episodes.began > self._lesson_start]
-        ended = np.concatenate([self._waiting, new])
-        counts = ended[:, _BEGAN] < self.run.collector.oldest_open_episode(self.behavior.name)
-        self._waiting, window = ended[~counts], np.concatenate([self._window, ended[counts]])
-        # Slots break ties, since the order in which episodes ended would not be fair.
-        self._window = window[np.lexsort((window[:, _SLOT], window[:, _BEGAN]))[-RECENT_EPISODES:]]
-        if counts.any() and len(self._window) == RECENT_EPISODES:
-            self._publish()
+        if self.run.time > self._started_at[1]:
+            agents = sum(len(collector.open_episodes(name)) for name in self.run.behaviors)
+            ahead = _DECISIONS_AHEAD * agents + collector.decisions_in_flight
+            self._log.restart(self.run.time + ahead)
+        if self.behavior.is_training:
+            self._board.conditions, self._is_resumed = conditions, False
+            self._restart()
 
-    def _publish(self) -> None:
-        # A few long episodes may hold most of the play, and its weights are to get the credit.
-        began, ended = self._window[:, _BEGAN], self._window[:, _ENDED]
-        middle = np.average((began + ended) / 2, weights=1 + ended - began)
-        _, step, weights = max(self._versions, key=lambda x: x.since if x.since < middle else -1)
-        score = math.fsum(self._window[:, _SCORE]) / RECENT_EPISODES
-        self.run.events.publish(ScoreMeasured(self.behavior.name, score, step, weights))
+    def _restart(self) -> None:
+        self._scored_at = self.behavior.step
+        self._board.restart(self.behavior.step)
+        self.run.events.publish(ScoresRestarted(self.behavior.name))
+
+    def _update_if_due(self, event: BatchCollected) -> None:
+        step, (least, most) = self.behavior.step, _UPDATE_STEPS
+        in_lesson = step - self._board.start
+        if step - self._asked_at >= max(_SNAPSHOT_STEPS, _SNAPSHOT_SHARE * in_lesson):
+            self._asked_at, self.behavior.wants_snapshot = step, True
+        is_due = step - self._updated_at >= min(max(least, _UPDATE_SHARE * in_lesson), most)
+        if is_due or not self.behavior.is_training:
+            self._updated_at = step
+            self._update_log()
+            if self.behavior.is_training and (
+                cohort := self._log.take_cohort(step - self._scored_at, in_lesson)
+            ):
+                self._scored_at = step
+                self._record(cohort)
+
+    def _update_log(self) -> None:
+        name, collector = self.behavior.name, self.run.collector
+        ended, playing = collector.take_episodes(name), collector.open_episodes(name)
+        if self._log.add(ended, playing, self.run.time) and self.behavior.is_training:
+            self._board.forget()
+            self.run.events.publish(ScoresRestarted(name))
+        self.run.events.publish(EpisodesLogged(name, ended))
+
+    def _record(self, cohort: Cohort) -> None:
+        if self._is_resumed and self._is_of_another_game(cohort.score):
+            logger.info(
+                "%s scores quite unlike before the resume, so the game seems to have changed. "
+                "Its earlier models are no longer compared with the new ones.",
+                self.behavior.name,
+            )
+            self.behavior.checkpoints.back_up_best()
+            self._restart()
+        self._is_resumed = False
+        step = max(self._board.start, self._step_at(cohort.middle))
+        self._board.add_training(Measurement(step, cohort.score))
+        self._nominate(cohort)
+
+    def _is_of_another_game(self, score: Score) -> bool:
+        before = self._board.latest_in_training
+        if not before or self.behavior.settings.self_play:
+            return False
+        if before.unit != score.unit:
+            return True
+        rise = before.value - min(x.score.value for x in self._board.training)
+        return before.low - score.high > _CHANGED_GAME * max(rise, abs(before.value))
+
+    def _nominate(self, cohort: Cohort) -> None:
+        # An average trails the play that it is made of.
+        time = cohort.end if self._board.method == "trials" else cohort.middle
+        nearest = min(self._snapshots, key=lambda snapshot: abs(snapshot.time - time))
+        self._snapshots = [x for x in self._snapshots if x.time >= nearest.time]
+        self._board.nominate(nearest, cohort.score)
+        self.run.events.publish(ScoreChanged(self.behavior.name))
+
+    def _score_the_rest(self, event: TrainingEnded) -> None:
+        """This comes after the last checkpoint, so that a resume goes on as if it never had."""
+        self._update_log()
+        self._keep(self.behavior.snapshot)
+        if cohort := self._log.last_cohort():
+            self._record(cohort)
+        self._board.prefer_final(self.behavior.snapshot)
+        self.run.events.publish(ScoreChanged(self.behavior.name))
+
+    def _keep(self, snapshot: Snapshot) -> None:
+        self._snapshots.append(snapshot)
+        if len(self._snapshots) > _MOST_SNAPSHOTS:
+            del self._snapshots[most_crowded([x.time for x in self._snapshots])]
+
+    def _step_at(self, time: float) -> int:
+        """Steps are counted as decisions are, but leave out those of opponents and of others."""
+        first_step, first_time = self._started_at
+        share = (time - first_time) / max(1, self.run.time - first_time)
+        return first_step + math.ceil(share * (self.behavior.step - first_step))

@@ -34,7 +34,7 @@ _LEAST_WHOLE_GAMES = 10
 
 
 @dataclass
-class Match:
+class Spell:
     """A spell of play against a fixed opponent. Only games that it has played whole count.
 
     Attributes:
@@ -58,7 +58,7 @@ class SelfPlay(Subscriber):
     """Covers all teams whose behaviors have `self_play`. Those of one team id learn at a time."""
 
     state_attributes = ("_learning", "_turn_steps", "_outcomes")
-    transient_attributes = ("_rng", "_opponents", "_match", "_swapped_at", "_last_heard_at")
+    transient_attributes = ("_rng", "_opponents", "_spell", "_swapped_at", "_last_heard_at")
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -68,7 +68,7 @@ class SelfPlay(Subscriber):
         )
         self._pools: dict[str, OpponentPool] = {}
         self._fixed: dict[str, FixedOpponents] = {}
-        self._match: Match | None = None
+        self._spell: Spell | None = None
         self._teams: list[Team] = []
         self._opponents: dict[Team, PolicyVersion] = {}
         self._learning: int | None = None
@@ -86,7 +86,7 @@ class SelfPlay(Subscriber):
         if behavior.is_training and (settings := behavior.settings.self_play):
             pool = OpponentPool(settings, behavior.result.weights, behavior.step)
             behavior.checkpoint_state.register("OpponentPool", pool)
-            self._pools[behavior.name], behavior.rating = pool, pool.latest.rating
+            self._pools[behavior.name] = pool
             if settings.opponents:
                 self._fixed[behavior.name] = fixed = FixedOpponents(settings)
                 behavior.checkpoint_state.register("FixedOpponents", fixed)
@@ -105,8 +105,8 @@ class SelfPlay(Subscriber):
         for own, rival in itertools.permutations(self._teams, 2):
             if own.number != rival.number and (fixed := self._fixed.get(own.behavior)):
                 fixed.load_for(rival.behavior, behaviors[rival.behavior].design.spec, behaviors)
-                for actor in fixed.actors(rival.behavior).values() if rival == newest else ():
-                    self._collector.set_opponent(rival, actor)
+                for player in fixed.players(rival.behavior).values() if rival == newest else ():
+                    self._collector.set_opponent(rival, player)
 
     def _update_latest(self, event: UpdateFinished) -> None:
         if pool := self._pools.get(event.behavior):
@@ -117,12 +117,10 @@ class SelfPlay(Subscriber):
             behavior = self.run.behaviors[event.behavior]
             self._turn_steps[event.behavior] += event.batch.steps
             self._last_heard_at = self._collector.opponent_decisions.total()
-            if self._match:
-                behavior.record(self._score_match(self._match, event))
+            if self._spell:
+                behavior.record(self._score_spell(self._spell, event))
             elif self._opponents:
                 behavior.record(self._rate(pool.latest, event.episodes))
-            for name, each in self._pools.items():
-                self.run.behaviors[name].rating = each.latest.rating
             pool.save_if_due(behavior.step)
             if self._collector.decisions[event.behavior] > _DECISIONS_BEFORE_WARNING:
                 self._warn_of_teams()
@@ -132,18 +130,18 @@ class SelfPlay(Subscriber):
             return
         for name, pool in self._pools.items():
             played = self._collector.opponent_decisions[name] - self._swapped_at[name]
-            if played > pool.settings.swap_steps and (not self._match or self._match.is_telling):
+            if played > pool.settings.swap_steps and (not self._spell or self._spell.is_telling):
                 self._swap([name])
 
     def _swap(self, behaviors: Collection[str]) -> None:
         """Draw new opponents for these behaviors, or for all if a fixed one comes or goes."""
         played = self._collector.opponent_decisions
-        before, self._match = self._match, None
+        before, self._spell = self._spell, None
         learners = [team.behavior for team in self._teams if team.number == self._learning]
         if name := next((name for name in learners if name in self._fixed), None):
             self._fixed[name].count(played.total() - self._swapped_at.total(), bool(before))
             if opponent := self._fixed[name].draw(self._rng):
-                self._match = Match(name, opponent, self._collector.decisions[name])
+                self._spell = Spell(name, opponent, self._collector.decisions[name])
         if name or before:
             behaviors = self._pools
         for name in behaviors:
@@ -185,26 +183,26 @@ class SelfPlay(Subscriber):
     def _assign(self, team: Team) -> None:
         """Let a team learn if it is its turn, and otherwise choose who plays it."""
         self._opponents.pop(team, None)
-        match = self._match
+        spell = self._spell
         if team.number == self._learning:
             self._collector.set_opponent(team, None)
-        elif match and match.opponent in (
-            fixed := self._fixed[match.behavior].actors(team.behavior)
+        elif spell and spell.opponent in (
+            fixed := self._fixed[spell.behavior].players(team.behavior)
         ):
-            self._collector.set_opponent(team, fixed[match.opponent])
+            self._collector.set_opponent(team, fixed[spell.opponent])
         else:
             self._opponents[team] = self._pools[team.behavior].draw(self._rng)
             self._collector.set_opponent(team, self._opponents[team].weights)
 
-    def _score_match(self, match: Match, event: BatchCollected) -> list[Statistic]:
-        if event.behavior != match.behavior:
+    def _score_spell(self, spell: Spell, event: BatchCollected) -> list[Statistic]:
+        if event.behavior != spell.behavior:
             return []
         games = event.episodes.with_group
-        results = _results(event.episodes)[games & (event.episodes.began > match.since)]
-        match.whole += len(results)
-        match.inherited += int(games.sum()) - len(results)
-        self._fixed[match.behavior].record(match.opponent, results)
-        return _shares(match.opponent, results)
+        results = _results(event.episodes)[games & (event.episodes.began > spell.since)]
+        spell.whole += len(results)
+        spell.inherited += int(games.sum()) - len(results)
+        self._fixed[spell.behavior].record(spell.opponent, results)
+        return _shares(spell.opponent, results)
 
     def _rate(self, own: PolicyVersion, episodes: Episodes) -> list[Statistic]:
         team, drawn = next(iter(self._opponents.items()))

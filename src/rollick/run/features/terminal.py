@@ -3,10 +3,12 @@
 import logging
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rollick.core.score import UNITS
 from rollick.core.statistics import Series
 from rollick.diagnosis.trends import outline
 from rollick.learn.algorithms.bc import LOSSES
@@ -16,6 +18,7 @@ from rollick.run.episode_stats import GROUP_REWARD, REWARD
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
 from rollick.run.opponents import ELO
 from rollick.run.results import IN_LIVE_VIEW
+from rollick.run.scoreboard import Candidate
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import LEARNING
 
@@ -35,6 +38,8 @@ class Terminal(Subscriber):
         self.subscribe(SummaryReady, self._print_summary)
         self.subscribe(StepEnded, self._report_if_due)
         self.subscribe(RunEnded, self._print_results)
+        # The file to ship is the very last thing that a run says.
+        run.events.subscribe(RunEnded, self._name_models, self.order + 3)
 
     def _print_summary(self, event: SummaryReady) -> None:
         parts = [event.behavior, f"Step: {event.step}"]
@@ -73,8 +78,7 @@ class Terminal(Subscriber):
         for name, progress in self.run.progress.items():
             if progress.model:
                 work = f"{progress.gradient_steps} gradient steps on batches of"
-                work += f" {progress.batch_size}"
-                logger.info("%s made %s. Its model is %s", name, work, progress.model)
+                logger.info("%s made %s %d.", name, work, progress.batch_size)
             if progress.model and self._has_learnt_nothing(name):
                 logger.warning(
                     "%s reached `max_steps` before its first update, and so has learnt nothing. "
@@ -83,10 +87,35 @@ class Terminal(Subscriber):
                 )
         self._report()
 
+    def _name_models(self, event: RunEnded) -> None:
+        for name, progress in self.run.progress.items():
+            behavior = self.run.behaviors[name]
+            if progress.model and (best := behavior.scoreboard.shipped):
+                path = progress.model if behavior.checkpoints.ships_best else progress.best_model
+                _name_model(name, path, best)
+            elif progress.model:
+                logger.info(
+                    "%s: ship %s. It has played too little to be scored.", name, progress.model
+                )
+
     def _has_learnt_nothing(self, name: str) -> bool:
         behavior, start = self.run.behaviors[name], self.run.settings.checkpoint_settings
         is_whole = behavior.step >= behavior.settings.max_steps and not start.resume
         return is_whole and not behavior.result.gradient_steps
+
+
+def _name_model(name: str, path: Path | None, best: Candidate) -> None:
+    for opponent, counts in best.results.items():
+        wins, draws, losses = (count / sum(counts) for count in counts)
+        shares = f"wins {wins:.0%}, draws {draws:.0%} and loses {losses:.0%}"
+        logger.info("%s %s of %d games against %s.", name, shares, sum(counts), opponent)
+    score = best.score
+    whose = "Its score is" if best.is_measured else "The play just before it scored"
+    logger.info(
+        "%s: ship %s, from step %s. %s %s (%s; 95%% interval, from %s episodes).",
+        *(name, path, f"{best.snapshot.step:,}", whose, score),
+        *(UNITS[score.unit], f"{score.episodes:,}"),
+    )
 
 
 def _headline(series: dict[str, Series]) -> list[str]:

@@ -50,6 +50,7 @@ class UpdateResult(NamedTuple):
     seconds: float
     gradient_steps: int = 0
     batch_size: int = 0
+    networks: dict[str, torch.Tensor] | None = None
 
 
 class UpdateProgress(NamedTuple):
@@ -96,7 +97,7 @@ class LearnerServer:
         except RollickError as error:
             raise type(error)(f"Cannot start the behavior `{name}`. {error}") from error
         self._learners[name], self._queues[name] = learner, deque()
-        state = (_result(learner, [], 0), _copied_tensors(learner))
+        state = (_result(learner, [], 0), _copied(_live_checkpoint(learner).tensors))
         return LearnerInfo(learner.policy.design, learner.pacing, step, *state)
 
     def add_batch(self, name: str, batch: TrajectoryBatch) -> None:
@@ -124,7 +125,10 @@ class LearnerServer:
                     yield UpdateProgress(done, reported_at := seconds)
                 else:
                     yield None
-        return _result(learner, statistics, time.perf_counter() - start)
+        result = _result(learner, statistics, time.perf_counter() - start)
+        if plan.snapshots:
+            return result._replace(networks=_copied(networks(_live_checkpoint(learner).tensors)))
+        return result
 
     def predict_returns(self, name: str, batch: TrajectoryBatch) -> Floats | None:
         with torch.no_grad():
@@ -135,7 +139,7 @@ class LearnerServer:
         learner = self._learners[name]
         if learner.replay is not None and not self._replicas.rank:
             save_replay(replay, learner.replay)
-        return _copied_tensors(learner)
+        return _copied(_live_checkpoint(learner).tensors)
 
     def state_dict(self, name: str) -> dict[str, Any]:
         return {"learner": self._learners[name].state_dict(), "queue": list(self._queues[name])}
@@ -204,8 +208,13 @@ def _live_checkpoint(learner: Learner) -> Checkpoint:
     return Checkpoint(0, tensors, learner.policy.design.spec.actions.branches)
 
 
-def _copied_tensors(learner: Learner) -> dict[str, torch.Tensor]:
-    copies = {key: x.to("cpu", copy=True) for key, x in _live_checkpoint(learner).tensors.items()}
+def networks(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Leave out the optimisers' moments, which are twice the size of all the rest."""
+    return {key: x for key, x in tensors.items() if not key.startswith("adam.")}
+
+
+def _copied(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    copies = {key: x.to("cpu", copy=True) for key, x in tensors.items()}
     if broken := [key for key, tensor in copies.items() if not torch.isfinite(tensor).all()]:
         raise TrainingError(
             f"{broken[0]} is no longer finite, so it was not saved. Lower `learning_rate`, and "
@@ -217,6 +226,13 @@ def _copied_tensors(learner: Learner) -> dict[str, torch.Tensor]:
 def _result(learner: Learner, statistics: list[Statistic], seconds: float) -> UpdateResult:
     for optimizer in learner.optimizers:
         statistics += optimizer.take_statistics()
-    counts = [count for x in learner.optimizers[:1] for count in (x.steps, x.batch_size)]
-    steps = (learner.steps_wanted, learner.steps_unused)
-    return UpdateResult(learner.acting_weights(), statistics, *steps, seconds, *counts)
+    first = learner.optimizers[0] if learner.optimizers else None
+    return UpdateResult(
+        weights=learner.acting_weights(),
+        statistics=statistics,
+        steps_wanted=learner.steps_wanted,
+        steps_unused=learner.steps_unused,
+        seconds=seconds,
+        gradient_steps=first.steps if first else 0,
+        batch_size=first.batch_size if first else 0,
+    )

@@ -23,7 +23,6 @@ from rollick.learn.algorithms.registry import learner_class
 from rollick.learn.data.returns import vtrace_advantages
 from rollick.learn.learner import LearnerContext
 from rollick.run.effort import _blank_batch
-from rollick.run.features import plateau
 from rollick.run.remote.client import SERVER
 from rollick.run.remote.server import LearnerServer
 
@@ -147,19 +146,6 @@ def test_a_new_run_and_its_shared_critic_start_from_the_average(after, actions, 
         assert torch.equal(new[f"{network}.{layer}"], old[f"policy.{layer}"])
     head = "critic.heads.extrinsic.weight"
     assert torch.equal(new[head], old[head])
-
-
-def test_without_max_steps_it_ends_once_it_stops_improving(monkeypatch, caplog):
-    caplog.set_level("INFO")
-    monkeypatch.setattr(plateau, "MIN_PATIENCE", 3000)
-    monkeypatch.setattr(plateau, "PATIENCE_PER_AGENT", 1)
-    results = run(Echo.environment(), AUTO)
-    first = results.behaviors["Probe"]
-    assert (results.completed, first.max_steps) == (True, None)
-    assert first.mean_reward > 0.95
-    assert "has not improved since" in caplog.text
-    assert "PPO, which reuses" in caplog.text
-    assert run(Echo.environment(), AUTO, resume=True).behaviors["Probe"].steps >= first.steps + 3000
 
 
 def test_effort_scales_the_work():

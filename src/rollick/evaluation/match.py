@@ -1,0 +1,335 @@
+"""The match runner. Every command that plays a game without learning plays it through this."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from rollick.core.actor import Actor
+from rollick.core.environment import Environment, GameClosed, resets_wholly
+from rollick.core.episode_tracker import EpisodeTracker
+from rollick.core.episodes import LEFTOVER, MAX_LENGTH, RATE_STEPS, EpisodeTable
+from rollick.core.score import glitch_limit
+from rollick.core.specs import BehaviorSpec
+from rollick.core.statistics import Series, Statistic
+from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Step, Team
+from rollick.evaluation.players import RANDOM, Player
+
+Specs: TypeAlias = Mapping[Team, BehaviorSpec]
+Seated: TypeAlias = Player | Actor | Sequence[Player]
+"""Who plays a team. The players of a pool take its episodes in turn."""
+Lineup: TypeAlias = Callable[[Team, Specs], Seated]
+"""Says who plays a team, given all teams so far."""
+StopCause: TypeAlias = Literal["interrupt", "game", "limit"]
+"""Ctrl-C, a game that has closed, or the caller's own limit."""
+
+ENDLESS_DECISIONS = 10_000
+"""A game is taken to have no episodes once an agent has made so many, and none has ended."""
+PATIENCE_STEPS = 10_000
+"""A team is not waited for once it has been missing from so many of the game's steps."""
+_PLAYERS_STREAM = 1
+"""Seeded by the game's seed alone, `random` would draw the very numbers that the game draws."""
+
+
+def everyone_at_random(team: Team, specs: Specs) -> Player:
+    return RANDOM
+
+
+@dataclass(frozen=True)
+class Match:
+    """What came of some play.
+
+    Attributes:
+        episodes: Each team's scored ones: the first that began, since the first to end are short.
+        specs: Those of all teams that the runner has met.
+        statistics: The game's own, as far as they belong to the scored episodes.
+        decisions: All that were made, by every team.
+        glitches: How many episodes were left out, since their returns cannot be real.
+        stopped_by: Why it ended before all episodes were played, if it did.
+        favours_short: It was stopped so early that only the first episodes to end can be given.
+    """
+
+    episodes: dict[Team, EpisodeTable]
+    specs: dict[Team, BehaviorSpec]
+    statistics: dict[str, Series]
+    decisions: int
+    glitches: int
+    stopped_by: StopCause | None
+    favours_short: bool
+
+    def raise_if_interrupted(self) -> None:
+        """For a caller that has no use for a part of a match."""
+        if self.stopped_by == "interrupt":
+            raise KeyboardInterrupt
+        if self.stopped_by == "game":
+            raise GameClosed
+
+
+@dataclass
+class MatchProgress:
+    """How far a match has come: the game's steps, all decisions, and each team's least episodes."""
+
+    steps: int = 0
+    decisions: int = 0
+    episodes: int = 0
+
+
+class MatchRunner:
+    """Plays any number of matches in one game.
+
+    Attributes:
+        specs: Those of the teams that have appeared so far.
+        rng: For the players.
+    """
+
+    def __init__(
+        self,
+        environment: Environment,
+        seed: int,
+        *,
+        deterministic: bool = False,
+        max_length: int | None = None,
+        has_been_played: bool = False,
+    ) -> None:
+        """Without `max_length`, a game whose episodes never end is scored by its rate of reward."""
+        self.specs: dict[Team, BehaviorSpec] = {}
+        self._deterministic, self._max_length = deterministic, max_length
+        self._has_ends: dict[str, bool] = {}
+        """By behavior, as far as is known."""
+        self.use(environment, seed)
+        self._has_been_played = has_been_played
+
+    def use(self, environment: Environment, seed: int) -> None:
+        """Go on in a copy of the game that has just been started."""
+        self.environment, self._has_been_played = environment, False
+        self.rng = np.random.default_rng([seed, _PLAYERS_STREAM])
+
+    @property
+    def behaviors(self) -> dict[str, BehaviorSpec]:
+        return {team.behavior: spec for team, spec in self.specs.items()}
+
+    @property
+    def has_rivals(self) -> bool:
+        return len({team.number for team in self.specs}) > 1
+
+    def actor(self, player: Player, team: Team, deterministic: bool = False) -> Actor:
+        deterministic = deterministic or self._deterministic
+        return player.actor(team, self.specs[team], self.environment, self.rng, deterministic)
+
+    def steps(self, lineup: Lineup = everyone_at_random) -> Iterator[dict[Team, Step]]:
+        """Reset the game, and yield its steps. Actions are sent once the caller has seen a step."""
+
+        def seat(team: Team) -> Actor:
+            (actor,) = self._actors(lineup, team)
+            return actor
+
+        return (steps for steps, _ in self._exchange(seat))
+
+    def play(
+        self,
+        lineup: Lineup,
+        episodes: int | Callable[[], int],
+        *,
+        teams: Collection[Team] | None = None,
+        awaits_more: Callable[[MatchProgress], bool] = lambda progress: False,
+        must_stop: Callable[[MatchProgress], bool] = lambda progress: False,
+    ) -> Match:
+        """Reset the game, and score so many episodes for each team.
+
+        Args:
+            episodes: A function is asked at each step, for a number that depends on the teams.
+            teams: The ones to wait for. By default, all that appear.
+            awaits_more: Says whether to play on for a team that has not appeared yet.
+            must_stop: Is asked after each step.
+        """
+        wanted = episodes if callable(episodes) else lambda: episodes
+        has_leftovers = self._has_been_played and not resets_wholly(self.environment)
+        sheets: dict[Team, _ScoreSheet] = {}
+        statistics: dict[str, Series] = defaultdict(Series)
+        progress = MatchProgress()
+        stopped_by: StopCause | None = None
+
+        def seat(team: Team) -> Actor:
+            actors = self._actors(lineup, team)
+            tracker = self._tracker(team, len(actors) > 1)
+            tracker.reset(has_leftovers)
+            known = self._has_ends.get(team.behavior) is False
+            sheets[team] = _ScoreSheet(tracker, actors, is_known_endless=known)
+            return sheets[team].act
+
+        try:
+            for steps, measured in self._exchange(seat):
+                progress.steps += bool(steps)
+                progress.decisions += sum(
+                    len(x.decisions.slots) for x in steps.values() if x.decisions
+                )
+                count = wanted()
+                reports = [sheets[x].add(step, progress.steps, count) for x, step in steps.items()]
+                _add_statistics(statistics, measured, reports)
+                awaited = [sheets.get(team) for team in (sheets if teams is None else teams)]
+                scored = [
+                    x.scored(count) if x else 0
+                    for x in awaited
+                    if progress.steps - (x.seen_at if x else 0) < PATIENCE_STEPS
+                ]
+                progress.episodes = min(scored, default=count if sheets else 0)
+                if progress.episodes >= count and not awaits_more(progress):
+                    break
+                if must_stop(progress):
+                    stopped_by = "limit"
+                    break
+        except KeyboardInterrupt:
+            stopped_by = "interrupt"
+        except GameClosed:
+            stopped_by = "game"
+        return self._sum_up(sheets, wanted(), dict(statistics), progress, stopped_by)
+
+    def _exchange(
+        self, seat: Callable[[Team], Actor]
+    ) -> Iterator[tuple[dict[Team, Step], list[Statistic]]]:
+        environment, actors = self.environment, dict[Team, Actor]()
+        environment.take_statistics()
+        environment.reset()
+        self._has_been_played = True
+        while True:
+            steps = environment.receive()
+            if new := sorted(steps.keys() - actors.keys()):
+                self.specs |= {team: steps[team].spec for team in new}
+                actors |= {team: seat(team) for team in new}
+            yield steps, environment.take_statistics()
+            asking = {team: step.decisions for team, step in steps.items() if step.decisions}
+            environment.send({team: actors[team](x) for team, x in asking.items()})
+
+    def _actors(self, lineup: Lineup, team: Team) -> list[Actor]:
+        chosen = lineup(team, self.specs)
+        if callable(chosen):
+            return [chosen]
+        return [self.actor(x, team) for x in ([chosen] if isinstance(chosen, Player) else chosen)]
+
+    def _tracker(self, team: Team, has_pool: bool) -> EpisodeTracker:
+        # A pool's players would change seats at every stretch, in the middle of a long game.
+        if self._max_length or has_pool or self._has_ends.get(team.behavior):
+            return EpisodeTracker(self._max_length or MAX_LENGTH)
+        return EpisodeTracker(MAX_LENGTH, stretch=RATE_STEPS)
+
+    def _sum_up(
+        self,
+        sheets: Mapping[Team, "_ScoreSheet"],
+        wanted: int,
+        statistics: dict[str, Series],
+        progress: MatchProgress,
+        stopped_by: StopCause | None,
+    ) -> Match:
+        tables, glitches, favours_short = {}, 0, False
+        for team, sheet in sheets.items():
+            if not sheet.tracker.stretch:
+                self._has_ends[team.behavior] = True
+            elif sheet.is_endless:
+                self._has_ends.setdefault(team.behavior, False)
+            table = sheet.ended()
+            rivals = [x.ended() for other, x in sheets.items() if other.number != team.number]
+            if len({other.number for other in sheets}) == 2:
+                table = table.against(max(rivals, key=len))
+            table = table[_is_among_first(table.numbers, wanted)].in_order()
+            oldest_open = sheet.tracker.open_numbers().min(initial=wanted)
+            if len(unbiased := table[table.numbers < oldest_open]):
+                table = unbiased
+            elif len(table):
+                favours_short = True
+            is_real = np.isfinite(table.totals)
+            is_real &= abs(table.totals) <= glitch_limit(table.totals[is_real])
+            tables[team], glitches = table[is_real], glitches + int((~is_real).sum())
+        return Match(
+            episodes=tables,
+            specs=dict(self.specs),
+            statistics=statistics,
+            decisions=progress.decisions,
+            glitches=glitches,
+            stopped_by=stopped_by,
+            favours_short=favours_short,
+        )
+
+
+class _ScoreSheet:
+    """One team's players in a match, and its episodes.
+
+    Attributes:
+        seen_at: The step in which the team last reported.
+    """
+
+    def __init__(
+        self, tracker: EpisodeTracker, actors: Sequence[Actor], is_known_endless: bool
+    ) -> None:
+        self.tracker, self.seen_at = tracker, 0
+        self._actors, self._is_known_endless = actors, is_known_endless
+        self._tables = [EpisodeTable()]
+
+    @property
+    def is_endless(self) -> bool:
+        has_lasted = self._is_known_endless or self.tracker.longest >= ENDLESS_DECISIONS
+        return bool(self.tracker.stretch) and has_lasted
+
+    def add(self, step: Step, now: int, wanted: int) -> tuple[Flags, Flags]:
+        """Take in a step. Say which of its endings and decisions are in scored episodes."""
+        was_stretching, self.seen_at = self.tracker.stretch, now
+        ending = self.tracker.numbers(step.endings.slots) if step.endings else np.zeros(0, int)
+        self.tracker.add(step, now)
+        deciding = self.tracker.numbers(step.decisions.slots) if step.decisions else ending[:0]
+        if was_stretching and not self.tracker.stretch:
+            self._tables = [EpisodeTable()]
+        if len(table := self.tracker.take_ended()):
+            self._tables.append(table)
+        return _is_among_first(ending, wanted), _is_among_first(deciding, wanted)
+
+    def act(self, decisions: Decisions) -> Actions:
+        """Each of a pool is asked for every agent, since a heuristic answers no fewer."""
+        first, *others = (actor(decisions) for actor in self._actors)
+        if not others:
+            return first
+        players = self._players(self.tracker.numbers(decisions.slots))
+        rows = np.arange(len(players))
+        return Actions(*(np.stack(x)[players, rows] for x in zip(first, *others, strict=True)))
+
+    def scored(self, wanted: int) -> int:
+        """Count how many of the first so many episodes are over."""
+        if self.tracker.stretch and not self.is_endless:
+            return 0
+        return min(wanted, self.tracker.begun) - int((self.tracker.open_numbers() < wanted).sum())
+
+    def ended(self) -> EpisodeTable:
+        self._tables = [table := EpisodeTable.joined(self._tables)]
+        return replace(table, players=self._players(table.numbers))
+
+    def _players(self, numbers: Ints) -> Ints:
+        return numbers % len(self._actors)
+
+
+def _is_among_first(numbers: Ints, count: int) -> Flags:
+    return np.asarray((numbers != LEFTOVER) & (numbers < count))
+
+
+def _add_statistics(
+    series: dict[str, Series], measured: list[Statistic], reports: list[tuple[Flags, Flags]]
+) -> None:
+    """Add what the game has measured in one step, as far as it belongs to scored episodes.
+
+    A game does not say whose a statistic is. It is taken to be from the agents that have ended in
+    that step, or else from those that decide: one each if the numbers agree, or else in shares.
+    """
+    if not (measured and reports):
+        return
+    endings, decisions = (np.concatenate(flags) for flags in zip(*reports, strict=True))
+    by_tag: dict[str, list[Statistic]] = defaultdict(list)
+    for statistic in measured:
+        by_tag[statistic.tag].append(statistic)
+    for tag, parts in by_tag.items():
+        samples: Array = np.concatenate([part.finite_samples for part in parts])
+        authors = endings if len(endings) else decisions
+        if len(samples) == len(authors):
+            samples, weight = samples[authors], 1.0
+        else:
+            weight = float(authors.mean())
+        if len(samples) and weight:
+            series[tag].add(samples, parts[-1].aggregation, weight)

@@ -1,0 +1,180 @@
+"""A behavior's episode log: the play of the present lesson, in the order in which it began.
+
+The first episodes to end are the shortest, which in many games are the lucky or the clumsy ones.
+So an episode is *settled* only once all that began before it have ended too, and only settled ones
+are scored. A few that are stuck are not waited for, and count for what they have earned.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rollick.core.episodes import EpisodeTable
+from rollick.core.score import GLITCH_WITNESSES, Score, glitch_limit
+from rollick.core.state import Stateful
+from rollick.core.steps import Flags, Floats
+
+KEPT_EPISODES = 10_000
+LEAST_EPISODES, AMPLE_EPISODES = 8, 100
+_BRIEF_COHORT, _LONG_COHORT = (500, 0.04), (2000, 0.1)
+"""A cohort spans at least so many steps, and this share of the lesson so far. With few episodes,
+it has the longer span."""
+_OVERDUE, _USUAL, _FEW = 3, 0.98, 0.05
+"""An episode is stuck once it has taken so many times as long as this share of all do, unless more
+than a few are."""
+_ENDLESS_DECISIONS = 2000
+"""Until each agent has made about so many, a game that has ended no episode may yet end one."""
+
+
+class Cohort(NamedTuple):
+    """The score of some episodes that began one after another.
+
+    Attributes:
+        middle: The time by which half of their play was done.
+        end: The time by which they had all ended.
+    """
+
+    score: Score
+    middle: float
+    end: float
+
+
+class EpisodeLog(Stateful):
+    """Its times are counts of all the run's decisions.
+
+    Attributes:
+        settled: The latest settled episodes that are no glitch, in the order of their beginning.
+        count: How many have been settled in all.
+        open: The episodes that were open at the last update.
+        has_ends: Whether any has ended. As long as none has, scores are rates of reward.
+    """
+
+    state_attributes = (
+        *("settled", "count", "open", "_waiting", "_start", "_frontier", "_now", "_unscored"),
+        *("has_ends", "_peaks", "_last_totals", "_last_score"),
+    )
+
+    def __init__(self) -> None:
+        self.open, self.has_ends, self._now = EpisodeTable(), False, 0
+        self.restart(0)
+
+    def restart(self, start: int) -> None:
+        """Forget all play, and leave out the episodes that begin before this time."""
+        self.settled = self._waiting = EpisodeTable()
+        self._start = self._frontier = start
+        self.count = self._unscored = 0
+        self._peaks: Floats = np.zeros(0)
+        """The largest returns, with only one for the episodes that began at one time."""
+        self._last_totals: Floats | None = None
+        self._last_score: Score | None = None
+
+    @property
+    def is_unit_sure(self) -> bool:
+        """Whether a score may be held against a figure of the user's, which may be for episodes."""
+        each = (self._now - self._start) / max(1, len(self.open))
+        return self.has_ends or each >= _ENDLESS_DECISIONS
+
+    def add(self, ended: EpisodeTable, open_episodes: EpisodeTable, now: int) -> bool:
+        """Take in the episodes that have ended since the last call, and all that are open.
+
+        Returns:
+            Whether they show that earlier cohorts were wrong: in their unit, or by a glitch.
+        """
+        was_wrong = False
+        if not (self.has_ends or (ended.is_rate.all() and open_episodes.is_rate.all())):
+            self.has_ends, was_wrong = True, self._last_score is not None
+            self.restart(self._start)
+        if self.has_ends:  # On a cluster, some copies of the game may still be giving rates.
+            ended, open_episodes = ended[~ended.is_rate], open_episodes[~open_episodes.is_rate]
+        self.open, self._now = open_episodes, now
+        ended = ended[ended.began >= self._frontier]
+        self._note_peaks(ended)
+        was_wrong |= self._retract_glitch()
+        waiting = EpisodeTable.joined([self._waiting, ended])
+        playing = open_episodes[open_episodes.began >= self._frontier]
+        is_stuck = self.are_stuck(playing, waiting)
+        frontier = int(playing.began[~is_stuck].min(initial=now + 1))
+        both = EpisodeTable.joined([waiting, playing[is_stuck]])
+        new = self.without_glitch(both[both.began < frontier]).in_order()
+        self._waiting = waiting[waiting.began >= frontier]
+        if len(new):
+            self._frontier = int(new.began[-1]) + 1
+            self.settled = EpisodeTable.joined([self.settled, new])[-KEPT_EPISODES:]
+            self.count += len(new)
+            self._unscored = min(self._unscored + len(new), KEPT_EPISODES)
+        return was_wrong
+
+    def are_stuck(self, playing: EpisodeTable, ended: EpisodeTable) -> Flags:
+        """Say which open episodes are not worth waiting for, beside these that have ended."""
+        durations = np.concatenate([self.settled.durations[-1000:], ended.durations[-1000:]])
+        if not (len(durations) and len(playing)):
+            return np.zeros(len(playing), np.bool_)
+        usual = np.sort(durations)[int(_USUAL * len(durations))]
+        is_overdue = playing.durations > _OVERDUE * usual
+        return np.asarray(is_overdue & (is_overdue.sum() <= _FEW * len(ended)))
+
+    def without_glitch(self, table: EpisodeTable) -> EpisodeTable:
+        is_known = len(self._peaks) > GLITCH_WITNESSES
+        limit = glitch_limit(self._peaks if is_known else table.totals)
+        return table[abs(table.totals) <= limit]
+
+    def score(self, table: EpisodeTable) -> Score:
+        """Score at least one episode, which need not be of the log."""
+        return Score.of(table.totals, "return" if self.has_ends else "rate", self._last_totals)
+
+    def take_cohort(self, steps_since_last: int, steps_in_lesson: int) -> Cohort | None:
+        """Score the settled episodes that have not been scored, if they are enough."""
+        if self._unscored < LEAST_EPISODES:
+            return None
+        least, share = _BRIEF_COHORT if self._unscored >= AMPLE_EPISODES else _LONG_COHORT
+        if steps_since_last < max(least, share * steps_in_lesson):
+            return None
+        table, self._unscored = self.without_glitch(self.settled[-self._unscored :]), 0
+        cohort = self._cohort(table)
+        self._last_totals, self._last_score = table.totals, cohort.score
+        return cohort
+
+    def last_cohort(self) -> Cohort | None:
+        """Score the play since the last cohort, at the end of a run, if that can be done fairly."""
+        unscored = self.settled[len(self.settled) - self._unscored :]
+        playing = self.open[self.open.began >= self._frontier]
+        last = self._last_score
+        # An agent that lasts has already earned more in its open episodes than whole ones did.
+        if self.has_ends and last and len(playing) and playing.totals.mean() > max(0, last.high):
+            return self._cohort(EpisodeTable.joined([self._waiting, playing]))
+        return self._cohort(unscored) if len(unscored) >= LEAST_EPISODES else None
+
+    def early_score(self, open_episodes: EpisodeTable) -> Score | None:
+        """Give the best figure that there is before the first cohort, for people to look at."""
+        if len(self.settled) >= LEAST_EPISODES:
+            return self.score(self.settled[-AMPLE_EPISODES:])
+        playing = open_episodes[open_episodes.began >= self._start]
+        playing = playing[playing.is_rate != self.has_ends]
+        table = self.without_glitch(EpisodeTable.joined([self.settled, self._waiting, playing]))
+        return self.score(table)._replace(error=0, margin=0, episodes=0) if len(table) else None
+
+    def _cohort(self, table: EpisodeTable) -> Cohort:
+        # A few long episodes may hold most of the play.
+        middle = np.average((table.began + table.ended) / 2, weights=1 + table.durations)
+        return Cohort(self.score(table), float(middle), float(table.ended.max()))
+
+    def _retract_glitch(self) -> bool:
+        """One that came before there was play to compare it with. Say if it had been scored."""
+        limit = glitch_limit(self._peaks)
+        if (
+            self._peaks.max(initial=0) <= limit
+            or (is_real := abs(self.settled.totals) <= limit).all()
+        ):
+            return False
+        scored = len(self.settled) - self._unscored
+        self.settled, self._unscored = self.settled[is_real], int(is_real[scored:].sum())
+        if was_scored := not is_real[:scored].all():
+            self._last_totals = self._last_score = None
+        return was_scored
+
+    def _note_peaks(self, ended: EpisodeTable) -> None:
+        """A glitch may strike every agent in the first frame, and is still only one."""
+        times, which = np.unique(ended.began, return_inverse=True)
+        peaks = np.zeros(len(times))
+        np.maximum.at(peaks, which, abs(ended.totals))
+        self._peaks = np.sort(np.concatenate([self._peaks, peaks]))[-GLITCH_WITNESSES - 1 :]

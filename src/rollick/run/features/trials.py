@@ -1,0 +1,106 @@
+"""Trials: `auto` exports an average that never plays in training, so it is given some episodes.
+
+A trial takes the next few episodes that begin, while all other agents play on as ever. So it needs
+no reset, and costs the same with one agent as with thousands. Its steps are learnt from too, since
+both of `auto`'s methods correct for the policy that played.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rollick.core.episodes import EpisodeTable
+from rollick.run import measuring
+from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.ending import LEAST_STEPS
+from rollick.run.events import EpisodesLogged, ScoreChanged, ScoresRestarted
+from rollick.run.scoreboard import Candidate, Leader
+from rollick.run.subscriber import BehaviorSubscriber
+
+_PATIENCE = 4
+"""A trial is given up after this many times as long as it should take: episodes may be lost."""
+
+
+@dataclass
+class _Trial:
+    """The play of the scoreboard's `on_trial`. `cost` is the decisions that it has made so far."""
+
+    number: int
+    wanted: int
+    began: int
+    ended: EpisodeTable = field(default_factory=EpisodeTable)
+    cost: float = 0
+
+
+class Trials(BehaviorSubscriber):
+    transient_attributes = ("_trial", "_count", "_started_at")
+
+    def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
+        super().__init__(run, behavior)
+        self._log, self._board = behavior.episodes, behavior.scoreboard
+        self._trial: _Trial | None = None
+        self._count, self._started_at = 0, behavior.step
+        if behavior.is_training and self._board.method == "trials":
+            self.subscribe(EpisodesLogged, self._advance)
+            self.subscribe(ScoresRestarted, lambda event: self._end())
+
+    def _advance(self, event: EpisodesLogged) -> None:
+        if self._trial and self._board.on_trial:
+            self._follow(self._trial, self._board.on_trial, event.episodes)
+        if not self._trial and self.behavior.is_training and self._board.nominee.candidate:
+            self._start_if_due(self._board.nominee.candidate)
+
+    def _start_if_due(self, nominee: Candidate) -> None:
+        behavior, step = self.behavior, self.behavior.step
+        cost = self._episode_cost()
+        share = measuring.trial_share(behavior.decisions, cost * len(self._log.open))
+        episodes = int((share * behavior.decisions - behavior.decisions_in_trials) / cost)
+        wanted = behavior.settings.stop_at_reward
+        may_end_run = wanted is not None and nominee.score.low >= wanted
+        since = step - max(self._started_at, self._board.start)
+        if measuring.is_due(episodes, since, 0 if may_end_run else step - self._board.start):
+            self._count, self._started_at = self._count + 1, step
+            self._trial = _Trial(self._count, episodes, self.run.time)
+            self._board.on_trial, self._board.nominee = nominee, Leader()
+            weights = nominee.snapshot.weights
+            self.run.collector.start_trial(behavior.name, self._count, weights, episodes)
+
+    def _episode_cost(self) -> float:
+        """Expect the decisions of an episode. Where they are growing longer, the latest tell."""
+        tables = (self._log.settled[-100:], self._log.settled[-8:], self._log.open)
+        return float(max([1, *(x.decisions.mean() for x in tables if len(x))]))
+
+    def _follow(self, trial: _Trial, candidate: Candidate, ended: EpisodeTable) -> None:
+        trial.ended = EpisodeTable.joined([trial.ended, ended[ended.players == trial.number]])
+        playing = self._log.open[self._log.open.players == trial.number]
+        played = EpisodeTable.joined([trial.ended, playing])
+        cost = float(played.decisions.sum())
+        self.behavior.decisions_in_trials += cost - trial.cost
+        trial.cost = cost
+        if len(played) >= trial.wanted and self._log.are_stuck(playing, trial.ended).all():
+            self._end()
+            if len(real := self._log.without_glitch(played)):
+                score = self._log.score(real)
+                self._board.add_measured(replace(candidate, score=score, is_measured=True))
+                self.run.events.publish(ScoreChanged(self.behavior.name))
+        elif self._is_over_budget() or self._is_lost(trial, played):
+            self._end()
+            if not self._board.nominee.candidate:
+                self._board.nominee.offer(candidate)
+
+    def _is_over_budget(self) -> bool:
+        """Early on, a trial may draw on the steps that the run will come to at least."""
+        behavior = self.behavior
+        length = max(behavior.decisions, min(behavior.settings.max_steps, LEAST_STEPS))
+        return behavior.decisions_in_trials > measuring.MOST_SHARE * length
+
+    def _is_lost(self, trial: _Trial, played: EpisodeTable) -> bool:
+        tables = (self._log.settled[-1000:], self._log.open, played)
+        longest = np.concatenate([x.durations for x in tables]).max(initial=1)
+        rounds = 2 + trial.wanted / max(1, len(self._log.open))
+        return bool(self.run.time - trial.began > _PATIENCE * rounds * longest)
+
+    def _end(self) -> None:
+        if self._trial:
+            self._trial = self._board.on_trial = None
+            self.run.collector.start_trial(self.behavior.name, 0, {}, 0)

@@ -1,0 +1,66 @@
+"""A rating against players that never change: chance, a few frozen models, and the user's own."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from rollick.core.score import Score
+from rollick.core.spacing import least_missed
+from rollick.core.state import Stateful
+from rollick.core.steps import Floats
+from rollick.evaluation.players import RANDOM, Player
+from rollick.evaluation.ratings import performance_rating
+
+FROZEN_MODELS, _GROWTH = 3, 1.5
+
+
+class Ladder(Stateful):
+    """One behavior's. An opponent is rated once, and keeps that rating for good.
+
+    Self-play's own ELO is no such measure, since it rises with any win over a recent self.
+    """
+
+    state_attributes = ("_ratings", "_frozen")
+
+    def __init__(self, random_rating: float) -> None:
+        self._ratings = {RANDOM.name: random_rating}
+        self._frozen: dict[int, bytes] = {}
+
+    def frozen_players(self, behavior: str) -> dict[str, Player]:
+        """Give the behavior's own models from across the run, by their names."""
+        models = {frozen_name(behavior, step): model for step, model in self._frozen.items()}
+        return {name: Player(name, model) for name, model in models.items()}
+
+    def rate(self, points: Mapping[str, Floats]) -> Score:
+        """Rate a model by its points in each game against each opponent, of which one is rated.
+
+        Self-play often goes round in circles: each model finds a line that beats the ones before
+        it, and is no better against anyone else. So a model is only as strong as it shows against
+        every opponent, and those whom it beats far more often than that are left out.
+        """
+        known = {name: x for name, x in points.items() if name in self._ratings}
+        ratings = {name: np.full(len(x), self._ratings[name]) for name, x in known.items()}
+        shown = {name: performance_rating(known[name], ratings[name]) for name in known}
+        at_most = min(score.high for score in shown.values())
+        fair = [name for name, score in shown.items() if score.low <= at_most]
+        score = performance_rating(
+            np.concatenate([known[name] for name in fair]),
+            np.concatenate([ratings[name] for name in fair]),
+        )
+        for name in points.keys() - known.keys():
+            theirs = 1 - points[name]
+            self._ratings[name] = performance_rating(
+                theirs, np.full(len(theirs), score.value)
+            ).value
+        return score
+
+    def freeze_if_due(self, behavior: str, step: int, model: bytes, rating: float) -> None:
+        if step > _GROWTH * max(self._frozen, default=-math.inf):
+            self._frozen[step], self._ratings[frozen_name(behavior, step)] = model, rating
+        if len(steps := sorted(self._frozen)) > FROZEN_MODELS:
+            del self._frozen[steps[least_missed(steps)]]
+
+
+def frozen_name(behavior: str, step: int) -> str:
+    return f"{behavior} at step {step:,}"

@@ -1,0 +1,221 @@
+"""A behavior's one score: its course, and the model that has earned the best.
+
+The stop, the best model, `stop_at_reward`, sweeps, the verdict and every view read it from here.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from torch import Tensor
+
+from rollick.config.behavior import BehaviorSettings
+from rollick.core.score import Z_95, Measurement, Score
+from rollick.core.state import Stateful
+from rollick.nn.policy import Weights
+from rollick.run.episodes import LEAST_EPISODES
+
+Method: TypeAlias = Literal["training", "trials", "matches"]
+"""How a model gets its score.
+
+training: The model is what plays in training, so that play is its score.
+trials: It is an average of what plays, so it takes a few of training's episodes itself.
+matches: Its score needs other parameters or opponents, so training stops while it plays.
+"""
+
+_MOST_MEASUREMENTS, _FAR_BEHIND = 400, 0.8
+_CLEAR_GAIN = 0.05
+"""A model that was never measured is shipped only for this part of the whole rise."""
+
+
+def scoring_method(settings: BehaviorSettings) -> Method:
+    if settings.evaluation or settings.self_play:
+        return "matches"
+    return "trials" if settings.trainer_type == "auto" else "training"
+
+
+class Snapshot(NamedTuple):
+    """A learner's networks at one step, and the count of the run's decisions by then."""
+
+    step: int
+    time: int
+    tensors: dict[str, Tensor]
+
+    @property
+    def weights(self) -> Weights:
+        """Those of the policy, which is what is exported."""
+        own = {key: x for key, x in self.tensors.items() if key.startswith("policy.")}
+        return {key.removeprefix("policy."): x.numpy() for key, x in own.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A model that may be shipped.
+
+    Attributes:
+        is_measured: The score is its own. If not, it is that of the play just before it.
+        in_training: The score of the training play around its step.
+        mean_return: Where the score is no return, what it earned in the same games.
+        results: Its wins, draws and losses against each fixed opponent.
+    """
+
+    snapshot: Snapshot
+    score: Score
+    is_measured: bool = True
+    in_training: float | None = None
+    mean_return: Score | None = None
+    results: dict[str, list[int]] = field(default_factory=dict)
+
+
+class Leader(Stateful):
+    """The best of the candidates so far, guarded against the luck of many tries.
+
+    The highest of many scores is mostly the luckiest. So a later model, which has learnt more,
+    takes the lead unless it falls short of the leader, or of what any has surely reached. And the
+    leader's interval grows with the number that were too close to tell apart.
+    """
+
+    state_attributes = ("candidate", "_own_margin", "_floor", "_close_tries")
+
+    def __init__(self) -> None:
+        self.candidate: Candidate | None = None
+        self._own_margin, self._floor, self._close_tries = 0.0, -math.inf, 1
+
+    def offer(self, challenger: Candidate) -> None:
+        score, leader = challenger.score, self.candidate
+        if not leader or score.low > leader.score.value + self._own_margin:
+            self._close_tries = 1
+        elif score.high >= leader.score.low:
+            self._close_tries += 1
+        if not leader or score.value >= max(self._floor, leader.score.value - leader.score.error):
+            leader, self._own_margin = challenger, score.margin
+        self._floor = max(self._floor, score.low)
+        widening = math.sqrt(Z_95**2 + 2 * math.log(self._close_tries)) - Z_95
+        margin = self._own_margin + widening * leader.score.error
+        if margin != leader.score.margin:
+            leader = replace(leader, score=leader.score._replace(margin=margin))
+        self.candidate = leader
+
+
+class Scoreboard(Stateful):
+    """Scores are compared only under the same conditions, so it starts afresh with each lesson.
+
+    Attributes:
+        conditions: Describes the present ones.
+        start: The step at which they began.
+        training: The scores of training's play, over the whole run.
+        measured: The scores of models that played by themselves, over the whole run.
+        best: Among the models whose own score is known.
+        nominee: Under `trials`, the best by training's play since the last trial began.
+        on_trial: The nominee before it, while its own score is being measured.
+    """
+
+    def __init__(self, method: Method, step: int) -> None:
+        self.method, self.conditions = method, ""
+        self.training: list[Measurement] = []
+        self.measured: list[Measurement] = []
+        self.restart(step)
+
+    def restart(self, step: int) -> None:
+        self.start, self.best, self.nominee = step, Leader(), Leader()
+        self.on_trial: Candidate | None = None
+
+    def forget(self) -> None:
+        """Drop what was measured under the present conditions, as it has proved to be wrong."""
+        self.training = [x for x in self.training if x.step < self.start]
+        self.measured = [x for x in self.measured if x.step < self.start]
+        self.restart(self.start)
+
+    @property
+    def history(self) -> list[Measurement]:
+        """The course of the score. Trials are too few for one, and follow training's play."""
+        return self.measured if self.method == "matches" else self.training
+
+    @property
+    def curve(self) -> list[Measurement]:
+        """The part of `history` that is under the present conditions."""
+        return [x for x in self.history if x.step >= self.start]
+
+    @property
+    def latest_in_training(self) -> Score | None:
+        is_present = self.training and self.training[-1].step >= self.start
+        return self.training[-1].score if is_present else None
+
+    @property
+    def shipped(self) -> Candidate | None:
+        """The best model, unless training has clearly outgrown it since the last trial."""
+        best, unmeasured = (
+            self.best.candidate,
+            filter(None, (self.nominee.candidate, self.on_trial)),
+        )
+        nominee = max(unmeasured, key=lambda x: x.score.high, default=None)
+        if not (best and nominee):
+            return best or nominee
+        lowest = min((x.score.value for x in self.curve), default=nominee.score.value)
+        to_beat = max(best.score.value, -math.inf if best.in_training is None else best.in_training)
+        if best.score.episodes < LEAST_EPISODES:  # So few do not show that it is like its play.
+            to_beat = best.score.value
+        is_outgrown = nominee.score.low > to_beat + _CLEAR_GAIN * (nominee.score.value - lowest)
+        return nominee if is_outgrown else best
+
+    def add_training(self, measurement: Measurement) -> None:
+        self.training = _bounded([*self.training, measurement])
+
+    def nominate(self, snapshot: Snapshot, score: Score) -> None:
+        """Offer the model that stands for some of training's play, which had this score."""
+        if self.method == "training":
+            self.best.offer(Candidate(snapshot, score))
+        elif self.method == "trials":
+            self.nominee.offer(Candidate(snapshot, score, False, in_training=score.value))
+
+    def prefer_final(self, snapshot: Snapshot) -> None:
+        """Put a run's last model in the place of one that led to the end, and is far behind it.
+
+        Episodes are scored only once they are over, so where they are long the scores lag.
+        """
+        leader = self.best if self.method == "training" else self.nominee
+        held, latest = leader.candidate, self.latest_in_training
+        if not (held and latest) or held.score.value != latest.value:
+            return
+        if held.snapshot.step - self.start < _FAR_BEHIND * (snapshot.step - self.start):
+            leader.candidate = replace(held, snapshot=snapshot, is_measured=False)
+
+    def settle(self, old: Candidate, final: Candidate) -> None:
+        """Choose between the leader and a run's final model, by new episodes for both."""
+        self.best = Leader()
+        self.best.offer(old)
+        self.add_measured(final)
+
+    def withdraw_latest(self) -> None:
+        """Drop the models that stand for the latest play, whose final model has been measured."""
+        latest = self.latest_in_training
+        if latest and self.nominee.candidate and self.nominee.candidate.in_training == latest.value:
+            self.nominee = Leader()
+        if latest and self.on_trial and self.on_trial.score.low <= latest.high:
+            self.on_trial = None
+
+    def add_measured(self, candidate: Candidate) -> None:
+        # It may have been taken just before the conditions began, and still counts for them.
+        step = max(self.start, candidate.snapshot.step)
+        self.measured = _bounded([*self.measured, Measurement(step, candidate.score)])
+        self.best.offer(candidate)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The best model has a checkpoint of its own, and so is not in here."""
+        curves = {"training": self.training, "measured": self.measured}
+        rows = {name: [(x.step, *x.score) for x in curve] for name, curve in curves.items()}
+        return {"conditions": self.conditions, "start": self.start, **rows}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.conditions, self.start = state["conditions"], state["start"]
+        self.training, self.measured = (
+            [Measurement(step, Score(*score)) for step, *score in state[name]]
+            for name in ("training", "measured")
+        )
+
+
+def _bounded(curve: list[Measurement]) -> list[Measurement]:
+    """Thin the older half out, if the curve has grown long."""
+    half = len(curve) // 2
+    return curve[:half:2] + curve[half:] if len(curve) > _MOST_MEASUREMENTS else curve
