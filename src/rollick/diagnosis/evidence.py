@@ -170,6 +170,7 @@ class Evidence:
         curves: By their tags.
         score: That of the model to ship, or else of the latest play.
         scores: The course of the score. Those from the step `scores_start` on can be compared.
+        first_score: That of play without skill, under the present conditions.
         training_scores: Where the score is a yardstick's, the course of training's own.
         episodes: The first ones of the present lesson, and an even sample of all.
         episode_count: How many have ended.
@@ -190,6 +191,7 @@ class Evidence:
     score: Score | None = None
     scores: list[Measurement] = field(default_factory=list)
     scores_start: int = 0
+    first_score: Score | None = None
     training_scores: list[Measurement] = field(default_factory=list)
     episodes: Episodes = field(default_factory=Episodes)
     episode_count: int = 0
@@ -219,10 +221,11 @@ class Evidence:
     @property
     def may_have_begun_skilled(self) -> bool:
         """Whether its first scores under the present conditions may already be its best."""
-        is_rated = bool(self.scores) and self.scores[0].score.unit in ("rating", "points")
-        return bool(
-            self.lesson_start or self.scores_start or is_rated or not self.setup.from_scratch
-        )
+        unit = self.first_score.unit if self.first_score else None
+        if unit == "rating":  # That begins at random play.
+            return False
+        has_past = self.lesson_start or self.scores_start or not self.setup.from_scratch
+        return bool(has_past or unit == "points")
 
     def until(self, step: int) -> Self:
         """Give the curves, episodes and lessons as they stood at an earlier step."""

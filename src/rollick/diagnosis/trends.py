@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rollick.core.score import Level, Measurement, level
+from rollick.core.score import Level, Measurement, Score, level
 from rollick.diagnosis.cohorts import cohorts
 from rollick.diagnosis.evidence import ELO, REWARD, Curve, Evidence
 
@@ -49,10 +49,10 @@ class Trend(ABC):
 class ScoreTrend(Trend):
     """The trend of the score, whose measurements know their own errors."""
 
-    def __init__(self, curve: Sequence[Measurement], start: int) -> None:
+    def __init__(self, curve: Sequence[Measurement], start: int, first: Score) -> None:
         self._curve, self._start = curve, start
         name = "rating" if curve[0].score.unit == "rating" else "score"
-        super().__init__(name, level(curve[:1], start, start))
+        super().__init__(name, Level(first.value, first.error, start, curve[0].step))
 
     def level(self, start: float, end: float) -> Level:
         length = self._curve[-1].step - self._start
@@ -79,16 +79,20 @@ class ChartTrend(Trend):
         return Level(mean, max(self._least_error, math.sqrt(variance / part.counts.sum())), *steps)
 
 
-def score_trend(scores: Sequence[Measurement], start: int) -> Trend | None:
+def score_trend(
+    scores: Sequence[Measurement], start: int, first: Score | None = None
+) -> Trend | None:
     curve = [x for x in scores if x.step >= start]
-    return ScoreTrend(curve, start) if len(curve) >= _LEAST_SCORES else None
+    if len(curve) < _LEAST_SCORES:
+        return None
+    return ScoreTrend(curve, start, first or curve[0].score)
 
 
 @lru_cache(4)  # Many rules ask for it.
 def trend(evidence: Evidence, tag: str | None = None) -> Trend | None:
     """Follow a curve, by default the score. Give None while it is too short."""
     if tag is None and evidence.setup.is_scored:
-        return score_trend(evidence.scores, evidence.scores_start)
+        return score_trend(evidence.scores, evidence.scores_start, evidence.first_score)
     tag = tag or _skill_tag(evidence)
     start, first = evidence.lesson_start, None
     if tag != ELO and evidence.episode_count:

@@ -46,7 +46,7 @@ from rollick.run.remote.server import (
     networks,
 )
 from rollick.run.results import Progress, Report
-from rollick.run.scoreboard import Scoreboard, Snapshot, scoring_method
+from rollick.run.scoreboard import Scoreboard, Snapshot
 from rollick.run.timers import WAITING
 from rollick.store.checkpoint import Checkpoint
 from rollick.store.designs import plain_design
@@ -134,7 +134,7 @@ class BehaviorTrainer(Stateful):
         self.stops_early, self.seconds_learning = False, 0.0
         self.has_levelled_off = self.wants_snapshot = False
         self.episodes, self.decisions_in_trials = EpisodeLog(), 0.0
-        self.scoreboard = Scoreboard(scoring_method(self.settings), self.step)
+        self.scoreboard = Scoreboard(self.settings, self.step)
         self.snapshot = Snapshot(self.step, run.time, networks(self._tensors))
         self.batch_intervals: list[int] = []
         self.stats = EpisodeStats(name, pacing.in_groups)

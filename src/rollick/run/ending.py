@@ -38,7 +38,7 @@ def has_levelled_off(curve: Sequence[Measurement], baseline: float, ceiling: flo
         return False
     peak, last = _peak(curve, 1), curve[-1].step
     gain = peak.mean - baseline
-    if ceiling - _peak(curve, _IF_SOLVED).mean < _LITTLE * gain:
+    if abs(ceiling - _peak(curve, _IF_SOLVED).mean) < _LITTLE * gain:
         return True
     # A dip is often followed by a higher peak, and noise may hide a rise. Both take longer.
     before, now = _peak(curve, _IF_STEADY), level(curve, last / _WINDOW, last)

@@ -29,7 +29,7 @@ _CLEAR_GAIN = 0.05
 """A model that was never measured is shipped only for this part of the whole rise."""
 
 
-def scoring_method(settings: BehaviorSettings) -> Method:
+def _method(settings: BehaviorSettings) -> Method:
     if settings.evaluation or settings.self_play:
         return "matches"
     return "trials" if settings.trainer_type == "auto" else "training"
@@ -111,8 +111,8 @@ class Scoreboard(Stateful):
         on_trial: The nominee before it, while its own score is being measured.
     """
 
-    def __init__(self, method: Method, step: int) -> None:
-        self.method, self.conditions = method, ""
+    def __init__(self, settings: BehaviorSettings, step: int) -> None:
+        self.method, self.conditions, self._self_play = _method(settings), "", settings.self_play
         self.training: list[Measurement] = []
         self.measured: list[Measurement] = []
         self.restart(step)
@@ -136,6 +136,17 @@ class Scoreboard(Stateful):
     def curve(self) -> list[Measurement]:
         """The part of `history` that is under the present conditions."""
         return [x for x in self.history if x.step >= self.start]
+
+    @property
+    def first(self) -> Score | None:
+        """The score of play without skill, as far as it is known. A first match comes too late."""
+        if not (curve := self.curve):
+            return None
+        if curve[0].score.unit == "rating" and self._self_play:
+            return Score(self._self_play.initial_elo, 0, 0, 1, "rating")
+        in_training = [x for x in self.training if x.step >= self.start][:1]
+        earliest = curve[:1] + [x for x in in_training if x.score.unit == curve[0].score.unit]
+        return min((x.score for x in earliest), key=lambda score: score.value)
 
     @property
     def latest_in_training(self) -> Score | None:

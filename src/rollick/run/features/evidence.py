@@ -242,6 +242,7 @@ class EvidenceLog(BehaviorSubscriber):
             "scores": board.history,
             "scores_start": board.start,
         }
+        facts["first_score"] = board.first
         facts["training_scores"] = board.training if yardstick and yardstick.parameters else []
         evidence = self._recorder.evidence(seconds=seconds, **facts)
         if len(chosen := evidence.curve(_CHOSEN_GAMMA)):

@@ -67,22 +67,18 @@ class Plateau(BehaviorSubscriber):
         return None
 
     def _baseline(self, curve: list[Measurement]) -> float:
-        """Give the score of play without skill. The first match may come too late to show it."""
-        board, self_play = self._board, self.behavior.settings.self_play
-        lowest = min(x.score.value for x in curve[:3])
-        if curve[0].score.unit == "rating" and self_play:
-            return min(lowest, self_play.initial_elo)
-        if curve[0].score.unit == "points":
-            return 0 if curve[-1].score.low > _NEARLY_ALL_POINTS else lowest
-        first = next(x for x in board.training if x.step >= board.start)
-        return min(lowest, first.score.value)
+        """Play often gets worse before it gets better. Who wins nearly all has surely risen."""
+        if curve[0].score.unit == "points" and curve[-1].score.low > _NEARLY_ALL_POINTS:
+            return 0
+        first = self._board.first or curve[0].score
+        return min(first.value, *(x.score.value for x in curve[:3]))
 
     def _ceiling(self, curve: list[Measurement]) -> float:
         if curve[0].score.unit == "points":
             return 1
-        if self._board.method == "matches":
+        if curve[0].score.unit == "rating":
             return math.inf
-        return float(self.behavior.episodes.settled.totals.max(initial=curve[-1].score.value))
+        return float(self.behavior.episodes.settled.totals.max(initial=-math.inf))
 
     @property
     def _began_untrained(self) -> bool:
