@@ -8,6 +8,7 @@ nav:
   - tutorial.md
   - Guides:
       - training.md
+      - score.md
       - dashboard.md
       - troubleshooting.md
       - rewards.md

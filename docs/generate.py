@@ -34,8 +34,8 @@ import rollick
 
 results = rollick.train("Basic", run_id="basic", seed=1, quiet=True)
 progress = results.behaviors["Basic"]
-print(progress.steps, progress.mean_reward, progress.model)
-print(rollick.evaluate(results.folder, env="Basic")["Basic"]["mean_return"])
+print(progress.steps, progress.score, progress.model)
+print(rollick.evaluate(results.folder, env="Basic")["Basic"]["score"])
 ```"""
 
 ELSEWHERE = {"-h", *map(spelling, (*FLAGS, *OLD_OPTIONS, *OLD_SWITCHES))}

@@ -7,6 +7,7 @@ from pydantic.fields import FieldInfo
 
 from rollick.config import (
     behavior,
+    evaluation,
     hyperparameters,
     network,
     options,
@@ -29,6 +30,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "`rnd`": signals.RNDSettings,
     "`gail`": signals.GAILSettings,
     "`self_play`": self_play.SelfPlaySettings,
+    "`evaluation`": evaluation.EvaluationSettings,
     "`behavioral_cloning`": behavior.CloningSettings,
     "A lesson's `completion_criteria`": parameters.CompletionCriteria,
     "`env_settings`": options.EnvSettings,

@@ -26,6 +26,7 @@ class Progress:
         lessons: During a run, the name of the lesson that each parameter with a curriculum is at.
         best_model: `<Behavior>.best.onnx`; None until a model has a score.
         estimate: The best model's score, with its `value`, `interval`, `episodes` and `unit`.
+            `score` is its value, and so is `elo` where it is a rating.
     """
 
     steps: int

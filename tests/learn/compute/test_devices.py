@@ -119,3 +119,5 @@ def test_a_gpu_acts_while_another_process_learns_on_it(monkeypatch):
     results = rollick.train({"default_settings": AUTO}, env="Basic", torch_device="cuda", seed=1)
     assert results.behaviors["Basic"].mean_reward > 0.85
     assert torch.cuda.memory_stats()["allocation.all.allocated"] > allocations
+    assert rollick.evaluate(results.folder, env="Basic", seed=1)["Basic"]["score"] > 0.85
+    assert results.behaviors["Basic"].score > 0.85

@@ -74,5 +74,5 @@ def describe_choices(design: PolicyDesign, settings: BehaviorSettings) -> dict[s
         "Exploration": " and ".join(guides) or "a bonus for new situations, if rewards are rare",
         "Ends": f"at step {settings.max_steps:,}"
         if settings.has_max_steps
-        else "once it stops improving",
+        else "once more steps would add little",
     }
