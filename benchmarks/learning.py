@@ -73,7 +73,7 @@ TASKS = {
 }
 ENDING_GAMES = (
     *("3DBall", "Basic", "RollerBall", "PushBlock", "SmallWallJump", "FoodCollector"),
-    *("DungeonEscape", "gym:Acrobot-v1", "gym:CartPole-v1", "gym:Pendulum-v1"),
+    *("3DBallHard", "gym:Acrobot-v1", "gym:CartPole-v1", "gym:Pendulum-v1"),
 )
 
 

@@ -13,9 +13,9 @@ from rollick.core.score import Level, Measurement, level
 LEAST_STEPS = 40_000
 PATIENCE_WITHOUT_GAIN, PATIENCE_IF_PAID = 2_000_000, 200_000
 """With no rise at all, a game may yet pay. One that pays an agent from its start may be solved."""
-_LITTLE, _DIP = 0.05, 0.1
+_LITTLE, _DIP = 0.06, 0.1
 """A rise is little, and a fall is a dip, at these parts of the whole gain."""
-_IF_SOLVED, _IF_STEADY, _AT_MOST = 0.7, 0.45, 0.3
+_IF_SOLVED, _IF_STEADY, _AT_MOST = 0.7, 0.5, 0.35
 """The part of the run that the rest must have added little to."""
 _LEAST_MEASUREMENTS = 4
 _WINDOW, _STRIDE, _WINDOWS = 1.5, 0.9, 40
