@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from known_games import CrewLottery, Lottery, true_score
 
 import rollick
-from rollick.evaluation import match
+from rollick.evaluation import score_sheet
 from rollick.games.environment import GameEnvironment
 from rollick.report.runs import open_run
 
@@ -59,7 +59,7 @@ def test_eval():
 
 
 def test_eval_without_episode_ends(monkeypatch):
-    monkeypatch.setattr(match, "ENDLESS_DECISIONS", 1000)
+    monkeypatch.setattr(score_sheet, "ENDLESS_DECISIONS", 1000)
 
     def measure(traps, seed):
         traps = traps | {"endless": 1, "stuck": 0, "glitch": 0}

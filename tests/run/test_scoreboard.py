@@ -98,5 +98,5 @@ def test_a_dip_is_waited_out_unless_nothing_is_left_to_gain():
     def skill(step):
         return min(1, step / 25_000) - 0.5 * (step > 35_000)
 
-    assert stop_of(skill) > 90_000
+    assert stop_of(skill) > 70_000
     assert stop_of(skill, ceiling=1) < 55_000

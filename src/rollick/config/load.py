@@ -63,7 +63,8 @@ def load(
     except ValidationError as failure:
         explain(failure, document, source, problems)
     problems.report()
-    settings._has_file = config is not None
+    if config is None:
+        settings.note_that_no_file_was_given()
     _choose_how_to_start(settings, flags)
     _warn_of_idle_settings(settings)
     for behavior in settings.all_behaviors.values() if deterministic else ():

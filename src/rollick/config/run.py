@@ -30,6 +30,9 @@ class RunSettings(Section):
     debug: bool = False
     _has_file: bool = PrivateAttr(default=True)
 
+    def note_that_no_file_was_given(self) -> None:
+        self._has_file = False
+
     @property
     def infers_self_play(self) -> bool:
         """With no file, `auto` gives self-play to a game of two teams, unless `--set` has a say."""

@@ -53,6 +53,9 @@ class Score(NamedTuple):
     def interval(self) -> tuple[float, float]:
         return self.low, self.high
 
+    def overlaps(self, other: "Score") -> bool:
+        return self.low <= other.high and other.low <= self.high
+
     @classmethod
     def of(
         cls,

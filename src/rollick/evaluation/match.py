@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,12 +10,13 @@ import numpy as np
 from rollick.core.actor import Actor
 from rollick.core.environment import Environment, GameClosed, resets_wholly
 from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import LEFTOVER, MAX_LENGTH, RATE_STEPS, EpisodeTable
+from rollick.core.episodes import MAX_LENGTH, RATE_STEPS, EpisodeTable
 from rollick.core.score import glitch_limit
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Series, Statistic
-from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Step, Team
+from rollick.core.steps import Step, Team
 from rollick.evaluation.players import RANDOM, Player
+from rollick.evaluation.score_sheet import ScoreSheet, add_statistics, is_among_first
 
 Specs: TypeAlias = Mapping[Team, BehaviorSpec]
 Seated: TypeAlias = Player | Actor | Sequence[Player]
@@ -25,8 +26,6 @@ Lineup: TypeAlias = Callable[[Team, Specs], Seated]
 StopCause: TypeAlias = Literal["interrupt", "game", "limit"]
 """Ctrl-C, a game that has closed, or the caller's own limit."""
 
-ENDLESS_DECISIONS = 10_000
-"""A game is taken to have no episodes once an agent has made so many, and none has ended."""
 PATIENCE_STEPS = 10_000
 """A team is not waited for once it has been missing from so many of the game's steps."""
 _PLAYERS_STREAM = 1
@@ -146,7 +145,7 @@ class MatchRunner:
         """
         wanted = episodes if callable(episodes) else lambda: episodes
         has_leftovers = self._has_been_played and not resets_wholly(self.environment)
-        sheets: dict[Team, _ScoreSheet] = {}
+        sheets: dict[Team, ScoreSheet] = {}
         statistics: dict[str, Series] = defaultdict(Series)
         progress = MatchProgress()
         stopped_by: StopCause | None = None
@@ -156,7 +155,7 @@ class MatchRunner:
             tracker = self._tracker(team, len(actors) > 1)
             tracker.reset(has_leftovers)
             known = self._has_ends.get(team.behavior) is False
-            sheets[team] = _ScoreSheet(tracker, actors, is_known_endless=known)
+            sheets[team] = ScoreSheet(tracker, actors, is_known_endless=known)
             return sheets[team].act
 
         try:
@@ -167,7 +166,7 @@ class MatchRunner:
                 )
                 count = wanted()
                 reports = [sheets[x].add(step, progress.steps, count) for x, step in steps.items()]
-                _add_statistics(statistics, measured, reports)
+                add_statistics(statistics, measured, reports)
                 awaited = [sheets.get(team) for team in (sheets if teams is None else teams)]
                 scored = [
                     x.scored(count) if x else 0
@@ -216,7 +215,7 @@ class MatchRunner:
 
     def _sum_up(
         self,
-        sheets: Mapping[Team, "_ScoreSheet"],
+        sheets: Mapping[Team, ScoreSheet],
         wanted: int,
         statistics: dict[str, Series],
         progress: MatchProgress,
@@ -232,7 +231,7 @@ class MatchRunner:
             rivals = [x.ended() for other, x in sheets.items() if other.number != team.number]
             if len({other.number for other in sheets}) == 2:
                 table = table.against(max(rivals, key=len))
-            table = table[_is_among_first(table.numbers, wanted)].in_order()
+            table = table[is_among_first(table.numbers, wanted)].in_order()
             oldest_open = sheet.tracker.open_numbers().min(initial=wanted)
             if len(unbiased := table[table.numbers < oldest_open]):
                 table = unbiased
@@ -250,86 +249,3 @@ class MatchRunner:
             stopped_by=stopped_by,
             favours_short=favours_short,
         )
-
-
-class _ScoreSheet:
-    """One team's players in a match, and its episodes.
-
-    Attributes:
-        seen_at: The step in which the team last reported.
-    """
-
-    def __init__(
-        self, tracker: EpisodeTracker, actors: Sequence[Actor], is_known_endless: bool
-    ) -> None:
-        self.tracker, self.seen_at = tracker, 0
-        self._actors, self._is_known_endless = actors, is_known_endless
-        self._tables = [EpisodeTable()]
-
-    @property
-    def is_endless(self) -> bool:
-        has_lasted = self._is_known_endless or self.tracker.longest >= ENDLESS_DECISIONS
-        return bool(self.tracker.stretch) and has_lasted
-
-    def add(self, step: Step, now: int, wanted: int) -> tuple[Flags, Flags]:
-        """Take in a step. Say which of its endings and decisions are in scored episodes."""
-        was_stretching, self.seen_at = self.tracker.stretch, now
-        ending = self.tracker.numbers(step.endings.slots) if step.endings else np.zeros(0, int)
-        self.tracker.add(step, now)
-        deciding = self.tracker.numbers(step.decisions.slots) if step.decisions else ending[:0]
-        if was_stretching and not self.tracker.stretch:
-            self._tables = [EpisodeTable()]
-        if len(table := self.tracker.take_ended()):
-            self._tables.append(table)
-        return _is_among_first(ending, wanted), _is_among_first(deciding, wanted)
-
-    def act(self, decisions: Decisions) -> Actions:
-        """Each of a pool is asked for every agent, since a heuristic answers no fewer."""
-        first, *others = (actor(decisions) for actor in self._actors)
-        if not others:
-            return first
-        players = self._players(self.tracker.numbers(decisions.slots))
-        rows = np.arange(len(players))
-        return Actions(*(np.stack(x)[players, rows] for x in zip(first, *others, strict=True)))
-
-    def scored(self, wanted: int) -> int:
-        """Count how many of the first so many episodes are over."""
-        if self.tracker.stretch and not self.is_endless:
-            return 0
-        return min(wanted, self.tracker.begun) - int((self.tracker.open_numbers() < wanted).sum())
-
-    def ended(self) -> EpisodeTable:
-        self._tables = [table := EpisodeTable.joined(self._tables)]
-        return replace(table, players=self._players(table.numbers))
-
-    def _players(self, numbers: Ints) -> Ints:
-        return numbers % len(self._actors)
-
-
-def _is_among_first(numbers: Ints, count: int) -> Flags:
-    return np.asarray((numbers != LEFTOVER) & (numbers < count))
-
-
-def _add_statistics(
-    series: dict[str, Series], measured: list[Statistic], reports: list[tuple[Flags, Flags]]
-) -> None:
-    """Add what the game has measured in one step, as far as it belongs to scored episodes.
-
-    A game does not say whose a statistic is. It is taken to be from the agents that have ended in
-    that step, or else from those that decide: one each if the numbers agree, or else in shares.
-    """
-    if not (measured and reports):
-        return
-    endings, decisions = (np.concatenate(flags) for flags in zip(*reports, strict=True))
-    by_tag: dict[str, list[Statistic]] = defaultdict(list)
-    for statistic in measured:
-        by_tag[statistic.tag].append(statistic)
-    for tag, parts in by_tag.items():
-        samples: Array = np.concatenate([part.finite_samples for part in parts])
-        authors = endings if len(endings) else decisions
-        if len(samples) == len(authors):
-            samples, weight = samples[authors], 1.0
-        else:
-            weight = float(authors.mean())
-        if len(samples) and weight:
-            series[tag].add(samples, parts[-1].aggregation, weight)

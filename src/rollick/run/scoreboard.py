@@ -156,10 +156,8 @@ class Scoreboard(Stateful):
     @property
     def shipped(self) -> Candidate | None:
         """The best model, unless training has clearly outgrown it since the last trial."""
-        best, unmeasured = (
-            self.best.candidate,
-            filter(None, (self.nominee.candidate, self.on_trial)),
-        )
+        best = self.best.candidate
+        unmeasured = filter(None, (self.nominee.candidate, self.on_trial))
         nominee = max(unmeasured, key=lambda x: x.score.high, default=None)
         if not (best and nominee):
             return best or nominee
@@ -192,11 +190,10 @@ class Scoreboard(Stateful):
         if held.snapshot.step - self.start < _FAR_BEHIND * (snapshot.step - self.start):
             leader.candidate = replace(held, snapshot=snapshot, is_measured=False)
 
-    def settle(self, old: Candidate, final: Candidate) -> None:
-        """Choose between the leader and a run's final model, by new episodes for both."""
+    def reconsider(self, leader: Candidate) -> None:
+        """Put the leader's score from new episodes in the place of the one that made it lead."""
         self.best = Leader()
-        self.best.offer(old)
-        self.add_measured(final)
+        self.best.offer(leader)
 
     def withdraw_latest(self) -> None:
         """Drop the models that stand for the latest play, whose final model has been measured."""
@@ -207,6 +204,8 @@ class Scoreboard(Stateful):
             self.on_trial = None
 
     def add_measured(self, candidate: Candidate) -> None:
+        if self.best.candidate and self.best.candidate.score.unit != candidate.score.unit:
+            self.forget()  # A rival team has appeared late.
         # It may have been taken just before the conditions began, and still counts for them.
         step = max(self.start, candidate.snapshot.step)
         self.measured = _bounded([*self.measured, Measurement(step, candidate.score)])

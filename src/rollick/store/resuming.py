@@ -52,19 +52,18 @@ def load_run_settings(config: Config, flags: dict[str, Any], default: Config = N
 def _default_run_id(settings: RunSettings) -> str:
     """Runs of `auto` are numbered, so that a command can be given twice. Others are `ppo`."""
     start = settings.checkpoint_settings
-    results = Path(start.results_dir).expanduser()
-    names = [path.name for path in results.glob("run*")]
-    numbers = [
-        int(found[1]) for name in names if (found := re.fullmatch(r"run([0-9]+)(-[0-9]+)?", name))
-    ]
-    if not all(x.trainer_type == "auto" for x in settings.all_behaviors.values()):
+    if any(behavior.trainer_type != "auto" for behavior in settings.all_behaviors.values()):
         return start.run_id
+    results = Path(start.results_dir).expanduser()
+    # `--num-runs` adds a number of its own.
+    named = (re.fullmatch(r"(run([0-9]+)|ppo)(-[0-9]+)?", x.name) for x in results.glob("*"))
+    folders = list(filter(None, named))
     if not (start.resume or start.inference or start.force):
-        return f"run{max(numbers, default=0) + 1}"
-    known = [start.run_id, *(f"run{number}" for number in numbers)]
-    saved = {
-        x: list(results.glob(f"{x}/*/{NEWEST}")) + list(results.glob(f"{x}-0/*/{NEWEST}"))
-        for x in known
-    }
-    times = {name: max(x.stat().st_mtime for x in paths) for name, paths in saved.items() if paths}
-    return max(times, key=times.__getitem__, default="run1")
+        return f"run{max((int(folder[2] or 0) for folder in folders), default=0) + 1}"
+    saves = [
+        (path.stat().st_mtime, folder[1])
+        for folder in folders
+        for path in results.glob(f"{folder[0]}/*/{NEWEST}")
+        if folder[2] or not start.replaces_run
+    ]
+    return max(saves)[1] if saves else "run1"

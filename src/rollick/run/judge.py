@@ -1,0 +1,184 @@
+"""Playing a run's frozen models in matches: under the user's yardstick, or against fixed players."""
+
+import itertools
+import logging
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from rollick.core.episodes import EpisodeTable
+from rollick.core.errors import ConfigError
+from rollick.core.score import Score
+from rollick.core.state import Stateful
+from rollick.core.steps import Ints, Team
+from rollick.evaluation.conditions import constants, stays_set
+from rollick.evaluation.players import HEURISTIC, RANDOM, Player
+from rollick.run import measuring
+from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.collect.collector import MatchPlan
+from rollick.run.fixed_opponents import NamedOpponents
+from rollick.run.ladder import Ladder
+from rollick.run.scoreboard import Candidate
+from rollick.run.timers import MEASURING
+
+logger = logging.getLogger(__name__)
+
+_MOST_EPISODES, _LEAST_GAMES = 2000, 8
+"""For one side. Against opponents, fewer games than the second tell too little."""
+_WIN_AND_LOSS = np.array([0.0, 1.0])
+_JUDGES_STREAM = 2
+
+Results = dict[str, Ints]
+"""For each opponent by its name, 1, 0 or -1 for each game."""
+
+
+class Judge(Stateful):
+    """Knows the game's teams and each behavior's fixed opponents, and scores a model among them.
+
+    Attributes:
+        spent: The decisions that each behavior's matches have taken.
+    """
+
+    state_attributes = ("spent", "_rng")
+
+    def __init__(self, run: Run) -> None:
+        self._run, self.spent = run, Counter[str]()
+        self._rng = np.random.default_rng([run.settings.env_settings.seed, _JUDGES_STREAM])
+        self._teams: list[Team] = []
+        self._named: dict[str, NamedOpponents] = {}
+        self._ladders: dict[str, Ladder] = {}
+        self._warned: set[str] = set()
+
+    def check_yardsticks(self) -> None:
+        """A game in another process cannot take a parameter back, and lends no heuristic."""
+        settings = self._run.settings
+        for behavior in settings.all_behaviors.values():
+            if not behavior.evaluation or self._run.collector.is_in_this_process:
+                continue
+            for name in behavior.evaluation.parameters:
+                if name not in (settings.environment_parameters or {}):
+                    raise ConfigError(stays_set(name))
+            if HEURISTIC.name in behavior.evaluation.opponents:
+                raise ConfigError(
+                    f"`evaluation` names `{HEURISTIC.name}`, which this game cannot lend. Only a "
+                    "game in Python does, without --num-envs or --ray."
+                )
+
+    def add_behavior(self, behavior: BehaviorTrainer) -> None:
+        self_play, yardstick = behavior.settings.self_play, behavior.settings.evaluation
+        if yardstick and yardstick.opponents:
+            self._named[behavior.name] = NamedOpponents(yardstick.opponents, "evaluation")
+        elif self_play:
+            self._named[behavior.name] = NamedOpponents(self_play.opponents, "self_play")
+            self._ladders[behavior.name] = ladder = Ladder(self_play.initial_elo)
+            behavior.checkpoint_state.register("Ladder", ladder)
+
+    def add_team(self, team: Team) -> None:
+        self._teams.append(team)
+        behaviors = self._run.behaviors
+        for own, rival in itertools.permutations(self._teams, 2):
+            if own.number != rival.number and (named := self._named.get(own.behavior)):
+                named.load_for(rival.behavior, behaviors[rival.behavior].design.spec, behaviors)
+
+    def sides(self, behavior: BehaviorTrainer) -> list[int]:
+        """Give the team numbers that it plays as in turn. With none, all teams play at once."""
+        if behavior.name not in self._named or len({x.number for x in self._teams}) < 2:
+            return []
+        return [team.number for team in self._teams if team.behavior == behavior.name]
+
+    def least_episodes(self, behavior: BehaviorTrainer) -> int:
+        """Give how many each side must come to, for a score."""
+        return _LEAST_GAMES if self.sides(behavior) else measuring.LEAST_EPISODES
+
+    def measure(
+        self, behavior: BehaviorTrainer, candidate: Candidate, decisions: float
+    ) -> Candidate | None:
+        """Give the candidate with a new score, unless so many decisions are too few for one."""
+        self._warn_of_idle_opponents(behavior)
+        models = {x.name: x.export(x.snapshot.weights) for x in self._run.behaviors.values()}
+        models[behavior.name] = behavior.export(candidate.snapshot.weights)
+        sides: list[int | None] = [*self.sides(behavior)] or [None]
+        with self._run.collector.timers[MEASURING]:
+            played = [self._play(behavior, x, models, int(decisions / len(sides))) for x in sides]
+        if min(len(table) for table, _ in played) < self.least_episodes(behavior):
+            return None
+        earned = behavior.episodes.score(EpisodeTable.joined([table for table, _ in played]))
+        if not self.sides(behavior):
+            return replace(candidate, score=earned)
+
+        results = _from_every_side([results for _, results in played])
+        if not (score := self._against_opponents(behavior, results)):
+            return None
+        if ladder := self._ladders.get(behavior.name):
+            model = models[behavior.name]
+            ladder.freeze_if_due(behavior.name, candidate.snapshot.step, model, score.value)
+        counts = {k: [int((x == y).sum()) for y in (1, 0, -1)] for k, x in results.items()}
+        return replace(candidate, score=score, mean_return=earned, results=counts)
+
+    def _against_opponents(self, behavior: BehaviorTrainer, results: Results) -> Score | None:
+        points = {name: (x + 1) / 2 for name, x in results.items()}
+        if ladder := self._ladders.get(behavior.name):
+            return ladder.rate(points) if RANDOM.name in points else None
+        if named := [x for name, x in points.items() if name in self._named[behavior.name]]:
+            # A few wins, or losses, are no proof that it would go on so.
+            return Score.of(np.concatenate(named), "points", similar=_WIN_AND_LOSS)
+        return None
+
+    def _play(
+        self, behavior: BehaviorTrainer, side: int | None, models: dict[str, bytes], decisions: int
+    ) -> tuple[EpisodeTable, Results]:
+        """Play one side, and give its episodes with their results."""
+        own = [x for x in self._teams if x.behavior == behavior.name and side in (None, x.number)]
+        rivals = [team for team in self._teams if side not in (None, team.number)]
+        pools = {team: self._pool(behavior, team.behavior) for team in rivals}
+        lineup = {team: [Player(team.behavior, models[team.behavior])] for team in self._teams}
+        lineup |= {team: list(pool.values()) for team, pool in pools.items()}
+        yardstick = behavior.settings.evaluation
+        plan = MatchPlan(
+            lineup=lineup,
+            teams=own + rivals[:1],
+            episodes=_MOST_EPISODES,
+            decisions=decisions,
+            seed=int(self._rng.integers(2**31)),
+            parameters=constants(yardstick.parameters) if yardstick else {},
+        )
+        match = self._run.play(plan)
+        self.spent[behavior.name] += match.decisions
+        if match.favours_short:
+            return EpisodeTable(), {}
+        episodes = EpisodeTable.joined([match.episodes.get(x, EpisodeTable()) for x in own])
+        if not rivals:
+            return episodes, {}
+        # Only the rival's episodes tell which of the pool has played them.
+        theirs = match.episodes.get(rivals[0], EpisodeTable())
+        names = enumerate(pools[rivals[0]])
+        return episodes, {name: -theirs.results[theirs.players == index] for index, name in names}
+
+    def _pool(self, behavior: BehaviorTrainer, rival: str) -> dict[str, Player]:
+        pool = {RANDOM.name: RANDOM} | self._named[behavior.name].players(rival)
+        if behavior.name in self._ladders and rival in self._ladders:
+            pool |= self._ladders[rival].frozen_players(rival)
+        return pool
+
+    def _warn_of_idle_opponents(self, behavior: BehaviorTrainer) -> None:
+        """Self-play warns of its own."""
+        if behavior.name in self._named and behavior.name not in self._ladders:
+            for model in sorted(set(self._named[behavior.name].unused) - self._warned):
+                self._warned.add(model)
+                fault = f"`evaluation` names {model}, which fits no rival team of `{behavior.name}`"
+                logger.warning("%s, and so does not play.", fault)
+
+
+def _from_every_side(sides: list[Results]) -> Results:
+    """Give the results against each opponent that was met, with equally many from each side."""
+    by_opponent: dict[str, list[Ints]] = defaultdict(list)
+    for results in sides:
+        for name, own in results.items():
+            by_opponent[name].append(own)
+    least = {name: min(map(len, parts)) for name, parts in by_opponent.items()}
+    return {
+        name: np.concatenate([x[: least[name]] for x in parts])
+        for name, parts in by_opponent.items()
+        if least[name]
+    }
