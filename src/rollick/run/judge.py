@@ -1,4 +1,4 @@
-"""Playing a run's frozen models in matches: under the user's yardstick, or against fixed players."""
+"""Playing a run's frozen models in matches: under a yardstick, or against fixed players."""
 
 import itertools
 import logging
