@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import known_games
 import psutil
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from helpers import ROLLICK, charts, command, quick
 from platforms import skip_under_wine
 
 from rollick.cli.main import main
+from rollick.store.checkpoint import read_checkpoint
 from rollick.unity.server import free_port
 
 pytestmark = skip_under_wine("takes minutes to start Ray's processes")
@@ -137,3 +139,18 @@ def test_the_missing_extra_is_named(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert main(["train", "Basic", "--ray", "local"]) == 1
     assert "rollick[ray]" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("has_yardstick", [False, True])
+def test_workers_measure_the_model_that_auto_ships(has_yardstick):
+    own = {"trainer_type": "auto", "effort": 0.1, "max_steps": 20_000}
+    if has_yardstick:
+        own["evaluation"] = {"parameters": {"prize": 3}}
+    config = configure(own, environment_parameters={"p": 1, "prize": 2})
+    Path("known.py").write_text(Path(known_games.__file__).read_text())
+    game = ["--env", "known.py:Lottery", "--num-envs", 2, "--num-areas", 8]
+    done = command("train", config, "--ray", "local", "--run-id", "a", *game)
+    assert f"Its score is {2 + has_yardstick}.000" in done.stdout.splitlines()[-1]
+    assert set(charts("results/a/Known")["Environment/Cumulative Reward"].values()) == {2}
+    saved = read_checkpoint(Path("results/a/Known/checkpoint.pt"))
+    assert len(saved.values["behavior"]["Scoreboard"]["measured"]) > 2
