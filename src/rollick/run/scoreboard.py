@@ -67,6 +67,16 @@ class Candidate:
     mean_return: Score | None = None
     results: dict[str, list[int]] = field(default_factory=dict)
 
+    @property
+    def bar(self) -> float:
+        """What training's play must score, for a newer model to be shipped without a trial."""
+        if self.in_training is None:
+            return self.score.value
+        if self.score.episodes < LEAST_EPISODES:
+            # A few long episodes go well or badly by luck, and the play around it tells as much.
+            return (self.score.value + self.in_training) / 2
+        return max(self.score.value, self.in_training)
+
 
 class Leader(Stateful):
     """The best of the candidates so far, guarded against the luck of many tries.
@@ -162,10 +172,7 @@ class Scoreboard(Stateful):
         if not (best and nominee):
             return best or nominee
         lowest = min((x.score.value for x in self.curve), default=nominee.score.value)
-        to_beat = max(best.score.value, -math.inf if best.in_training is None else best.in_training)
-        if best.score.episodes < LEAST_EPISODES:  # So few do not show that it is like its play.
-            to_beat = best.score.value
-        is_outgrown = nominee.score.low > to_beat + _CLEAR_GAIN * (nominee.score.value - lowest)
+        is_outgrown = nominee.score.low > best.bar + _CLEAR_GAIN * (nominee.score.value - lowest)
         return nominee if is_outgrown else best
 
     def add_training(self, measurement: Measurement) -> None:
