@@ -80,7 +80,7 @@ def test_stretches_give_way_to_whole_episodes_at_the_first_ending():
     assert (stretches.unit, stretches.returns.tolist()) == ("rate", [1000] * 4)
     messages = [[report(0, 1), report(1, 1)]] * 8 + [[report(0, 1, True), report(1, 1, True)]]
     whole = track(messages, EpisodeTracker(stretch=3))
-    assert (whole.unit, whole.returns.tolist(), whole.numbers.tolist()) == (
+    assert (whole.unit, whole.returns.tolist(), sorted(whole.numbers)) == (
         "return",
         [8, 8],
         [0, 1],
@@ -103,6 +103,17 @@ def test_only_the_first_episodes_after_a_reset_are_leftovers(respawns):
     assert track(messages, tracker).numbers.tolist() == [LEFTOVER, 0, 1]
 
 
+def test_an_episode_that_has_earned_nothing_yet_is_given_longer():
+    messages = [[report(0, -1), report(1, 1)]] * 8 + [[report(0, -1, True)]]
+    table = track(messages, EpisodeTracker(max_length=3, patience=20))
+    assert table.returns.tolist() == [3, 3, -8]
+
+
+def test_the_first_episodes_are_from_all_over_the_game():
+    table = track([[report(x) for x in range(1000)], [report(x, x, True) for x in range(1000)]])
+    assert table.returns[table.numbers < 20].mean() == pytest.approx(500, abs=60)
+
+
 def test_a_time_penalty_is_no_loss():
     totals, lasts = np.array([-0.1, -1.09, 0.91]), np.array([-0.01, -1, 1])
     assert own_results(totals, np.full(3, 10), lasts).tolist() == [0, -1, 1]
@@ -110,12 +121,17 @@ def test_a_time_penalty_is_no_loss():
 
 @given(
     st.lists(st.sampled_from([-1, 0, 1]), min_size=1, max_size=40),
-    st.sampled_from([(1, 0, -1), (1, 0, 0), (0, 0, -1), (1, -1, -1)]),
+    st.sampled_from([(1, 0, -1), (1, 0, 0), (0, 0, -1), (1, -1, -1), (1, 0.2, 0.2)]),
 )
 def test_results_are_found_however_a_game_pays_for_a_win_a_draw_and_a_loss(results, pay):
     paid = dict(zip((1, 0, -1), pay, strict=True))
     own, rivals = (
-        episodes(results, results=[paid[sign * x] for x in results], ended=np.arange(len(results)))
+        episodes(
+            results,
+            results=np.sign(rewards := [paid[sign * x] for x in results]),
+            last_rewards=rewards,
+            ended=np.arange(len(results)),
+        )
         for sign in (1, -1)
     )
     assert own.against(rivals).results.tolist() == results

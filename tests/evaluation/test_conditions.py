@@ -9,11 +9,12 @@ from known_games import Lottery
 
 import rollick
 from rollick.cli.main import INTERRUPTED, main
+from rollick.evaluation import score_sheet
 from rollick.games.environment import GameEnvironment
 
 KNOWN = {"env": "known_games:Lottery", "num_areas": 16, "seed": 1}
 AGENTS = """
-from rollick.sdk import Agent
+from rollick.sdk import Agent, Group
 
 class Early(Agent):
     branches = (2,)
@@ -46,6 +47,38 @@ class Sprinter(Early):
             self.academy.record("Length", self.length)
             self.add_reward(self.length)
             self.end_episode()
+
+class Stuck(Early):
+    def act(self, action):
+        if self.id:
+            super().act(action)
+
+class Fighter(Early):
+    def act(self, action):
+        pass
+
+def arena(area):
+    "Team 0 wins every match, after 40 ticks. Fighters die, and come back 7 ticks later."
+    academy, groups, back = area.academy, [Group(), Group()], []
+    def spawn(team):
+        fighter = Fighter()
+        fighter.team = team
+        groups[team].add(area.add(fighter))
+    def rule():
+        if academy.ticks % 40 == 0:
+            for team, group in enumerate(groups):
+                group.add_reward(1 - 2 * team)
+                group.end_episode()
+        elif academy.ticks % 40 < 30:
+            for fighter in [x for group in groups for x in group if academy.rng.random() < 0.1]:
+                academy.remove(fighter)
+                back.append((academy.ticks + 7, fighter.team))
+        for due, team in back:
+            if due == academy.ticks:
+                spawn(team)
+    for team in (0, 1) * int(academy.rng.integers(1, 3)):
+        spawn(team)
+    academy.after_tick.append(rule)
 
 class Interrupted(Early):
     def act(self, action):
@@ -101,6 +134,18 @@ def test_the_games_statistics_are_of_the_episodes_that_were_scored():
     found = rollick.evaluate("random", env="agents.py:Sprinter", num_areas=100, seed=1)["Sprinter"]
     assert found["statistics"]["Length"] == pytest.approx(found["score"])
     assert found["score"] > 10
+
+
+def test_a_match_goes_on_while_a_whole_side_waits_to_respawn():
+    found = rollick.evaluate("random", env="agents.py:arena", num_areas=4, episodes=40, seed=1)
+    assert (found["Fighter"]["wins"], found["Fighter"]["teams"]["1"]["losses"]) == (40, 40)
+
+
+def test_one_stuck_agent_is_not_waited_for_to_the_end(monkeypatch):
+    monkeypatch.setattr(score_sheet, "ENDLESS_DECISIONS", 100)
+    found = rollick.evaluate("random", env="agents.py:Stuck", num_areas=2)["Stuck"]
+    assert (found["score"], found["endings"]["max_length"]) == (0.99, 1)
+    assert found["mean_length"] < 15
 
 
 def test_ctrl_c_gives_the_figures_so_far_and_fails_the_command(capsys):

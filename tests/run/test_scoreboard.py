@@ -94,6 +94,10 @@ def test_it_does_not_stop_a_curve_that_keeps_rising_or_has_not_begun_to():
     assert stop_of(lambda step: -1 + 0.01 * (step > 10_000), noise=0.001) is None
 
 
+def test_a_rise_on_top_of_a_large_reward_counts():
+    assert stop_of(lambda step: 10 + min(0.7, step / 20_000)) < 50_000
+
+
 def test_a_dip_is_waited_out_unless_nothing_is_left_to_gain():
     def skill(step):
         return min(1, step / 25_000) - 0.5 * (step > 35_000)

@@ -34,8 +34,8 @@ def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flag
     with _dashboard(config, num_runs, flags) if dashboard else nullcontext():
         if num_runs == 1:
             api.train(config, cluster=cluster, **flags)
-        else:
-            repeat(config, num_runs, cluster=cluster, **flags)
+        elif repeat(config, num_runs, cluster=cluster, **flags)[-1].interrupted:
+            raise KeyboardInterrupt  # The series is not whole.
 
 
 @contextmanager

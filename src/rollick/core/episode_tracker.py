@@ -1,5 +1,7 @@
 """Finding the episodes in a game's steps."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rollick.core.episodes import (
@@ -10,55 +12,31 @@ from rollick.core.episodes import (
     EpisodeTable,
     own_results,
 )
+from rollick.core.open_episodes import (
+    FREE,
+    GROUP,
+    LENGTH,
+    NUMBER,
+    OWN,
+    TIME,
+    AgentRows,
+    OpenEpisodes,
+)
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Decisions, Endings, Flags, Floats, Ints, Step
 
-_FREE = -1
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_RECHECK_DECISIONS = 50
+_LONGEST_RESPAWN = 2000
+"""A group that has been empty for so long, by the tracker's clock, is not coming back."""
 
 
-class _Agents(Stateful):
-    """For each slot: the row of its episode, and how far that has come as the agent has seen it.
+class _EmptyGroup(NamedTuple):
+    """A group whose last members have left with no result: it may be wiped out, or respawning."""
 
-    A member that joins a group goes on from the group's figures. So they stay whole however often
-    members are replaced, and nothing counts twice where members report at different times.
-    """
-
-    state_attributes = ("rows", "group_return", "length")
-
-    def __init__(self) -> None:
-        self.rows, self.group_return, self.length = np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
-
-    def make_room(self, size: int) -> None:
-        self.rows = _padded(self.rows, size, _FREE)
-        self.group_return = _padded(self.group_return, size)
-        self.length = _padded(self.length, size)
-
-
-class _OpenEpisodes(Stateful):
-    """A row for each episode that is open. One without `members` is free.
-
-    Attributes:
-        totals: (rows, 3) the sum of all members' own rewards, the group's return, and the length.
-        marks: (rows, 3) the totals when the episode was last cut.
-        seats: The most members that it has had at once.
-        start: (rows, 2) the number and the time of its beginning, or of its last cut.
-        true_start: (rows, 2) the same, had it never been cut.
-    """
-
-    state_attributes = ("totals", "marks", "members", "seats", "start", "true_start")
-
-    def __init__(self) -> None:
-        self.totals, self.marks = np.zeros((0, 3)), np.zeros((0, 3))
-        self.members, self.seats = np.zeros(0, np.int64), np.zeros(0, np.int64)
-        self.start, self.true_start = np.zeros((0, 2), np.int64), np.zeros((0, 2), np.int64)
-
-    def make_room(self, size: int) -> None:
-        for name in self.state_attributes:
-            setattr(self, name, _padded(getattr(self, name), size))
-
-
-_OWN, _GROUP, _LENGTH = range(3)
-_NUMBER, _TIME = range(2)
+    agents: list[int]
+    last_reward: float
+    since: int
 
 
 class EpisodeTracker(Stateful):
@@ -66,9 +44,13 @@ class EpisodeTracker(Stateful):
 
     Attributes:
         max_length: An episode is cut after this many decisions.
+        patience: One that has earned nothing is not, before this many. Its reward may come at its
+            end, and a part of it would be spared most of any penalty.
         stretch: Until any episode has ended, play is given out in stretches of this length. The
             first ending shows that they were a mistake, and open episodes are made whole again.
+        has_rival: A group that is empty may be respawning, so it ends only by `close_empty_groups`.
         begun: How many episodes have been numbered.
+        won: How many the game has ended with a reward, as `not_won` counts all others that it has.
         longest: The most decisions that an episode has lasted, before any cut.
     """
 
@@ -78,10 +60,15 @@ class EpisodeTracker(Stateful):
         "_ended",
     )
 
-    def __init__(self, max_length: int = MAX_LENGTH, stretch: int | None = None) -> None:
-        self.max_length, self.stretch = max_length, stretch
-        self.begun = self._truly_begun = self.longest = self._until_cut = 0
-        self._agents, self._open = _Agents(), _OpenEpisodes()
+    def __init__(
+        self, max_length: int = MAX_LENGTH, stretch: int | None = None, patience: int = 0
+    ) -> None:
+        self.max_length, self.stretch, self.patience = max_length, stretch, patience
+        self.begun = self.won = self.not_won = self.longest = self._truly_begun = (
+            self._until_cut
+        ) = 0
+        self.has_rival, self._empty = False, dict[int, _EmptyGroup]()
+        self._agents, self._open = AgentRows(), OpenEpisodes()
         # A lone agent's row is twice its slot, and the odd rows are for groups.
         self._group_rows: dict[int, int] = {}
         self._free_group_rows: list[int] = []
@@ -97,34 +84,45 @@ class EpisodeTracker(Stateful):
             has_leftovers: The reset may not reach all of the game. Unity's calls only each agent's
                 `OnEpisodeBegin`, so a match that a controller holds goes on through it.
         """
-        self._agents.rows[:], self._open.members[:] = _FREE, 0
-        self._group_rows, self._free_group_rows = {}, []
+        self._agents.rows[:], self._open.members[:] = FREE, 0
+        self._group_rows, self._free_group_rows, self._empty = {}, [], {}
         self._suspects, self._leftovers_ended = set() if has_leftovers else None, 0
 
+    def shorten(self, max_length: int) -> None:
+        if max_length < self.max_length:
+            self.max_length, self._until_cut = max_length, 0
+
     def add(self, step: Step, now: int) -> None:
-        decisions, endings = step.decisions, step.endings
-        if not endings:
-            if decisions:
-                self._decide(decisions, now)
-            return
-        # Endings go first, so that a group's next episode is not taken for more of this one.
-        deciding = set(decisions.slots.tolist()) if decisions else set()
-        is_late = np.array([slot in deciding for slot in endings.slots.tolist()])
-        self._end(endings, ~is_late, now)
-        if decisions:
-            self._decide(decisions, now)
-        if is_late.any():
-            self._end(endings, is_late, now)
+        self.add_endings(step, now)
+        self.add_decisions(step, now)
+
+    def add_endings(self, step: Step, now: int) -> None:
+        """These go first, so that a group's next episode is not taken for more of this one."""
+        if step.endings:
+            self._end(step.endings, ~_have_decided(step), now)
+
+    def add_decisions(self, step: Step, now: int) -> None:
+        if step.decisions:
+            self._decide(step.decisions, now)
+            if step.endings:
+                self._end(step.endings, _have_decided(step), now)
+
+    def close_empty_groups(self, count: int, now: int) -> None:
+        """The rival has won so many more matches, so the latest to be emptied were wiped out."""
+        latest = list(self._empty)[::-1]
+        gone = [row for row in latest[count:] if now - self._empty[row].since > _LONGEST_RESPAWN]
+        for row in latest[:count] + gone:
+            self._close_empty_group(row, now)
 
     def numbers(self, slots: Ints) -> Ints:
         """Give the numbers of the episodes that these agents are in, or `LEFTOVER` for none."""
         self._make_room(slots)
         rows = self._agents.rows[slots]
-        return np.where(rows == _FREE, LEFTOVER, self._open.start[rows, _NUMBER])
+        return np.where(rows == FREE, LEFTOVER, self._open.start[rows, NUMBER])
 
     def open_numbers(self) -> Ints:
         """Give those of the open episodes that are no leftovers."""
-        numbers: Ints = self._open.start[self._open.members > 0, _NUMBER]
+        numbers: Ints = self._open.start[self._open.members > 0, NUMBER]
         return numbers.compress(numbers != LEFTOVER)
 
     def take_ended(self) -> EpisodeTable:
@@ -144,7 +142,7 @@ class EpisodeTracker(Stateful):
         slots, agents = decisions.slots, self._agents
         self._make_room(slots)
         rows = agents.rows[slots]
-        first = decisions.first | (rows == _FREE)
+        first = decisions.first | (rows == FREE)
         if first.any():
             # No action has earned the reward that comes with a first decision.
             earning = ~first
@@ -156,29 +154,36 @@ class EpisodeTracker(Stateful):
         self._until_cut -= 1
         if self._until_cut < 0:
             self._cut_long_episodes(slots, now)
-        agents.length[slots] = self._open.totals[rows, _LENGTH] = agents.length[slots] + 1
+        agents.length[slots] = self._open.totals[rows, LENGTH] = agents.length[slots] + 1
 
     def _earn(self, slots: Ints, reward: Floats, group_reward: Floats) -> None:
         agents, totals = self._agents, self._open.totals
         rows = agents.rows[slots]
-        np.add.at(totals[:, _OWN], rows, reward.astype(np.float64))
+        np.add.at(totals[:, OWN], rows, reward.astype(np.float64))
         if group_reward.any():
             agents.group_return[slots] += group_reward
-            totals[rows, _GROUP] = agents.group_return[slots]
+            totals[rows, GROUP] = agents.group_return[slots]
 
     def _begin(self, decisions: Decisions, chosen: Flags, now: int) -> None:
         slots, groups, agents = decisions.slots[chosen], decisions.group[chosen], self._agents
         episodes = self._open
-        if len(abandoned := slots[agents.rows[slots] != _FREE]):
-            self._leave(abandoned)
+        if len(abandoned := slots[agents.rows[slots] != FREE]):
+            self._free_rows(self._leave(abandoned))
         rows = 2 * slots
         for index in np.flatnonzero(groups).tolist():
+            row = self._group_rows.get(int(groups[index]), FREE)
+            # An agent that has died comes back with a new id. One that keeps it was not dead.
+            if row in self._empty and decisions.agents[chosen][index] in self._empty[row].agents:
+                self._close_empty_group(row, now)
             rows[index] = self._row_of_group(int(groups[index]))
 
         # Of the agents that begin an episode together, the first stands for it.
         founders = np.flatnonzero(episodes.members[rows] == 0)
         if groups.any():
             founders = founders[np.sort(np.unique(rows[founders], return_index=True)[1])]
+        # Agents often differ by their place, so any first few must be from all over the game.
+        spread = (np.arange(len(founders)) + self.begun) * _GOLDEN_RATIO % 1
+        founders = founders[np.argsort(spread)]
         new = rows[founders]
         episodes.totals[new] = episodes.marks[new] = episodes.seats[new] = 0
         if self._suspects is not None:
@@ -187,13 +192,16 @@ class EpisodeTracker(Stateful):
             episodes.start[new] = episodes.true_start[new] = (LEFTOVER, now)
             new = new[~is_leftover]
         self._number(new, now)
-        episodes.true_start[new, _NUMBER] = self._truly_begun + np.arange(len(new))
-        episodes.true_start[new, _TIME] = now
+        episodes.true_start[new, NUMBER] = self._truly_begun + np.arange(len(new))
+        episodes.true_start[new, TIME] = now
         self._truly_begun += len(new)
 
         agents.rows[slots] = rows
-        agents.group_return[slots] = episodes.totals[rows, _GROUP]
-        agents.length[slots] = episodes.totals[rows, _LENGTH]
+        agents.group_return[slots] = episodes.totals[rows, GROUP]
+        agents.length[slots] = episodes.totals[rows, LENGTH]
+        for row in self._empty.keys() & rows.tolist() if self._empty else ():
+            del self._empty[row]
+            episodes.members[row] = 0
         np.add.at(episodes.members, rows, 1)
         episodes.seats[rows] = np.maximum(episodes.seats[rows], episodes.members[rows])
 
@@ -217,13 +225,13 @@ class EpisodeTracker(Stateful):
         return flags
 
     def _number(self, rows: Ints, now: int) -> None:
-        self._open.start[rows, _NUMBER] = self.begun + np.arange(len(rows))
-        self._open.start[rows, _TIME] = now
+        self._open.start[rows, NUMBER] = self.begun + np.arange(len(rows))
+        self._open.start[rows, TIME] = now
         self.begun += len(rows)
 
     def _end(self, endings: Endings, chosen: Flags, now: int) -> None:
         self._make_room(endings.slots)
-        known = self._agents.rows[endings.slots] != _FREE
+        known = self._agents.rows[endings.slots] != FREE
         if not (chosen := chosen & known).any():
             return
         slots, own, shared = (
@@ -231,29 +239,57 @@ class EpisodeTracker(Stateful):
         )
         self._earn(slots, own, shared)
         rows = self._agents.rows[slots]
-        is_over = self._leave(slots)
-        if not is_over.any():
+        if not len(over := self._leave(slots)):
+            return
+        # The members that left last stand for their group's ending.
+        is_last = self._open.members[rows] == 0
+        which = np.searchsorted(over, rows[is_last])
+
+        def mean(column: Array) -> Floats:
+            return np.bincount(which, column[is_last]) / np.bincount(which)
+
+        last_rewards, interrupted = mean(own + shared), mean(endings.interrupted[chosen]) > 0
+        if self.has_rival:
+            may_respawn = (over % 2 == 1) & ~interrupted & (mean(shared) == 0) & (last_rewards <= 0)
+            for row, reward in zip(
+                over[may_respawn].tolist(), last_rewards[may_respawn], strict=True
+            ):
+                agents = endings.agents[chosen][rows == row].tolist()
+                self._empty[row] = _EmptyGroup(agents, float(reward), now)
+                self._open.members[row] = 1  # This keeps the episode open.
+            over, last_rewards, interrupted = (
+                x[~may_respawn] for x in (over, last_rewards, interrupted)
+            )
+        self._finish(
+            over, np.where(interrupted, Ending.INTERRUPTED, Ending.ENDED), last_rewards, now
+        )
+
+    def _close_empty_group(self, row: int, now: int) -> None:
+        last_reward, self._open.members[row] = self._empty.pop(row).last_reward, 0
+        self._finish(np.array([row]), np.array([Ending.ENDED]), np.array([last_reward]), now)
+
+    def _finish(self, rows: Ints, endings: Ints, last_rewards: Floats, now: int) -> None:
+        if not len(rows):
             return
         if self.stretch:
             self._stop_stretching()
-        # The members that left last stand for their group's ending.
-        over, which, counts = np.unique(rows[is_over], return_inverse=True, return_counts=True)
-        last_rewards = np.bincount(which, (own + shared)[is_over]) / counts
-        interrupted = np.bincount(which, endings.interrupted[chosen][is_over]) > 0
-        self.longest = max(self.longest, int(self._open.totals[over, _LENGTH].max()))
-        kinds = np.where(interrupted, Ending.INTERRUPTED, Ending.ENDED)
-        self._record(self._table(over, now, kinds, last_rewards))
+        won = int(np.count_nonzero((last_rewards > 0) & (endings == Ending.ENDED)))
+        self.won, self.not_won = self.won + won, self.not_won + len(rows) - won
+        self.longest = max(self.longest, int(self._open.totals[rows, LENGTH].max()))
+        self._record(self._table(rows, now, endings, last_rewards))
+        self._free_rows(rows)
 
-    def _leave(self, slots: Ints) -> Flags:
-        """Take these agents out of their episodes, and say whose has no member left."""
+    def _leave(self, slots: Ints) -> Ints:
+        """Take these agents out of their episodes. Give the rows, in order, that are left empty."""
         rows = self._agents.rows[slots]
-        self._agents.rows[slots] = _FREE
+        self._agents.rows[slots] = FREE
         np.subtract.at(self._open.members, rows, 1)
-        is_over: Flags = self._open.members[rows] == 0
-        if self._group_rows and (free := {x for x in rows[is_over].tolist() if x % 2}):
+        return np.unique(rows[self._open.members[rows] == 0])
+
+    def _free_rows(self, rows: Ints) -> None:
+        if self._group_rows and (free := {row for row in rows.tolist() if row % 2}):
             self._group_rows = {k: row for k, row in self._group_rows.items() if row not in free}
             self._free_group_rows += sorted(free)
-        return is_over
 
     def _stop_stretching(self) -> None:
         self.stretch, self.begun = None, self._truly_begun
@@ -263,15 +299,17 @@ class EpisodeTracker(Stateful):
     def _cut_long_episodes(self, slots: Ints, now: int) -> None:
         """Cut those of these agents that are due, and work out how soon any other can be."""
         episodes, limit = self._open, self.stretch or self.max_length
-        lengths = episodes.totals[:, _LENGTH] - episodes.marks[:, _LENGTH]
+        own, shared, lengths = (episodes.totals - episodes.marks).T
+        is_patient = (own + shared <= 0) & (lengths < self.patience) & (not self.stretch)
         rows = np.unique(self._agents.rows[slots])
-        if len(due := rows[lengths[rows] >= limit]):
+        if len(due := rows[(lengths[rows] >= limit) & ~is_patient[rows]]):
             self._record(self._table(due, now, Ending.CUT))
             if self.stretch:
-                self.longest = max(self.longest, int(episodes.totals[due, _LENGTH].max()))
+                self.longest = max(self.longest, int(episodes.totals[due, LENGTH].max()))
             episodes.marks[due], lengths[due] = episodes.totals[due], 0
             self._number(due, now)
-        self._until_cut = int(limit - lengths[episodes.members > 0].max()) - 1
+        left = np.where(is_patient & (lengths >= limit), _RECHECK_DECISIONS, limit - lengths)
+        self._until_cut = int(left[episodes.members > 0].min()) - 1
 
     def _record(self, table: EpisodeTable) -> None:
         self._leftovers_ended += int(np.count_nonzero(table.numbers == LEFTOVER))
@@ -290,8 +328,8 @@ class EpisodeTracker(Stateful):
         last_rewards = np.zeros(count) if last_rewards is None else last_rewards
         results = own_results(own + shared, lengths, np.nan_to_num(last_rewards))
         return EpisodeTable(
-            numbers=episodes.start[rows, _NUMBER],
-            began=episodes.start[rows, _TIME],
+            numbers=episodes.start[rows, NUMBER],
+            began=episodes.start[rows, TIME],
             ended=np.full(count, now),
             returns=own,
             group_returns=shared,
@@ -305,6 +343,8 @@ class EpisodeTracker(Stateful):
         )
 
 
-def _padded(array: Array, size: int, value: int = 0) -> Array:
-    more = np.full((size - len(array), *array.shape[1:]), value, array.dtype)
-    return np.concatenate([array, more])
+def _have_decided(step: Step) -> Flags:
+    """Say which of the agents that end have made a decision in the same step, before that."""
+    assert step.endings
+    deciding = set(step.decisions.slots.tolist()) if step.decisions else set()
+    return np.array([slot in deciding for slot in step.endings.slots.tolist()])

@@ -17,12 +17,15 @@ from rollick.core.steps import Array, Flags, Floats, Ints
 
 MAX_LENGTH = 100_000
 """No episode counts further than this many decisions."""
+ENDLESS_DECISIONS = 10_000
+"""An agent that has made so many, and has not ended its episode, is not expected to."""
 RATE_STEPS = 1000
 """Where episodes never end, a return is the reward for this many steps."""
 LEFTOVER = -1
 """The number of an episode that may have begun before a reset, and so is not scored."""
 STANDS_OUT = 1.5
 """A last reward belongs to the ending if it is this many times that of an ordinary step."""
+_FEW_STEPS = 5
 
 
 class Ending(IntEnum):
@@ -100,23 +103,25 @@ class EpisodeTable(Columns):
 
         One team's rewards may not tell: Unity never pays a side that was wiped out, and a game may
         fine both sides for a draw. Nor does a game say who has met whom. So this team's worst
-        results are paired with the other's best, and whichever did better has won.
+        endings are paired with the other's best, and whichever was paid clearly more has won.
         """
         if not (len(self) and len(rivals)):
             return self
-        # Among equal results, the rivals that ended at the same moment tell which are the losses.
+        own, theirs = (x.last_rewards * abs(x.results) for x in (self, rivals))
+        # Among equal ones, the rivals that ended at the same moment tell which are the losses.
         size = max(self.ended.max(), rivals.ended.max()) + 1
-        rival_results = np.bincount(rivals.ended, rivals.results, size)[self.ended]
+        paid_to_rivals = np.bincount(rivals.ended, theirs, size)[self.ended]
         chance = np.random.default_rng(0).permutation(len(self))
-        worst_first = np.lexsort((chance, -rival_results, self.results))
         ranks = (np.arange(len(self)) + 0.5) * len(rivals) / len(self)
-        opposite = np.empty_like(self.results)
-        opposite[worst_first] = np.sort(rivals.results)[::-1][ranks.astype(int)]
-        return replace(self, results=np.sign(self.results - opposite))
+        opposite = np.empty_like(own)
+        opposite[np.lexsort((chance, -paid_to_rivals, own))] = -np.sort(-theirs)[ranks.astype(int)]
+        is_clear = abs(own - opposite) > np.maximum(abs(own), abs(opposite)) / 2
+        return replace(self, results=(np.sign(own - opposite) * is_clear).astype(np.int64))
 
 
 def own_results(totals: Floats, lengths: Floats, last_rewards: Floats) -> Ints:
     """Give 1, 0 or -1 by each one's last reward, unless that is only what any step brings."""
     ordinary = (totals - last_rewards) / np.maximum(1, lengths - 1)
     is_ordinary = (ordinary * last_rewards > 0) & (abs(last_rewards) < STANDS_OUT * abs(ordinary))
+    is_ordinary &= lengths > _FEW_STEPS
     return np.where(is_ordinary, 0, np.sign(last_rewards)).astype(np.int64)

@@ -19,7 +19,8 @@ UNITS: dict[Unit, str] = {
 
 Z_95 = 1.96
 GLITCH_RATIO, GLITCH_WITNESSES = 500, 20
-"""A return is a glitch if it is so many times the largest of at least so many others."""
+"""A return is a glitch if it is so many times the largest of at least so many others. It must be
+so many times 1 too, or a rare success would be one beside a small time penalty."""
 _SURE = 3
 """A difference is taken to be real once it is this many times its standard error."""
 _PRIOR_EPISODES = 4
@@ -124,7 +125,7 @@ def glitch_limit(returns: Floats) -> float:
     """Give the size beyond which one of these returns is a fault of the game, and no skill."""
     if len(returns) <= GLITCH_WITNESSES:
         return math.inf
-    return GLITCH_RATIO * float(np.partition(abs(returns), -2)[-2]) or math.inf
+    return GLITCH_RATIO * max(1, float(np.partition(abs(returns), -2)[-2]))
 
 
 def _student(freedom: int) -> float:

@@ -10,13 +10,13 @@ import numpy as np
 from rollick.core.actor import Actor
 from rollick.core.environment import Environment, GameClosed, resets_wholly
 from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import MAX_LENGTH, RATE_STEPS, EpisodeTable
+from rollick.core.episodes import LEFTOVER, MAX_LENGTH, RATE_STEPS, EpisodeTable
 from rollick.core.score import glitch_limit
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Step, Team
 from rollick.evaluation.players import RANDOM, Player
-from rollick.evaluation.score_sheet import ScoreSheet, add_statistics, is_among_first
+from rollick.evaluation.score_sheet import Rivalry, ScoreSheet, add_statistics, is_among_first
 
 Specs: TypeAlias = Mapping[Team, BehaviorSpec]
 Seated: TypeAlias = Player | Actor | Sequence[Player]
@@ -28,6 +28,7 @@ StopCause: TypeAlias = Literal["interrupt", "game", "limit"]
 
 PATIENCE_STEPS = 10_000
 """A team is not waited for once it has been missing from so many of the game's steps."""
+_STUCK_CHECK_STEPS = 1000
 _PLAYERS_STREAM = 1
 """Seeded by the game's seed alone, `random` would draw the very numbers that the game draws."""
 
@@ -91,8 +92,14 @@ class MatchRunner:
         deterministic: bool = False,
         max_length: int | None = None,
         has_been_played: bool = False,
+        trackers: Mapping[str, Callable[[], EpisodeTracker]] | None = None,
     ) -> None:
-        """Without `max_length`, a game whose episodes never end is scored by its rate of reward."""
+        """Without `max_length`, a game whose episodes never end is scored by its rate of reward.
+
+        Args:
+            trackers: Make those of some behaviors, whose episodes must count as they do elsewhere.
+        """
+        self._trackers = trackers or {}
         self.specs: dict[Team, BehaviorSpec] = {}
         self._deterministic, self._max_length = deterministic, max_length
         self._has_ends: dict[str, bool] = {}
@@ -149,6 +156,7 @@ class MatchRunner:
         statistics: dict[str, Series] = defaultdict(Series)
         progress = MatchProgress()
         stopped_by: StopCause | None = None
+        rivalry: Rivalry | None = None
 
         def seat(team: Team) -> Actor:
             actors = self._actors(lineup, team)
@@ -165,8 +173,18 @@ class MatchRunner:
                     len(x.decisions.slots) for x in steps.values() if x.decisions
                 )
                 count = wanted()
-                reports = [sheets[x].add(step, progress.steps, count) for x, step in steps.items()]
-                add_statistics(statistics, measured, reports)
+                now = progress.steps
+                if not rivalry and len({team.number for team in sheets}) == len(sheets) == 2:
+                    rivalry = Rivalry(*(sheet.tracker for sheet in sheets.values()))
+                endings = [sheets[x].add_endings(step, now, count) for x, step in steps.items()]
+                if rivalry:
+                    rivalry.settle(now)
+                decisions = [sheets[x].add_decisions(step, now, count) for x, step in steps.items()]
+                if measured and steps:
+                    add_statistics(statistics, measured, *map(np.concatenate, (endings, decisions)))
+                if not self._max_length and now % _STUCK_CHECK_STEPS == 0:
+                    for sheet in sheets.values():
+                        sheet.give_up_on_stuck_episodes(count)
                 awaited = [sheets.get(team) for team in (sheets if teams is None else teams)]
                 scored = [
                     x.scored(count) if x else 0
@@ -208,6 +226,8 @@ class MatchRunner:
         return [self.actor(x, team) for x in ([chosen] if isinstance(chosen, Player) else chosen)]
 
     def _tracker(self, team: Team, has_pool: bool) -> EpisodeTracker:
+        if team.behavior in self._trackers:
+            return self._trackers[team.behavior]()
         # A pool's players would change seats at every stretch, in the middle of a long game.
         if self._max_length or has_pool or self._has_ends.get(team.behavior):
             return EpisodeTracker(self._max_length or MAX_LENGTH)
@@ -222,15 +242,13 @@ class MatchRunner:
         stopped_by: StopCause | None,
     ) -> Match:
         tables, glitches, favours_short = {}, 0, False
+        ended = {team: sheet.ended() for team, sheet in sheets.items()}
         for team, sheet in sheets.items():
             if not sheet.tracker.stretch:
                 self._has_ends[team.behavior] = True
             elif sheet.is_endless:
                 self._has_ends.setdefault(team.behavior, False)
-            table = sheet.ended()
-            rivals = [x.ended() for other, x in sheets.items() if other.number != team.number]
-            if len({other.number for other in sheets}) == 2:
-                table = table.against(max(rivals, key=len))
+            table = _with_results(team, ended)
             table = table[is_among_first(table.numbers, wanted)].in_order()
             oldest_open = sheet.tracker.open_numbers().min(initial=wanted)
             if len(unbiased := table[table.numbers < oldest_open]):
@@ -249,3 +267,16 @@ class MatchRunner:
             stopped_by=stopped_by,
             favours_short=favours_short,
         )
+
+
+def _with_results(team: Team, ended: Mapping[Team, EpisodeTable]) -> EpisodeTable:
+    """Give a team's episodes, with their results settled against the rival's if there is one."""
+    own = ended[team]
+    if len({other.number for other in ended}) != 2:
+        return own
+    rivals = max((table for other, table in ended.items() if other.number != team.number), key=len)
+    # A leftover may end before the other side's turn has come, and is then in only one table.
+    both = EpisodeTable.joined([own, rivals])
+    since = both.began[both.numbers == LEFTOVER].max(initial=-1)
+    later = own[own.ended > since].against(rivals[rivals.ended > since])
+    return EpisodeTable.joined([own[own.ended <= since], later])

@@ -8,12 +8,14 @@ import numpy as np
 
 from rollick.core.actor import Actor
 from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import LEFTOVER, EpisodeTable
+from rollick.core.episodes import ENDLESS_DECISIONS, LEFTOVER, EpisodeTable
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Step
 
-ENDLESS_DECISIONS = 10_000
-"""A game is taken to have no episodes once an agent has made so many, and none has ended."""
+_FEW_STUCK, _OVERDUE = 0.05, 3
+"""So few of the episodes are cut short once they have taken this many times the longest other."""
+_SETTLING_STEPS = 10
+"""Both teams hear of the end of a match within so many steps."""
 
 
 class ScoreSheet:
@@ -35,17 +37,23 @@ class ScoreSheet:
         has_lasted = self._is_known_endless or self.tracker.longest >= ENDLESS_DECISIONS
         return bool(self.tracker.stretch) and has_lasted
 
-    def add(self, step: Step, now: int, wanted: int) -> tuple[Flags, Flags]:
-        """Take in a step. Say which of its endings and decisions are in scored episodes."""
-        was_stretching, self.seen_at = self.tracker.stretch, now
-        ending = self.tracker.numbers(step.endings.slots) if step.endings else np.zeros(0, int)
-        self.tracker.add(step, now)
-        deciding = self.tracker.numbers(step.decisions.slots) if step.decisions else ending[:0]
-        if was_stretching and not self.tracker.stretch:
-            self._tables = [EpisodeTable()]
-        if len(table := self.tracker.take_ended()):
-            self._tables.append(table)
-        return is_among_first(ending, wanted), is_among_first(deciding, wanted)
+    def add_endings(self, step: Step, now: int, wanted: int) -> Flags:
+        """Take in the first half of a step. Say which of its endings are in scored episodes."""
+        numbers = self.tracker.numbers(step.endings.slots) if step.endings else np.zeros(0, int)
+        self.seen_at = now
+        self.tracker.add_endings(step, now)
+        return is_among_first(numbers, wanted)
+
+    def add_decisions(self, step: Step, now: int, wanted: int) -> Flags:
+        """Take in the second half. Say which of its decisions are in scored episodes."""
+        self.tracker.add_decisions(step, now)
+        self._gather()
+        numbers = self.tracker.numbers(step.decisions.slots) if step.decisions else np.zeros(0, int)
+        return is_among_first(numbers, wanted)
+
+    def give_up_on_stuck_episodes(self, wanted: int) -> None:
+        if not self.tracker.stretch and wanted - self.scored(wanted) <= _FEW_STUCK * wanted:
+            self.tracker.shorten(max(ENDLESS_DECISIONS, _OVERDUE * self.tracker.longest))
 
     def act(self, decisions: Decisions) -> Actions:
         """Each of a pool is asked for every agent, since a heuristic answers no fewer."""
@@ -63,11 +71,41 @@ class ScoreSheet:
         return min(wanted, self.tracker.begun) - int((self.tracker.open_numbers() < wanted).sum())
 
     def ended(self) -> EpisodeTable:
+        self._gather()
         self._tables = [table := EpisodeTable.joined(self._tables)]
         return replace(table, players=self._players(table.numbers))
 
+    def _gather(self) -> None:
+        if len(table := self.tracker.take_ended()):
+            # The first ending shows that any stretches before it were a mistake.
+            self._tables = self._tables if table.unit == self._tables[-1].unit else [EpisodeTable()]
+            self._tables.append(table)
+
     def _players(self, numbers: Ints) -> Ints:
         return numbers % len(self._actors)
+
+
+class Rivalry:
+    """Tells a group that is wiped out from one that respawns, by whether its rival has just won."""
+
+    def __init__(self, one: EpisodeTracker, other: EpisodeTracker) -> None:
+        self._pairs = ((one, other), (other, one))
+        self._counts = self._settled = self._count()
+        self._changed_at = 0
+        one.has_rival = other.has_rival = True
+
+    def settle(self, now: int) -> None:
+        """End as many of a team's empty groups as its rival has wins that no ending answers."""
+        if (counts := self._count()) != self._counts:
+            self._changed_at = now
+        elif now - self._changed_at > _SETTLING_STEPS:
+            self._settled = counts
+        for (own, _), unanswered, earlier in zip(self._pairs, counts, self._settled, strict=True):
+            own.close_empty_groups(max(0, unanswered - earlier), now)
+        self._counts = self._count()
+
+    def _count(self) -> list[int]:
+        return [rival.won - own.not_won for own, rival in self._pairs]
 
 
 def is_among_first(numbers: Ints, count: int) -> Flags:
@@ -75,22 +113,21 @@ def is_among_first(numbers: Ints, count: int) -> Flags:
 
 
 def add_statistics(
-    series: dict[str, Series], measured: list[Statistic], reports: list[tuple[Flags, Flags]]
+    series: dict[str, Series], measured: list[Statistic], endings: Flags, decisions: Flags
 ) -> None:
     """Add what the game has measured in one step, as far as it belongs to scored episodes.
 
     A game does not say whose a statistic is. It is taken to be from the agents that have ended in
     that step, or else from those that decide: one each if the numbers agree, or else in shares.
     """
-    if not (measured and reports):
+    authors = endings if len(endings) else decisions
+    if not len(authors):
         return
-    endings, decisions = (np.concatenate(flags) for flags in zip(*reports, strict=True))
     by_tag: dict[str, list[Statistic]] = defaultdict(list)
     for statistic in measured:
         by_tag[statistic.tag].append(statistic)
     for tag, parts in by_tag.items():
         samples: Array = np.concatenate([part.finite_samples for part in parts])
-        authors = endings if len(endings) else decisions
         if len(samples) == len(authors):
             samples, weight = samples[authors], 1.0
         else:

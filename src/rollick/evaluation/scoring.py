@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 ENDINGS = ("reward", "penalty", "neutral", "time_limit", "max_length")
 RESULTS = {1: "wins", 0: "draws", -1: "losses"}
 _COLUMNS = ("behavior", "team", "model", "return", "group_return", "length", "ending", "result")
-_LEAST_STEPS, _LEAST_DECISIONS = 100, 20_000
+_LEAST_STEPS, _LEAST_DECISIONS = 500, 10_000
 """Play goes on until one of these, so that a behavior which appears a little late is scored."""
 
 

@@ -24,7 +24,8 @@ _WINDOW, _STRIDE, _WINDOWS = 1.5, 0.9, 40
 def has_risen(curve: Sequence[Measurement], baseline: float) -> bool:
     """A time penalty alone makes returns differ by a tick, which is no rise."""
     peak = _peak(curve, 1)
-    return peak.mean - baseline > max(4 * peak.error, 0.1 * abs(baseline))
+    least = (0.1 if peak.mean <= 0 else 0.01) * abs(baseline)
+    return peak.mean - baseline > max(4 * peak.error, least)
 
 
 def has_levelled_off(curve: Sequence[Measurement], baseline: float, ceiling: float) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes import ENDLESS_DECISIONS, EpisodeTable
 from rollick.core.score import GLITCH_WITNESSES, Score, glitch_limit
 from rollick.core.state import Stateful
 from rollick.core.steps import Flags, Floats
@@ -22,8 +22,6 @@ it has the longer span."""
 _OVERDUE, _USUAL, _FEW = 3, 0.98, 0.05
 """An episode is stuck once it has taken so many times as long as this share of all do, unless more
 than a few are."""
-_ENDLESS_DECISIONS = 2000
-"""Until each agent has made about so many, a game that has ended no episode may yet end one."""
 
 
 class Cohort(NamedTuple):
@@ -69,10 +67,14 @@ class EpisodeLog(Stateful):
         self._last_score: Score | None = None
 
     @property
+    def decisions_each(self) -> float:
+        """About how many each agent has made, since the run was last started."""
+        return self._now / max(1, len(self.open))
+
+    @property
     def is_unit_sure(self) -> bool:
         """Whether a score may be held against a figure of the user's, which may be for episodes."""
-        each = (self._now - self._start) / max(1, len(self.open))
-        return self.has_ends or each >= _ENDLESS_DECISIONS
+        return self.has_ends or self.decisions_each >= ENDLESS_DECISIONS
 
     def add(self, ended: EpisodeTable, open_episodes: EpisodeTable, now: int) -> bool:
         """Take in the episodes that have ended since the last call, and all that are open.

@@ -58,6 +58,7 @@ class Candidate:
         in_training: The score of the training play around its step.
         mean_return: Where the score is no return, what it earned in the same games.
         results: Its wins, draws and losses against each fixed opponent.
+        is_inherited: It was scored before the run was resumed.
     """
 
     snapshot: Snapshot
@@ -66,6 +67,7 @@ class Candidate:
     in_training: float | None = None
     mean_return: Score | None = None
     results: dict[str, list[int]] = field(default_factory=dict)
+    is_inherited: bool = False
 
     @property
     def bar(self) -> float:

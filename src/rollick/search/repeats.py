@@ -9,6 +9,7 @@ from rollick import api
 from rollick.config.load import Config
 from rollick.core.errors import UsageError
 from rollick.run.results import Results
+from rollick.store.conditions import lessons_reached
 from rollick.store.folder import RunFolder, open_folder
 from rollick.terminal import printing
 
@@ -45,8 +46,13 @@ def repeat(config: Config, num_runs: int, *, quiet: bool = False, **flags: Any) 
 
 
 def _summarize(runs: list[Results]) -> None:
+    """Scores of different lessons cannot be compared, so only the runs that got furthest count."""
+    lessons = [sum(lessons_reached(RunFolder(str(x.folder), "")).values()) for x in runs]
     scores = defaultdict(list)
-    for run in runs:
+    for run, lesson in zip(runs, lessons, strict=True):
+        if lesson < max(lessons):
+            logger.warning("%s has ended in an earlier lesson, and is left out.", run.folder.name)
+            continue
         for name, progress in run.behaviors.items():
             if score := progress.estimate:
                 scores[name, "rating" if score.unit == "rating" else "score"].append(score.value)

@@ -28,8 +28,11 @@ from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
 
-FIRST_ROUND = 40
-"""The episodes of each match in the first round. Each later round doubles the number so far."""
+FIRST_ROUND, FIRST_ROUND_IN_A_HURRY = 40, 4
+"""The episodes of each match in the first round. Each later round doubles the number so far.
+
+Under a time limit, there is a table sooner. No match is taken as settled before the first number.
+"""
 
 Pairing = tuple[int, ...]
 """The indices of two models that play each other, or of one that plays for a score."""
@@ -75,7 +78,9 @@ def rank(
 
         stopped_by: StopCause | None = None
         try:
-            tournament.play(episodes, is_time_up)
+            tournament.play(
+                episodes, FIRST_ROUND_IN_A_HURRY if time_limit else FIRST_ROUND, is_time_up
+            )
         except TimeIsUp:
             stopped_by = "limit"
         except KeyboardInterrupt:
@@ -115,13 +120,13 @@ class Tournament:
     def has_table(self) -> bool:
         return self._played > 1
 
-    def play(self, most: int, must_stop: Callable[[MatchProgress], bool]) -> None:
+    def play(self, most: int, first: int, must_stop: Callable[[MatchProgress], bool]) -> None:
         """Play the matches whose outcome is open, for up to `most` episodes each."""
         game, pairings, total = self._game, self._pairings, 0
         if game.measure == "return":
             game.find_unit()
         while pairings and total < most:
-            count = min(max(total, FIRST_ROUND), most - total)
+            count = min(max(total, first), most - total)
             logger.info("The order is open. Playing %d more episodes.", len(pairings) * count)
             for pairing in pairings:
                 if not self._in_pairs:
@@ -129,7 +134,8 @@ class Tournament:
                 own, other = self._lineups[pairing[0]], self._lineups[pairing[-1]]
                 scores = game.scores(own, other, self._ranked, count, must_stop)
                 self._scores.setdefault(pairing, []).extend(scores)
-            pairings, total = self._open_pairings(), total + count
+            if (total := total + count) >= FIRST_ROUND:
+                pairings = self._open_pairings()
 
     def table(self) -> list[dict[str, Any]]:
         ratings, names, rows = self._ratings(), self._names, list[dict[str, Any]]()
@@ -146,7 +152,7 @@ class Tournament:
                 "interval": list(ratings.interval(index)),
                 "measure": "elo" if self._in_pairs else self._game.measure,
                 "episodes": sum(map(len, own)),
-                "above_next": following is not None and ratings.differ(index, following),
+                "above_next": following is not None and self._is_clear(ratings, index, following),
             }
             rows.append(row | head_to_head.get(index, {}))
         return rows
@@ -171,6 +177,11 @@ class Tournament:
             for index in cycle:
                 found[index]["cycles"].append([names[member] for member in cycle])
         return found
+
+    def _is_clear(self, ratings: Ratings, a: int, b: int) -> bool:
+        """A few episodes may all be alike by luck, and so seem to leave no doubt."""
+        fewest = min(len(x) for pairing, x in self._scores.items() if {a, b} & {*pairing})
+        return ratings.differ(a, b) and (self._in_pairs or fewest > 2 * FIRST_ROUND_IN_A_HURRY)
 
     def _lineup(self, entrant: Entrant) -> Lineup:
         own, game = roster_of(entrant.sources), self._game

@@ -115,3 +115,17 @@ def test_a_model_that_has_not_played_is_not_said_to_have(caplog):
     run(Echo.environment(), quick(max_steps=288, summary_freq=288), no_overlap=True)
     assert (RUN / "Probe.best.onnx").read_bytes() == (RUN / "Probe.onnx").read_bytes()
     assert "The play just before it scored 0." in caplog.messages[-1]
+
+
+def test_long_episodes_with_a_time_penalty_are_scored_whole():
+    class Slow(Echo):
+        def act(self, actions):
+            self.time += 1
+            length = np.where(self.secret & self.decoy, 20, 1500)
+            return Outcome(np.full(self.areas, -0.001), self.time == length)
+
+    settings = quick(max_steps=80_000, stop_at_reward=-0.9)
+    settings["hyperparameters"] = {"buffer_size": 90_000}
+    progress = run(Slow.environment(areas=32), settings).behaviors["Probe"]
+    assert progress.steps >= 80_000
+    assert progress.estimate.low < -1.13 < progress.estimate.high < -0.5

@@ -149,6 +149,8 @@ def one_sided_teams(evidence: Evidence) -> Finding | None:
         return None
     latest = every[every.began >= (every.began[0] + every.began[-1]) / 2]
     results = np.sign(latest.last_rewards) * (latest.interrupted == 0)
+    if not (results < 0).any():  # A side that is wiped out is never paid its loss.
+        results = np.where((results == 0) & (latest.interrupted == 0), -1, results) * results.any()
     decided = results[results != 0]
     if len(decided) < max(50, len(latest) / 2):
         return None

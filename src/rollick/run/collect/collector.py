@@ -58,10 +58,11 @@ class Collector(Stateful, ABC):
         games_here: How many copies of the game keep this machine's cores busy.
         resumable: The game's description, if `state_dict` holds all of the game's state too.
         is_in_this_process: The game is, so that it can lend a heuristic and take a parameter back.
+        has_leftovers: Its first episodes after a reset cannot be scored.
         decisions_in_flight: About how many the game may yet make before a command reaches it.
     """
 
-    is_in_this_process, decisions_in_flight = False, 0
+    is_in_this_process, has_leftovers, decisions_in_flight = False, True, 0
 
     def __init__(self, games_here: int, resumable: str | None = None) -> None:
         self.timers, self.games_here, self.resumable = Timers(), games_here, resumable

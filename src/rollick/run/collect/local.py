@@ -120,6 +120,7 @@ class LocalCollector(Collector):
         self._waiting: dict[Team, Step] = {}
         self._parameters: Mapping[str, Sampler] = {}
         self._unread_told: set[str] = set()
+        self.has_leftovers = not resets_wholly(environment)
         self.is_in_this_process = isinstance(environment, InThisProcess)
 
     @property
@@ -155,7 +156,7 @@ class LocalCollector(Collector):
         self._waiting = {}
         for behavior in self._behaviors.values():
             behavior.builder.abandon()
-            behavior.referee.reset(has_leftovers=not resets_wholly(self._environment))
+            behavior.referee.reset(self.has_leftovers)
 
     def play(self, plan: MatchPlan, must_stop: Callable[[], bool]) -> Match:
         def lineup(team: Team, specs: Specs) -> Seated:
@@ -166,11 +167,10 @@ class LocalCollector(Collector):
                 progress.decisions >= plan.decisions or progress.steps >= plan.steps or must_stop()
             )
 
-        limits = [behavior.referee.max_length for behavior in self._behaviors.values()]
         runner = MatchRunner(
             self._environment,
             plan.seed,
-            max_length=max(limits, default=None),
+            trackers={name: x.referee.new_tracker for name, x in self._behaviors.items()},
             has_been_played=bool(self._behaviors),
         )
         with self._under(plan.parameters, plan.seed):

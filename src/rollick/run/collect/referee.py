@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import LEFTOVER, MAX_LENGTH, RATE_STEPS, EpisodeTable
+from rollick.core.episodes import ENDLESS_DECISIONS, LEFTOVER, MAX_LENGTH, RATE_STEPS, EpisodeTable
 from rollick.core.state import Stateful
 from rollick.core.steps import Flags, Ints, Step
 
@@ -27,13 +27,16 @@ class Referee(Stateful):
     state_attributes = ("has_trial", "_tracker", "_trial", "_first", "_end", "_ended")
 
     def __init__(self) -> None:
-        self._tracker, self.has_trial = EpisodeTracker(RATE_STEPS, STRETCH), False
+        self._tracker, self.has_trial = (
+            EpisodeTracker(RATE_STEPS, STRETCH, ENDLESS_DECISIONS),
+            False,
+        )
         self._trial = self._first = self._end = 0
         self._ended = EpisodeTable()
 
-    @property
-    def max_length(self) -> int:
-        return self._tracker.max_length
+    def new_tracker(self) -> EpisodeTracker:
+        """Give one for a match, which counts episodes as they now count in training."""
+        return EpisodeTracker(self._tracker.max_length, self._tracker.stretch, ENDLESS_DECISIONS)
 
     def reset(self, has_leftovers: bool) -> None:
         self._tracker.reset(has_leftovers)

@@ -90,4 +90,5 @@ def _candidate(saved: Checkpoint) -> Candidate:
         in_training=facts["in_training"],
         mean_return=facts["mean_return"] and Score(*facts["mean_return"]),
         results=facts["results"],
+        is_inherited=True,
     )

@@ -25,8 +25,8 @@ from rollick.run.judge import Judge
 from rollick.run.scoreboard import Candidate
 from rollick.run.subscriber import Subscriber
 
-_TAIL = 1.5
-"""After a reset, the first episodes are over in about this many times the longest one."""
+_TAIL, _TAIL_WITH_LEFTOVERS = 1.5, 2.2
+"""After a reset, the first episodes that count are over in about so many times the longest one."""
 
 
 class Matches(Subscriber):
@@ -105,7 +105,8 @@ class Matches(Subscriber):
         if not (final := self._judge.measure(behavior, _latest_model(behavior), allowance)):
             return
         board.withdraw_latest()
-        if leader and final.score.overlaps(leader.score):
+        # One from before a resume has its score from a game that may have been changed since.
+        if leader and (final.score.overlaps(leader.score) or leader.is_inherited):
             board.reconsider(self._judge.measure(behavior, leader, allowance) or leader)
         board.add_measured(final)
         self.run.events.publish(ScoreChanged(behavior.name))
@@ -123,7 +124,8 @@ class Matches(Subscriber):
         if not len(latest := log.settled[-200:]):
             return 0
         longest = np.quantile(np.concatenate([latest.durations, log.open.durations]), 0.95)
-        spare = allowance / sides / self._caution[behavior.name] - _TAIL * longest
+        tail = _TAIL_WITH_LEFTOVERS if self.run.collector.has_leftovers else _TAIL
+        spare = allowance / sides / self._caution[behavior.name] - tail * longest
         episodes = max(1, len(log.open)) * (1 + spare / max(1, latest.durations.mean()))
         is_enough = spare >= 0 and episodes >= self._judge.least_episodes(behavior)
         return float(episodes) if is_enough else 0

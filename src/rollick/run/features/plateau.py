@@ -6,12 +6,14 @@ import math
 from rollick.core.score import Measurement
 from rollick.run import ending
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.events import LessonStarted, ScoreChanged, ScoresRestarted
+from rollick.run.events import EpisodesLogged, LessonStarted, ScoreChanged, ScoresRestarted
 from rollick.run.subscriber import BehaviorSubscriber
 
 logger = logging.getLogger(__name__)
 
 _NEARLY_ALL_POINTS = 0.9
+_DECISIONS_WITHOUT_AN_END = 2000
+"""Until each agent has made so many, a first ending may yet bring the reward that matters."""
 
 
 class Plateau(BehaviorSubscriber):
@@ -25,10 +27,12 @@ class Plateau(BehaviorSubscriber):
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
         self._board, self._is_last_lesson, self._ended_at = behavior.scoreboard, True, 0
+        self._is_long_enough = False
         if behavior.is_training and not behavior.settings.has_max_steps:
             self.subscribe(LessonStarted, self._note_lesson)
             self.subscribe(ScoresRestarted, self._start_again)
             self.subscribe(ScoreChanged, self._stop_if_level)
+            self.subscribe(EpisodesLogged, self._stop_once_long_enough)
 
     def _note_lesson(self, event: LessonStarted) -> None:
         self._is_last_lesson = event.is_last
@@ -36,7 +40,17 @@ class Plateau(BehaviorSubscriber):
     def _start_again(self, event: ScoresRestarted) -> None:
         self.behavior.has_levelled_off, self._ended_at = False, 0
 
-    def _stop_if_level(self, event: ScoreChanged) -> None:
+    def _stop_once_long_enough(self, event: EpisodesLogged) -> None:
+        """The score may have levelled off before then, and its next change be far off."""
+        was_long_enough, self._is_long_enough = self._is_long_enough, self._has_least_steps
+        if self._is_long_enough and not was_long_enough:
+            self._stop_if_level(event)
+
+    @property
+    def _has_least_steps(self) -> bool:
+        return self.behavior.step - self._board.start >= max(ending.LEAST_STEPS, 2 * self._ended_at)
+
+    def _stop_if_level(self, event: object) -> None:
         behavior = self.behavior
         if behavior.is_finished or not behavior.is_training:
             return
@@ -53,9 +67,10 @@ class Plateau(BehaviorSubscriber):
     def _reason_to_stop(self) -> str | None:
         board, steps = self._board, self.behavior.step - self._board.start
         curve = [Measurement(x.step - board.start, x.score) for x in board.curve]
-        if steps < max(ending.LEAST_STEPS, 2 * self._ended_at):
+        if not self._has_least_steps:
             return None
-        if not (curve and self.behavior.episodes.is_unit_sure):
+        log = self.behavior.episodes
+        if not curve or not (log.has_ends or log.decisions_each >= _DECISIONS_WITHOUT_AN_END):
             return None
         baseline = self._baseline(curve)
         if ending.has_risen(curve, baseline):

@@ -115,7 +115,7 @@ class Scoring(BehaviorSubscriber):
         if before.unit != score.unit:
             return True
         rise = before.value - min(x.score.value for x in self._board.training)
-        return before.low - score.high > _CHANGED_GAME * max(rise, abs(before.value))
+        return before.low - score.high > _CHANGED_GAME * rise
 
     def _nominate(self, cohort: Cohort) -> None:
         # An average trails the play that it is made of.

@@ -94,9 +94,10 @@ class Terminal(Subscriber):
                 path = progress.model if behavior.checkpoints.ships_best else progress.best_model
                 _name_model(name, path, best)
             elif progress.model:
-                logger.info(
-                    "%s: ship %s. It has played too little to be scored.", name, progress.model
-                )
+                why = "It has played too little to be scored"
+                if behavior.scoreboard.method == "matches":
+                    why = "It has no score, since no match has fitted into a tenth of its steps"
+                logger.info("%s: ship %s. %s.", name, progress.model, why)
 
     def _has_learnt_nothing(self, name: str) -> bool:
         behavior, start = self.run.behaviors[name], self.run.settings.checkpoint_settings
