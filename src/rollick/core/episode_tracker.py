@@ -64,9 +64,8 @@ class EpisodeTracker(Stateful):
         self, max_length: int = MAX_LENGTH, stretch: int | None = None, patience: int = 0
     ) -> None:
         self.max_length, self.stretch, self.patience = max_length, stretch, patience
-        self.begun = self.won = self.not_won = self.longest = self._truly_begun = (
-            self._until_cut
-        ) = 0
+        self.begun = self.won = self.not_won = self.longest = 0
+        self._truly_begun = self._until_cut = 0
         self.has_rival, self._empty = False, dict[int, _EmptyGroup]()
         self._agents, self._open = AgentRows(), OpenEpisodes()
         # A lone agent's row is twice its slot, and the odd rows are for groups.
@@ -165,50 +164,55 @@ class EpisodeTracker(Stateful):
             totals[rows, GROUP] = agents.group_return[slots]
 
     def _begin(self, decisions: Decisions, chosen: Flags, now: int) -> None:
-        slots, groups, agents = decisions.slots[chosen], decisions.group[chosen], self._agents
-        episodes = self._open
+        """Put agents that make their first decision into episodes, new or their groups' own."""
+        slots, ids, groups = (
+            x[chosen] for x in (decisions.slots, decisions.agents, decisions.group)
+        )
+        agents, episodes = self._agents, self._open
         if len(abandoned := slots[agents.rows[slots] != FREE]):
             self._free_rows(self._leave(abandoned))
         rows = 2 * slots
         for index in np.flatnonzero(groups).tolist():
-            row = self._group_rows.get(int(groups[index]), FREE)
-            # An agent that has died comes back with a new id. One that keeps it was not dead.
-            if row in self._empty and decisions.agents[chosen][index] in self._empty[row].agents:
-                self._close_empty_group(row, now)
-            rows[index] = self._row_of_group(int(groups[index]))
+            rows[index] = self._row_of_group(int(groups[index]), int(ids[index]), now)
 
-        # Of the agents that begin an episode together, the first stands for it.
         founders = np.flatnonzero(episodes.members[rows] == 0)
-        if groups.any():
+        if groups.any():  # Of the members that begin together, the first stands for the group.
             founders = founders[np.sort(np.unique(rows[founders], return_index=True)[1])]
-        # Agents often differ by their place, so any first few must be from all over the game.
-        spread = (np.arange(len(founders)) + self.begun) * _GOLDEN_RATIO % 1
-        founders = founders[np.argsort(spread)]
-        new = rows[founders]
-        episodes.totals[new] = episodes.marks[new] = episodes.seats[new] = 0
-        if self._suspects is not None:
-            owners = np.where(groups > 0, -groups, decisions.agents[chosen])[founders]
-            is_leftover = self._are_leftovers(owners.tolist())
-            episodes.start[new] = episodes.true_start[new] = (LEFTOVER, now)
-            new = new[~is_leftover]
-        self._number(new, now)
-        episodes.true_start[new, NUMBER] = self._truly_begun + np.arange(len(new))
-        episodes.true_start[new, TIME] = now
-        self._truly_begun += len(new)
+        self._open_rows(rows[founders], np.where(groups > 0, -groups, ids)[founders], now)
 
         agents.rows[slots] = rows
         agents.group_return[slots] = episodes.totals[rows, GROUP]
         agents.length[slots] = episodes.totals[rows, LENGTH]
-        for row in self._empty.keys() & rows.tolist() if self._empty else ():
-            del self._empty[row]
-            episodes.members[row] = 0
+        if self._empty:
+            for row in self._empty.keys() & rows.tolist():
+                del self._empty[row]
+                episodes.members[row] = 0
         np.add.at(episodes.members, rows, 1)
         episodes.seats[rows] = np.maximum(episodes.seats[rows], episodes.members[rows])
 
-    def _row_of_group(self, group: int) -> int:
+    def _open_rows(self, rows: Ints, owners: Ints, now: int) -> None:
+        """Begin an episode in each row. An owner is an agent's id, or minus that of a group."""
+        episodes = self._open
+        episodes.totals[rows] = episodes.marks[rows] = episodes.seats[rows] = 0
+        if self._suspects is not None:
+            episodes.start[rows] = episodes.true_start[rows] = (LEFTOVER, now)
+            rows = rows[~self._are_leftovers(owners.tolist())]
+        # Agents often differ by their place, so any first few must be from all over the game.
+        rows = rows[np.argsort((np.arange(len(rows)) + self.begun) * _GOLDEN_RATIO % 1)]
+        self._number(rows, now)
+        episodes.true_start[rows, NUMBER] = self._truly_begun + np.arange(len(rows))
+        episodes.true_start[rows, TIME] = now
+        self._truly_begun += len(rows)
+
+    def _row_of_group(self, group: int, newcomer: int, now: int) -> int:
+        # An agent that has died comes back with a new id. One that keeps it was not dead.
+        row = self._group_rows.get(group, FREE)
+        if row in self._empty and newcomer in self._empty[row].agents:
+            self._close_empty_group(row, now)
         if group not in self._group_rows:
             free = self._free_group_rows
             self._group_rows[group] = free.pop() if free else 2 * len(self._group_rows) + 1
+            self._open.make_room(self._group_rows[group] + 1)
         return self._group_rows[group]
 
     def _are_leftovers(self, owners: list[int]) -> Flags:
@@ -249,20 +253,16 @@ class EpisodeTracker(Stateful):
             return np.bincount(which, column[is_last]) / np.bincount(which)
 
         last_rewards, interrupted = mean(own + shared), mean(endings.interrupted[chosen]) > 0
+        kinds = np.where(interrupted, Ending.INTERRUPTED, Ending.ENDED)
+        is_final = np.ones(len(over), np.bool_)
         if self.has_rival:
-            may_respawn = (over % 2 == 1) & ~interrupted & (mean(shared) == 0) & (last_rewards <= 0)
-            for row, reward in zip(
-                over[may_respawn].tolist(), last_rewards[may_respawn], strict=True
-            ):
-                agents = endings.agents[chosen][rows == row].tolist()
-                self._empty[row] = _EmptyGroup(agents, float(reward), now)
+            is_final = (over % 2 == 0) | interrupted | (mean(shared) != 0) | (last_rewards > 0)
+            for index in np.flatnonzero(~is_final):
+                row, last_reward = int(over[index]), float(last_rewards[index])
+                left = endings.agents[chosen][rows == row].tolist()
+                self._empty[row] = _EmptyGroup(left, last_reward, now)
                 self._open.members[row] = 1  # This keeps the episode open.
-            over, last_rewards, interrupted = (
-                x[~may_respawn] for x in (over, last_rewards, interrupted)
-            )
-        self._finish(
-            over, np.where(interrupted, Ending.INTERRUPTED, Ending.ENDED), last_rewards, now
-        )
+        self._finish(over[is_final], kinds[is_final], last_rewards[is_final], now)
 
     def _close_empty_group(self, row: int, now: int) -> None:
         last_reward, self._open.members[row] = self._empty.pop(row).last_reward, 0

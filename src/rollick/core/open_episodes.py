@@ -46,8 +46,9 @@ class OpenEpisodes(Stateful):
         self.start, self.true_start = np.zeros((0, 2), np.int64), np.zeros((0, 2), np.int64)
 
     def make_room(self, size: int) -> None:
-        for name in self.state_attributes:
-            setattr(self, name, _padded(getattr(self, name), size))
+        if size > len(self.members):
+            for name in self.state_attributes:
+                setattr(self, name, _padded(getattr(self, name), size))
 
 
 OWN, GROUP, LENGTH = range(3)

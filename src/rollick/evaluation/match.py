@@ -1,6 +1,5 @@
 """The match runner. Every command that plays a game without learning plays it through this."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -10,13 +9,13 @@ import numpy as np
 from rollick.core.actor import Actor
 from rollick.core.environment import Environment, GameClosed, resets_wholly
 from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import LEFTOVER, MAX_LENGTH, RATE_STEPS, EpisodeTable
+from rollick.core.episodes import MAX_LENGTH, RATE_STEPS, EpisodeTable
 from rollick.core.score import glitch_limit
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Step, Team
 from rollick.evaluation.players import RANDOM, Player
-from rollick.evaluation.score_sheet import Rivalry, ScoreSheet, add_statistics, is_among_first
+from rollick.evaluation.score_sheet import MatchRecord, ScoreSheet, is_among_first
 
 Specs: TypeAlias = Mapping[Team, BehaviorSpec]
 Seated: TypeAlias = Player | Actor | Sequence[Player]
@@ -26,8 +25,6 @@ Lineup: TypeAlias = Callable[[Team, Specs], Seated]
 StopCause: TypeAlias = Literal["interrupt", "game", "limit"]
 """Ctrl-C, a game that has closed, or the caller's own limit."""
 
-PATIENCE_STEPS = 10_000
-"""A team is not waited for once it has been missing from so many of the game's steps."""
 _STUCK_CHECK_STEPS = 1000
 _PLAYERS_STREAM = 1
 """Seeded by the game's seed alone, `random` would draw the very numbers that the game draws."""
@@ -152,46 +149,27 @@ class MatchRunner:
         """
         wanted = episodes if callable(episodes) else lambda: episodes
         has_leftovers = self._has_been_played and not resets_wholly(self.environment)
-        sheets: dict[Team, ScoreSheet] = {}
-        statistics: dict[str, Series] = defaultdict(Series)
-        progress = MatchProgress()
+        record, progress = MatchRecord(), MatchProgress()
         stopped_by: StopCause | None = None
-        rivalry: Rivalry | None = None
 
         def seat(team: Team) -> Actor:
             actors = self._actors(lineup, team)
             tracker = self._tracker(team, len(actors) > 1)
             tracker.reset(has_leftovers)
             known = self._has_ends.get(team.behavior) is False
-            sheets[team] = ScoreSheet(tracker, actors, is_known_endless=known)
-            return sheets[team].act
+            record.sheets[team] = sheet = ScoreSheet(tracker, actors, is_known_endless=known)
+            return sheet.act
 
         try:
             for steps, measured in self._exchange(seat):
+                count, asking = wanted(), (step.decisions for step in steps.values())
                 progress.steps += bool(steps)
-                progress.decisions += sum(
-                    len(x.decisions.slots) for x in steps.values() if x.decisions
-                )
-                count = wanted()
-                now = progress.steps
-                if not rivalry and len({team.number for team in sheets}) == len(sheets) == 2:
-                    rivalry = Rivalry(*(sheet.tracker for sheet in sheets.values()))
-                endings = [sheets[x].add_endings(step, now, count) for x, step in steps.items()]
-                if rivalry:
-                    rivalry.settle(now)
-                decisions = [sheets[x].add_decisions(step, now, count) for x, step in steps.items()]
-                if measured and steps:
-                    add_statistics(statistics, measured, *map(np.concatenate, (endings, decisions)))
-                if not self._max_length and now % _STUCK_CHECK_STEPS == 0:
-                    for sheet in sheets.values():
+                progress.decisions += sum(len(x.slots) for x in asking if x)
+                record.add(steps, measured, progress.steps, count)
+                if not self._max_length and progress.steps % _STUCK_CHECK_STEPS == 0:
+                    for sheet in record.sheets.values():
                         sheet.give_up_on_stuck_episodes(count)
-                awaited = [sheets.get(team) for team in (sheets if teams is None else teams)]
-                scored = [
-                    x.scored(count) if x else 0
-                    for x in awaited
-                    if progress.steps - (x.seen_at if x else 0) < PATIENCE_STEPS
-                ]
-                progress.episodes = min(scored, default=count if sheets else 0)
+                progress.episodes = record.least_scored(teams, progress.steps, count)
                 if progress.episodes >= count and not awaits_more(progress):
                     break
                 if must_stop(progress):
@@ -201,7 +179,7 @@ class MatchRunner:
             stopped_by = "interrupt"
         except GameClosed:
             stopped_by = "game"
-        return self._sum_up(sheets, wanted(), dict(statistics), progress, stopped_by)
+        return self._sum_up(record, wanted(), progress.decisions, stopped_by)
 
     def _exchange(
         self, seat: Callable[[Team], Actor]
@@ -234,21 +212,15 @@ class MatchRunner:
         return EpisodeTracker(MAX_LENGTH, stretch=RATE_STEPS)
 
     def _sum_up(
-        self,
-        sheets: Mapping[Team, ScoreSheet],
-        wanted: int,
-        statistics: dict[str, Series],
-        progress: MatchProgress,
-        stopped_by: StopCause | None,
+        self, record: MatchRecord, wanted: int, decisions: int, stopped_by: StopCause | None
     ) -> Match:
         tables, glitches, favours_short = {}, 0, False
-        ended = {team: sheet.ended() for team, sheet in sheets.items()}
-        for team, sheet in sheets.items():
+        for team, sheet in record.sheets.items():
             if not sheet.tracker.stretch:
                 self._has_ends[team.behavior] = True
             elif sheet.is_endless:
                 self._has_ends.setdefault(team.behavior, False)
-            table = _with_results(team, ended)
+            table = record.episodes(team)
             table = table[is_among_first(table.numbers, wanted)].in_order()
             oldest_open = sheet.tracker.open_numbers().min(initial=wanted)
             if len(unbiased := table[table.numbers < oldest_open]):
@@ -261,22 +233,9 @@ class MatchRunner:
         return Match(
             episodes=tables,
             specs=dict(self.specs),
-            statistics=statistics,
-            decisions=progress.decisions,
+            statistics=dict(record.statistics),
+            decisions=decisions,
             glitches=glitches,
             stopped_by=stopped_by,
             favours_short=favours_short,
         )
-
-
-def _with_results(team: Team, ended: Mapping[Team, EpisodeTable]) -> EpisodeTable:
-    """Give a team's episodes, with their results settled against the rival's if there is one."""
-    own = ended[team]
-    if len({other.number for other in ended}) != 2:
-        return own
-    rivals = max((table for other, table in ended.items() if other.number != team.number), key=len)
-    # A leftover may end before the other side's turn has come, and is then in only one table.
-    both = EpisodeTable.joined([own, rivals])
-    since = both.began[both.numbers == LEFTOVER].max(initial=-1)
-    later = own[own.ended > since].against(rivals[rivals.ended > since])
-    return EpisodeTable.joined([own[own.ended <= since], later])

@@ -1,7 +1,7 @@
 """The record of a match: each team's episodes, and the game's statistics that belong to them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +10,10 @@ from rollick.core.actor import Actor
 from rollick.core.episode_tracker import EpisodeTracker
 from rollick.core.episodes import ENDLESS_DECISIONS, LEFTOVER, EpisodeTable
 from rollick.core.statistics import Series, Statistic
-from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Step
+from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Step, Team
 
+PATIENCE_STEPS = 10_000
+"""A team is not waited for once it has been missing from so many of the game's steps."""
 _FEW_STUCK, _OVERDUE = 0.05, 3
 """So few of the episodes are cut short once they have taken this many times the longest other."""
 _SETTLING_STEPS = 10
@@ -108,11 +110,55 @@ class Rivalry:
         return [rival.won - own.not_won for own, rival in self._pairs]
 
 
+class MatchRecord:
+    """The score sheets of a match's teams, and the game's statistics."""
+
+    def __init__(self) -> None:
+        self.sheets: dict[Team, ScoreSheet] = {}
+        self.statistics: dict[str, Series] = defaultdict(Series)
+        self._rivalry: Rivalry | None = None
+
+    def add(
+        self, steps: Mapping[Team, Step], measured: list[Statistic], now: int, wanted: int
+    ) -> None:
+        sheets = self.sheets
+        if not self._rivalry and len({team.number for team in sheets}) == len(sheets) == 2:
+            self._rivalry = Rivalry(*(sheet.tracker for sheet in sheets.values()))
+        endings = [sheets[team].add_endings(step, now, wanted) for team, step in steps.items()]
+        if self._rivalry:
+            self._rivalry.settle(now)
+        decisions = [sheets[team].add_decisions(step, now, wanted) for team, step in steps.items()]
+        if measured and steps:
+            _add_statistics(self.statistics, measured, *map(np.concatenate, (endings, decisions)))
+
+    def least_scored(self, teams: Collection[Team] | None, now: int, wanted: int) -> int:
+        """Count the episodes of the team that has the fewest, of these or else of all."""
+        counts = []
+        for team in self.sheets if teams is None else teams:
+            sheet = self.sheets.get(team)
+            if now - (sheet.seen_at if sheet else 0) < PATIENCE_STEPS:
+                counts.append(sheet.scored(wanted) if sheet else 0)
+        return min(counts, default=wanted if self.sheets else 0)
+
+    def episodes(self, team: Team) -> EpisodeTable:
+        """Give all that a team has ended, with results that count its rival's if it has one."""
+        own = self.sheets[team].ended()
+        if len({other.number for other in self.sheets}) != 2:
+            return own
+        others = [x.ended() for other, x in self.sheets.items() if other.number != team.number]
+        rivals = max(others, key=len)
+        # A leftover may end before the other side's turn has come, and is then in only one table.
+        both = EpisodeTable.joined([own, rivals])
+        since = both.began[both.numbers == LEFTOVER].max(initial=-1)
+        later = own[own.ended > since].against(rivals[rivals.ended > since])
+        return EpisodeTable.joined([own[own.ended <= since], later])
+
+
 def is_among_first(numbers: Ints, count: int) -> Flags:
     return np.asarray((numbers != LEFTOVER) & (numbers < count))
 
 
-def add_statistics(
+def _add_statistics(
     series: dict[str, Series], measured: list[Statistic], endings: Flags, decisions: Flags
 ) -> None:
     """Add what the game has measured in one step, as far as it belongs to scored episodes.

@@ -18,13 +18,13 @@ from rollick.core.score import Score
 from rollick.core.statistics import Series
 from rollick.core.steps import Team
 from rollick.evaluation.match import (
-    PATIENCE_STEPS,
     Match,
     MatchProgress,
     MatchRunner,
     StopCause,
 )
 from rollick.evaluation.players import Roster
+from rollick.evaluation.score_sheet import PATIENCE_STEPS
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""A behavior's episodes, put together from the batches in which their steps arrive."""
+"""ML-Agents' own count of episodes: each agent's, as it ends in a batch. The score is another."""
 
 import logging
 import statistics
@@ -25,7 +25,6 @@ class Episodes(NamedTuple):
     Attributes:
         returns: The sums of their agents' own rewards.
         group_returns: The sums of their group rewards.
-        scores: What the agents are trained for: their returns, with their groups' under MA-POCA.
         lengths: The numbers of their steps.
         began: How many decisions the behavior had made when each began.
         slots: Whose each one was.
@@ -36,7 +35,6 @@ class Episodes(NamedTuple):
 
     returns: Floats
     group_returns: Floats
-    scores: Floats
     lengths: Floats
     began: Ints
     slots: Ints
@@ -55,15 +53,15 @@ class EpisodeStats(Stateful):
 
     @property
     def reward(self) -> float | None:
-        """The mean score of the latest episodes to end."""
+        """The mean return of the latest episodes to end, with their groups' under MA-POCA."""
         return statistics.fmean(self._recent) if self._recent else None
 
     def add(self, batch: TrajectoryBatch) -> tuple[Episodes, list[Statistic]]:
         rows, last = batch.rows, batch.ends[batch.ended]
         per_row = np.stack([rows.reward, rows.group_reward, np.ones_like(rows.reward)], 1)
         own, shared, lengths = self.open_sums.add(batch, per_row[1:][batch.is_step[:-1]]).T
-        scores, with_group = own + self._in_groups * shared, batch.ended_with_group[batch.ended]
-        self._recent += scores.tolist()
+        with_group = batch.ended_with_group[batch.ended]
+        self._recent += (own + self._in_groups * shared).tolist()
         recorded = [
             Statistic(REWARD, own, Aggregation.HISTOGRAM),
             Statistic("Environment/Episode Length", lengths),
@@ -80,4 +78,4 @@ class EpisodeStats(Stateful):
             )
         endings = (rows.reward[last] + rows.group_reward[last], ~rows.terminal[last], with_group)
         began, slots = batch.began[batch.ended], batch.slots[batch.ended]
-        return Episodes(own, shared, scores, lengths, began, slots, *endings), recorded
+        return Episodes(own, shared, lengths, began, slots, *endings), recorded

@@ -19,7 +19,6 @@ from rollick.core.steps import Team
 from rollick.evaluation.conditions import warn_if_unread
 from rollick.evaluation.launch import open_environment
 from rollick.evaluation.match import (
-    PATIENCE_STEPS,
     Lineup,
     MatchProgress,
     MatchRunner,
@@ -28,6 +27,7 @@ from rollick.evaluation.match import (
     everyone_at_random,
 )
 from rollick.evaluation.players import PlayerName, Roster
+from rollick.evaluation.score_sheet import PATIENCE_STEPS
 from rollick.run.models import read_player
 from rollick.terminal import printing
 

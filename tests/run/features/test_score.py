@@ -129,3 +129,17 @@ def test_long_episodes_with_a_time_penalty_are_scored_whole():
     progress = run(Slow.environment(areas=32), settings).behaviors["Probe"]
     assert progress.steps >= 80_000
     assert progress.estimate.low < -1.13 < progress.estimate.high < -0.5
+
+
+def test_a_resume_waits_for_a_long_episode_to_end_and_keeps_its_best_model():
+    class Slow(Echo):
+        def act(self, actions):
+            self.time += 1
+            return Outcome(np.full(self.areas, 0.01), self.time == 600)
+
+    settings = quick(max_steps=20_000, hyperparameters={"buffer_size": 90_000})
+    run(Slow.environment(), settings)
+    (RUN / "run_logs/moment.pt").unlink()
+    progress = run(Slow.environment(), settings | {"max_steps": 28_000}, resume=True)
+    assert progress.behaviors["Probe"].score == pytest.approx(6)
+    assert not list(RUN.glob("*.best.backup-*"))

@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 class EarlyStop(BehaviorSubscriber):
-    """The whole interval must reach the reward, or one of many looks would do so by luck."""
+    """Stops once the whole interval reaches the reward. One of many looks would by mere luck."""
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)

@@ -17,8 +17,9 @@ _DECISIONS_WITHOUT_AN_END = 2000
 
 
 class Plateau(BehaviorSubscriber):
-    """Before the last lesson it trains on while any other does, since that may pass the lesson.
+    """Ends a behavior's training by the rules of `run/ending.py`.
 
+    Before the last lesson it trains on while any other does, since that may pass the lesson.
     A run that is resumed after this has ended it goes on for at least as long again.
     """
 

@@ -80,11 +80,17 @@ class Scoring(BehaviorSubscriber):
         if is_due or not self.behavior.is_training:
             self._updated_at = step
             self._update_log()
-            if self.behavior.is_training and (
-                cohort := self._log.take_cohort(step - self._scored_at, in_lesson)
-            ):
+            if not (self.behavior.is_training and self._has_comparable_play):
+                return
+            if cohort := self._log.take_cohort(step - self._scored_at, in_lesson):
                 self._scored_at = step
                 self._record(cohort)
+
+    @property
+    def _has_comparable_play(self) -> bool:
+        """After a resume, a game that is known to end its episodes has not ended one yet."""
+        before = self._board.latest_in_training
+        return self._log.is_unit_sure or not before or before.unit == "rate"
 
     def _update_log(self) -> None:
         name, collector = self.behavior.name, self.run.collector
@@ -129,7 +135,7 @@ class Scoring(BehaviorSubscriber):
         """This comes after the last checkpoint, so that a resume goes on as if it never had."""
         self._update_log()
         self._keep(self.behavior.snapshot)
-        if cohort := self._log.last_cohort():
+        if self._has_comparable_play and (cohort := self._log.last_cohort()):
             self._record(cohort)
         self._board.prefer_final(self.behavior.snapshot)
         self.run.events.publish(ScoreChanged(self.behavior.name))

@@ -33,6 +33,8 @@ class _Trial:
 
 
 class Trials(BehaviorSubscriber):
+    """Gives the scoreboard's nominee a trial, as the behavior's share of the steps allows."""
+
     transient_attributes = ("_trial", "_count", "_started_at")
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
