@@ -49,6 +49,17 @@ def test_a_glitch_is_left_out_but_a_jackpot_that_comes_again_is_not():
     assert (log.count, log.settled.totals.max()) == (199, 1e6)
 
 
+def test_a_few_flawless_episodes_leave_doubt_and_many_do_not():
+    log, margins = EpisodeLog(), []
+    for index, returns in enumerate([[100] * 9 + [20]] + [[100] * 10] * 12):
+        times = 10 * index + np.arange(10)
+        log.add(episodes(returns, began=times, ended=times), EpisodeTable(), times[-1])
+        log.take_cohort(10_000, 10_000)
+        margins.append(log.score(episodes([100] * 3)).margin)
+    assert margins[3] > 10
+    assert margins[-1] == 0
+
+
 def test_beating_its_own_past_does_not_raise_a_model_that_is_no_better_against_chance():
     ladder, against_random = Ladder(1200), np.tile([1.0, 1, 1, 0], 50)
     for step in (10, 20, 40, 80, 160):
@@ -92,6 +103,23 @@ def test_it_stops_soon_after_a_curve_has_given_nearly_all(skill, noise):
 def test_it_does_not_stop_a_curve_that_keeps_rising_or_has_not_begun_to():
     assert stop_of(lambda step: np.sqrt(step / 1e6)) is None
     assert stop_of(lambda step: -1 + 0.01 * (step > 10_000), noise=0.001) is None
+
+
+def test_an_unlucky_start_is_no_rise():
+    curve = [Measurement(1000 * index, Score(0.7, 0.1, 0.2, 100)) for index in range(1, 50)]
+    assert ending.has_risen(curve, 0.4, baseline_error=0.01)
+    assert not ending.has_risen(curve, 0.4, baseline_error=0.2)
+
+
+def test_it_does_not_stop_as_a_curve_takes_off():
+    def curve(last):
+        values = [1] * 99 + [last]
+        return [
+            Measurement(1000 * (1 + i), Score(x, 0.01, 0.02, 100)) for i, x in enumerate(values)
+        ]
+
+    assert ending.has_levelled_off(curve(1), 0, np.inf)
+    assert not ending.has_levelled_off(curve(1.5), 0, np.inf)
 
 
 def test_a_rise_on_top_of_a_large_reward_counts():

@@ -21,11 +21,11 @@ _LEAST_MEASUREMENTS = 4
 _WINDOW, _STRIDE, _WINDOWS = 1.5, 0.9, 40
 
 
-def has_risen(curve: Sequence[Measurement], baseline: float) -> bool:
-    """A time penalty alone makes returns differ by a tick, which is no rise."""
+def has_risen(curve: Sequence[Measurement], baseline: float, baseline_error: float = 0) -> bool:
+    """An unlucky start is no rise, and nor is the tick by which a time penalty moves returns."""
     peak = _peak(curve, 1)
     least = (0.1 if peak.mean <= 0 else 0.01) * abs(baseline)
-    return peak.mean - baseline > max(4 * peak.error, least)
+    return peak.mean - baseline > max(4 * peak.error, 3 * baseline_error, least)
 
 
 def has_levelled_off(curve: Sequence[Measurement], baseline: float, ceiling: float) -> bool:
@@ -41,6 +41,9 @@ def has_levelled_off(curve: Sequence[Measurement], baseline: float, ceiling: flo
     gain = peak.mean - baseline
     if abs(ceiling - _peak(curve, _IF_SOLVED).mean) < _LITTLE * gain:
         return True
+    # A rise that has only just begun is lost in a level that has been held for a while.
+    if level(curve, last, last).exceeds(peak, _LITTLE * gain):
+        return False
     # A dip is often followed by a higher peak, and noise may hide a rise. Both take longer.
     before, now = _peak(curve, _IF_STEADY), level(curve, last / _WINDOW, last)
     is_steady = peak.mean - now.mean < _DIP * gain

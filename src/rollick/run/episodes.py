@@ -49,7 +49,7 @@ class EpisodeLog(Stateful):
 
     state_attributes = (
         *("settled", "count", "open", "_waiting", "_start", "_frontier", "_now", "_unscored"),
-        *("has_ends", "_peaks", "_last_totals", "_last_score"),
+        *("has_ends", "_peaks", "_similar", "_last_score"),
     )
 
     def __init__(self) -> None:
@@ -63,7 +63,8 @@ class EpisodeLog(Stateful):
         self.count = self._unscored = 0
         self._peaks: Floats = np.zeros(0)
         """The largest returns, with only one for the episodes that began at one time."""
-        self._last_totals: Floats | None = None
+        self._similar: Floats | None = None
+        """The returns of recent play, which say how far those of a few episodes may mislead."""
         self._last_score: Score | None = None
 
     @property
@@ -122,7 +123,7 @@ class EpisodeLog(Stateful):
 
     def score(self, table: EpisodeTable) -> Score:
         """Score at least one episode, which need not be of the log."""
-        return Score.of(table.totals, "return" if self.has_ends else "rate", self._last_totals)
+        return Score.of(table.totals, "return" if self.has_ends else "rate", self._similar)
 
     def take_cohort(self, steps_since_last: int, steps_in_lesson: int) -> Cohort | None:
         """Score the settled episodes that have not been scored, if they are enough."""
@@ -133,7 +134,8 @@ class EpisodeLog(Stateful):
             return None
         table, self._unscored = self.without_glitch(self.settled[-self._unscored :]), 0
         cohort = self._cohort(table)
-        self._last_totals, self._last_score = table.totals, cohort.score
+        self._note_similar(table.totals)
+        self._last_score = cohort.score
         return cohort
 
     def last_cohort(self) -> Cohort | None:
@@ -160,6 +162,12 @@ class EpisodeLog(Stateful):
         middle = np.average((table.began + table.ended) / 2, weights=1 + table.durations)
         return Cohort(self.score(table), float(middle), float(table.ended.max()))
 
+    def _note_similar(self, totals: Floats) -> None:
+        """A few flawless episodes do not show that failures are over, so the last are kept."""
+        if self._similar is not None and np.allclose(totals, totals[0]):
+            totals = np.concatenate([self._similar, totals])[-AMPLE_EPISODES:]
+        self._similar = totals
+
     def _retract_glitch(self) -> bool:
         """One that came before there was play to compare it with. Say if it had been scored."""
         limit = glitch_limit(self._peaks)
@@ -171,7 +179,7 @@ class EpisodeLog(Stateful):
         scored = len(self.settled) - self._unscored
         self.settled, self._unscored = self.settled[is_real], int(is_real[scored:].sum())
         if was_scored := not is_real[:scored].all():
-            self._last_totals = self._last_score = None
+            self._similar = self._last_score = None
         return was_scored
 
     def _note_peaks(self, ended: EpisodeTable) -> None:

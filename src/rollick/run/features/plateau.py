@@ -3,7 +3,7 @@
 import logging
 import math
 
-from rollick.core.score import Measurement
+from rollick.core.score import Measurement, Score
 from rollick.run import ending
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import EpisodesLogged, LessonStarted, ScoreChanged, ScoresRestarted
@@ -74,20 +74,20 @@ class Plateau(BehaviorSubscriber):
         if not curve or not (log.has_ends or log.decisions_each >= _DECISIONS_WITHOUT_AN_END):
             return None
         baseline = self._baseline(curve)
-        if ending.has_risen(curve, baseline):
-            is_level = ending.has_levelled_off(curve, baseline, self._ceiling(curve))
+        if ending.has_risen(curve, baseline.value, baseline.error):
+            is_level = ending.has_levelled_off(curve, baseline.value, self._ceiling(curve))
             return "has levelled off" if is_level else None
         is_paid = not self._began_untrained and curve[-1].score.low > 0
         if curve[-1].step >= (ending.PATIENCE_IF_PAID if is_paid else ending.PATIENCE_WITHOUT_GAIN):
             return f"has not improved in {steps:,} steps"
         return None
 
-    def _baseline(self, curve: list[Measurement]) -> float:
+    def _baseline(self, curve: list[Measurement]) -> Score:
         """Play often gets worse before it gets better. Who wins nearly all has surely risen."""
         if curve[0].score.unit == "points" and curve[-1].score.low > _NEARLY_ALL_POINTS:
-            return 0
+            return Score.of([0], "points")
         first = self._board.first or curve[0].score
-        return min(first.value, *(x.score.value for x in curve[:3]))
+        return min(first, *(x.score for x in curve[:3]), key=lambda score: score.value)
 
     def _ceiling(self, curve: list[Measurement]) -> float:
         if curve[0].score.unit == "points":
