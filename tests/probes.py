@@ -1,8 +1,10 @@
 """Games that need one skill each. The best score is 1, and guessing gets about a half."""
 
 import numpy as np
+from helpers import run_model
 
 from rollick.core.specs import ActionSpec, SensorSpec
+from rollick.core.steps import Actions
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game, Outcome, alone
 
@@ -47,6 +49,17 @@ class Echo(Game):
         misses = abs(actions.continuous - (self.secret[:, None] - 0.5))
         right = actions.discrete == self.secret[:, None]
         return np.c_[1 - np.minimum(misses, 1) ** 2, right].mean(1)
+
+
+def echo_score(model, actions):
+    """What an exported model earns in `Echo`."""
+    game = Echo(actions, areas=400)
+    game.begin(everyone := np.arange(game.areas))
+    masks = {"action_masks": np.ones((game.areas, 2))} if actions.branches else {}
+    outputs = run_model(model, obs_0=game.observe(everyone)[0], **masks)
+    none = np.zeros((game.areas, 0))
+    chosen = (outputs.get(f"{kind}_actions", none) for kind in ("continuous", "discrete"))
+    return game.marks(Actions(*chosen)).mean()
 
 
 class Faint(Echo):

@@ -12,6 +12,7 @@ from rollick.config.self_play import SelfPlaySettings
 from rollick.core.errors import RollickError
 from rollick.core.steps import Actions
 from rollick.run.fixed_opponents import FixedOpponents
+from rollick.run.judge import Judge
 
 SELF_PLAY = {"save_steps": 1000, "team_change": 2000, "swap_steps": 200}
 
@@ -32,7 +33,9 @@ class WithHeuristic(Scripted):
         return Actions(np.zeros((count, 0)), np.zeros((count, 1), int))
 
 
-def test_they_get_their_share_and_a_chart():
+def test_they_get_their_share_and_a_chart(monkeypatch):
+    # They also play in the matches that rate a model, which are no part of this share.
+    monkeypatch.setattr(Judge, "measure", lambda *arguments: None)
     game = WithHeuristic(nim)
     run(game, against("heuristic", share=0.3, max_steps=4000))
     assert game.asked_of_heuristic / 4000 == pytest.approx(0.3, abs=0.08)

@@ -7,7 +7,7 @@ import pytest
 import torch
 from arenas import nim, sacrifice, success_rate, win_rate
 from helpers import behavior_settings, quick, run, score, weights
-from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look
+from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, echo_score
 from recordings import record
 from scripted import Scripted
 
@@ -46,23 +46,22 @@ class Unpaid(Echo):
     """It pays nothing, so recordings are all that can teach."""
 
     def marks(self, actions):
-        self.last_marks = super().marks(actions).mean()
         return np.zeros(self.areas)
 
 
 @pytest.mark.parametrize("actions", [DISCRETE, CONTINUOUS], ids=["on", "off"])
 def test_recordings_are_used_from_the_first_update(actions):
     cloning = {"behavioral_cloning": {"demo_path": record(Echo, actions)}}
-    run(environment := Unpaid.environment(actions), AUTO | cloning | {"max_steps": 2100})
-    assert environment.game.last_marks > 0.9
+    run(Unpaid.environment(actions), AUTO | cloning | {"max_steps": 2100})
+    assert echo_score("results/ppo/Probe.onnx", actions) > 0.9
 
 
 def test_recordings_reach_an_actor_that_comes_from_another_run():
     run(Unpaid.environment(CONTINUOUS), AUTO | {"max_steps": 600})
     cloning = {"behavioral_cloning": {"demo_path": record(Echo, CONTINUOUS)}, "effort": 0.1}
     start = {"run_id": "new", "initialize_from": "ppo", "no_overlap": True}
-    run(game := Unpaid.environment(CONTINUOUS), AUTO | cloning | {"max_steps": 600}, **start)
-    assert game.game.last_marks > 0.9
+    run(Unpaid.environment(CONTINUOUS), AUTO | cloning | {"max_steps": 600}, **start)
+    assert echo_score("results/new/Probe.onnx", CONTINUOUS) > 0.9
 
 
 @pytest.mark.parametrize(("game", "steps"), [(Echo, 700), (Look, 1500)])

@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 from helpers import charts, run, score
-from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Endure, Look, Obey, Remember, Search
+from probes import (
+    CONTINUOUS,
+    DISCRETE,
+    HYBRID,
+    Echo,
+    Endure,
+    Look,
+    Obey,
+    Remember,
+    Search,
+    echo_score,
+)
 
 from rollick.core.specs import ActionSpec, SensorSpec
 from rollick.games.game import Outcome
@@ -126,4 +137,5 @@ def test_it_explores_where_no_reward_comes(monkeypatch):
 @pytest.mark.parametrize("agents", [1, 2000])
 def test_one_agent_or_thousands(actions, agents):
     steps = {1: 7000, 2000: 16000}[agents] // (4 if actions == CONTINUOUS else 1)
-    assert score(Echo.environment(actions, areas=agents), auto(steps + 2 * agents)) > LEARNT
+    run(Echo.environment(actions, areas=agents), auto(steps + 2 * agents))
+    assert echo_score("results/ppo/Probe.onnx", actions) > LEARNT
