@@ -4,8 +4,16 @@ import logging
 import os
 
 
+class TwoPartError(Exception):
+    """Pickle writes this, and cannot read it back."""
+
+    def __init__(self, what, why):
+        super().__init__(f"{what}, since {why}")
+
+
 class Calculator:
-    def __init__(self):
+    def __init__(self, offset=0):
+        self.offset = offset
         print("not into the pipe, even from the constructor", flush=True)
 
     def chatter(self):
@@ -17,7 +25,10 @@ class Calculator:
         return "counted"
 
     def divide(self, by):
-        return 1 / by
+        return 1 / (by + self.offset)
+
+    def refuse(self):
+        raise TwoPartError("no", "it is late")
 
     def vanish(self):
         os._exit(7)

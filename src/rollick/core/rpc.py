@@ -30,14 +30,21 @@ POLL_SECONDS = 0.2
 
 
 class Future(Generic[Result]):
-    """The coming result of a call. `poll` waits a moment, and raises what any call has raised."""
+    """The coming result of a call. `result` raises what the call raised, and no other call's error.
+
+    `poll` waits a moment, and raises `ServerLostError` if the server is gone.
+    """
 
     def __init__(self, poll: Callable[[], None]) -> None:
         self.poll, self.done = poll, False
         self.progress: deque[Any] = deque()
+        self._error: Exception | None = None
 
     def set_result(self, result: Result) -> None:
         self._result, self.done = result, True
+
+    def set_exception(self, error: Exception) -> None:
+        self._error, self.done = error, True
 
     def wait(self, seconds: float) -> bool:
         """Wait about this long at most, and say whether the call has ended."""
@@ -49,10 +56,14 @@ class Future(Generic[Result]):
     def result(self) -> Result:
         while not self.done:
             self.poll()
+        if self._error is not None:
+            raise self._error
         return self._result
 
 
 class Client(Protocol):
+    """The caller's side of one server object."""
+
     def submit(self, method: Method[Result], *arguments: Any) -> Future[Result]:
         """Call a method of the server's class. Calls begin in the order of their submission."""
 
@@ -88,15 +99,17 @@ class LocalClient:
             self._calls.append((future, call))
         except StopIteration as end:
             future.set_result(end.value)
+        except Exception as error:
+            future.set_exception(error)
 
 
 class ProcessClient:
-    """Talks to `rollick.core.rpc_server` through its standard streams. It ends when they close.
+    """A client whose server is in another process, which ends when its standard streams close.
 
     Args:
         server: The class, as `module:Class`, so that this process need not import it first.
-        arguments: For each process, those of the constructor. Every process gets every call, and
-            the first one answers.
+        arguments: For each process, those of the constructor. Every process gets every call. The
+            first one answers, but an error in any of them fails the call.
         if_lost: The message for a process that has died, with `{code}` for its exit code.
         variables: Environment variables that the processes get unless they are set already.
     """
@@ -118,6 +131,7 @@ class ProcessClient:
             listen(process.stdout, self._replies)
             send([self._requests[rank]], (arguments[rank], rank == 0))
         self._futures: dict[int, Future[Any]] = {}
+        self._failed: set[int] = set()
         self._numbers, self._if_lost = itertools.count(), if_lost
 
     def submit(self, method: Method[Result], *arguments: Any) -> Future[Result]:
@@ -141,12 +155,17 @@ class ProcessClient:
         match reply:
             case logging.LogRecord() if logging.getLogger(reply.name).isEnabledFor(reply.levelno):
                 logging.getLogger(reply.name).handle(reply)
+            case (_, number, _) if number in self._failed:
+                pass  # The other processes go on with a call that has failed in one.
             case ("progress", number, progress):
                 self._futures[number].progress.append(progress)
             case ("result", number, result):
                 self._futures.pop(number).set_result(result)
-            case Exception():
-                raise reply
+            case ("error", number, error) if number in self._futures:
+                self._failed.add(number)
+                self._futures.pop(number).set_exception(error)
+            case ("error", _, error):
+                raise error  # The first process succeeded, so they are no longer copies.
             case None:
                 self._replies.put(None)
                 while not (codes := [x.poll() for x in self._processes if x.poll() is not None]):

@@ -22,7 +22,7 @@ def serve(server_class: Callable[..., Any], incoming: IO[bytes], outgoing: IO[by
     listen(incoming, requests)
 
     def reply(message: object) -> None:
-        if answers or isinstance(message, Exception):
+        if answers:
             send([outgoing], message)
 
     forward_log(reply)
@@ -42,8 +42,17 @@ def serve(server_class: Callable[..., Any], incoming: IO[bytes], outgoing: IO[by
             except StopIteration as end:
                 reply(("result", number, end.value))
             except Exception as error:
-                error.add_note(f"In the process of {sys.argv[1]}:\n{traceback.format_exc()}")
-                reply(error)
+                send([outgoing], ("error", number, _portable(error)))
+
+
+def _portable(error: Exception) -> Exception:
+    """Give a copy of the error that the client can unpickle, with its traceback as a note."""
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(repr(error))
+    copy.add_note(f"In the process of {sys.argv[1]}:\n{''.join(traceback.format_exception(error))}")
+    return copy
 
 
 if __name__ == "__main__":

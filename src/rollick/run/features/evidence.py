@@ -98,7 +98,7 @@ class EvidenceLog(BehaviorSubscriber):
         self.subscribe(CheckpointWritten, self._list_checkpoints)
         self.subscribe(TrainingEnded, self._end)
         self.subscribe(ScoreChanged, self._write_last_score)
-        self._has_ended = False
+        self._has_ended = self._has_critic_failed = False
 
     def subscribe(self, kind: type[Event], handler: Callable[[Event], None]) -> None:
         def guarded(event: Event) -> None:
@@ -197,9 +197,19 @@ class EvidenceLog(BehaviorSubscriber):
         self._recorder.policy.load_state_dict(weights)
         self._recorder.weigh_inputs()
 
+    def _predicted(self, values: Values) -> Floats | None:
+        """Give the critic's answer, if it has one. It is only charted, so no error ends the run."""
+        try:
+            return values.result() if values.done else None
+        except Exception as error:
+            if not self._has_critic_failed:
+                logger.warning("The charts of %s's critic have gaps: %r", self.behavior.name, error)
+            self._has_critic_failed = True
+            return None
+
     def _ask_how_critic_does(self, batch: TrajectoryBatch) -> None:
         def finish() -> None:
-            if values.done and (expected := values.result()) is not None:
+            if (expected := self._predicted(values)) is not None:
                 share = explained_variance(batch, expected, self._gamma)
                 self._recorder.add_statistics([Statistic(EXPLAINED, share)])
 
@@ -218,7 +228,7 @@ class EvidenceLog(BehaviorSubscriber):
         with self._tracing:
             traces, sensors = [], self.behavior.design.spec.sensors
             for (title, episode), future in zip(episodes.items(), asked, strict=True):
-                rows, values = episode.batch.rows, future.result() if future.done else None
+                rows, values = episode.batch.rows, self._predicted(future)
                 squashed = self._recorder.policy.squash(torch.from_numpy(rows.action.continuous))
                 actions = Actions(squashed.numpy(), rows.action.discrete).rows(slice(-1))
                 steps = ([x[:-1] for x in rows.observations], actions, episode.rewards)

@@ -131,6 +131,8 @@ class LearnerServer:
         return result
 
     def predict_returns(self, name: str, batch: TrajectoryBatch) -> Floats | None:
+        if self._replicas.rank:  # Only the first one's answer is used.
+            return None
         with torch.no_grad():
             return self._learners[name].predict_returns(batch)
 
