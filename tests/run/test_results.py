@@ -7,8 +7,10 @@ import torch
 from helpers import charts, quick, read_json, run, run_model, score
 from probes import CONTINUOUS, HYBRID, Echo, Remember
 
+import rollick
 from rollick.config.load import load
 from rollick.core.errors import ResultsError
+from rollick.learn.algorithms.ppo import PPO
 
 RUN = Path("results/ppo")
 FROZEN = quick(hyperparameters={"learning_rate": 0, "learning_rate_schedule": "constant"})
@@ -145,10 +147,32 @@ def test_force_clears_the_runs_own_files_and_no_others():
     assert all(path.read_text() == "mine" for path in mine)
 
 
-def test_force_does_not_remove_what_the_run_starts_from():
+def test_force_does_not_remove_what_the_run_starts_from_or_plays_against():
     run(Echo.environment(), quick(max_steps=100))
-    with pytest.raises(ResultsError, match="--force would remove"):
+    (RUN / "champion.onnx").write_bytes((RUN / "Probe.onnx").read_bytes())
+    before = contents(RUN)
+    with pytest.raises(ResultsError, match=r"--force would remove .* start from"):
         run(Echo.environment(), quick(), force=True, initialize_from="ppo")
+    for uses in (
+        {"init_path": "results/ppo/Probe/checkpoint.pt"},
+        {"self_play": {"opponents": ["random", "results/ppo"]}},
+        {"self_play": {"opponents": "Probe=results/../results/ppo/Probe.onnx"}},
+        {"evaluation": {"opponents": "results/ppo/Probe/Probe.best.pt"}},
+    ):
+        config = {"behaviors": {"Late": quick(**uses)}, "default_settings": quick(max_steps=100)}
+        with pytest.raises(ResultsError, match="--force would remove"):
+            rollick.train(config, env="Basic", run_id="ppo", force=True, no_overlap=True)
+    assert contents(RUN) == before
+    config["behaviors"]["Late"] = quick(self_play={"opponents": "results/ppo/champion.onnx"})
+    rollick.train(config, env="Basic", run_id="ppo", force=True, no_overlap=True, time_limit="0.1s")
+    assert (RUN / "champion.onnx").exists()
+    assert not (RUN / "Probe.onnx").exists()
+
+
+def test_a_critic_that_cannot_be_charted_does_not_end_the_run(monkeypatch, caplog):
+    monkeypatch.setattr(PPO, "predict_returns", lambda self, batch: 1 / 0)
+    assert run(Echo.environment(), quick(max_steps=1000), no_overlap=True).completed
+    assert caplog.text.count("critic have gaps: ZeroDivisionError") == 1
 
 
 class Stopping(Echo):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from platforms import locked
 
 from rollick.core.errors import ResultsError
+from rollick.core.names import newest, versions
 from rollick.store import files
 
 
@@ -53,7 +54,7 @@ def test_a_file_that_stays_locked_is_named_and_found_by_the_next_run(path, caplo
         files.write(path, b"new")
         files.settle()
     assert caplog.messages[-1].endswith(f"Its newest version is {Path('a.newer-1.pt').absolute()}")
-    assert [x.read_bytes() for x in files.versions(path)] == [b"new", b"old"]
+    assert [x.read_bytes() for x in versions(path)] == [b"new", b"old"]
     files.write(path, b"newest")
     assert contents() == {"a.pt": b"newest"}
 
@@ -116,7 +117,7 @@ def test_whichever_versions_are_locked_the_changes_take_effect_in_order(steps):
     for number, (action, lock_bits) in enumerate(steps):
         data = b"%d," % number
         with ExitStack() as locks:
-            for index, version in enumerate(files.versions(path)):
+            for index, version in enumerate(versions(path)):
                 if lock_bits >> index & 1:
                     locks.enter_context(locked(version, exclusively=True))
             if action == "write":
@@ -128,6 +129,6 @@ def test_whichever_versions_are_locked_the_changes_take_effect_in_order(steps):
                 files.remove(path)
                 expected = None
         if action == "write":
-            assert files.newest(path).read_bytes() == data
+            assert newest(path).read_bytes() == data
     files.settle()
     assert contents(path.parent) == ({"a.pt": expected} if expected else {})

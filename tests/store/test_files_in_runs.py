@@ -1,5 +1,6 @@
 """Whole runs, while another program has their files open."""
 
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -121,3 +122,17 @@ if not IS_WINDOWS:
         assert train(400, run_id="why?", resume=True).completed
         monkeypatch.chdir("results")
         assert main(["report", "why?"]) == main(["export", "why?"]) == 0
+
+
+def test_eval_plays_the_model_that_a_lock_kept_from_its_place(monkeypatch, capsys):
+    monkeypatch.setattr(files, "_PATIENT_SECONDS", 0)
+    model = train(16, run_id="locked").behaviors["Basic"].model
+    stale = shutil.copy(model, "stale.onnx")
+    with locked(model):
+        newer = train(1500, run_id="locked", resume=True).behaviors["Basic"].model
+
+    def score(name):
+        return rollick.evaluate(name, env="Basic", episodes=20, seed=1)["Basic"]["score"]
+
+    assert score(model.parent) == score(model) == score(newer) != score(stale)
+    assert capsys.readouterr().err.count(f"so {newer.name} is read") == 1

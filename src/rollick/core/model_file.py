@@ -1,24 +1,37 @@
 """ONNX files: the messages of `model_file.proto`, and ONNX Runtime's sessions for them."""
 
+import logging
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from rollick.core.errors import ModelError
+from rollick.core.names import newest
 from rollick.core.schemas import Message, messages_beside
 from rollick.core.steps import Array
+
+logger = logging.getLogger(__name__)
 
 Model: Message = messages_beside(__file__)["rollick.Model"]
 
 
 def read_model(path: Path) -> Message:
+    """Read the model that was last written to `path`, even if a lock kept it from getting there."""
     try:
-        return Model.FromString(path.read_bytes())
+        if (version := newest(path)) != path:
+            _warn_once(f"{path} was in use when it was last saved, so {version.name} is read.")
+        return Model.FromString(version.read_bytes())
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
     except DecodeError as error:
         raise ModelError(f"{path} is not an ONNX model of Rollick or ML-Agents.") from error
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logger.warning(message)
 
 
 def embed_weights(model: Message, path: Path) -> None:

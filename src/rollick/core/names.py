@@ -1,4 +1,4 @@
-"""A behavior's name, as the name of a file."""
+"""The names of files: a behavior's, and those of the versions of a file that was locked."""
 
 import hashlib
 import os
@@ -24,3 +24,22 @@ def file_name(behavior: str, run: Path | None = None) -> str:
     if len(name.encode()) <= _MAX_BYTES or (run and os.path.isdir(run / name)):  # noqa: PTH112
         return name
     return f"{name[:_KEPT_CHARACTERS]}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def versions(path: Path) -> list[Path]:
+    """The files that stand for `path`, newest first. That is `path` alone, unless it was locked."""
+    newer = newer_versions(path)
+    found = [newer[number] for number in sorted(newer, reverse=True)]
+    return [*found, path] if path.exists() else found
+
+
+def newest(path: Path) -> Path:
+    """The file that holds what was last written to `path`."""
+    return next(iter(versions(path)), path)
+
+
+def newer_versions(path: Path) -> dict[int, Path]:
+    """The versions that were written while `path` was locked, by their numbers."""
+    pattern = re.compile(rf"{re.escape(path.stem)}\.newer-(\d+){re.escape(path.suffix)}")
+    beside = path.parent.glob("*.newer-*")
+    return {int(found[1]): other for other in beside if (found := pattern.fullmatch(other.name))}

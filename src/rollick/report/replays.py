@@ -7,13 +7,13 @@ from pathlib import Path
 
 from rollick.adapters.loading import load_game
 from rollick.core.errors import ResultsError
+from rollick.core.names import newest
 from rollick.core.parameters import Sampler
 from rollick.diagnosis.traces import Trace
 from rollick.evaluation.conditions import samplers_at
 from rollick.games.catalog import GAMES
 from rollick.report.runs import StoredRun
 from rollick.store.evidence import read_traces, replay_file
-from rollick.store.files import newest
 
 _one_at_a_time = threading.Lock()
 

@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 from rollick.config.load import load
 from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError, RollickError
+from rollick.core.names import newest
 from rollick.diagnosis import catalog
 from rollick.diagnosis.evidence import Evidence
 from rollick.diagnosis.findings import Finding
 from rollick.report.event_files import PATTERN, read_event_files
 from rollick.store.evidence import EVIDENCE, StoredEvidence, read_evidence
-from rollick.store.files import newest
 from rollick.store.folder import NEWEST, RunFolder
 
 _CONFIGURATION, _BEHAVIOR_FILES = "configuration.yaml", (EVIDENCE, PATTERN, NEWEST)

@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from rollick.core.errors import ResultsError
+from rollick.core.names import newest
 from rollick.store.checkpoint import Checkpoint, read_checkpoint
-from rollick.store.files import newest
 from rollick.store.folder import RunFolder, best_in
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from rollick.config.load import load
 from rollick.config.parameters import ParameterSettings
 from rollick.core.errors import ConfigError
-from rollick.store.files import newest, reading
+from rollick.core.names import newest
+from rollick.store.files import reading
 from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)

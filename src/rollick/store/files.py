@@ -11,7 +11,6 @@ import io
 import itertools
 import logging
 import os
-import re
 import shutil
 import sys
 import threading
@@ -23,6 +22,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rollick.core.errors import ResultsError
+from rollick.core.names import newer_versions, newest, versions
 
 logger = logging.getLogger(__name__)
 
@@ -80,17 +80,6 @@ def back_up(path: Path) -> Path:
     return backup
 
 
-def versions(path: Path) -> list[Path]:
-    """The files that stand for `path`, newest first. That is `path` alone, unless it was locked."""
-    newer = _newer(path)
-    return [newer[number] for number in sorted(newer, reverse=True)] + [path] * path.exists()
-
-
-def newest(path: Path) -> Path:
-    """The file that holds what was last written to `path`."""
-    return next(iter(versions(path)), path)
-
-
 def reading(path: Path) -> BinaryIO:
     """Open the file's newest version, waiting some seconds for a program that forbids reading."""
     path = newest(path)
@@ -126,7 +115,7 @@ class _Change:
 
     def replace_with(self, whole: Path) -> None:
         self.deletes, self.appended = False, b""
-        numbers = _newer(self.path)
+        numbers = newer_versions(self.path)
         if not (numbers or self.backup):
             try:
                 whole.replace(self.path)
@@ -246,13 +235,6 @@ def _numbered(path: Path, label: str, number: int) -> Path:
 def _unused(path: Path, label: str, ending: str = "") -> Path:
     names = (Path(f"{_numbered(path, label, number)}{ending}") for number in itertools.count(1))
     return next(name for name in names if not name.exists())
-
-
-def _newer(path: Path) -> dict[int, Path]:
-    """The versions that were written while `path` was locked, by their numbers."""
-    pattern = re.compile(rf"{re.escape(path.stem)}\.newer-(\d+){re.escape(path.suffix)}")
-    beside = path.parent.glob("*.newer-*")
-    return {int(found[1]): other for other in beside if (found := pattern.fullmatch(other.name))}
 
 
 @contextmanager

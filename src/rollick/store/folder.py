@@ -9,8 +9,8 @@ import filelock
 
 from rollick.config.options import CheckpointSettings
 from rollick.core.errors import ResultsError
-from rollick.core.names import file_name
-from rollick.store.files import PARTIAL, long_path, remove, settle, versions
+from rollick.core.names import file_name, versions
+from rollick.store.files import PARTIAL, long_path, remove, settle
 
 NEWEST, REPLAY, BEST = "checkpoint.pt", "replay.pt", ".best.onnx"
 
@@ -21,6 +21,8 @@ def best_in(behavior: Path) -> Path:
 
 
 class RunFolder:
+    """The paths of one run's files. The folder need not exist yet."""
+
     def __init__(self, results_dir: str, run_id: str) -> None:
         self.path = long_path(Path(results_dir).expanduser() / run_id)
         self.logs = self.path / "run_logs"

@@ -12,18 +12,19 @@ from google.protobuf.message import DecodeError
 
 from rollick.core.errors import ResultsError
 from rollick.core.model_file import Model
+from rollick.core.names import newest, versions
 from rollick.core.spacing import least_missed
 from rollick.core.state import Stateful
 from rollick.nn.model_file import PRODUCER
 from rollick.store.checkpoint import Checkpoint, read_plain
-from rollick.store.files import back_up, newest, reading, remove, write
+from rollick.store.files import back_up, reading, remove, write
 from rollick.store.folder import BEST, NEWEST, REPLAY, RunFolder, best_in
 
 logger = logging.getLogger(__name__)
 
 
 class CheckpointManager(Stateful):
-    """Keeps `keep` numbered checkpoints, or with 0 all of them.
+    """The writer of one behavior's files. It keeps `keep` numbered checkpoints, or with 0 all.
 
     Attributes:
         ships_best: `<Behavior>.onnx` is the best model, and those that are kept are spread over
@@ -110,18 +111,23 @@ class CheckpointManager(Stateful):
         return [self._folder.numbered(self._name, step, suffix) for suffix in (".pt", ".onnx")]
 
 
+def saved_files(folder: RunFolder) -> list[Path]:
+    """List the checkpoints and models that another run in the same folder would replace."""
+    paths = [folder.transient_state]
+    for behavior in [path for path in folder.path.glob("*") if path.is_dir()]:
+        numbered = re.compile(re.escape(behavior.name) + r"-\d+\.(pt|onnx)")
+        paths += [path for path in behavior.iterdir() if numbered.fullmatch(path.name)]
+        paths += [behavior / NEWEST, behavior / REPLAY, best_in(behavior)]
+        paths += [behavior.with_name(behavior.name + ending) for ending in (".onnx", BEST)]
+    return [path for path in paths if versions(path)]
+
+
 def clear(folder: RunFolder) -> None:
     """Remove an earlier run's charts, and the checkpoints and models in it that Rollick wrote."""
-    for behavior in [path for path in folder.path.glob("*") if path.is_dir()]:
-        numbered = re.compile(re.escape(behavior.name) + r"(-\d+\.(pt|onnx)|\.best\.pt)")
-        for path in list(behavior.iterdir()):
-            if path.name.startswith("events.out.tfevents."):
-                remove(path)
-            elif path.name in (NEWEST, REPLAY) or numbered.fullmatch(path.name):
-                _discard(path)
-        for ending in (".onnx", BEST):
-            _discard(behavior.with_name(behavior.name + ending))
-    _discard(folder.transient_state)
+    for path in list(folder.path.glob("*/events.out.tfevents.*")):
+        remove(path)
+    for path in saved_files(folder):
+        _discard(path)
 
 
 def _replace(path: Path, data: bytes) -> None:

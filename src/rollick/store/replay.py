@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 
 from rollick.core.errors import DamagedError, ResultsError
+from rollick.core.names import newest
 from rollick.core.state import Stateful
 from rollick.store.checkpoint import read_plain, write_plain
-from rollick.store.files import newest
 from rollick.store.serialization import decode, encode
 
 logger = logging.getLogger(__name__)

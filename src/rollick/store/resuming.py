@@ -9,7 +9,7 @@ from typing import Any
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, ResultsError
-from rollick.store.files import newest
+from rollick.core.names import newest
 from rollick.store.folder import NEWEST, RunFolder
 
 logger = logging.getLogger(__name__)

@@ -2,16 +2,20 @@
 
 import itertools
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.network import NetworkSettings
 from rollick.config.run import RunSettings
-from rollick.core.errors import DamagedError, ResultsError
+from rollick.core.errors import DamagedError, ModelError, ResultsError
+from rollick.core.names import versions
+from rollick.evaluation.players import PlayerName
 from rollick.store.checkpoint import read_checkpoint, read_plain
 from rollick.store.folder import NEWEST, RunFolder
+from rollick.store.manager import saved_files
 from rollick.store.status import State, read_status
 from rollick.store.transient import fingerprint, read_transient_state
 
@@ -42,6 +46,8 @@ class StartingPoint:
         self.serial, self._is_of_one_save = 0, False
         if start.resume:
             self._read_states()
+        if start.replaces_run:
+            self._check_force_spares_inputs()
 
     def stamp(self, game: str, serial: int, names: Iterable[str]) -> list[Any]:
         """Give what must be the same for a transient state to apply."""
@@ -72,15 +78,31 @@ class StartingPoint:
         for name, path in paths.items():
             if path and name not in found:
                 self._report_missing(name, path)
-        for path in found.values():
-            if self._start.replaces_run and path.resolve().is_relative_to(
-                self._folder.path.resolve()
-            ):
-                raise ResultsError(
-                    f"--force would remove {path}, which this run is to start from. "
-                    "Choose another --run-id."
-                )
         return found
+
+    def _check_force_spares_inputs(self) -> None:
+        """Check every behavior now, since the folder is cleared as soon as the first appears."""
+        removed = [x for path in saved_files(self._folder) for x in versions(path)]
+        for path, use in self._inputs():
+            if path.exists() and removed and any(map(path.samefile, [self._folder.path, *removed])):
+                raise ResultsError(
+                    f"--force would remove {path}, which this run is to {use}. Choose another "
+                    "--run-id, or name a copy that lies elsewhere."
+                )
+
+    def _inputs(self) -> Iterator[tuple[Path, str]]:
+        """Yield each run, checkpoint and model that the settings name, with what it is for."""
+        if self._source:
+            yield self._source.path, "start from"
+        for name, settings in self._settings.all_behaviors.items():
+            if path := self._path(name, settings):
+                yield path, "start from"
+            opponents = settings.self_play.opponents if settings.self_play else []
+            yardsticks = settings.evaluation.opponents if settings.evaluation else []
+            for opponent in opponents + yardsticks:
+                with suppress(ModelError):  # One that is missing is reported as it is loaded.
+                    if (player := PlayerName.parse(opponent)).is_model:
+                        yield player.path, "play against"
 
     def _read_states(self) -> None:
         saved = {folder: read_checkpoint(path) for folder, path in self._newest.items()}

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from rollick.core.names import newest, versions
 from rollick.core.version import __version__
-from rollick.store.files import newest, versions, write
+from rollick.store.files import write
 from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ from typing import Any
 from rollick.config.options import CheckpointSettings
 from rollick.config.run import RunSettings
 from rollick.core.errors import ResultsError
+from rollick.core.names import newest
 from rollick.store.checkpoint import read_plain, write_plain
-from rollick.store.files import newest
 from rollick.store.serialization import decode, encode
 
 logger = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from rollick.core.errors import ServerLostError
+from rollick.core.names import newest
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,
@@ -16,7 +17,7 @@ from rollick.run.events import (
 from rollick.run.pacing import steps_to_multiple
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import SAVING
-from rollick.store.files import back_up, newest, reading, settle, write
+from rollick.store.files import back_up, reading, settle, write
 from rollick.store.manager import clear
 from rollick.store.status import write_status
 from rollick.store.transient import write_transient_state
