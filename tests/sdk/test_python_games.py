@@ -11,7 +11,7 @@ import yaml
 from helpers import EXAMPLES, command, quick
 
 import rollick
-from rollick.core.errors import GameError
+from rollick.core.errors import GameError, ModelError
 from rollick.unity.server import free_port
 
 BROKEN = """
@@ -55,6 +55,12 @@ def test_an_exception_shows_the_games_traceback_and_the_run_is_saved(copies):
     assert done.returncode == 1
     assert 'my game.py", line 11, in act' in done.stderr
     assert Path("results/ppo/Broken.onnx").exists()
+
+
+def test_a_heuristic_in_another_process_is_refused_with_the_flag_to_leave_out():
+    Path("game.py").write_text(BROKEN)
+    with pytest.raises(ModelError, match="leave out --num-envs"):
+        rollick.evaluate("heuristic", env="game.py:Broken", num_envs=2, base_port=0)
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,9 @@ class Player:
             return at_random
         if not isinstance(environment, HasHeuristic):
             raise ModelError(
-                "Only a built-in game, or one made with the SDK, lends its heuristic. In Unity, "
-                "set the agent's Behavior Type to Heuristic Only instead."
+                "Only a built-in game, or one made with the SDK, lends its heuristic, and only "
+                "from this process: leave out --num-envs and --ray. For a Unity game, set the "
+                "agent's Behavior Type to Heuristic Only instead."
             )
         return lambda decisions: environment.heuristic(team)
 
