@@ -1,17 +1,21 @@
 """A Gymnasium vector environment, as one of Rollick's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from rollick.adapters.recorded import RecordedEnvironment
-from rollick.adapters.spaces_in import MASK, SpaceAdapter
+from rollick.adapters.spaces_in import MASK, Space, SpaceAdapter, is_unbounded
 from rollick.adapters.spaces_out import batched
 from rollick.core.records import Record
 from rollick.core.steps import Actions, Team
+
+_MASK_METHOD = "action_masks"
+"""The method with which a game for Stable-Baselines3's MaskablePPO gives its mask."""
 
 
 class GymnasiumEnvironment(RecordedEnvironment):
@@ -22,7 +26,10 @@ class GymnasiumEnvironment(RecordedEnvironment):
         self._team, self._vector = Team(name), vector
         self._seed: int | None = seed
         self._mode = AutoresetMode(vector.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self._adapter = SpaceAdapter(vector.single_observation_space, vector.single_action_space)
+        self._adapter = SpaceAdapter(vector.single_observation_space, _action_space(vector))
+        self._has_mask_method = isinstance(
+            vector.unwrapped, SyncVectorEnv | AsyncVectorEnv
+        ) and all(vector.unwrapped.call("has_wrapper_attr", _MASK_METHOD))
         zeros = Actions.zeros(1, self._adapter.spec.actions)
         idle = self._adapter.action(zeros.continuous[0], zeros.discrete[0])
         self._actions, self._asked = [idle] * vector.num_envs, list[int]()
@@ -31,7 +38,7 @@ class GymnasiumEnvironment(RecordedEnvironment):
         self.records.forget()
         (observations, infos), self._seed = self._vector.reset(seed=self._seed), None
         count = self._vector.num_envs
-        self._ask(range(count), observations, infos, np.zeros(count))
+        self._ask(range(count), observations, _masks_in(infos, count), np.zeros(count))
 
     def send(self, actions: Mapping[Team, Actions]) -> None:
         vector, space = self._vector, self._vector.single_action_space
@@ -40,10 +47,11 @@ class GymnasiumEnvironment(RecordedEnvironment):
         batch = batched(space, self._actions)
         observations, rewards, terminated, truncated, infos = vector.step(batch)
         over, going_on = terminated | truncated, list(range(vector.num_envs))
+        masks = _masks_in(infos, len(over))
         if over.any():
             last = infos.get("final_obs", list(iterate(vector.observation_space, observations)))
             for agent in np.flatnonzero(over).tolist():
-                record = self._record(agent, last[agent], {}, rewards[agent])
+                record = self._record(agent, last[agent], None, rewards[agent])
                 self.records.add(
                     self._team, record._replace(done=True, interrupted=not terminated[agent])
                 )
@@ -51,21 +59,52 @@ class GymnasiumEnvironment(RecordedEnvironment):
                 going_on = np.flatnonzero(~over).tolist()
             elif self._mode == AutoresetMode.DISABLED:
                 observations, fresh = vector.reset(options={"reset_mask": over})
-                if MASK in infos:
-                    infos[MASK][over] = fresh[MASK][over]
-        self._ask(going_on, observations, infos, rewards * ~over)
+                masks = [
+                    new if ended else old
+                    for old, new, ended in zip(
+                        masks, _masks_in(fresh, len(over)), over, strict=True
+                    )
+                ]
+        self._ask(going_on, observations, masks, rewards * ~over)
 
     def close(self) -> None:
         self._vector.close()
 
-    def _ask(self, agents: Any, observations: Any, infos: Mapping[str, Any], rewards: Any) -> None:
+    def _ask(self, agents: Any, observations: Any, masks: Sequence[Any], rewards: Any) -> None:
         self._asked = list(agents)
         seen = list(iterate(self._vector.observation_space, observations))
+        if self._has_mask_method and self._asked:
+            masks = self._vector.unwrapped.call(_MASK_METHOD)  # type: ignore[attr-defined]
         for agent in self._asked:
-            info = {MASK: infos[MASK][agent]} if MASK in infos else {}
-            self.records.add(self._team, self._record(agent, seen[agent], info, rewards[agent]))
+            record = self._record(agent, seen[agent], masks[agent], rewards[agent])
+            self.records.add(self._team, record)
 
-    def _record(self, agent: int, seen: Any, info: Mapping[str, Any], reward: float) -> Record:
+    def _record(self, agent: int, seen: Any, mask: Any, reward: float) -> Record:
         adapter = self._adapter
-        allowed = adapter.allowed(seen, info)
+        allowed = adapter.allowed(seen, {MASK: mask})
         return Record(agent, adapter.spec, adapter.observations(seen), allowed, reward)
+
+
+def _masks_in(infos: Mapping[str, Any], count: int) -> list[Any]:
+    return [_row(infos, MASK, agent) for agent in range(count)]
+
+
+def _row(infos: Mapping[str, Any], key: str, agent: int) -> Any:
+    """Give one game's value from a vector's infos, where `_key` flags the games that gave one."""
+    given = infos.get(f"_{key}")
+    if key not in infos or (given is not None and not given[agent]):
+        return None
+    if not isinstance(values := infos[key], Mapping):
+        return values[agent]
+    flags = {f"_{part}" for part in values}
+    return {part: _row(values, part, agent) for part in values if part not in flags}
+
+
+def _action_space(vector: VectorEnv[Any, Any, Any]) -> Space:
+    """Give one game's actions. `ClipAction` shows them unbounded, so look for its bounds inside."""
+    space, game = vector.single_action_space, getattr(vector.unwrapped, "envs", [None])[0]
+    while is_unbounded(space) and isinstance(game, gymnasium.Wrapper):
+        if isinstance(game, gymnasium.wrappers.ClipAction):
+            return game.env.action_space
+        game = game.env
+    return space

@@ -38,6 +38,8 @@ def load_game(name: str, areas: int | None, seed: int, copies: int = 1) -> Envir
         return _own(load_plugin(GAME, name.lower()), name, areas, seed)
     kind, _, rest = name.partition(":")
     if kind == "gym":
+        if module_name := rest.rpartition(":")[0]:
+            _import(module_name)  # Gymnasium would not look in the current folder.
         return _made(partial(_gym, rest), rest, areas or 1, seed)
     if kind == "pettingzoo":
         module = _import(rest)
@@ -60,9 +62,20 @@ def _own(maker: Any, name: str, areas: int | None, seed: int) -> Environment:
     if not callable(maker):
         raise GameError(f"`{name}` must be a class or a function that makes the game.")
     named = inspect.signature(maker).parameters.values()
-    if any(x.default is x.empty and x.kind <= x.POSITIONAL_OR_KEYWORD for x in named):
-        return AcademyEnvironment(maker, areas or 1, seed)
-    return _made(maker, name, areas or 1, seed)
+    needed = [x for x in named if x.default is x.empty and x.kind <= x.POSITIONAL_OR_KEYWORD]
+    if all(x.name.endswith("config") for x in needed):
+        return _made(lambda: maker(*map(_empty_config, needed)), name, areas or 1, seed)
+    if inspect.isclass(maker) and hasattr(maker, "unwrapped"):  # Gymnasium's and PettingZoo's do.
+        raise GameError(
+            f"`{name}` needs {', '.join(f'`{x.name}`' for x in needed)}, which --env cannot give. "
+            "Name a function that takes no argument and makes the game."
+        )
+    return AcademyEnvironment(maker, areas or 1, seed)
+
+
+def _empty_config(parameter: inspect.Parameter) -> dict[str, Any] | None:
+    """Give what asks a game for its defaults: None if its config is optional, or else no keys."""
+    return None if re.search(r"\b(None|Optional)\b", str(parameter.annotation)) else {}
 
 
 def _made(make: Callable[[], Any], name: str, areas: int, seed: int) -> Environment:
@@ -80,7 +93,7 @@ def _made(make: Callable[[], Any], name: str, areas: int, seed: int) -> Environm
     if isinstance(first, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
         return PettingZooEnvironment([first, *(make() for _ in range(areas - 1))], seed)
     raise GameError(
-        f"`{name}` takes no argument, so it should give a Gymnasium or PettingZoo environment, and "
+        f"`{name}` takes no `area`, so it should give a Gymnasium or PettingZoo environment, and "
         f"it gave {first!r}. A function that adds agents takes their `area`."
     )
 

@@ -14,6 +14,8 @@ Space: TypeAlias = spaces.Space[Any]
 MASK = "action_mask"
 _SMALLEST_PICTURE = 20
 """A picture with a shorter side is flattened, since the default encoder would refuse it."""
+_LARGEST_BOUND = 1e30
+"""A bound beyond this, such as float32's largest number, stands for infinity."""
 
 
 class SpaceAdapter:
@@ -21,7 +23,7 @@ class SpaceAdapter:
 
     def __init__(self, observations: Space, actions: Space) -> None:
         self._actions = actions
-        self._sensors = [(path, x) for path, x in _leaves(observations) if path != (MASK,)]
+        self._sensors = [(path, x) for path, x in _leaves(observations) if path[:1] != (MASK,)]
         sensors = (
             _sensor(".".join(map(str, path)) or "observation", x) for path, x in self._sensors
         )
@@ -38,10 +40,7 @@ class SpaceAdapter:
             value = observation
             for key in path:
                 value = value[key]
-            if not sensor.is_picture:
-                value = spaces.flatten(space, value)
-            elif np.shape(value) != sensor.shape:
-                value = np.atleast_3d(value).transpose(2, 0, 1)
+            value = _channels_first(value) if sensor.is_picture else spaces.flatten(space, value)
             seen.append(np.array(value, sensor.dtype))
         return tuple(seen)
 
@@ -49,7 +48,7 @@ class SpaceAdapter:
         source = observation if isinstance(observation, Mapping) and MASK in observation else info
         if (mask := source.get(MASK)) is None:
             return self._all_allowed
-        allowed: Flags = np.hstack(mask) != 0
+        allowed: Flags = _flat_mask(self._actions, mask) != 0
         if allowed.shape != self._all_allowed.shape:
             raise GameError(f"An `{MASK}` has {len(allowed)} values, for {self.spec.actions}.")
         return allowed
@@ -74,18 +73,61 @@ def _leaves(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[An
         )
 
 
+def _flat_mask(space: Space, mask: Any) -> Array:
+    """Give a value for each choice, from a mask that is flat or that the space's `sample` takes."""
+    if mask is None:
+        return np.ones(sum(_action_spec(leaf).choices for _, leaf in _leaves(space)))
+    if isinstance(mask, Mapping):
+        if not (isinstance(space, spaces.Dict) and mask.keys() <= space.keys()):
+            raise GameError(f"An `{MASK}` has the keys {list(mask)}, for the actions {space}.")
+        return np.hstack([_flat_mask(part, mask.get(key)) for key, part in space.items()])
+    if isinstance(mask, tuple | list) and not all(map(np.isscalar, mask)):
+        parts = [space] * len(mask)
+        if isinstance(space, spaces.Tuple) and len(space) == len(mask):
+            parts = list(space)
+        return np.hstack([_flat_mask(part, x) for part, x in zip(parts, mask, strict=True)])
+    if isinstance(space, spaces.MultiBinary) and np.shape(mask) == space.shape:
+        # Here 0 and 1 force a flag to that value, and 2 leaves it free.
+        flags = np.ravel(mask)
+        return np.stack([flags != 1, flags != 0], axis=1).ravel()
+    return np.ravel(mask)
+
+
+def _channels_first(picture: Any) -> Array:
+    """Give a picture, or a stack of frames, as (C, H, W) with the oldest frame's channels first."""
+    frames = np.atleast_3d(picture)
+    if frames.shape[-1] < frames.shape[-3]:
+        frames = np.moveaxis(frames, -1, -3)
+    return frames.reshape(-1, *frames.shape[-2:])
+
+
 def _sensor(name: str, space: Space) -> SensorSpec:
     shape, is_bytes = space.shape or (), space.dtype == np.uint8
-    if isinstance(space, spaces.Box) and len(shape) in ((2, 3) if is_bytes else (3,)):
-        height, width, channels = (*shape, 1)[:3]
-        picture = (channels, height, width) if channels < height else shape
+    if isinstance(space, spaces.Box) and len(shape) in ((2, 3, 4) if is_bytes else (3, 4)):
+        picture = _channels_first(space.low).shape
         if min(picture[1:]) >= _SMALLEST_PICTURE:
             # Bytes that stop well short of 255 are counts or flags, and not brightness.
-            return SensorSpec(name, picture, bytes=bool(is_bytes and space.high.max() == 255))
+            is_brightness = bool(is_bytes and space.high.max() == 255)
+            frames = shape[0] if len(shape) == 4 else 1
+            return SensorSpec(name, picture, bytes=is_brightness, frames=frames)
     return SensorSpec(name, (spaces.flatdim(space),))
 
 
+def is_unbounded(space: Space) -> bool:
+    """Whether it is a Box with a side that has no real bound."""
+    if not isinstance(space, spaces.Box):
+        return False
+    # Gymnasium stores an infinite bound of integers as their limit, and only flags it.
+    largest = np.abs([space.low, space.high], dtype=float).max(initial=0)
+    return not space.is_bounded() or largest > _LARGEST_BOUND
+
+
 def _action_spec(space: Space) -> ActionSpec:
+    if is_unbounded(space):
+        raise GameError(
+            f"The actions {space} need real bounds, since a policy's -1..1 is scaled to them. "
+            "Give the action space the range that the game uses, as in `Box(-5, 5, shape)`."
+        )
     match space:
         case spaces.Discrete():
             return ActionSpec(branches=(int(space.n),))
@@ -107,7 +149,6 @@ def _action(space: Any, continuous: Iterator[float], discrete: Iterator[int]) ->
     values = np.fromiter(source, float, int(np.prod(space.shape))).reshape(space.shape)
     if not isinstance(space, spaces.Box):
         return (values + getattr(space, "start", 0)).astype(space.dtype)
-    bounded = space.bounded_below & space.bounded_above
-    low, high = np.where(bounded, space.low, -1.0), np.where(bounded, space.high, 1.0)
-    scaled = (low + (values + 1) / 2 * (high.astype(float) - low)).clip(space.low, space.high)
+    low, high = space.low.astype(float), space.high.astype(float)
+    scaled = (low + (values + 1) / 2 * (high - low)).clip(low, high)
     return (scaled if space.dtype.kind == "f" else scaled.round()).astype(space.dtype)
