@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,6 +59,7 @@ def test_sections_lists_and_paths():
         ("Driver.max_step=5", "Did you mean `max_steps`"),
         ("learning_rate=1", "It belongs under `hyperparameters`"),
         ("driver.max_steps=5", "no behavior `driver`. Did you mean `Driver`"),
+        ("reward_signals.extrinsic=null", "no signal left"),
         ("env_settings.env_args=[a", "not valid YAML"),
     ],
 )
@@ -80,3 +82,45 @@ def test_any_override_is_taken_or_explained(words):
 def test_the_command_takes_it_more_than_once(capsys):
     assert main(["config", "--set", "trainer_type=sac", "--set", "hyperparameters.tau=0.5"]) == 0
     assert "tau: 0.5" in capsys.readouterr().out
+
+
+def signals(config, *overrides):
+    behaviors = load(config, set=overrides).all_behaviors
+    return {name: set(x.reward_signals.active) for name, x in behaviors.items()}
+
+
+@pytest.mark.parametrize("trainer", ["ppo", "auto"])
+def test_a_reward_signal_is_added_to_those_that_a_behavior_has(trainer):
+    curious, own = "reward_signals.curiosity.strength=0.02", {"trainer_type": trainer}
+    novel = own | {"reward_signals": {"rnd": None}}
+    both = {"extrinsic", "curiosity"}
+    assert signals(None, f"trainer_type={trainer}", curious) == {"default_settings": both}
+    assert signals({"behaviors": {"A": own, "B": novel, "C": None}}, curious) == {
+        "A": both,
+        "B": {"rnd", "curiosity"},
+        "C": both,
+    }
+    assert signals({"default_settings": own}, f"A.{curious}")["A"] == both
+    assert signals({"default_settings": novel}, f"A.{curious}")["A"] == {"rnd", "curiosity"}
+
+
+def test_another_trainer_keeps_the_games_reward():
+    config = {"default_settings": {}, "behaviors": {"A": {"reward_signals": {"rnd": None}}}}
+    assert signals(config, "trainer_type=auto")["A"] == signals(config)["A"] == {"extrinsic", "rnd"}
+
+
+@pytest.mark.parametrize("trainer", ["ppo", "auto"])
+def test_null_removes_a_signal_and_lifts_max_steps_also_in_the_saved_file(trainer):
+    both = {"extrinsic": None, "rnd": None}
+    config = {"default_settings": {"trainer_type": trainer, "max_steps": 9, "reward_signals": both}}
+    settings = load(config, set=["A.reward_signals.extrinsic=null", "A.max_steps=null"])
+    for read in (settings, load(yaml.safe_load(settings.as_record()))):
+        assert set(read.behaviors["A"].reward_signals.active) == {"rnd"}
+        assert not read.behaviors["A"].has_max_steps
+        assert read.default_settings.max_steps == 9
+    assert signals(config, "reward_signals.rnd=") == {"default_settings": {"extrinsic"}}
+
+
+def test_a_behavior_that_a_flat_file_does_not_list_keeps_its_defaults():
+    flat = {"default": {"trainer": "ppo", "hidden_units": 7}}
+    assert load(flat, set=["A.max_steps=5"]).behaviors["A"].network_settings.hidden_units == 7

@@ -29,10 +29,10 @@ class Change(NamedTuple):
     """What was said of one sensor, one branch, or the continuous actions.
 
     Attributes:
-        inserted: Counted in the new vector. Any further new values are at its end.
+        inserted: Counted in the new vector.
         removed: Counted in the old vector.
         frames: How many frames it used to stack, which a checkpoint of ML-Agents does not say.
-        places_values: `inserted`, `removed` or `appended` was said.
+        is_appended: There are further new values at the end.
     """
 
     was: str | None = None
@@ -40,7 +40,11 @@ class Change(NamedTuple):
     inserted: Positions = Positions()
     removed: Positions = Positions()
     frames: int | None = None
-    places_values: bool = False
+    is_appended: bool = False
+
+    @property
+    def places_values(self) -> bool:
+        return bool(self.inserted.places or self.removed.places or self.is_appended)
 
 
 def read_changes(text: str | None) -> dict[str, Change]:
@@ -63,15 +67,15 @@ def _with(change: Change, clause: str) -> Change:
         case ["new"]:
             return change._replace(is_new=True)
         case ["appended"]:
-            return change._replace(places_values=True)
+            return change._replace(is_appended=True)
         case ["was", name]:
             return change._replace(was=name)
         case ["had", frames] if found := re.fullmatch(r"([1-9]\d*) frames?", frames):
             return change._replace(frames=int(found[1]))
         case ["inserted", places] if found_places := _positions(places, change.inserted):
-            return change._replace(inserted=found_places, places_values=True)
+            return change._replace(inserted=found_places)
         case ["removed", places] if found_places := _positions(places, change.removed):
-            return change._replace(removed=found_places, places_values=True)
+            return change._replace(removed=found_places)
     raise ValueError(f"cannot be read at `{clause}`. {_FORMS}")
 
 

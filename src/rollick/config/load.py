@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from rollick.config.document import parse, read_text
 from rollick.config.explain import explain
 from rollick.config.flags import as_document
-from rollick.config.merging import inherit, overlay
+from rollick.config.merging import inherit, overlay, with_default_reward
 from rollick.config.older import Upgrade, is_flat
 from rollick.config.overrides import with_overrides
 from rollick.config.problems import Place, Problems
@@ -51,10 +51,10 @@ def load(
             "default_settings": {"trainer_type": default_trainer} if config is None else {}
         }
     document = overlay(document, as_document(upgrade.flags(), problems))
+    document = with_default_reward(document, Place(source, 1))
+    whole = set(document.get("behaviors") or ()) if is_flat(written) else set()
     document = with_overrides(document, overrides, problems)
-    document = _with_behaviors_completed(
-        document, not is_flat(written), upgrade.for_every_behavior()
-    )
+    document = _with_behaviors_completed(document, whole, upgrade.for_every_behavior())
     if upgrade.assumed:
         notice = "An older format was converted. `rollick config` prints today's form."
         logger.warning("%s", "\n  ".join([notice, *upgrade.assumed]))
@@ -73,13 +73,17 @@ def load(
 
 
 def _with_behaviors_completed(
-    document: dict[str, Any], inherits: bool, for_all: dict[str, Any]
+    document: dict[str, Any], whole: set[str], for_all: dict[str, Any]
 ) -> dict[str, Any]:
+    """Lay each behavior over the defaults, unless it is `whole`, and `for_all` over them all."""
     behaviors, defaults = document.get("behaviors"), document.get("default_settings")
     completed = {}
     if isinstance(behaviors, dict):
-        if inherits and isinstance(defaults, dict):
-            behaviors = {name: inherit(defaults, own) for name, own in behaviors.items()}
+        if isinstance(defaults, dict):
+            behaviors = {
+                name: own if name in whole else inherit(defaults, own)
+                for name, own in behaviors.items()
+            }
         completed["behaviors"] = {name: _with(own, for_all) for name, own in behaviors.items()}
     if defaults is not None:
         completed["default_settings"] = _with(defaults, for_all)

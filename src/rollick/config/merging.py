@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from rollick.config.behavior import CHOSEN_BY_AUTO, BehaviorSettings, is_auto
 from rollick.config.hyperparameters import HYPERPARAMETERS, hyperparameters_of
-from rollick.config.problems import Problems
+from rollick.config.problems import Place, Problems, placed
 from rollick.core.plugins import TRAINER, plugins
 
 # For these, having nothing under them means "off". For other sections it means "no changes".
@@ -24,6 +24,23 @@ def overlay(under: Any, over: Any) -> Any:
         switched_off = value is None and key in _SWITCHED_SECTIONS
         merged[key] = None if switched_off else overlay(below, value)
     return merged
+
+
+def with_default_reward(document: dict[str, Any], place: Place) -> dict[str, Any]:
+    """Write `extrinsic` wherever it is on by default, so that a signal laid over it adds to it."""
+
+    def spelt_out(behavior: Any) -> Any:
+        if not isinstance(behavior, dict | None) or (behavior or {}).get("reward_signals"):
+            return behavior
+        return overlay(behavior, placed({"reward_signals": {"extrinsic": {}}}, place))
+
+    behaviors, defaults = document.get("behaviors"), document.get("default_settings")
+    if defaults is not None:
+        document = document | {"default_settings": spelt_out(defaults)}
+    inherits_signals = isinstance(defaults, dict) and defaults.get("reward_signals")
+    if isinstance(behaviors, dict) and not inherits_signals:
+        document = document | {"behaviors": {name: spelt_out(x) for name, x in behaviors.items()}}
+    return document
 
 
 def inherit(defaults: dict[str, Any], behavior: Any) -> Any:

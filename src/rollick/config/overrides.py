@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any, TypeAlias
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.behavior import NO_MAX_STEPS, BehaviorSettings
 from rollick.config.document import parse
 from rollick.config.merging import overlay
 from rollick.config.problems import Place, Problems, placed
 from rollick.config.run import RunSettings
 from rollick.config.section import closest
+from rollick.config.signals import SWITCHED_OFF
 
 Overrides: TypeAlias = Iterable[str] | Mapping[str, Any]
 
@@ -27,7 +28,8 @@ def with_overrides(
             problems.error(place, "Write it as KEY=VALUE, such as --set max_steps=1e6.")
             continue
         for path in _paths(key.split("."), document, place, problems):
-            change = reduce(lambda inner, x: {x: inner}, path[::-1], _value(text, place, problems))
+            value = _null_at(path) if text in ("", "null") else _value(text, place, problems)
+            change = reduce(lambda inner, x: {x: inner}, path[::-1], value)
             document = overlay(document, placed(change, place))
     return document
 
@@ -56,10 +58,21 @@ def _paths(
     return []
 
 
+def _null_at(path: list[str]) -> Any:
+    """Give what stands for "none" at a place. In a file, a signal with nothing under it is on."""
+    if path[0] in ("behaviors", "default_settings"):
+        match path:
+            case [*_, "max_steps"]:
+                return str(NO_MAX_STEPS)
+            case [*_, "reward_signals", _]:
+                return SWITCHED_OFF
+    return None
+
+
 def _value(text: str, place: Place, problems: Problems) -> Any:
     """Only a list or a section is read as YAML, so that a path with a `#` stays whole."""
     if not text.startswith(("[", "{")):
-        return None if text in ("", "null") else text
+        return text
     in_value = Problems()
     value = parse(f"value: {text}", place.source, in_value).get("value")
     for _, message in in_value.errors:

@@ -16,8 +16,13 @@ from rollick.config.problems import Key
 from rollick.config.section import Section
 from rollick.config.values import Float, Fraction, Positive, Rate
 
+SWITCHED_OFF = False
+"""What `--set` lays over a signal to remove it. No file can hold it, since its scalars are text."""
+
 
 class SignalSettings(Section):
+    """The settings that every reward signal has, and all those of `extrinsic`."""
+
     home = "under a reward signal, such as `extrinsic` in `reward_signals`"
 
     gamma: Fraction = Field(default=0.99, description="how much the next step counts")
@@ -26,6 +31,8 @@ class SignalSettings(Section):
 
 
 class LearnedSignalSettings(SignalSettings):
+    """The settings of a signal that trains a network of its own, such as `curiosity`."""
+
     home = "under the reward signal `curiosity`, `gail` or `rnd`"
 
     learning_rate: Rate = Field(default=3e-4, description="of the signal's own network")
@@ -46,10 +53,14 @@ class LearnedSignalSettings(SignalSettings):
 
 
 class RNDSettings(LearnedSignalSettings):
+    """The settings of `rnd`, which rewards observations that are new."""
+
     learning_rate: Rate = Field(default=1e-4, description="of the signal's own network")
 
 
 class GAILSettings(LearnedSignalSettings):
+    """The settings of `gail`, which rewards steps that look like recordings."""
+
     home = "under the reward signal `gail`"
 
     use_actions: bool = Field(default=False, description="judge the actions too")
@@ -58,7 +69,7 @@ class GAILSettings(LearnedSignalSettings):
 
 
 class RewardSignalSettings(Section):
-    """A signal is on if it is named, even with nothing under it."""
+    """A behavior's reward signals. One is on if it is named, even with nothing under it."""
 
     home = "under `reward_signals`"
 
@@ -74,7 +85,17 @@ class RewardSignalSettings(Section):
     @field_validator("*", mode="before")
     @classmethod
     def _named_means_on(cls, written: Any) -> Any:
+        if written is SWITCHED_OFF:
+            return None
         return {} if written is None else written
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_is_left(cls, written: Any) -> Any:
+        signals = written.values() if isinstance(written, dict) else ()
+        if signals and all(signal is SWITCHED_OFF for signal in signals):
+            raise ValueError("would have no signal left, and so nothing to learn from.")
+        return written
 
     @model_serializer(mode="wrap")
     def _only_active(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def with_new_columns(draw, count):
     size = count + draw(SOME)
     places = sorted(draw(st.permutations(range(size)))[:count])
     inserted = Positions(frozenset(range(size)) - {*places})
-    return size, places, Change(inserted=inserted, places_values=True)
+    return size, places, Change(inserted=inserted)
 
 
 def grown_sensor(draw, sensor):

@@ -36,6 +36,7 @@ def pasts(old, new, changes=""):
         ({"VectorSensor_size2": 2}, {STACKED.format(2, 2): 4}, "", [(0, [-1, -1, 0, 1])]),
         ({STACKED.format(3, 1): 3}, {STACKED.format(2, 2): 4}, "", [(0, [1, -1, 2, -1])]),
         ({"A": 3}, {"A": 4}, "A: inserted 0-1, removed 1", [(0, [-1, -1, 0, 2])]),
+        ({"A": 2}, {"A": 4}, "A: inserted 0, appended", [(0, [-1, 0, 1, -1])]),
         ({"Rays": 4}, {"Rays": 6}, "Rays: inserted 1 every 3", [(0, [0, -1, 1, 2, -1, 3])]),
         ({"a:b": 1}, {"C": 1, "c:d": 2}, "c:d: was a:b", [(None, [-1]), (0, [0, -1])]),
         ([2, 1], {"B": 1, "New": 3, "A": 2}, "", [(1, [0]), (None, [-1] * 3), (0, [0, 1])]),
@@ -86,7 +87,13 @@ def test_branches_grow_and_move():
     assert columns((2, 3), (3,)) == [[0, 1, 2]]
 
 
-@pytest.mark.parametrize("changes", ["B: new", "A: inserted 1-2", "A: inserted 4", "A: was B"])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        *("B: new", "A: inserted 1-2", "A: inserted 4", "A: was B", "A: new, inserted 0"),
+        *("A: removed 0", "A: inserted 0, removed 1", "A: inserted 0, appended"),
+    ],
+)
 def test_changes_that_do_not_fit_are_refused(changes):
     with pytest.raises(ConfigError, match="--changes"):
         pasts({"A": 3}, {"A": 4}, changes)

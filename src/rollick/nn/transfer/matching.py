@@ -220,6 +220,11 @@ def _which(old: Sequence[Part], new: Sequence[Part]) -> AmbiguousError:
 def _align(new: Part, old: Part | None, change: Change) -> Pair:
     """Find the old column of each new one. Stacked frames come oldest first."""
     if old is None:
+        if change not in (Change(), Change(is_new=True)):
+            raise ConfigError(
+                f"`{new.name}` is new, so --changes can say no more of it. If it is not, say only "
+                f"what it `was`, and how it changed."
+            )
         return Pair(new, None, [NEW] * new.size)
     frames = change.frames or _frames_before(new, old, change)
     if old.size % frames:
@@ -269,14 +274,13 @@ def _align_frame(part: Part, before: int, now: int, change: Change) -> list[int]
     inserted, removed = change.inserted.among(now), change.removed.among(before)
     kept = [column for column in range(before) if now and column not in removed]
     places = [column for column in range(now) if column not in inserted]
-    if (
-        max(inserted, default=-1) >= now
-        or max(removed, default=-1) >= before
-        or len(kept) > len(places)
-    ):
+    is_inside = max(inserted, default=-1) < now and max(removed, default=-1) < before
+    adds_up = len(kept) < len(places) if change.is_appended else len(kept) == len(places)
+    if change.places_values and not (is_inside and adds_up):
         raise ConfigError(
-            f"{sizes} That does not fit --changes, which has {len(inserted)} inserted and "
-            f"{len(removed)} removed. Positions count from 0, within one frame of a stack."
+            f"{sizes} That does not fit --changes, which has {len(inserted)} inserted, "
+            f"{len(removed)} removed and {'some' if change.is_appended else 'none'} `appended`. "
+            "Positions count from 0, within one frame of a stack."
         )
     old_columns = dict(zip(places, kept, strict=False))
     return [old_columns.get(column, NEW) for column in range(now)]
