@@ -1,5 +1,8 @@
+import pickle
 import re
+from contextlib import nullcontext
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +10,7 @@ from hypothesis import strategies as st
 from rollick.config.changes import read_changes
 from rollick.core.errors import ConfigError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.nn.transfer.matching import AmbiguousError, match
+from rollick.nn.transfer.matching import AmbiguousError, check_guess, match
 from rollick.nn.transfer.summary import game_rows
 
 STACKED = "StackingSensor_size{}_VectorSensor_size{}"
@@ -38,9 +41,9 @@ def pasts(old, new, changes=""):
         ({"A": 3}, {"A": 4}, "A: inserted 0-1, removed 1", [(0, [-1, -1, 0, 2])]),
         ({"A": 2}, {"A": 4}, "A: inserted 0, appended", [(0, [-1, 0, 1, -1])]),
         ({"Rays": 4}, {"Rays": 6}, "Rays: inserted 1 every 3", [(0, [0, -1, 1, 2, -1, 3])]),
-        ({"a:b": 1}, {"C": 1, "c:d": 2}, "c:d: was a:b", [(None, [-1]), (0, [0, -1])]),
+        ({"a:b": 1}, {"C": 1, "c:d": 2}, "c:d: was a:b, appended", [(None, [-1]), (0, [0, -1])]),
         ([2, 1], {"B": 1, "New": 3, "A": 2}, "", [(1, [0]), (None, [-1] * 3), (0, [0, 1])]),
-        ([2, 1], {"A": 3, "B": 1}, "", [(0, [0, 1, -1]), (1, [0])]),
+        ([2, 1], {"VectorSensor_size3": 3, "B": 1}, "", [(0, [0, 1, -1]), (1, [0])]),
         ([2], {STACKED.format(3, 2): 6}, "", [(0, [-1, -1, -1, -1, 0, 1])]),
         ([2], {STACKED.format(2, 2): 4}, "VectorSensor: had 2 frames", [(0, [0, -1, 1, -1])]),
     ],
@@ -55,7 +58,12 @@ def test_each_value_finds_its_past(old, new, changes, wanted):
         (spec({"VectorSensor_size8": 8}), spec({"VectorSensor_size6": 6})),
         (spec({"RayPerceptionSensor": 35}), spec({"RayPerceptionSensor": 42})),
         (spec({"A": 2, "B": 3}), spec({"B": 3, "C": 2})),
-        (spec({"A": 2}), spec({"B": 3})),
+        (spec({"Eyes": 35}), spec({"Eyes": 42})),
+        (spec([35]), spec({"Eyes": 42})),
+        (spec({"Body": 7}), spec({"Body": 10})),
+        (spec([1], continuous=2), spec([1], continuous=3)),
+        (spec([1], (2, 2)), spec([1], (2, 2, 2, 2))),
+        (spec({"A": 2}), spec({"VectorSensor_size3": 3})),
         (spec([4]), spec({"A": 4, "B": 4})),
         (spec([2]), spec({STACKED.format(2, 2): 4})),
         (spec([1], (3, 2)), spec([1], (3, 4, 2))),
@@ -72,9 +80,37 @@ def test_an_ambiguous_change_is_asked_about_and_each_offered_answer_works(old, n
         assert not match(old, new, read_changes(answer)).is_unchanged
 
 
-def test_a_new_tag_of_a_ray_sensor_is_guessed():
-    with pytest.raises(AmbiguousError, match="inserted 3 every 6"):
-        pasts({"RayPerceptionSensor": 7 * 5}, {"RayPerceptionSensor": 7 * 6})
+@pytest.mark.parametrize(
+    ("name", "blocks", "answer"),
+    [
+        ("Eyes", 7, "3 every 6"),
+        ("Match3 Sensor (cells)", 72, "5 every 6"),
+        ("Gems", 64, "5 every 6"),
+    ],
+)
+def test_a_new_tag_or_cell_type_is_guessed_whatever_the_name(name, blocks, answer):
+    with pytest.raises(AmbiguousError, match=f"inserted {answer}"):
+        pasts({name: blocks * 5}, {name: blocks * 6})
+
+
+def test_a_new_actuator_may_come_first():
+    with pytest.raises(AmbiguousError) as asked:
+        match(spec([1], (3, 2)), spec([1], (3, 2, 2)), {})
+    message = str(pickle.loads(pickle.dumps(asked.value)))
+    assert message.endswith('--changes "branch 2: new" or --changes "branch 1: new".')
+
+
+@pytest.mark.parametrize(
+    ("means", "answer"),
+    [([0, 50, 0, 9], None), ([9, 0, 50, 0], "0"), ([0, 9, 50, 9, 0], "1 3"), ([0, 99, 0, 9], None)],
+)
+def test_the_old_statistics_show_values_that_are_not_at_the_end(means, answer):
+    old, new = (spec({f"VectorSensor_size{size}": size}) for size in (3, len(means)))
+    rows = np.random.default_rng(0).normal(means, 1, (200, len(means)))
+    rows[0] = 1e9  # A glitch.
+    asks = pytest.raises(AmbiguousError, match=f'"VectorSensor: inserted {answer}"')
+    with asks if answer else nullcontext():
+        check_guess(match(old, new, {}).sensors[0], rows, np.array([0, 50, 0]), np.ones(3))
 
 
 def test_branches_grow_and_move():
@@ -82,7 +118,7 @@ def test_branches_grow_and_move():
         return [pair.columns for pair in match(spec([1], old), spec([1], new), {}).branches]
 
     assert columns((2,), (3,)) == [[0, 1, -1]]
-    assert columns((2,), (2, 2)) == [[0, 1], [-1, -1]]
+    assert columns((3,), (3, 2)) == [[0, 1, 2], [-1, -1]]
     assert columns((3,), (2, 3)) == [[-1, -1], [0, 1, 2]]
     assert columns((2, 3), (3,)) == [[0, 1, 2]]
 

@@ -56,7 +56,7 @@ def test_it_plays_as_it_did_and_learns_what_is_new(caplog):
     run(Echo.environment(), quick("ppo", NORMALIZED, max_steps=2000))
     larger = quick("ppo", NORMALIZED, network_settings={"hidden_units": 48, "num_layers": 3})
     three = ActionSpec(0, (3,))
-    start = {"run_id": "new", "initialize_from": "ppo"}
+    start = {"run_id": "new", "initialize_from": "ppo", "changes": "bit: appended"}
     assert score(Grown.environment(three), quick("ppo", larger, NO_UPDATE), **start) > 0.85
     for line in ("kept 1 value, added 1 at the end", "was 32, is 48", "policy, critic"):
         assert line in caplog.text
@@ -110,7 +110,8 @@ def test_trainers_pass_their_networks_on(before, after, kept, caplog):
     caplog.set_level("INFO")
     run(Echo.environment(HYBRID), settings(before))
     grown = Grown.environment(ActionSpec(2, (3, 3)))
-    run(grown, settings(after) | {"max_steps": 1}, run_id="new", initialize_from="ppo")
+    start = {"initialize_from": "ppo", "changes": "bit: appended; continuous: appended"}
+    run(grown, settings(after) | {"max_steps": 1}, run_id="new", **start)
     assert f"  {kept}\n" in caplog.text.partition("networks kept")[2]
 
     old = likeliest("ppo", obs_0=[[-1], [1]], action_masks=np.ones((2, 5)))
@@ -129,7 +130,7 @@ def test_the_critic_gives_the_values_that_it_gave():
 
     run(Echo.environment(), quick("ppo", NORMALIZED, max_steps=600))
     deeper = quick(network_settings={"num_layers": 4}, max_steps=1)
-    run(Grown.environment(), deeper, run_id="new", initialize_from="ppo")
+    run(Grown.environment(), deeper, run_id="new", initialize_from="ppo", changes="bit: appended")
     new = values("new", [[3.0, 4], [5, 6]], [[-1.0, 9], [1, 9]])
     torch.testing.assert_close(new, values("ppo", [[-1.0], [1]]), atol=1e-4, rtol=0)
 
@@ -174,6 +175,23 @@ def test_an_ambiguous_change_stops_until_it_is_explained(caplog):
         run(Echo.environment(), quick(max_steps=16), **start)
     run(Echo.environment(), quick(max_steps=16), changes="Probe/bit: removed 1; B/x: new", **start)
     assert "it loses inputs or actions" in caplog.text
+
+
+def test_a_value_that_was_put_first_is_noticed_before_the_first_update():
+    class Short(Echo):
+        sensors = (SensorSpec("VectorSensor_size1", (1,)),)
+
+    class Long(Echo):
+        sensors = (SensorSpec("VectorSensor_size2", (2,)),)
+
+        def show(self, bit):
+            return [np.c_[500 + 40 * self.decoy, 2 * bit - 1]]
+
+    run(Short.environment(), quick("ppo", NORMALIZED, max_steps=2000))
+    settings, start = quick(max_steps=600), {"run_id": "new", "initialize_from": "ppo"}
+    with pytest.raises(ConfigError, match='--changes "VectorSensor: inserted 0"'):
+        run(Long.environment(), settings, **start)
+    assert score(Long.environment(), settings, changes="VectorSensor: inserted 0", **start) > 0.85
 
 
 def test_a_resume_explains_sensors_that_swapped_places_and_touches_nothing():

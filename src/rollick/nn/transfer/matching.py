@@ -7,14 +7,19 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from rollick.config.changes import Change
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec, SensorSpec
+from rollick.core.steps import Array
 
 NEW = -1
 CONTINUOUS = "continuous actions"
+_SORTED = "They are at the end unless you added an actuator, since Unity sorts those by name."
 _STACKING = re.compile(r"StackingSensor_size(\d+)_")
-_RAYS = re.compile(r"Ray(?![a-z]{2})|(?<![A-Za-z])rays?(?![a-z])")
+_MOST_DEVIATIONS, _USUAL_SHARE = 5, 0.9
+"""A value is not an old one if this share of it does not lie so near to the old one's mean."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,27 @@ class Part:
         """Its name without the sizes that Unity puts into it."""
         return re.sub(r"_size\d+", "", self.unstacked_name)
 
+    @property
+    def grows_at_end(self) -> bool:
+        """Whether the user's own code orders its columns, so that new ones usually come last.
+
+        Unity orders the rest. Rays and boards repeat a block, and may have any name.
+        """
+        return self.kind in ("branch", "entities") or self.plain_name.startswith("VectorSensor")
+
 
 class Pair(NamedTuple):
-    """A part, and what it was. `columns` has the old column of each new one, or `NEW`."""
+    """A part, and what it was.
+
+    Attributes:
+        columns: The old column of each new one, or `NEW`.
+        is_guess: It grew, and nobody has said that the new columns are at the end.
+    """
 
     new: Part
     old: Part | None
     columns: list[int]
+    is_guess: bool = False
 
     @property
     def added(self) -> list[int]:
@@ -95,7 +114,8 @@ class AmbiguousError(ConfigError):
 
     def __init__(self, question: str, *answers: str) -> None:
         listed = " or ".join(f'--changes "{answer}"' for answer in answers)
-        super().__init__(f"{question} Say so with {listed}.")
+        # A copy, such as pickle makes, is given the whole message and no answers.
+        super().__init__(f"{question} Say so with {listed}." if answers else question)
 
 
 def match(old: BehaviorSpec, new: BehaviorSpec, changes: Mapping[str, Change]) -> Matching:
@@ -122,6 +142,35 @@ def match(old: BehaviorSpec, new: BehaviorSpec, changes: Mapping[str, Change]) -
     return Matching(
         old, new, pairs[:count], pairs[count], pairs[count + 1 :], sensors.old + branches.old
     )
+
+
+def check_guess(pair: Pair, rows: Array, mean: Array, deviation: Array) -> None:
+    """Check that a vector grew at its end, by comparing its `rows` with the old statistics.
+
+    Raises:
+        AmbiguousError: Old values would be far out of their ranges, and fit in other places.
+    """
+    assert pair.old
+    before, now = pair.old.size // pair.old.frames, pair.new.size // pair.new.frames
+    rows, mean, deviation = rows[:, -now:], mean[-before:], deviation[-before:]
+    inserted: list[int] = []
+    for column in range(now):
+        old = column - len(inserted)
+        if old == before:
+            inserted.append(column)
+            continue
+        distance = np.quantile(abs(rows[:, column] - mean[old]), _USUAL_SHARE)
+        if distance > _MOST_DEVIATIONS * deviation[old]:
+            inserted.append(column)
+    if len(inserted) == now - before and inserted[0] < before:
+        name = pair.new.plain_name
+        raise AmbiguousError(
+            f"The new values of `{pair.new.name}` do not seem to be at its end: value "
+            f"{inserted[0]} is far from what it used to be. Start this run again, with --force. "
+            "Where are they, counting from 0?",
+            f"{name}: inserted {' '.join(map(str, inserted))}",
+            f"{name}: appended",
+        )
 
 
 class _Pairing:
@@ -185,21 +234,31 @@ def _pair_sensors(sensors: _Pairing) -> None:
 
 
 def _pair_branches(branches: _Pairing) -> None:
-    """Branches have no names. They may have grown and been added to, or kept all their sizes."""
+    """Branches have no names. They may have grown and been added to, or kept all their sizes.
+
+    Unity sorts actuators by name, so a new branch may also come before the old ones.
+    """
     old, new = branches.old, branches.new
     readings = {tuple(zip(old, new, strict=False))} if len(old) <= len(new) else set()
     if len(old) != len(new):
         readings = {pairs for pairs in readings if all(a.size <= b.size for a, b in pairs)}
-    if [x.size for x in old] != [x.size for x in new[: len(old)]]:
+    sizes = [[part.size for part in parts] for parts in (old, new)]
+    if sizes[0] != sizes[1]:
         count = min(len(old), len(new))
         kept = itertools.product(
             itertools.combinations(old, count), itertools.combinations(new, count)
         )
         options = (tuple(zip(*pair, strict=True)) for pair in itertools.islice(kept, 10**5))
         readings |= {pairs for pairs in options if all(a.size == b.size for a, b in pairs)}
-    sizes = [[part.size for part in parts] for parts in (old, new)]
     if sizes[0] != sizes[1] and sorted(sizes[0]) == sorted(sizes[1]):  # They have changed places.
         readings = set()
+    if len(readings) > 1 and sizes[0] == sizes[1][: len(old)]:
+        latest = max(readings, key=lambda pairs: [after.index for _, after in pairs])
+        others = [part for part in new if part not in dict(latest).values()]
+        raise AmbiguousError(
+            f"The branches were {sizes[0]}, and are now {sizes[1]}. Which are new? {_SORTED}",
+            *("; ".join(f"{x.name}: new" for x in parts) for parts in (new[len(old) :], others)),
+        )
     agreed = sorted(set.intersection(*map(set, readings or [()])), key=lambda x: x[0].index)
     branches.pair([before for before, _ in agreed], [after for _, after in agreed])
     if len(readings) != 1:
@@ -234,9 +293,8 @@ def _align(new: Part, old: Part | None, change: Change) -> Pair:
     old, width = replace(old, frames=frames), old.size // frames
     one_frame = _align_frame(new, width, new.size // new.frames, change)
     starts = [(frame + frames - new.frames) * width for frame in range(new.frames)]
-    return Pair(
-        new, old, [NEW if min(x, start) < 0 else start + x for start in starts for x in one_frame]
-    )
+    columns = [NEW if min(x, start) < 0 else start + x for start in starts for x in one_frame]
+    return Pair(new, old, columns, is_guess=NEW in one_frame and not change.places_values)
 
 
 def _frames_before(new: Part, old: Part, change: Change) -> int:
@@ -261,16 +319,18 @@ def _frames_before(new: Part, old: Part, change: Change) -> int:
 def _align_frame(part: Part, before: int, now: int, change: Change) -> list[int]:
     name, sizes = part.plain_name, f"`{part.name}` had {before} {part.unit}, and now has {now}."
     if not change.places_values and 0 < now < before:
-        last = f"{now}-{before - 1}" if before - now > 1 else now
         raise AmbiguousError(
-            f"{sizes} Which were removed, counting from 0?", f"{name}: removed {last}"
+            f"{sizes} Which were removed, counting from 0?", f"{name}: removed {_span(now, before)}"
         )
-    if not change.places_values and now > before and _RAYS.search(part.name):
-        raise AmbiguousError(
-            f"{sizes} Each ray has a value for each tag and two more, so a new tag moves them all. "
-            "Where are the new values, counting from 0?",
-            *(f"{name}: inserted {_new_tags(before, now)}", f"{name}: appended", f"{name}: new"),
-        )
+    if not change.places_values and 0 < before < now and not part.grows_at_end:
+        question, answers = f"{sizes} Which are new, counting from 0?", ["appended"]
+        if part.name == CONTINUOUS:
+            question += f" {_SORTED}"
+            answers.append(f"inserted {_span(0, now - before)}")
+        elif part.unit == "values":
+            question += " A new tag adds one to each ray, and a new type one to each cell."
+            answers = [*_new_tags(name, before, now), "appended", "new"]
+        raise AmbiguousError(question, *(f"{name}: {answer}" for answer in answers))
     inserted, removed = change.inserted.among(now), change.removed.among(before)
     kept = [column for column in range(before) if now and column not in removed]
     places = [column for column in range(now) if column not in inserted]
@@ -286,11 +346,21 @@ def _align_frame(part: Part, before: int, now: int, change: Change) -> list[int]
     return [old_columns.get(column, NEW) for column in range(now)]
 
 
-def _new_tags(before: int, now: int) -> str:
-    """Guess how to say that tags were added at the end of a ray sensor's list."""
-    rays = max(x for x in range(1, max(2, before // 2 + 1), 2) if before % x == now % x == 0)
-    first, last = max(0, before // rays - 2), max(0, now // rays - 3)
-    return f"{first}{f'-{last}' * (last > first)} every {now // rays}"
+def _new_tags(name: str, before: int, now: int) -> list[str]:
+    """Guess how to say that rays gained tags, or a board cell types, if the sizes allow that.
+
+    Rays are odd in number, and each has two more values after its tags.
+    """
+    counts = [x for x in range(2, before // 2 + 1) if before % x == now % x == 0]
+    rays = [x for x in counts if x % 2 and before // x > 2]
+    if not counts:
+        return []
+    count, after = (rays[-1], 2) if rays and "Match3" not in name else (counts[-1], 0)
+    return [f"inserted {_span(before // count - after, now // count - after)} every {now // count}"]
+
+
+def _span(start: int, stop: int) -> str:
+    return f"{start}-{stop - 1}" if stop - start > 1 else str(start)
 
 
 def _find(name: str, parts: Sequence[Part], owner: str) -> Part:

@@ -60,6 +60,12 @@ class Transfer:
             if self.matching.new.sensors[index].is_vector and rows.numel():
                 self._spreads.setdefault(index, Spread(rows.shape[1])).add(rows)
 
+    def check_guesses(self) -> None:
+        """Raise `AmbiguousError` if what was observed shows that a vector was matched wrongly."""
+        for pair in self.matching.sensors:
+            if spread := self._spreads.get(pair.new.index):
+                spread.check(pair, under(self._old, POLICY))
+
     @torch.no_grad()
     def into(self, live: Tensors) -> Outcome:
         """Write all that has a past. What has none keeps its values, so this can be done again."""

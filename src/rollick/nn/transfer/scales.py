@@ -8,7 +8,7 @@ from torch import Tensor
 from rollick.nn.normalizer import CLIP
 from rollick.nn.transfer.backbones import copy_all, under
 from rollick.nn.transfer.layers import Units
-from rollick.nn.transfer.matching import NEW, Pair
+from rollick.nn.transfer.matching import NEW, Pair, check_guess
 
 UNMEASURED = 1024.0
 """The deviation of a column until it has been seen in play. It is so large that nothing is clipped,
@@ -26,6 +26,12 @@ class Spread:
 
     def add(self, rows: Tensor) -> None:
         self._rows = torch.cat([self._rows, rows])[-(1 + _MOST_VALUES // rows.shape[1]) :]
+
+    def check(self, pair: Pair, old: Mapping[str, Tensor]) -> None:
+        """Check a guess at where the new values are, if the old policy has a normaliser."""
+        if pair.old and pair.is_guess and (before := _statistics(old, pair.old.index)):
+            _, mean, deviation = before
+            check_guess(pair, self._rows.numpy(), mean.numpy(), deviation.numpy())
 
     def standard(self) -> tuple[Tensor, Tensor]:
         """Give each column's mean and deviation. One that has not varied gets a deviation of 1."""

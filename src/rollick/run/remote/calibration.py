@@ -46,6 +46,7 @@ class Calibration:
     @torch.no_grad()
     def finish(self) -> None:
         """This waits for the first update, since it may change what the policy does elsewhere."""
+        self._transfer.check_guesses()
         policy = self._policy
         if policy.discrete and self._has_new_choices:
             head = policy.discrete.logits
