@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from rollick.config.load import load
 from rollick.core.errors import ConfigError
+from rollick.store.folder import RunFolder
 
 CLEAN = """\
 behaviors:
@@ -210,3 +211,30 @@ def test_an_empty_file_is_pointed_out(caplog):
     Path("a.yaml").write_text("# To do\n")
     assert load("a.yaml").default_settings.trainer_type == "ppo"
     assert "a.yaml, line 1: The file is empty" in caplog.text
+
+
+FROM_WINDOWS = r"""
+env_settings: {env_path: 'a\b'}
+checkpoint_settings: {results_dir: 'a\b', initialize_from: 'old\run'}
+default_settings:
+  init_path: a\b
+  behavioral_cloning: {demo_path: 'a\b'}
+  reward_signals: {gail: {demo_path: 'a\b'}}
+  self_play: {opponents: 'a\b'}
+  evaluation: {opponents: 'a\b'}
+"""
+
+
+def test_paths_that_were_written_on_windows_lead_to_the_same_files():
+    settings = read(FROM_WINDOWS)
+    own, start = settings.default_settings, settings.checkpoint_settings
+    paths = [settings.env_settings.env_path, start.results_dir, own.init_path, *own.demo_paths]
+    paths += own.self_play.opponents + own.evaluation.opponents
+    assert [Path(path).parts for path in paths] == [("a", "b")] * 7
+    source = RunFolder(start.results_dir, start.initialize_from)
+    assert source.path.parts[-4:] == ("a", "b", "old", "run")
+
+
+def test_a_file_that_has_a_backslash_in_its_name_is_still_found():
+    Path("a\\b").mkdir(parents=True)
+    assert Path(read(FROM_WINDOWS).default_settings.init_path).exists()

@@ -19,7 +19,7 @@ from rollick.config.problems import Key
 from rollick.config.section import Section, is_unset
 from rollick.config.self_play import SelfPlaySettings
 from rollick.config.signals import RewardSignalSettings, SignalSettings
-from rollick.config.values import Count, Float, Int, Positive, Rate, name_among
+from rollick.config.values import Count, Float, Int, LocalPath, Positive, Rate, name_among
 from rollick.core.plugins import TRAINER
 
 NO_MAX_STEPS = 2**62
@@ -31,7 +31,7 @@ class CloningSettings(Section):
     home = "under `behavioral_cloning`"
     lenient = True
 
-    demo_path: str = Field(min_length=1, description="a recording, or a folder of them")
+    demo_path: LocalPath = Field(min_length=1, description="a recording, or a folder of them")
     steps: Count = Field(default=0, description="it fades out over these; 0 for never")
     strength: Rate = Field(default=1.0, description="its learning rate, relative to the policy's")
     samples_per_update: Count = Field(default=0, description="the most in an epoch; 0 for all")
@@ -54,7 +54,7 @@ class BehaviorSettings(Section):
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(None, validate_default=True)
     network_settings: NetworkSettings = NetworkSettings()
     reward_signals: RewardSignalSettings = Field(None, validate_default=True)
-    init_path: str | None = Field(default=None, description="a checkpoint to start from")
+    init_path: LocalPath | None = Field(default=None, description="a checkpoint to start from")
     max_steps: Count = Field(
         default=500000,
         description="the least decisions to train on, over all agents; with auto, no limit",

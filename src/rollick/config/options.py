@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from rollick.config.changes import read_changes
 from rollick.config.section import Section, is_unset
-from rollick.config.values import AnyCase, Count, Float, Int, Positive, Seconds, Seed
+from rollick.config.values import AnyCase, Count, Float, Int, LocalPath, Positive, Seconds, Seed
 from rollick.core.errors import UsageError
 from rollick.core.specs import PictureOrder
 
@@ -27,7 +27,7 @@ _UNSTORABLE = {
 class EnvSettings(Section):
     home = "under `env_settings`"
 
-    env_path: str | None = Field(
+    env_path: LocalPath | None = Field(
         default=None,
         description="a Unity build, a built-in game, file.py:name, module:name, gym:ID or "
         "pettingzoo:MODULE; without it, wait for the Editor",
@@ -97,7 +97,7 @@ class CheckpointSettings(Section):
     force: bool = Field(default=False, description="replace an earlier run of the same name")
     train_model: bool = Field(default=False, description="not needed: training is the default")
     inference: bool = Field(default=False, description="play the run's model, without learning")
-    results_dir: str = Field(default="results", description="the folder that holds all runs")
+    results_dir: LocalPath = Field(default="results", description="the folder that holds all runs")
     lesson: Count | None = Field(
         default=None, description="start every curriculum at this lesson", exclude_if=is_unset
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from rollick.config.section import Section
-from rollick.config.values import Count, Float, Fraction, Positive
+from rollick.config.values import Count, Float, Fraction, LocalPath, Positive
 
 OPPONENT_SHARE = 0.5
 
@@ -16,7 +16,7 @@ def _as_list(written: Any) -> Any:
     return [x if isinstance(x, dict | list) else str(x) for x in items]
 
 
-Opponents = Annotated[list[str], BeforeValidator(_as_list)]
+Opponents = Annotated[list[LocalPath], BeforeValidator(_as_list)]
 
 
 class SelfPlaySettings(Section):

@@ -14,7 +14,7 @@ from pydantic import (
 from rollick.config.network import NetworkSettings
 from rollick.config.problems import Key
 from rollick.config.section import Section
-from rollick.config.values import Float, Fraction, Positive, Rate
+from rollick.config.values import Float, Fraction, LocalPath, Positive, Rate
 
 SWITCHED_OFF = False
 """What `--set` lays over a signal to remove it. No file can hold it, since its scalars are text."""
@@ -65,7 +65,7 @@ class GAILSettings(LearnedSignalSettings):
 
     use_actions: bool = Field(default=False, description="judge the actions too")
     use_vail: bool = Field(default=False, description="a bottleneck that steadies it")
-    demo_path: str = Field(min_length=1, description="a recording, or a folder of them")
+    demo_path: LocalPath = Field(min_length=1, description="a recording, or a folder of them")
 
 
 class RewardSignalSettings(Section):

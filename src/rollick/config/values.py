@@ -1,12 +1,14 @@
 """Types for single settings, which take every spelling that people use."""
 
 import math
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from rollick.core.plugins import plugins
 
@@ -44,6 +46,14 @@ def name_among(built_in: Iterable[str], group: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def local_path(path: str) -> str:
+    """Give a path that may have been written on Windows in the form that this system reads."""
+    # A drive is on no other system, so such a path is left for an error to quote as it was written.
+    if PureWindowsPath(path).drive or os.path.exists(path):  # noqa: PTH110 (Path raises if too long)
+        return path
+    return path.replace("\\", os.sep)
+
+
 def is_true(value: Any) -> bool:
     return str(value).lower() in ("true", "yes", "on", "1")
 
@@ -58,4 +68,5 @@ Seed = Annotated[Int, Field(ge=-1, lt=2**31)]
 Seconds = Annotated[
     float, BeforeValidator(seconds), Field(gt=0), PlainSerializer(lambda x: f"{x:g}s")
 ]
+LocalPath = Annotated[str, AfterValidator(local_path)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

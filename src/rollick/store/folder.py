@@ -8,6 +8,7 @@ from pathlib import Path
 import filelock
 
 from rollick.config.options import CheckpointSettings
+from rollick.config.values import local_path
 from rollick.core.errors import ResultsError
 from rollick.core.names import file_name, versions
 from rollick.store.files import PARTIAL, long_path, remove, settle
@@ -24,7 +25,7 @@ class RunFolder:
     """The paths of one run's files. The folder need not exist yet."""
 
     def __init__(self, results_dir: str, run_id: str) -> None:
-        self.path = long_path(Path(results_dir).expanduser() / run_id)
+        self.path = long_path(Path(local_path(str(Path(results_dir).expanduser() / run_id))))
         self.logs = self.path / "run_logs"
         self.configuration = self.path / "configuration.yaml"
         self.status = self.logs / "training_status.json"
