@@ -17,5 +17,4 @@ class CsvWriter(StatsWriter):
 
 
 def writers(run_options):
-    start = run_options.checkpoint_settings
-    return [CsvWriter(Path(start.results_dir, start.run_id, "statistics.csv"))]
+    return [CsvWriter(Path(run_options.checkpoint_settings.write_path, "statistics.csv"))]

@@ -24,9 +24,13 @@ class Section(BaseModel):
     synonyms: ClassVar[dict[str, str]] = {}
     """Wrong keys that are common, and too unlike the right one to be guessed."""
 
+    def as_dict(self) -> dict[str, Any]:
+        """The settings as plain values. Statistics plugins for ML-Agents call it by this name."""
+        return self.model_dump(mode="json")
+
     def to_yaml(self) -> str:
         """The settings as YAML. It is ASCII, which any console and code page leaves unharmed."""
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
+        return yaml.safe_dump(self.as_dict(), sort_keys=False)
 
     @model_validator(mode="before")
     @classmethod

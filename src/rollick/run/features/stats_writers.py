@@ -11,6 +11,8 @@ from rollick.run.writers import StatsPropertyType, StatsSummary, load_writers
 
 
 class StatsWriters(Subscriber):
+    """Gives the plugins' writers each behavior's settings, samples and summaries."""
+
     transient_attributes = ("_samples",)
 
     def __init__(self, run: Run) -> None:
@@ -24,9 +26,13 @@ class StatsWriters(Subscriber):
             self.subscribe(SummaryReady, self._write)
 
     def _describe(self, event: BehaviorAdded) -> None:
-        settings = self.run.settings.behaviors[event.behavior].model_dump(mode="json")
+        settings = self.run.settings.behaviors[event.behavior]
         for writer in self._writers:
-            writer.add_property(event.behavior, StatsPropertyType.HYPERPARAMETERS, settings)
+            writer.add_property(
+                event.behavior, StatsPropertyType.HYPERPARAMETERS, settings.as_dict()
+            )
+            if settings.self_play:
+                writer.add_property(event.behavior, StatsPropertyType.SELF_PLAY, True)
 
     def _add(self, event: StatisticsRecorded) -> None:
         for statistic in event.statistics:
