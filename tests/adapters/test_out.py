@@ -107,6 +107,7 @@ def test_a_script_steps_a_served_game():
         "GridWorld?team=0",
         [(3, 64, 84), (2,)],
     )
+    assert list(env._env_specs) == [name]
     decisions, terminals = env.get_steps(name)
     assert (list(decisions), len(terminals), decisions[1].action_mask[0].shape) == (
         [0, 1, 2],

@@ -74,7 +74,7 @@ class UnityEnvironment(BaseEnv):
     ) -> None:
         self.side_channels = SideChannelManager(side_channels)
         self._calls: SimpleQueue[Call] = SimpleQueue()
-        self._specs = BehaviorMapping()
+        self._env_specs = BehaviorMapping()  # Many scripts read it by this name.
         self._sensors: dict[str, list[SensorReader]] = {}
         self._steps: dict[str, tuple[DecisionSteps, TerminalSteps]] = {}
         self._actions: dict[str, ActionTuple] = {}
@@ -100,7 +100,7 @@ class UnityEnvironment(BaseEnv):
 
     @property
     def behavior_specs(self) -> BehaviorMapping:
-        return self._specs
+        return self._env_specs
 
     @property
     def academy_capabilities(self) -> SimpleNamespace:
@@ -139,7 +139,7 @@ class UnityEnvironment(BaseEnv):
     def get_steps(self, behavior_name: str) -> tuple[DecisionSteps, TerminalSteps]:
         if behavior_name not in self._steps:
             raise exception.UnityActionException(
-                f"There is no behavior `{behavior_name}`. The game has {list(self._specs)}."
+                f"There is no behavior `{behavior_name}`. The game has {list(self._env_specs)}."
             )
         return self._steps[behavior_name]
 
@@ -163,7 +163,7 @@ class UnityEnvironment(BaseEnv):
 
     def _action(self, name: str) -> ActionTuple:
         count = len(self.get_steps(name)[0])
-        return self._actions.setdefault(name, self._specs[name].action_spec.empty_action(count))
+        return self._actions.setdefault(name, self._env_specs[name].action_spec.empty_action(count))
 
     def _check_open(self) -> None:
         if not self._is_open:
@@ -186,10 +186,10 @@ class UnityEnvironment(BaseEnv):
         while (reports := self._take_call()) is None:
             self._prepare()
         by_brain = {entry.name: entry.list.agents for entry in reports.brains if entry.list.agents}
-        for name in sorted(by_brain.keys() - self._specs.keys()):
+        for name in sorted(by_brain.keys() - self._env_specs.keys()):
             self._describe(name, by_brain[name][0])
         self._actions = {}
-        self._steps = {name: self._read(name, by_brain.get(name, [])) for name in self._specs}
+        self._steps = {name: self._read(name, by_brain.get(name, [])) for name in self._env_specs}
         self.side_channels.process_side_channel_message(reports.side_channels)
 
     def _describe(self, name: str, report: wire.Message) -> None:
@@ -203,13 +203,15 @@ class UnityEnvironment(BaseEnv):
             )
             for sensor in (reader.spec for reader in self._sensors[name])
         ]
-        self._specs[name] = BehaviorSpec(sensors, ActionSpec(actions.continuous, actions.branches))
+        self._env_specs[name] = BehaviorSpec(
+            sensors, ActionSpec(actions.continuous, actions.branches)
+        )
 
     def _read(
         self, name: str, reports: Sequence[wire.Message]
     ) -> tuple[DecisionSteps, TerminalSteps]:
-        decisions = DecisionSteps.empty(self._specs[name])
-        terminals = TerminalSteps.empty(self._specs[name])
+        decisions = DecisionSteps.empty(self._env_specs[name])
+        terminals = TerminalSteps.empty(self._env_specs[name])
         if asking := [report for report in reports if not report.done]:
             actions = self._player.brains[name]
             forbidden = ~read_allowed(asking, actions)

@@ -1,1 +1,1 @@
-"""Wrappers with the interfaces of Gym and of PettingZoo 1.15, which use Gymnasium's spaces."""
+"""Wrappers for Gym and PettingZoo, with the old interfaces or with Gymnasium's."""

@@ -49,10 +49,13 @@ class UnityToGymWrapper(gymnasium.Env[Any, Any]):
         flatten_branched: bool = False,
         allow_multiple_obs: bool = False,
         action_space_seed: int | None = None,
+        *,
+        gymnasium_api: bool = False,
     ) -> None:
         self._env, self.uint8_visual, self._gives_all = unity_env, uint8_visual, allow_multiple_obs
         self.metadata, self.visual_obs = {"render_modes": ["rgb_array"]}, None
         self.game_over = self._is_gymnasium = False
+        self._is_always_gymnasium = gymnasium_api
         unity_env.reset()
         if len(unity_env.behavior_specs) != 1:
             raise UnityGymException("This wrapper needs a game with one behavior.")
@@ -81,9 +84,10 @@ class UnityToGymWrapper(gymnasium.Env[Any, Any]):
         A plain `reset()` returns the observation, and `step` then returns four values, as in the
         old Gym. With `seed` or `options`, even if None, both return what Gymnasium's do. That is
         how Stable-Baselines3 begins. It follows a finished episode with a plain `reset()`, so
-        such a call keeps the interface in use.
+        such a call keeps the interface in use. With `gymnasium_api`, there is only Gymnasium's.
         """
-        self._is_gymnasium = bool(keywords) or (self._is_gymnasium and self.game_over)
+        stays_gymnasium = self._is_gymnasium and self.game_over
+        self._is_gymnasium = self._is_always_gymnasium or bool(keywords) or stays_gymnasium
         super().reset(**keywords)
         if keywords.get("seed") is not None:
             self.seed(keywords["seed"])
