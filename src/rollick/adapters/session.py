@@ -11,6 +11,8 @@ from rollick.core.steps import Step, Team
 
 
 class AgentKey(NamedTuple):
+    """One agent of a game: its team, and its id there."""
+
     team: Team
     id: int
 
@@ -19,6 +21,8 @@ class AgentKey(NamedTuple):
 
 
 class Session:
+    """A game that another library steps, and that is closed when the script ends."""
+
     def __init__(
         self, environment: Environment, reopen: Callable[[int], Environment] | None
     ) -> None:

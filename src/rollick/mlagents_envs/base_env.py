@@ -19,6 +19,8 @@ Row = TypeVar("Row")
 
 
 class DimensionProperty(IntFlag):
+    """What one axis of an observation means to a network."""
+
     UNSPECIFIED = 0
     NONE = 1
     TRANSLATIONAL_EQUIVARIANCE = 2
@@ -26,11 +28,15 @@ class DimensionProperty(IntFlag):
 
 
 class ObservationType(Enum):
+    """Whether an observation is of the world, or says what the goal is."""
+
     DEFAULT = 0
     GOAL_SIGNAL = 1
 
 
 class ObservationSpec(NamedTuple):
+    """The shape and meaning of one sensor's observations."""
+
     shape: tuple[int, ...]
     dimension_property: tuple[DimensionProperty, ...]
     observation_type: ObservationType
@@ -64,6 +70,8 @@ class ActionTuple:
 
 
 class ActionSpec(NamedTuple):
+    """How many continuous actions a behavior has, and the size of each discrete branch."""
+
     continuous_size: int
     discrete_branches: tuple[int, ...]
 
@@ -101,6 +109,8 @@ class ActionSpec(NamedTuple):
 
 
 class BehaviorSpec(NamedTuple):
+    """What the agents of one behavior see and do."""
+
     observation_specs: list[ObservationSpec]
     action_spec: ActionSpec
 
@@ -110,6 +120,8 @@ class BehaviorMapping(dict[BehaviorName, BehaviorSpec]):
 
 
 class DecisionStep(NamedTuple):
+    """One agent's request for a decision."""
+
     obs: list[Array]
     reward: float
     agent_id: AgentId
@@ -119,6 +131,8 @@ class DecisionStep(NamedTuple):
 
 
 class TerminalStep(NamedTuple):
+    """One agent's report that its episode has ended."""
+
     obs: list[Array]
     reward: float
     interrupted: bool
@@ -177,6 +191,8 @@ class DecisionSteps(_Steps[DecisionStep]):
 
 @dataclass(eq=False)
 class TerminalSteps(_Steps[TerminalStep]):
+    """A behavior's agents whose episodes have ended, with a row for each."""
+
     obs: list[Array]
     reward: Array
     interrupted: Array
@@ -187,6 +203,8 @@ class TerminalSteps(_Steps[TerminalStep]):
 
 
 class BaseEnv(ABC):
+    """A game that a script steps, reading and answering each behavior by its name."""
+
     @property
     @abstractmethod
     def behavior_specs(self) -> BehaviorMapping:

@@ -67,6 +67,8 @@ class DecisionQueue:
 
 
 class ModelQueue(DecisionQueue):
+    """A queue of decisions that an ONNX model answers."""
+
     def __init__(self, model: Model, deterministic: bool, rng: np.random.Generator) -> None:
         super().__init__()
         self._make_actor = partial(ModelActor, model, deterministic=deterministic, rng=rng)

@@ -11,6 +11,8 @@ _ids = itertools.count(1)
 
 
 class Member(Protocol):
+    """What a group needs of an agent."""
+
     group: "Group | None"
     _group_reward: float
 

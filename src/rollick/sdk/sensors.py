@@ -20,6 +20,8 @@ _ONLY = np.zeros(1, np.int64)
 
 
 class Sensor(ABC):
+    """A source of one of an agent's observations, which its `spec` describes."""
+
     spec: SensorSpec
 
     @abstractmethod

@@ -10,6 +10,8 @@ from rollick.unity.side_channels import ENGINE, Engine, write_engine
 
 
 class EngineConfig(NamedTuple):
+    """Settings of Unity's window and clock. None leaves one as it is."""
+
     width: int | None
     height: int | None
     quality_level: int | None
@@ -23,6 +25,8 @@ class EngineConfig(NamedTuple):
 
 
 class EngineConfigurationChannel(SideChannel):
+    """The channel that sets Unity's window, quality and clock."""
+
     class ConfigurationType(IntEnum):
         """The number at the start of each message, which says what it sets."""
 

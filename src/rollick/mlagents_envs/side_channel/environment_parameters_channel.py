@@ -11,6 +11,8 @@ from rollick.unity.side_channels import PARAMETERS, write_parameters
 
 
 class EnvironmentParametersChannel(SideChannel):
+    """The channel that sets environment parameters, to numbers or to samplers."""
+
     class EnvironmentDataTypes(IntEnum):
         FLOAT, SAMPLER = 0, 1
 

@@ -6,6 +6,8 @@ from rollick.mlagents_envs.side_channel import IncomingMessage, OutgoingMessage,
 
 
 class FloatPropertiesChannel(SideChannel):
+    """A channel of named numbers, which both sides can set."""
+
     def __init__(self, channel_id: UUID | None = None) -> None:
         super().__init__(channel_id or UUID("60ccf7d0-4f7e-11ea-b238-784f4387d1f7"))
         self._properties: dict[str, float] = {}

@@ -5,6 +5,8 @@ from typing import Any
 
 
 class IncomingMessage:
+    """A message from the game, whose values are read in the order that they were written."""
+
     def __init__(self, buffer: bytes, offset: int = 0) -> None:
         self.buffer, self.offset = buffer, offset
 

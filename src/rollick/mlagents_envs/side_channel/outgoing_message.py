@@ -7,6 +7,8 @@ from rollick.unity.side_channels import write_string
 
 
 class OutgoingMessage:
+    """A message to the game, which is written value by value."""
+
     def __init__(self) -> None:
         self.buffer = bytearray()
 

@@ -6,6 +6,8 @@ from rollick.mlagents_envs.side_channel import IncomingMessage, SideChannel
 
 
 class RawBytesChannel(SideChannel):
+    """A channel that carries plain bytes, both ways."""
+
     def __init__(self, channel_id: UUID) -> None:
         super().__init__(channel_id)
         self._received: list[bytearray] = []

@@ -9,6 +9,8 @@ from rollick.unity.side_channels import frames
 
 
 class SideChannel(ABC):
+    """A channel for messages that travel with the game's steps. Both sides know it by its id."""
+
     def __init__(self, channel_id: UUID) -> None:
         self.channel_id = channel_id
         self.message_queue: list[bytes] = []

@@ -8,6 +8,8 @@ from rollick.unity.side_channels import frame, frames
 
 
 class SideChannelManager:
+    """One game's channels. It joins their messages to the game, and hands out those from it."""
+
     def __init__(self, side_channels: Sequence[SideChannel] | None) -> None:
         side_channels = side_channels or []
         self.by_id = {channel.channel_id.bytes_le: channel for channel in side_channels}

@@ -14,6 +14,8 @@ EnvironmentStats: TypeAlias = dict[str, StatList]
 
 
 class StatsSideChannel(SideChannel):
+    """The channel that collects the game's statistics until a script takes them."""
+
     def __init__(self) -> None:
         super().__init__(UUID(bytes_le=STATISTICS))
         self.stats: EnvironmentStats = defaultdict(list)
