@@ -127,7 +127,7 @@ class TensorboardWriter(StatsWriter):
             self.summary_writers[category].add_text("Hyperparameters", text)
 
     def _maybe_create_summary_writer(self, category: str) -> None:
-        """Open a behavior's writer, once. Subclasses that were made for ML-Agents call this name."""
+        """Open a behavior's writer, once. Subclasses made for ML-Agents call this name."""
         if category not in self.summary_writers:
             folder = Path(self.base_dir, file_name(category))
             for path in self._past_files & set(folder.glob("*")):
