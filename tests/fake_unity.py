@@ -72,13 +72,17 @@ def play(options):
         options.logFile.write_text(f"Joué with the seed {welcome.seed}\n", encoding="utf-8")
     rng, endings = random.Random(welcome.seed), []
     brains = [{"name": name, "actions": {"branches": [3]}}]
+    pictures = [floats(np.full((3, 4, 4), 0.8), name=sensor) for sensor in options.pictures]
     for frame in range(options.frames):
         bits = [rng.randrange(2) for _ in range(8)]
         seen = [floats([2 * bit - 1], name="bit") for bit in bits]
         time.sleep(options.sleep)
         if frame == options.fault_at and options.faulty_seed in (None, welcome.seed):
             seen[3] = FAULTS[options.fault]()
-        asks = [{"id": i, "observations": [x], "forbidden": b"\0\0\1"} for i, x in enumerate(seen)]
+        asks = [
+            {"id": i, "observations": [x, *pictures], "forbidden": b"\0\0\1"}
+            for i, x in enumerate(seen)
+        ]
         orders, brains, endings = connection.step({name: endings + asks}, brains), [], []
         for entry in orders.brains:
             for ask, bit, action in zip(asks, bits, entry.list.agents, strict=True):
@@ -100,6 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("--mlagents-port", type=int)
     parser.add_argument("-logFile", type=Path)
     parser.add_argument("--behavior", default="Echo")
+    parser.add_argument("--pictures", nargs="*", default=[])
     parser.add_argument("--frames", type=int, default=10**9)
     parser.add_argument("--fault", choices=FAULTS)
     parser.add_argument("--fault-at", type=int, default=-1)

@@ -23,9 +23,13 @@ from rollick.sdk import Agent, CameraSensor
 
 class Sound(Agent):
     behavior, continuous, max_step, scale, pay, light = "공: 'x' #1", 1, 10, 1, 0.1, 1
+    glow = 0
 
     def initialize(self):
-        self.sensors = [CameraSensor(lambda: self.light * self.academy.rng.random((8, 8)), 8, 8)]
+        self.sensors = [CameraSensor(self.see, 8, 8)]
+
+    def see(self):
+        return self.glow + self.light * self.academy.rng.random((8, 8))
 
     def observe(self):
         return 0.5, self.scale * self.academy.rng.random()
@@ -55,6 +59,7 @@ def hurry(monkeypatch):
         ("pay = -500", "Rewards are huge: one was "),
         ("max_step = 0", "Episodes never end"),
         ("light = 0", "is all black. A camera cannot render under --no-graphics"),
+        ("light, glow = 0, 0.8", "is constant. A camera cannot render under --no-graphics"),
     ],
 )
 def test_each_mistake_is_found_and_no_other(fault, alarm, capsys):
@@ -113,6 +118,7 @@ def test_a_busy_port_is_a_problem(monkeypatch, capsys):
         ("--base-port 7000 --env Build", [7000]),
         ("--base-port 0 --env Build", []),
         ("--editor", [5004]),
+        ("--editor --editor-port 7100", [7100]),
     ],
 )
 def test_the_ports_that_the_game_would_use_are_checked(flags, ports, monkeypatch):

@@ -30,7 +30,7 @@ class Flaky:
 
 def crash(copy, at, game, environment, monkeypatch):
     monkeypatch.setattr(supervisor, "time", SimpleNamespace(monotonic=lambda: at))
-    game.failed[copy] = Failure(f"Copy {copy} crashed")
+    game.failed[copy] = Failure(f"Copy {copy} crashed", may_restart=True)
     return environment.receive()
 
 
@@ -61,7 +61,7 @@ def test_only_the_last_crash_passes_a_limit(lifetime, per_period, times, monkeyp
     assert len(game.restarted) == len(times) - 1
 
 
-def test_a_failure_with_advice_is_raised_with_the_end_of_its_log():
+def test_a_failure_that_no_restart_mends_is_raised_with_the_end_of_its_log():
     Path("log").write_text("".join(f"{number}\n" for number in range(100)))
     environment = Supervisor(game := Flaky(), -1, -1, 60)
     game.failed[0] = Failure("It hung", "Press Play.", Path("log"), SilenceError)

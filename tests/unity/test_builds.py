@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from helpers import ROLLICK, quick
 from platforms import IS_WINDOWS, assert_ended, descendants, write_program
 
 import rollick
+from rollick import api
+from rollick.cli.main import main
 from rollick.core.errors import ConfigError, GameError, ResultsError
 from rollick.unity.server import free_port
 
@@ -65,6 +68,7 @@ def test_a_failing_player_is_restarted_within_the_limits(build, fault, said, cap
         train(build, "--fault", fault, "--fault-at", 40, timeout_wait=5)
     assert len(launches()) == 2
     assert "Joué with the seed" in str(failure.value)
+    assert ("Run In Background" in str(failure.value)) == (fault == "hang")
     assert "Restarting it" in capsys.readouterr().err
     assert Path("results/ppo/Echo.onnx").exists()
 
@@ -109,7 +113,11 @@ def test_a_misspelt_behavior_is_shown_beside_the_games_and_the_run_id_stays_free
     [
         (None, 1, "There is no build"),
         ("raise SystemExit(3)", 30, "exited with code 3 before it connected"),
-        ("import time; time.sleep(100)", 1, "did not connect within the timeout of 1 s"),
+        (
+            "import time; time.sleep(100)",
+            1,
+            "did not connect within the timeout of 1 s.*IL2CPP.*Run In Background.*training scene",
+        ),
     ],
 )
 def test_a_build_that_cannot_play(source, seconds, complaint):
@@ -118,6 +126,48 @@ def test_a_build_that_cannot_play(source, seconds, complaint):
     with pytest.raises(GameError, match=complaint):
         train("Game", timeout_wait=seconds)
     assert_ended(descendants(), 2)
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    """The folder that stands for the system's temporary one."""
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "line", ["eval random", "rank random heuristic", "init", "init --env-args -LOGFILE own.log"]
+)
+def test_a_command_without_a_run_shows_the_players_log(line, temporary, capsys):
+    source = "import sys; print('No scene', file=open(sys.argv[-1], 'w'), flush=True); sys.exit(3)"
+    write_program(Path("Game"), source)
+    name, *rest = line.split()
+    assert main([name, "--env", "Game", "--base-port", "0", *rest]) == 1
+    (log,) = [*temporary.glob("*/*.log"), *Path().glob("own.log")]
+    assert f"{log}:\nNo scene" in capsys.readouterr().err
+
+
+def test_a_temporary_log_is_removed_if_all_went_well(build, temporary):
+    api.random_play(seconds=0.1, env=build, base_port=0)
+    assert temporary in Path(launches()[0]["argv"][-1]).parents
+    assert not list(temporary.glob("rollick-*"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "arguments", "warnings"),
+    [
+        ({}, [], 0),
+        ({"no_graphics": True}, [], 1),
+        ({"no_graphics_monitor": True, "num_envs": 2}, [], 1),
+        ({}, ["-nographics"], 1),
+    ],
+)
+def test_a_camera_without_graphics_gets_a_warning(build, flags, arguments, warnings, capsys):
+    pictures = ["--pictures", "Eye", "Floor-OneHot", "Match3 Sensor (cells)"]
+    api.random_play(seconds=0.1, env=build, base_port=0, env_args=arguments + pictures, **flags)
+    printed = capsys.readouterr().err
+    assert printed.count("cannot render") == printed.count("picture sensor `Eye`") == warnings
 
 
 def test_a_file_that_is_no_program_is_refused():

@@ -5,7 +5,9 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -17,6 +19,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from platforms import skip_under_wine
 
+from rollick.config.load import load
 from rollick.core import model_file
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
@@ -24,7 +27,8 @@ from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation
 from rollick.core.steps import Actions, Team
 from rollick.core.supervisor import Supervisor
-from rollick.unity import side_channels, wire
+from rollick.evaluation.launch import open_environment
+from rollick.unity import player, side_channels, wire
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment
 from rollick.unity.player import PlayerOptions
@@ -206,10 +210,38 @@ def test_another_protocol_is_refused(scripted):
         receive(environment)
 
 
+def test_a_silent_editor_is_told_of_once_and_may_go_on(scripted, monkeypatch, caplog):
+    monkeypatch.setattr(player, "_NOTICE_SECONDS", 0.05)
+    unpaused = threading.Semaphore(0)
+
+    def script(unity):
+        unity.shake_hands()
+        while unpaused.acquire(timeout=20):
+            unity.step({"A?team=0": [report(0)]}, [BRAIN])
+
+    environment, _ = scripted(script)
+    for _ in range(2):
+        assert not any(environment.receive() for _ in range(5))
+        unpaused.release()
+        answer(environment, receive(environment))
+    unpaused.release()
+    assert caplog.text.count("It may be paused, or its Console may show an error") == 1
+
+
+def test_the_editor_is_awaited_on_its_own_port_with_no_warning(monkeypatch, caplog):
+    monkeypatch.setattr(player, "_NOTICE_SECONDS", 0.05)
+    settings = load(editor_port=(port := free_port()), timeout_wait=1).seeded()
+    with closing(open_environment(settings)) as environment:
+        socket.create_connection(("127.0.0.1", port)).close()
+        with pytest.raises(GameError, match=f"Press Play.*Editor Training Port must be {port}"):
+            receive(environment)
+    assert "paused" not in caplog.text
+
+
 def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        with pytest.raises(GameError, match=f"Port {port} is in use.*--base-port"):
+        with pytest.raises(GameError, match=f"Port {port} is in use.*--base-port.*--editor-port"):
             UnityEnvironment([PlayerOptions(port)])
 
 

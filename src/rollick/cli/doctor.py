@@ -70,7 +70,7 @@ def _gpu() -> str:
 
 def _ports(env: EnvSettings, host: str | None, editor: bool) -> str:
     """Check the ports of the game that was named. With none named, check both kinds."""
-    users = {} if env.env_path else {EDITOR_PORT: "the Editor"}
+    users = {} if env.env_path else {env.editor_port or EDITOR_PORT: "the Editor"}
     if env.base_port and (env.env_path or not editor):
         users |= dict.fromkeys(range(2**16)[env.base_port :][: env.num_envs], "a build")
     for port in users:

@@ -1,11 +1,8 @@
 """What runs in a Ray worker: some copies of the game, and an ordinary collector for them."""
 
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -51,16 +48,13 @@ class Rollout(NamedTuple):
 class RolloutWorker:
     def __init__(self, settings: RunSettings) -> None:
         torch.set_num_threads(1)
-        self._opened = ExitStack()
-        logs = Path(self._opened.enter_context(tempfile.TemporaryDirectory()))
         try:
-            environment = open_environment(settings, log=lambda x: logs / f"Player-{x}.log")
+            self._environment = open_environment(settings)
         except GameError as error:
             raise GameError(
                 f"{error} Every node needs the game at the same path, unless --upload sends it."
             ) from error
-        self._opened.enter_context(closing(environment))
-        self._collector = LocalCollector(environment, own_seed=[settings.env_settings.seed])
+        self._collector = LocalCollector(self._environment, own_seed=[settings.env_settings.seed])
 
     def roll_out(self, quota: int, before: Counter[str], *commands: Command) -> Rollout:
         """Carry out the commands, and then play until about `quota` decisions have been made.
@@ -99,4 +93,4 @@ class RolloutWorker:
             getattr(self._collector, method)(*arguments)
 
     def close(self) -> None:
-        self._opened.close()
+        self._environment.close()

@@ -11,6 +11,8 @@ from rollick.config.section import Section, closest
 
 
 class Flag(NamedTuple):
+    """The setting behind a flag: its keys in a configuration, and its field."""
+
     path: tuple[str, ...]
     field: FieldInfo
 

@@ -25,6 +25,8 @@ _UNSTORABLE = {
 
 
 class EnvSettings(Section):
+    """Which game is played, and how its copies are started."""
+
     home = "under `env_settings`"
 
     env_path: LocalPath | None = Field(
@@ -37,6 +39,11 @@ class EnvSettings(Section):
     )
     base_port: Port = Field(
         default=5005, description="the first player's port, from which the others count; 0 for any"
+    )
+    editor_port: Annotated[Int, Field(ge=1, le=65535)] | None = Field(
+        default=None,
+        description="the Editor Training Port in Unity's project settings, if it is not 5004",
+        exclude_if=is_unset,
     )
     num_envs: Positive = Field(default=1, description="copies of the game that run at once")
     num_areas: Positive = Field(default=1, description="training areas in each copy")
@@ -57,6 +64,8 @@ class EnvSettings(Section):
 
 
 class EngineSettings(Section):
+    """The window, the quality and the speed of Unity's engine."""
+
     home = "under `engine_settings`"
 
     width: Count = Field(default=84, description="of a player's window, in pixels")
@@ -74,6 +83,8 @@ class EngineSettings(Section):
 
 
 class CheckpointSettings(Section):
+    """Where a run is stored, what it starts from, and how long it may take."""
+
     home = "under `checkpoint_settings`"
 
     run_id: str = Field(
@@ -146,6 +157,8 @@ class CheckpointSettings(Section):
 
 
 class TorchSettings(Section):
+    """The device and the processes that learn."""
+
     home = "under `torch_settings`"
     lenient = True
 

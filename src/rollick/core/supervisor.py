@@ -15,12 +15,13 @@ logger = logging.getLogger(__name__)
 
 
 class Failure(NamedTuple):
-    """Why one copy of a game has stopped playing. It has `advice` if a restart cannot help."""
+    """Why one copy of a game has stopped playing. It `may_restart` if that could help."""
 
     description: str
     advice: str = ""
     log: Path | None = None
     kind: type[GameError] = GameError
+    may_restart: bool = False
 
     def error(self, clause: str = "") -> GameError:
         """Build the error for the user, which ends with the last lines of the copy's log."""
@@ -58,7 +59,7 @@ class Supervisor:
     def receive(self) -> dict[Team, Step]:
         steps = self._environment.receive()
         for copy, failure in self._environment.failures().items():
-            if failure.advice:
+            if not failure.may_restart:
                 raise failure.error()
             now, times = time.monotonic(), self._restart_times[copy]
             recent = sum(now - then < self._period_seconds for then in times)

@@ -70,11 +70,11 @@ def _players(
             log(index) if log else None,
             tuple(env.env_args or ()),
             graphics=not (engine.no_graphics or (engine.no_graphics_monitor and index > 0)),
-            show_output=settings.debug or len(program) > 1,
+            show_output=settings.debug,
         )
         port = env.base_port + index if env.base_port else free_port()
         options = PlayerOptions(
-            port=port if program else EDITOR_PORT,
+            port=port if program else (env.editor_port or EDITOR_PORT),
             launch=launch if program else None,
             host=host,
             seed=(env.seed + index) % 2**31,

@@ -22,6 +22,8 @@ class Batch(NamedTuple):
 
 
 class Behavior:
+    """One behavior's spec, and the players that its agents' latest decisions came from."""
+
     def __init__(self, name: str, first: Batch) -> None:
         self._name = name
         sensors, actions = first.player.sensors(first.reports[0]), first.player.brains[first.brain]

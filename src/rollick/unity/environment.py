@@ -1,9 +1,14 @@
 """Any number of Unity players, as one environment."""
 
+import logging
+import shutil
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from rollick.core.environment import GameClosed
@@ -16,14 +21,22 @@ from rollick.unity import wire
 from rollick.unity.behavior import Batch, Behavior
 from rollick.unity.decode import read_team
 from rollick.unity.player import Player, PlayerOptions
+from rollick.unity.sensors import may_be_camera
 from rollick.unity.server import Call
 from rollick.unity.side_channels import read_statistics
+
+logger = logging.getLogger(__name__)
 
 _RECEIVE_SECONDS = 0.2
 _EXIT_SECONDS = 5
 
 
 class UnityEnvironment:
+    """The Editor, or copies of a build, as a `Restartable` environment.
+
+    A build that is given no log file gets a temporary one, which is kept only if that copy fails.
+    """
+
     def __init__(self, players: Sequence[PlayerOptions]) -> None:
         self._calls: SimpleQueue[tuple[Player, Call]] = SimpleQueue()
         self._players: list[Player] = []
@@ -31,8 +44,10 @@ class UnityEnvironment:
         self._waiting: list[Player] = []
         self._resets: dict[Player, int] = {}
         self._statistics: list[Statistic] = []
+        self._log_folders: dict[int, Path] = {}
         try:
-            for options in players:
+            for copy, given in enumerate(players):
+                options = self._with_log(copy, given)
                 self._players.append(Player(options, lambda *call: self._calls.put(call)))
             for player in self._players:  # Ports open first, since a game connects only once.
                 player.start()
@@ -75,7 +90,10 @@ class UnityEnvironment:
     def failures(self) -> dict[int, Failure]:
         # A player whose call is still in the queue would seem to be silent.
         players = self._players if self._calls.empty() else []
-        return {copy: found for copy, player in enumerate(players) if (found := player.failure())}
+        failed = {copy: found for copy, player in enumerate(players) if (found := player.failure())}
+        for copy in failed:
+            self._log_folders.pop(copy, None)  # The error names this log, so it must stay.
+        return failed
 
     def restart(self, copy: int) -> None:
         self._players[copy].restart()
@@ -87,6 +105,15 @@ class UnityEnvironment:
         for player in self._players:
             player.stop(grace=max(0, deadline - time.monotonic()))
         self._players = []
+        for folder in self._log_folders.values():
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _with_log(self, copy: int, options: PlayerOptions) -> PlayerOptions:
+        launch = options.launch
+        if not launch or not launch.is_build or launch.written_log:
+            return options
+        self._log_folders[copy] = folder = Path(tempfile.mkdtemp(prefix="rollick-"))
+        return replace(options, launch=replace(launch, log=folder / f"Player-{copy}.log"))
 
     def _ready_calls(self) -> list[tuple[Player, Call]]:
         calls = []
@@ -117,4 +144,16 @@ class UnityEnvironment:
     def _read(self, team: Team, batches: list[Batch]) -> Step:
         if team.behavior not in self._behaviors:
             self._behaviors[team.behavior] = Behavior(team.behavior, batches[0])
+            self._warn_of_cameras(team.behavior)
         return self._behaviors[team.behavior].read(team, batches)
+
+    def _warn_of_cameras(self, behavior: str) -> None:
+        launches = [player.options.launch for player in self._players]
+        if not any(launch and launch.lacks_graphics for launch in launches):
+            return
+        for sensor in filter(may_be_camera, self._behaviors[behavior].step_builder.spec.sensors):
+            logger.warning(
+                "`%s` has the picture sensor `%s`, and a camera cannot render without graphics. If "
+                "it is one, the agent is blind: leave out --no-graphics and --no-graphics-monitor.",
+                *(behavior, sensor.name),
+            )

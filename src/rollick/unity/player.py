@@ -24,9 +24,17 @@ from rollick.unity.side_channels import Engine, write_engine, write_parameters
 logger = logging.getLogger(__name__)
 
 EDITOR_PORT = 5004
-_LONG_SILENCE_SECONDS = 30
+_NOTICE_SECONDS, _LONG_SILENCE_SECONDS = 10, 30
 CAPABILITIES = dict.fromkeys(
     ("base", "joined_pngs", "channel_mapping", "hybrid_actions", "entity_lists", "groups"), True
+)
+_KEEP_PLAYING = (
+    "Check that Run In Background is ticked in Player Settings, and that an agent whose Behavior "
+    "Type is Default asks for decisions."
+)
+_SILENT_EDITOR = (
+    "It may be paused, or its Console may show an error, as it does for an observation or a reward "
+    f"that is NaN. {_KEEP_PLAYING}"
 )
 
 
@@ -56,7 +64,7 @@ class Player:
         self.options = options
         self._name = f"The player on port {options.port}" if options.launch else "The Editor"
         self._parameters: Mapping[str, Sampler] = {}
-        self.connected = self._reset_pending = False
+        self.connected = self._reset_pending = self._has_told_of_silence = False
         self._unsent = b""
         self._call: Call | None = None
         self._caller = ""
@@ -144,20 +152,29 @@ class Player:
         self._call, self._silent_since = None, time.monotonic()
 
     def failure(self) -> Failure | None:
-        """Report a game that has crashed or hangs. Only a build that connected can be restarted."""
+        """Report a game that has crashed or hangs. A silent Editor gets one warning first."""
         if self.has_quit or self._call:
             return None
         timeout, launch = self.options.timeout, self.options.launch
+        silence = time.monotonic() - self._silent_since
         if self._process and (code := self._process.exit_code) is not None:
-            when = "" if self.connected else " before it connected"
-            kind, fault = GameError, f"exited with code {code}{when}"
-        elif timeout is not None and time.monotonic() - self._silent_since > timeout:
+            kind, fault, advice = GameError, f"exited with code {code}", ""
+            if not self.connected:
+                fault += " before it connected"
+                advice = "If there is no display, add --no-graphics."
+        elif timeout is not None and silence > timeout:
             missed = "answer" if self.connected else "connect"
             kind, fault = SilenceError, f"did not {missed} within the timeout of {timeout:g} s"
+            advice = f"{self._causes_of_silence()} To allow more time, raise --timeout-wait."
         else:
+            is_silent_editor = self.connected and not launch and silence > _NOTICE_SECONDS
+            if is_silent_editor and not self._has_told_of_silence:
+                self._has_told_of_silence = True
+                logger.warning("The Editor has been silent for %d s. %s", silence, _SILENT_EDITOR)
             return None
-        advice = "" if launch and self.connected else self._advice()
-        return Failure(f"{self._name} {fault}", advice, launch.log if launch else None, kind)
+        log = launch.written_log if launch else None
+        may_restart = launch is not None and self.connected
+        return Failure(f"{self._name} {fault}", advice, log, kind, may_restart)
 
     def restart(self) -> None:
         self.stop(grace=0)
@@ -209,9 +226,19 @@ class Player:
         self.resets += 1
         self.answer(message)
 
-    def _advice(self) -> str:
-        how = "add --no-graphics if there is no display" if self._process else "press Play"
+    def _causes_of_silence(self) -> str:
+        launch = self.options.launch
+        if launch and not launch.is_build:
+            return "The game may be slow to start, or stuck."
+        if self.connected:
+            return _KEEP_PLAYING if launch else _SILENT_EDITOR
+        if launch:
+            return (
+                "A build can train only if its Scripting Backend is Mono and not IL2CPP, Run In "
+                "Background is ticked, and it opens the training scene by itself. Both settings "
+                "are in Player Settings. If there is no display, add --no-graphics."
+            )
         return (
-            f"Check that the scene has agents whose Behavior Type is Default, {how}, "
-            "or allow more time with --timeout-wait."
+            "Press Play in a scene with agents. Under Project Settings > ML-Agents, Connect to "
+            f"Trainer must be ticked, and the Editor Training Port must be {self.options.port}."
         )

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from rollick.core.errors import GameError
@@ -21,6 +22,24 @@ class Launch:
     graphics: bool = True
     show_output: bool = False
 
+    @property
+    def is_build(self) -> bool:
+        return len(self.program) == 1
+
+    @property
+    def lacks_graphics(self) -> bool:
+        """Whether it is a build that renders nothing. A game in Python draws its own pictures."""
+        has_flag = not self.graphics or "-nographics" in map(str.lower, self.arguments)
+        return self.is_build and has_flag
+
+    @property
+    def written_log(self) -> Path | None:
+        """The file that the player logs to. A `-logFile` among the arguments overrules `log`."""
+        for flag, value in pairwise(self.arguments):
+            if flag.lower() == "-logfile":
+                return Path(value)
+        return self.log
+
     def command(self, port: int) -> list[str]:
         command = list(self.program)
         if not self.graphics:
@@ -32,8 +51,10 @@ class Launch:
 
 
 class PlayerProcess:
+    """A player's process, with a watchdog that ends it if the trainer is killed."""
+
     def __init__(self, launch: Launch, port: int) -> None:
-        output = None if launch.show_output else subprocess.DEVNULL
+        output = subprocess.DEVNULL if launch.is_build and not launch.show_output else None
         try:
             if launch.log:
                 launch.log.parent.mkdir(parents=True, exist_ok=True)

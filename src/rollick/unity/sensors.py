@@ -14,6 +14,13 @@ from rollick.unity.wire import Message
 _SHAPE_ORDERS: dict[tuple[int, ...], PictureOrder] = {(1, 2, 2): "chw", (2, 2, 1): "hwc"}
 MAX_VALUES = 2**26
 _LAST_WITH_HWC_FLOATS = (4, 0, 0)
+_GRID_NAMES = ("GridSensor", "-OneHot", "(cells)", "(special)")
+"""Parts of the names that Unity gives to grids and Match3 boards, which need no rendering."""
+
+
+def may_be_camera(sensor: SensorSpec) -> bool:
+    """Whether a sensor may be a camera or a render texture. Unity does not send its kind."""
+    return sensor.is_picture and not any(part in sensor.name for part in _GRID_NAMES)
 
 
 class SensorReader:

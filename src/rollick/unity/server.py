@@ -22,6 +22,10 @@ _OPTIONS = [
     ("grpc.enable_channelz", 0),
     ("grpc.so_reuseport", 0),  # Or two trainers would share a port, and its calls.
 ]
+_OTHER_PORT = (
+    "give --base-port for a build. For the Editor, give --editor-port, and set the same Editor "
+    "Training Port under Project Settings > ML-Agents."
+)
 
 
 class Call:
@@ -123,13 +127,12 @@ def free_addresses(host: str | None, port: int) -> list[str]:
                 raise PortError(
                     f"The system forbids port {port}. Windows reserves some ranges, which `netsh "
                     "interface ipv4 show excludedportrange protocol=tcp` lists and a reboot often "
-                    "moves. Elsewhere, ports below 1024 need root. If you train a build, choose "
-                    "other ports with --base-port."
+                    f"moves. Elsewhere, ports below 1024 need root. To use another, {_OTHER_PORT}"
                 ) from error
             if error.errno == errno.EADDRINUSE:
                 raise PortError(
                     f"Port {port} is in use, probably by another training run. Stop that run or, "
-                    "if you train a build, choose other ports with --base-port."
+                    f"to use another port, {_OTHER_PORT}"
                 ) from error
             if not addresses:  # A machine without IPv6 is fine.
                 raise GameError(f"Cannot listen on {address}: {error}. Check --host.") from error

@@ -91,10 +91,9 @@ def constant_observation(evidence: Evidence) -> Finding | None:
 
 
 def _whole_sensor(sensor: Sensor) -> str:
-    if sensor.is_picture and not sensor.high.any():
-        return (
-            f"The sensor `{sensor.name}` is all black. A camera cannot render under --no-graphics."
-        )
+    if sensor.is_picture:
+        state = "constant" if sensor.high.any() else "all black"
+        return f"The sensor `{sensor.name}` is {state}. A camera cannot render under --no-graphics."
     return f"The sensor `{sensor.name}` is constant."
 
 
