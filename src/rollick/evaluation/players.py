@@ -67,15 +67,16 @@ class Player:
         if self == RANDOM:
             return at_random
         if not isinstance(environment, HasHeuristic):
-            raise ModelError(
-                "Only a built-in game, or one made with the SDK, lends its heuristic, and only "
-                "from this process: leave out --num-envs and --ray. For a Unity game, set the "
-                "agent's Behavior Type to Heuristic Only instead."
-            )
+            raise ModelError(NO_HEURISTIC)
         return lambda decisions: environment.heuristic(team)
 
 
 RANDOM, HEURISTIC = Player("random"), Player("heuristic")
+NO_HEURISTIC = (
+    "Only a built-in game, or one made with the SDK, lends its heuristic, and only from this "
+    "process: leave out --num-envs and --ray. For a Unity game, set the agent's Behavior Type to "
+    "Heuristic Only instead."
+)
 
 ReadPlayer: TypeAlias = Callable[[Path, BehaviorSpec], Player]
 """Reads a file, for agents of this spec."""

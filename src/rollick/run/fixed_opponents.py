@@ -6,12 +6,13 @@ from pathlib import PurePath
 
 import numpy as np
 
+from rollick.config.run import RunSettings
 from rollick.config.self_play import SelfPlaySettings
 from rollick.core.errors import ConfigError, RollickError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.steps import Floats
-from rollick.evaluation.players import Player, PlayerName
+from rollick.evaluation.players import HEURISTIC, NO_HEURISTIC, Player, PlayerName
 from rollick.run.models import read_player
 
 MEMORY_GAMES = 200
@@ -84,6 +85,15 @@ class FixedOpponents(NamedOpponents, Stateful):
             self._games[name] += 1
             points, rate = self._points.get(name, 0), 1 / min(self._games[name], MEMORY_GAMES)
             self._points[name] = points + rate * ((1 - result) / 2 - points)
+
+
+def refuse_heuristic(settings: RunSettings) -> None:
+    """Raise if any behavior has the heuristic among its `opponents`, for whichever rival."""
+    for behavior in settings.all_behaviors.values():
+        sections = {"self_play": behavior.self_play, "evaluation": behavior.evaluation}
+        for name, section in sections.items():
+            if section and any(x.split("=")[-1] == HEURISTIC.name for x in section.opponents):
+                raise ConfigError(f"Check `opponents` under `{name}`. {NO_HEURISTIC}")
 
 
 def _load(source: PlayerName, rival: str, spec: BehaviorSpec) -> Player:

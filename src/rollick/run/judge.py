@@ -13,11 +13,11 @@ from rollick.core.score import Score
 from rollick.core.state import Stateful
 from rollick.core.steps import Ints, Team
 from rollick.evaluation.conditions import constants, stays_set
-from rollick.evaluation.players import HEURISTIC, RANDOM, Player
+from rollick.evaluation.players import RANDOM, Player
 from rollick.run import measuring
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.collect.collector import MatchPlan
-from rollick.run.fixed_opponents import NamedOpponents
+from rollick.run.fixed_opponents import NamedOpponents, refuse_heuristic
 from rollick.run.ladder import Ladder
 from rollick.run.scoreboard import Candidate
 from rollick.run.timers import MEASURING
@@ -51,19 +51,16 @@ class Judge(Stateful):
         self._warned: set[str] = set()
 
     def check_yardsticks(self) -> None:
-        """A game in another process cannot take a parameter back, and lends no heuristic."""
+        """A game in another process cannot take a parameter back, and few lend a heuristic."""
         settings = self._run.settings
+        if not (self._run.collector.has_heuristic or settings.needs_no_game):
+            refuse_heuristic(settings)
         for behavior in settings.all_behaviors.values():
             if not behavior.evaluation or self._run.collector.is_in_this_process:
                 continue
             for name in behavior.evaluation.parameters:
                 if name not in (settings.environment_parameters or {}):
                     raise ConfigError(stays_set(name))
-            if HEURISTIC.name in behavior.evaluation.opponents:
-                raise ConfigError(
-                    f"`evaluation` names `{HEURISTIC.name}`, which this game cannot lend. Only a "
-                    "game in Python does, without --num-envs or --ray."
-                )
 
     def add_behavior(self, behavior: BehaviorTrainer) -> None:
         self_play, yardstick = behavior.settings.self_play, behavior.settings.evaluation

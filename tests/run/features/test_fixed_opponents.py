@@ -1,4 +1,5 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -66,7 +67,6 @@ def test_those_that_still_win_are_drawn_more_often():
     [
         ("missing.onnx", "Check `opponents`.*nothing at"),
         ("other.onnx", "cannot play `Nim`.*does not fit"),
-        ("heuristic", "Heuristic Only"),
     ],
 )
 def test_one_that_cannot_play_stops_the_run_at_once(opponent, complaint):
@@ -75,6 +75,16 @@ def test_one_that_cannot_play_stops_the_run_at_once(opponent, complaint):
     with pytest.raises(RollickError, match=complaint):
         run(game := Scripted(nim), against(opponent))
     assert not game.results
+
+
+@pytest.mark.parametrize("section", ["self_play", "evaluation"])
+@pytest.mark.parametrize("opponent", ["heuristic", "Hunter=heuristic"])
+def test_a_heuristic_that_the_game_lacks_is_refused_before_its_first_step(section, opponent):
+    game = Scripted(chase)
+    game.receive = Mock(side_effect=AssertionError("The run waited for the game."))
+    hare = quick(**{section: {"opponents": [opponent]}})
+    with pytest.raises(RollickError, match=f"under `{section}`.*--num-envs.*Heuristic Only"):
+        run(game, against(), {"behaviors": {"Hare": hare}})
 
 
 def test_a_resume_in_the_middle_of_a_match_is_exact():

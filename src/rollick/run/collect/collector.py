@@ -57,12 +57,14 @@ class Collector(Stateful, ABC):
         opponent_decisions: The part of `decisions` that was made by opponents.
         games_here: How many copies of the game keep this machine's cores busy.
         resumable: The game's description, if `state_dict` holds all of the game's state too.
-        is_in_this_process: The game is, so that it can lend a heuristic and take a parameter back.
+        is_in_this_process: The game is, so that it can take a parameter back.
+        has_heuristic: The game's own heuristic can be seated as a player.
         has_leftovers: Its first episodes after a reset cannot be scored.
         decisions_in_flight: About how many the game may yet make before a command reaches it.
     """
 
     is_in_this_process, has_leftovers, decisions_in_flight = False, True, 0
+    has_heuristic = False
 
     def __init__(self, games_here: int, resumable: str | None = None) -> None:
         self.timers, self.games_here, self.resumable = Timers(), games_here, resumable

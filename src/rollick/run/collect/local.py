@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rollick.core.actor import Actor
-from rollick.core.environment import Environment, InThisProcess, Resumable, resets_wholly
+from rollick.core.environment import (
+    Environment,
+    HasHeuristic,
+    InThisProcess,
+    Resumable,
+    resets_wholly,
+)
 from rollick.core.episodes import EpisodeTable
 from rollick.core.errors import ConfigError
 from rollick.core.parameters import Sampler
@@ -122,6 +128,7 @@ class LocalCollector(Collector):
         self._unread_told: set[str] = set()
         self.has_leftovers = not resets_wholly(environment)
         self.is_in_this_process = isinstance(environment, InThisProcess)
+        self.has_heuristic = isinstance(environment, HasHeuristic)
 
     @property
     def names(self) -> list[str]:

@@ -100,13 +100,10 @@ class SelfPlay(Subscriber):
             self._assign(event.team)
 
     def _load_fixed_opponents(self) -> None:
-        """Each is seated once as its team appears, so that one which cannot play fails at once."""
-        newest, behaviors = self._teams[-1], self.run.behaviors
+        behaviors = self.run.behaviors
         for own, rival in itertools.permutations(self._teams, 2):
             if own.number != rival.number and (fixed := self._fixed.get(own.behavior)):
                 fixed.load_for(rival.behavior, behaviors[rival.behavior].design.spec, behaviors)
-                for player in fixed.players(rival.behavior).values() if rival == newest else ():
-                    self._collector.set_opponent(rival, player)
 
     def _update_latest(self, event: UpdateFinished) -> None:
         if pool := self._pools.get(event.behavior):
