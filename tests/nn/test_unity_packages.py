@@ -97,18 +97,22 @@ def train_in(package, **flags):
     return load_policy(Path("results/ppo/A/checkpoint.pt"))
 
 
-def test_the_games_package_is_kept_in_the_checkpoint_until_a_resume_meets_another(capsys):
+def test_the_games_package_is_kept_in_the_checkpoint_until_a_resume_meets_another(capsys, caplog):
     policy = train_in("2.3.0-exp.3")
     assert acts_rightly(MODEL, policy, IN_BARRACUDA)
+    assert caplog.text.count(advice := "set Inference Device to Burst") == 1
     assert main(["export", "results/ppo", "--out", "same.onnx"]) == 0
     assert Path("same.onnx").read_bytes() == MODEL.read_bytes()
-    assert "com.unity.ml-agents 2.0 to 2.3" in capsys.readouterr().out
+    assert "com.unity.ml-agents 2.0 to 2.3" in (printed := capsys.readouterr().out)
+    assert advice in printed
     assert main(["export", "results/ppo", "--out", "new.onnx", "--unity-package", "4.0.0"]) == 0
     assert acts_rightly("new.onnx", policy, WRITTEN)
+    assert advice not in capsys.readouterr().out
 
     policy = train_in("3.0.0", resume=True)
     assert policy.design.spec.unity_package == (3, 0, 0)
     assert acts_rightly(MODEL, policy, WRITTEN)
+    assert caplog.text.count(advice) == 1
 
 
 @pytest.mark.parametrize("text", ["", "latest", "1.9", "22", "2022.3"])

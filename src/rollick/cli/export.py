@@ -68,6 +68,8 @@ def print_written(written: dict[str, Any], lines: dict[str, str]) -> None:
     print_block(f"Wrote {path}.", lines)
     if packages := written.get("unity_packages"):
         print(f"It is for com.unity.ml-agents {packages}. For another, add --unity-package.")
+    if advice := written.get("advice"):
+        print(advice)
 
 
 def _level(level: dict[str, Any]) -> dict[str, str]:

@@ -9,7 +9,7 @@ import torch
 
 from rollick.core.errors import TrainingError
 from rollick.core.model_file import as_barracuda_feeds, open_session
-from rollick.core.specs import Version
+from rollick.core.specs import BehaviorSpec, Version
 from rollick.nn.graph import Graph
 from rollick.nn.policy import Policy
 
@@ -30,9 +30,9 @@ class ExportOptions(NamedTuple):
     unity_package: Version = ()
     deterministic: bool = False
 
-    def targets_barracuda(self, policy: Policy) -> bool:
+    def targets_barracuda(self, spec: BehaviorSpec) -> bool:
         """Packages before 3.0 play models with Barracuda, and later ones with Sentis."""
-        package = self.unity_package or policy.design.spec.unity_package
+        package = self.unity_package or spec.unity_package
         return bool(package) and package < _FIRST_PACKAGE_WITH_SENTIS
 
 
@@ -42,7 +42,8 @@ _AS_TRAINED = ExportOptions()
 def export(policy: Policy, options: ExportOptions = _AS_TRAINED) -> bytes:
     graph = Graph()
     deterministic = options.deterministic or policy.design.network.deterministic
-    policy.emit(graph, barracuda=options.targets_barracuda(policy), deterministic=deterministic)
+    barracuda = options.targets_barracuda(policy.design.spec)
+    policy.emit(graph, barracuda=barracuda, deterministic=deterministic)
     graph.prune()
     return graph.serialize()
 
@@ -55,7 +56,7 @@ def check_export(policy: Policy, options: ExportOptions = _AS_TRAINED) -> None:
     seen = [rng.random((_TRIAL_BATCH, *sensor.shape), np.float32) for sensor in spec.sensors]
     allowed = np.ones((_TRIAL_BATCH, spec.actions.choices), np.float32)
     memory = np.zeros((_TRIAL_BATCH, 1, policy.backbone.memory_size), np.float32)
-    barracuda = options.targets_barracuda(policy)
+    barracuda = options.targets_barracuda(spec)
     feed = {f"obs_{i}": as_barracuda_feeds(x) if barracuda else x for i, x in enumerate(seen)}
     feed |= {"action_masks": allowed, "recurrent_in": memory}
 

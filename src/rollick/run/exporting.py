@@ -10,6 +10,7 @@ from rollick.config.network import NetworkSettings
 from rollick.core.errors import ConfigError, GameError, ResultsError
 from rollick.core.names import file_name
 from rollick.core.specs import BehaviorSpec
+from rollick.nn.export import ExportOptions
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.store.checkpoint import Checkpoint, read_checkpoint
 from rollick.store.designs import read_design
@@ -50,6 +51,16 @@ def load_policy(path: Path, config: Path | None = None, ask_game: AskGame | None
 def load_policy_for(path: Path, spec: BehaviorSpec | None) -> Policy:
     """Return the policy in a checkpoint. One of ML-Agents is taken to be for agents of `spec`."""
     return load_policy(path, ask_game=(lambda folder: spec) if spec else None)
+
+
+def inference_advice(spec: BehaviorSpec, options: ExportOptions) -> str | None:
+    """Say what must be set in Unity for the exported model to play properly, if anything."""
+    if options.targets_barracuda(spec) and any(sensor.is_entities for sensor in spec.sensors):
+        return (
+            "In Behavior Parameters, set Inference Device to Burst, and not to CPU, on which "
+            "com.unity.ml-agents 2.x misreads this model's list of entities."
+        )
+    return None
 
 
 def _possible_designs(

@@ -17,7 +17,7 @@ from rollick.evaluation.match import Seated, Specs
 from rollick.evaluation.players import RANDOM, Player, PlayerName
 from rollick.nn import export as exporter
 from rollick.nn.policy import Policy
-from rollick.run.exporting import load_policy, load_policy_for, spec_for
+from rollick.run.exporting import inference_advice, load_policy, load_policy_for, spec_for
 from rollick.run.models import is_checkpoint, read_player
 from rollick.ship.evaluator import (
     Evaluator,
@@ -78,9 +78,12 @@ def write_model(policy: Policy, options: exporter.ExportOptions, path: Path) -> 
     if path.is_file() and path.read_bytes() != model:
         written["backup"] = back_up(path)
     write(path, model)
-    if any(sensor.is_entities for sensor in policy.design.spec.sensors):
-        is_old = options.targets_barracuda(policy)
+    spec = policy.design.spec
+    if any(sensor.is_entities for sensor in spec.sensors):
+        is_old = options.targets_barracuda(spec)
         written["unity_packages"] = "2.0 to 2.3" if is_old else "3.0 and later"
+    if advice := inference_advice(spec, options):
+        written["advice"] = advice
     return written
 
 

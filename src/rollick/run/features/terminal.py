@@ -13,9 +13,11 @@ from rollick.core.statistics import Series
 from rollick.diagnosis.trends import outline
 from rollick.learn.algorithms.bc import LOSSES
 from rollick.learn.compute.optimizer import SKIPPED
+from rollick.nn.export import ExportOptions
 from rollick.run.behavior import Run
 from rollick.run.episode_stats import GROUP_REWARD, REWARD
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
+from rollick.run.exporting import inference_advice
 from rollick.run.opponents import ELO
 from rollick.run.results import IN_LIVE_VIEW
 from rollick.run.scoreboard import Candidate
@@ -79,6 +81,10 @@ class Terminal(Subscriber):
             if progress.model:
                 work = f"{progress.gradient_steps} gradient steps on batches of"
                 logger.info("%s made %s %d.", name, work, progress.batch_size)
+                if advice := inference_advice(
+                    self.run.behaviors[name].design.spec, ExportOptions()
+                ):
+                    logger.warning("%s: %s", name, advice)
             if progress.model and self._has_learnt_nothing(name):
                 logger.warning(
                     "%s reached `max_steps` before its first update, and so has learnt nothing. "
