@@ -1,6 +1,7 @@
 """Rollick works once it is installed, far from its clone. It borrows these dependencies."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -44,3 +45,13 @@ def test_an_installed_rollick_trains_and_reports(source):
     assert Path("results/ppo/Basic.onnx").exists()
     run(program, "report", "results/ppo")
     assert "uPlot" in Path("report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/index.md"])
+def test_the_install_page_names_the_lowest_pytorch_and_the_systems_that_lack_it(page):
+    pins = runpy.run_path(str(ROOT / ".ci" / "lowest.py"))["lowest_versions"]()
+    version = dict(pin.split("==") for pin in pins)["torch"]
+    text = " ".join((ROOT / page).read_text(encoding="utf-8").split())
+    assert f"PyTorch {version} or later" in text
+    assert "Intel Mac" in text
+    assert "Windows on ARM" in text
