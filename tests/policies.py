@@ -25,6 +25,7 @@ def policies(draw, normalize_pictures=(False, True), layer_norm=(False, True)):
     network = NetworkSettings(
         normalize=draw(st.booleans()),
         normalize_pictures=draw(st.sampled_from(normalize_pictures)),
+        normalize_entities=draw(st.booleans()),
         hidden_units=draw(st.integers(2, 12)),
         num_layers=draw(st.integers(0, 3)),
         layer_norm=draw(st.sampled_from(layer_norm)),

@@ -5,7 +5,7 @@ from helpers import quick, score
 from probes import HYBRID, Echo
 
 from rollick.nn import normalizer
-from rollick.nn.normalizer import Standardize
+from rollick.nn.normalizer import Standardize, StandardizeEntities
 
 LARGEST = torch.finfo(torch.float32).max
 
@@ -64,7 +64,7 @@ def test_a_change_of_scale_is_followed():
 
 
 def test_only_the_chosen_rows_count_however_the_columns_are_split(monkeypatch):
-    monkeypatch.setattr(normalizer, "_VALUES_AT_ONCE", 100)
+    monkeypatch.setattr(normalizer, "VALUES_AT_ONCE", 100)
     values, chosen, scale = torch.rand(100, 5), torch.arange(100) % 2 == 0, Standardize(5)
     scale.update(values, chosen & False)
     scale.update(values, chosen)
@@ -91,3 +91,27 @@ class Glitch(Echo):
 def test_a_run_learns_through_a_glitch():
     settings = quick(network_settings={"normalize": True}, max_steps=4000)
     assert score(Glitch.environment(HYBRID), settings) > 0.85
+
+
+def test_a_fit_clips_a_glitch_but_not_a_value_that_is_seldom_there():
+    rows, scale = torch.zeros(5000, 3), Standardize(3)
+    rows[:, 0], rows[:100, 1], rows[:, 2] = 7 + torch.randn(5000), torch.linspace(10, 50, 100), 4
+    rows[9, 0] = 3e38
+    assert scale.fit(rows) == [2]
+    seen = scale(torch.tensor([[7.0, 30, 4], [8, 45, 4]]))
+    assert seen[:, 0].tolist() == pytest.approx([0, 1], abs=0.25)
+    assert 2 < seen[0, 1] < seen[1, 1] - 1 < 4
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e-3, 0), (1e3, 5e4)])
+def test_entities_in_any_units_are_standardised_and_an_average_one_is_no_padding(unit, origin):
+    lists, scale = origin + unit * torch.randn(500, 4, 2), StandardizeEntities(4, 2)
+    lists[:, 2:] = 0
+    scale.start_from(lists)
+    scale.update(lists, torch.arange(500))
+    lists[0, 0] = scale.mean
+    seen = scale(lists)
+    assert not seen[:, 2:].any()
+    assert seen[0, 0].tolist() == [0, 0, 1]
+    deviation, mean = torch.std_mean(seen[:, :2, :2])
+    assert (deviation.item(), mean.item()) == pytest.approx((1, 0), abs=0.05)

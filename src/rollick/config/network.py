@@ -32,6 +32,11 @@ class NetworkSettings(Section):
         description="scale pictures by the brightness and contrast of the first; auto does",
         exclude_if=lambda value: value is None,
     )
+    normalize_entities: bool | None = Field(
+        default=None,
+        description="scale the features of entity lists as `normalize` does vectors; auto does",
+        exclude_if=lambda value: value is None,
+    )
     hidden_units: Positive = Field(default=128, description="the width of each layer")
     num_layers: Count = Field(default=2, description="after the sensors")
     layer_norm: bool | None = Field(

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from rollick.core.specs import SensorSpec
 from rollick.nn.graph import Value, concat
 from rollick.nn.layers import LayerNorm, Stack, Swish, small_linear
 from rollick.nn.model_file import ELEMENTS
@@ -62,13 +61,14 @@ class Attention(nn.Module):
 class EntityEncoder(nn.Module):
     """Encodes all of an agent's entity lists, with its other sensors joined to each entity."""
 
-    def __init__(self, sensors: Mapping[int, SensorSpec], own_width: int) -> None:
+    def __init__(self, shapes: Mapping[int, tuple[int, int]], own_width: int) -> None:
+        """`shapes` has each list's places and features, by the index of its sensor."""
         super().__init__()
-        self._counts = [sensor.shape[0] for sensor in sensors.values()]
-        prefix = WIDTH if own_width else 0
+        self._counts = [places for places, _ in shapes.values()]
+        self.own_columns = WIDTH if own_width else 0
         self.own = _embedding(own_width) if own_width else None
-        self._embeddings = [_embedding(prefix + sensor.shape[1]) for sensor in sensors.values()]
-        self.embeddings = nn.ModuleDict(dict(zip(map(str, sensors), self._embeddings, strict=True)))
+        self._embeddings = [_embedding(self.own_columns + width) for _, width in shapes.values()]
+        self.embeddings = nn.ModuleDict(dict(zip(map(str, shapes), self._embeddings, strict=True)))
         self.attention = Attention(WIDTH)
 
     def forward(self, lists: Sequence[Tensor], others: Sequence[Tensor]) -> Tensor:
@@ -81,14 +81,18 @@ class EntityEncoder(nn.Module):
         return self.attention.forward(torch.cat(entities, 1), present)
 
     def emit(self, lists: Sequence[Value], others: Sequence[Value]) -> Value:
-        padding = [(x**2).sum(2).op("Less", PADDING_BELOW) for x in lists]
-        absent = concat([x.op("Cast", to=ELEMENTS["float32"]) for x in padding], 1)
+        absent = concat([emit_padding(x, PADDING_BELOW) for x in lists], 1)
         if self.own:
             own = self.own.emit(concat(others, 1)).rows(1, WIDTH)
             copies = [concat([own] * count, 1) for count in self._counts]
             lists = [concat(pair, 2) for pair in zip(copies, lists, strict=True)]
         entities = [embed.emit(x) for embed, x in zip(self._embeddings, lists, strict=True)]
         return self.attention.emit(concat(entities, 1), absent, sum(self._counts))
+
+
+def emit_padding(entities: Value, below: float) -> Value:
+    """Give (n, count): 1 where a row's sum of squares is below this, and 0 elsewhere."""
+    return (entities**2).sum(2).op("Less", below).op("Cast", to=ELEMENTS["float32"])
 
 
 def _embedding(inputs: int) -> Stack:

@@ -60,6 +60,15 @@ class Backbone(nn.Module):
             weight = next(self.trunk.parameters())
             weight[:, goals] = torch.randn(len(weight), len(goals)) * (variance / len(goals)) ** 0.5
 
+    def ignore(self, columns: Sequence[list[int]]) -> None:
+        """Zero the first weights of these columns of each sensor, which have so far been constant.
+
+        A constant is normalised to 0, so training would leave its random weights as they are, while
+        its deviation shrinks towards 0. The least change in it would then be a blow to the network.
+        """
+        if len(self.trunk):
+            self.observation_encoder.ignore(columns, next(self.trunk.parameters()))
+
     def emit(self, observations: Sequence[Value]) -> Value:
         encoded = self.observation_encoder.emit(observations)
         x = self.trunk.emit(concat(encoded.encodings, 1))

@@ -35,6 +35,10 @@ class ClippedGaussian(nn.Module):
         """Convert sampled actions to the game's units without clipping, so that gradients flow."""
         return sampled / self.LIMIT
 
+    def set_deviation(self, deviation: Tensor) -> None:
+        """Give each action this much noise (size,), in the game's units."""
+        self.log_deviation.detach().copy_((self.LIMIT * deviation).log())
+
     def emit(self, features: Value) -> tuple[Value, Value]:
         """Return a sampled action, and the likeliest one."""
         mean = self.mean.emit(features)
@@ -62,6 +66,11 @@ class TanhGaussian(nn.Module):
         return sampled.tanh()
 
     scale = squash
+
+    def set_deviation(self, deviation: Tensor) -> None:
+        """Give each action this much noise (size,) before the tanh, whatever the state."""
+        self.log_deviation.weight.detach().zero_()
+        self.log_deviation.bias.detach().copy_(deviation.log())
 
     def emit(self, features: Value) -> tuple[Value, Value]:
         mean = self.mean.emit(features)

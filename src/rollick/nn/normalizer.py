@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import SensorSpec
-from rollick.nn.graph import Value
+from rollick.nn.attention import emit_padding
+from rollick.nn.graph import Value, concat
 
 CLIP = 5
 MAX_DEVIATIONS = 10
@@ -16,7 +17,10 @@ MIN_MARGIN = 1
 """An observation this near to the others is no outlier, so a rare flag counts in full."""
 MIN_CONTRAST = 0.1
 """The first pictures may be nearly blank, and later ones must not be blown up."""
-_VALUES_AT_ONCE, _ROUNDING = 2**20, 1e-6
+VALUES_AT_ONCE = 2**20
+_ROUNDING, _ROWS_PER_OUTLIER = 1e-6, 1000
+_PADDING_BELOW = 1e-20
+"""Of a row's sum of squares. Unity pads with zeros, and an entity may be in any units."""
 
 
 def as_floats(x: Tensor) -> Tensor:
@@ -25,7 +29,7 @@ def as_floats(x: Tensor) -> Tensor:
 
 
 class Scale(nn.Module):
-    """For a sensor that is not standardised."""
+    """What a sensor's values go through before any network. This one turns bytes into 0..1."""
 
     def forward(self, x: Tensor) -> Tensor:
         return as_floats(x)
@@ -33,8 +37,17 @@ class Scale(nn.Module):
     def emit(self, x: Value) -> Value:
         return x
 
-    def start_from(self, x: Tensor) -> None:
-        """Take a first guess at the statistics from x (n, ...), if it has none yet."""
+    def start_from(self, x: Tensor) -> list[int]:
+        """Take a first guess at the statistics from x (n, ...), if it has none yet.
+
+        Returns:
+            The columns that it has thereby found to be constant, and that it maps to 0.
+        """
+        return []
+
+    def fit(self, x: Tensor) -> list[int]:
+        """Set the statistics from a large sample x (n, ...). Give the columns that are constant."""
+        return self.start_from(x)
 
     def update(self, x: Tensor, rows: Tensor) -> None:
         """Add the chosen rows of x (n, ...) to the statistics."""
@@ -63,12 +76,13 @@ class StandardizePicture(Scale):
     def emit(self, x: Value) -> Value:
         return (x - float(self.median)) / float(self.contrast)
 
-    def start_from(self, x: Tensor) -> None:
+    def start_from(self, x: Tensor) -> list[int]:
         if not self.is_measured:
-            values = as_floats(x[:: 1 + x.numel() // _VALUES_AT_ONCE])
+            values = as_floats(x[:: 1 + x.numel() // VALUES_AT_ONCE])
             self.is_measured.fill_(True)
             self.median.copy_(values.median())
             self.contrast.copy_(values.std(correction=0).clamp(min=MIN_CONTRAST))
+        return []
 
     def update(self, x: Tensor, rows: Tensor) -> None:
         self.start_from(x)
@@ -97,17 +111,28 @@ class Standardize(Scale):
     def emit(self, x: Value) -> Value:
         return ((x - self.mean) / self.deviation).clip(-CLIP, CLIP)
 
-    def start_from(self, x: Tensor) -> None:
+    def start_from(self, x: Tensor) -> list[int]:
         """If nothing has been seen yet, guess from x (n, width) that is in any units.
 
         The first guess counts as one observation. Far from a mean of 0 and a deviation of 1, the
         usual one would swamp thousands. A column that hardly varies keeps its deviation of 1.
         """
-        if self.count == 1:
-            middle = x.median(0).values
-            spread = (x - middle).abs().kthvalue(1 + 9 * len(x) // 10, 0).values
-            self.mean.copy_(middle)
-            self.deviation.copy_(spread.where(spread > _ROUNDING * (1 + middle.abs()), 1))
+        if self.count > 1 or not len(x):
+            return []
+        middle = x.median(0).values
+        spread = (x - middle).abs().kthvalue(1 + 9 * len(x) // 10, 0).values
+        self.mean.copy_(middle)
+        self.deviation.copy_(spread.where(spread > _ROUNDING * (1 + middle.abs()), 1))
+        return _constant_columns(x)
+
+    def fit(self, x: Tensor) -> list[int]:
+        if not len(x):
+            return []
+        mean, deviation = unclipped_statistics(x[:: 1 + x.numel() // (8 * VALUES_AT_ONCE)])
+        self.mean.copy_(mean)
+        self.deviation.copy_(deviation)
+        self.count.fill_(1 + len(x))
+        return _constant_columns(x)
 
     def update(self, x: Tensor, rows: Tensor) -> None:
         """Add the chosen rows of x (n, width) to the statistics.
@@ -117,7 +142,7 @@ class Standardize(Scale):
         """
         rows = torch.arange(len(x), device=x.device)[rows]
         before, after = int(self.count), int(self.count) + len(rows)
-        width = max(1, _VALUES_AT_ONCE // max(1, len(rows)))
+        width = max(1, VALUES_AT_ONCE // max(1, len(rows)))
         for start in range(0, x.shape[1], width):
             columns = slice(start, start + width)
             values = x[rows, columns].cpu().double()
@@ -129,6 +154,62 @@ class Standardize(Scale):
             self.mean[columns].copy_((mean + shift).float())
             self.deviation[columns].copy_((squares / after).sqrt().float())
         self.count.fill_(after)
+
+
+class StandardizeEntities(Standardize):
+    """Standardises each feature of a list (n, places, features), over the entities that are there.
+
+    It gives (n, places, features + 1). Padding stays 0, and the last feature is 1 for an entity,
+    since one that is average in all else would be taken for padding.
+    """
+
+    def __init__(self, places: int, features: int) -> None:
+        super().__init__(features)
+        self._places = places
+
+    def forward(self, x: Tensor) -> Tensor:
+        present = (x.square().sum(2, keepdim=True) >= _PADDING_BELOW).float()
+        return torch.cat([super().forward(x) * present, present], 2)
+
+    def emit(self, x: Value) -> Value:
+        present = (1 - emit_padding(x, _PADDING_BELOW)).rows(self._places, 1)
+        return concat([super().emit(x) * present, present], 2)
+
+    def start_from(self, x: Tensor) -> list[int]:
+        return super().start_from(entities_in(x))
+
+    def fit(self, x: Tensor) -> list[int]:
+        return super().fit(entities_in(x))
+
+    def update(self, x: Tensor, rows: Tensor) -> None:
+        if len(entities := entities_in(x[rows])):
+            super().update(entities, torch.arange(len(entities)))
+
+
+def entities_in(x: Tensor) -> Tensor:
+    """Give the entities (m, features) in lists (n, places, features), without the padding."""
+    return x[x.square().sum(2) >= _PADDING_BELOW]
+
+
+def trimmed_range(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Give each column's range in x (n, width), without the few extremes that may be glitches."""
+    trimmed = min(1 + len(x) // _ROWS_PER_OUTLIER, (len(x) - 1) // 2)
+    low, high = (x.kthvalue(k, 0).values for k in (1 + trimmed, len(x) - trimmed))
+    return low.double(), high.double()
+
+
+def unclipped_statistics(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Give a mean and a deviation for x (n, width), with which only glitches are clipped.
+
+    The true deviation of a value that is usually 0 is too small for that. A constant's is 1.
+    """
+    low, high = trimmed_range(x)
+    deviation, mean = torch.std_mean(x.double().clamp(low, high), 0, correction=0)
+    return mean, deviation.maximum((high - low) / CLIP).where(high > low, 1)
+
+
+def _constant_columns(x: Tensor) -> list[int]:
+    return (x == x[0]).all(0).nonzero().flatten().tolist()
 
 
 def _plausible_range(
@@ -146,6 +227,8 @@ def _plausible_range(
 
 
 class Normalizer(nn.Module):
+    """A `Scale` for each sensor. A behavior's policy and its critics all read through one."""
+
     def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
         super().__init__()
         self._scales = [_scale_for(sensor, settings) for sensor in sensors]
@@ -157,9 +240,13 @@ class Normalizer(nn.Module):
     def emit(self, observations: Sequence[Value]) -> list[Value]:
         return [scale.emit(x) for scale, x in zip(self._scales, observations, strict=True)]
 
-    def start_from(self, observations: Sequence[Tensor]) -> None:
-        for scale, x in zip(self._scales, observations, strict=True):
-            scale.start_from(x)
+    def start_from(self, observations: Sequence[Tensor]) -> list[list[int]]:
+        """Guess the statistics that it lacks. Give the columns found constant, for each sensor."""
+        return [scale.start_from(x) for scale, x in zip(self._scales, observations, strict=True)]
+
+    def fit(self, observations: Sequence[Tensor]) -> list[list[int]]:
+        """Set all statistics from a large sample. Give the constant columns, for each sensor."""
+        return [scale.fit(x) for scale, x in zip(self._scales, observations, strict=True)]
 
     def update(self, observations: Sequence[Tensor], rows: Tensor) -> None:
         """Take in these rows of the observations."""
@@ -170,5 +257,7 @@ class Normalizer(nn.Module):
 def _scale_for(sensor: SensorSpec, settings: NetworkSettings) -> Scale:
     if sensor.is_vector and settings.normalize:
         return Standardize(sensor.shape[0])
+    if sensor.is_entities and settings.normalize_entities and not sensor.is_empty:
+        return StandardizeEntities(*sensor.shape)
     is_picture = sensor.is_picture and not sensor.is_empty
     return StandardizePicture() if is_picture and settings.normalize_pictures else Scale()

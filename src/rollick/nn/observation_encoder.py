@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+import torch
 from torch import Tensor, nn
 
 from rollick.config.network import NetworkSettings
@@ -27,6 +28,14 @@ class Encodings(NamedTuple, Generic[T]):
 
 
 class ObservationEncoder(nn.Module):
+    """Encodes normalised observations: vectors as they are, pictures by convolutions, and entity
+    lists by attention.
+
+    Attributes:
+        width: That of all encodings, joined.
+        goal_columns: Those of the joined encodings that come from goal sensors.
+    """
+
     def __init__(self, sensors: Sequence[SensorSpec], settings: NetworkSettings) -> None:
         super().__init__()
         used = [(index, sensor) for index, sensor in enumerate(sensors) if not sensor.is_empty]
@@ -46,11 +55,29 @@ class ObservationEncoder(nn.Module):
                     "vector, a picture, or a list of entities that is not a goal."
                 )
         self.encoders = nn.ModuleDict({str(i): encoder for i, encoder in self._encoders.items()})
-        own_width, lists = sum(widths.values()), {index: sensors[index] for index in self._lists}
+        own_width, flag = sum(widths.values()), 1 if settings.normalize_entities else 0
+        lists = {i: (sensors[i].shape[0], sensors[i].shape[1] + flag) for i in self._lists}
         self.entities = EntityEncoder(lists, own_width) if lists else None
         self.width = own_width + (WIDTH if lists else 0)
-        owners = [index for index, width in widths.items() for _ in range(width)]
-        self.goal_columns = [x for x, owner in enumerate(owners) if owner in self._goals]
+        self._owners = [index for index, width in widths.items() for _ in range(width)]
+        self.goal_columns = [x for x, owner in enumerate(self._owners) if owner in self._goals]
+
+    @torch.no_grad()
+    def ignore(self, columns: Sequence[list[int]], reader: Tensor) -> None:
+        """Zero the weights that read these columns of each sensor, unless it is a goal.
+
+        Args:
+            reader: (units, width or more) the weights of the layer that reads the encodings.
+        """
+        for index, own in enumerate(columns):
+            if own and self.entities and index in self._lists:
+                weight = next(self.entities.embeddings[str(index)].parameters())
+                weight[:, [self.entities.own_columns + x for x in own]] = 0
+            elif own and index not in self._goals:
+                joined = [self._owners.index(index) + x for x in own]
+                reader[:, joined] = 0
+                if self.entities and self.entities.own:
+                    next(self.entities.own.parameters())[:, joined] = 0
 
     def forward(self, observations: Sequence[Tensor]) -> Encodings[Tensor]:
         encoded = {i: encoder(observations[i]) for i, encoder in self._encoders.items()}

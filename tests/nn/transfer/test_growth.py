@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import pytest
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -14,7 +13,6 @@ from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.policy import Policy
 from rollick.nn.transfer.matching import match
 from rollick.nn.transfer.networks import Transfer
-from rollick.nn.transfer.scales import Spread
 
 AGENTS, SOME = 6, st.sampled_from([0, 0, 1, 3])
 
@@ -85,6 +83,7 @@ def growths(draw):
         "memory": network.memory
         and MemorySettings(memory_size=network.memory_size + 2 * draw(SOME)),
         "normalize": network.normalize or draw(st.booleans()),
+        "normalize_entities": network.normalize_entities or draw(st.booleans()),
         "normalize_pictures": network.normalize_pictures or draw(st.booleans()),
     }
     if network.layer_norm:  # Such layers keep their function only at their size.
@@ -142,9 +141,3 @@ def test_a_grown_network_gives_the_old_outputs(growth, is_calibrated):
         assert (branch[:, places].exp().sum(1) > 0.95).all()
     for branch in after.branches[len(choices) :]:
         torch.testing.assert_close(branch.exp(), torch.tensor([[0.9, 0.05, 0.05]] * AGENTS))
-
-
-def test_a_glitch_does_not_blind_a_new_input():
-    spread, rows = Spread(1), 7 + torch.randn(500, 1)
-    spread.add(rows.index_fill(0, torch.tensor(9), 3e38))
-    assert [x.item() for x in spread.standard()] == pytest.approx([7, 1], abs=0.5)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from rollick.nn.distribution import Distribution
+from rollick.nn.normalizer import entities_in
 from rollick.nn.policy import ACTOR, Policy
 from rollick.nn.transfer.backbones import (
     BackboneTransfer,
@@ -27,7 +28,7 @@ from rollick.nn.transfer.heads import (
 )
 from rollick.nn.transfer.layers import Affine, Units
 from rollick.nn.transfer.matching import Matching
-from rollick.nn.transfer.scales import Spread, carry_scales
+from rollick.nn.transfer.scales import Sample, carry_scales
 
 POLICY, _ADAM = "policy", "adam"
 _FIRST_LAYER = re.compile(r"(.*\.)?0(\.weight)?")
@@ -51,20 +52,21 @@ class Transfer:
 
     def __init__(self, policy: Policy, old: Tensors, matching: Matching) -> None:
         self._old, self.matching, self._usual = _without_actor(old), matching, _usual(policy)
-        self._spreads: dict[int, Spread] = {}
+        self._samples: dict[int, Sample] = {}
         self._inputs: dict[int, Units] = {}
 
     def observe(self, observations: Sequence[Tensor]) -> None:
         """Note the size of the game's values, for the normaliser that the next `into` writes."""
-        for index, rows in enumerate(observations):
-            if self.matching.new.sensors[index].is_vector and rows.numel():
-                self._spreads.setdefault(index, Spread(rows.shape[1])).add(rows)
+        for index, seen in enumerate(observations):
+            rows = entities_in(seen) if self.matching.new.sensors[index].is_entities else seen
+            if rows.ndim == 2 and rows.numel():
+                self._samples.setdefault(index, Sample(rows.shape[1])).add(rows)
 
     def check_guesses(self) -> None:
         """Raise `AmbiguousError` if what was observed shows that a vector was matched wrongly."""
         for pair in self.matching.sensors:
-            if spread := self._spreads.get(pair.new.index):
-                spread.check(pair, under(self._old, POLICY))
+            if sample := self._samples.get(pair.new.index):
+                sample.check(pair, under(self._old, POLICY))
 
     @torch.no_grad()
     def into(self, live: Tensors) -> Outcome:
@@ -73,7 +75,7 @@ class Transfer:
         names = dict.fromkeys(map(_network_of, tensors))
         networks = {x: under(tensors, x) for x in names if x not in (_ADAM, ACTOR)}
         old_policy, policy = under(self._old, POLICY), networks[POLICY]
-        self._inputs = carry_scales(old_policy, policy, self.matching.sensors, self._spreads)
+        self._inputs = carry_scales(old_policy, policy, self.matching.sensors, self._samples)
         # A critic that shares the policy's backbone is only some further heads of the policy.
         shared = [name for name in networks if name != POLICY and _shares_backbone(live, name)]
         outcome = Outcome(dict.fromkeys(networks, False), [])
@@ -242,6 +244,7 @@ def _value_heads(tensors: Tensors) -> dict[str, Affine]:
 def _usual(policy: Policy) -> Distribution:
     """Give what the policy does when every normalised observation is 0."""
     spec = policy.design.spec
-    seen = [torch.zeros(1, *sensor.shape) for sensor in spec.sensors]
+    blank = [torch.zeros(1, *sensor.shape) for sensor in spec.sensors]
+    seen = list(map(torch.zeros_like, policy.normalizer(blank)))
     features, _ = policy.backbone(seen, torch.zeros(1, policy.backbone.memory_size))
     return policy.distribution(features, torch.ones(1, spec.actions.choices, dtype=torch.bool))
