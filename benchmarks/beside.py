@@ -19,8 +19,8 @@ import torch
 
 from rollick.config.load import load
 from rollick.evaluation.launch import open_environment
-from rollick.learn.algorithms.registry import build_policy, learner_class
 from rollick.learn.learner import LearnerContext, Pacing
+from rollick.learn.registry import build_policy, learner_class
 from rollick.run.collect.collector import ActorSpec
 from rollick.run.collect.local import LocalCollector
 

@@ -25,8 +25,8 @@ import rollick
 from rollick.cluster.connection import LOCAL_VARIABLES
 from rollick.config.load import load
 from rollick.evaluation.launch import open_environment
-from rollick.learn.algorithms.registry import build_policy
 from rollick.learn.learner import Pacing
+from rollick.learn.registry import build_policy
 from rollick.run.collect.collector import ActorSpec
 from rollick.run.collect.local import LocalCollector
 from rollick.unity.server import free_port

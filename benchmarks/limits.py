@@ -12,10 +12,10 @@ from peers import TRAINERS
 
 from rollick.config.load import load
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.algorithms.registry import learner_class
 from rollick.learn.compute.dispatch import OperatorObserver
 from rollick.learn.data.tree import as_tensors, extended, take
 from rollick.learn.learner import LearnerContext
+from rollick.learn.registry import learner_class
 
 RATE = "decisions_per_second"
 

@@ -17,7 +17,7 @@ from rollick.evaluation.match import MatchRunner
 from rollick.evaluation.players import HEURISTIC
 from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
-from rollick.learn.algorithms.registry import build_policy
+from rollick.learn.registry import build_policy
 from rollick.run.recordings import fitting_recordings
 from rollick.sdk.layouts.order import by_name
 

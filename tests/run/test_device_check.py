@@ -6,9 +6,9 @@ from helpers import behavior_settings
 from probes import HYBRID
 
 from rollick.core.specs import BehaviorSpec, SensorSpec
-from rollick.learn.algorithms.registry import build_policy
 from rollick.learn.compute.capture import Captured
 from rollick.learn.compute.tape import Tape
+from rollick.learn.registry import build_policy
 from rollick.run import hardware
 from rollick.run.device_check import passes_trial
 

@@ -10,7 +10,7 @@ from probes import CONTINUOUS, HYBRID, Echo, Remember
 import rollick
 from rollick.config.load import load
 from rollick.core.errors import ResultsError
-from rollick.learn.algorithms.ppo import PPO
+from rollick.learn.on_policy import PPO
 
 RUN = Path("results/ppo")
 FROZEN = quick(hyperparameters={"learning_rate": 0, "learning_rate_schedule": "constant"})

@@ -8,10 +8,10 @@ import psutil
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.algorithms.registry import learner_class
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.tree import extended
 from rollick.learn.learner import Learner, LearnerContext
+from rollick.learn.registry import learner_class
 from rollick.run.hardware import learning_device, using_threads
 
 LEAST, MOST = 0.5, 4

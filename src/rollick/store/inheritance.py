@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.algorithms.registry import learner_class
+from rollick.learn.registry import learner_class
 from rollick.store.checkpoint import read_checkpoint
 from rollick.store.designs import read_design
 from rollick.store.mlagents_design import infer_network

@@ -10,8 +10,8 @@ import rollick
 from rollick.adapters.loading import load_game
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec, SensorSpec
-from rollick.learn.algorithms.registry import build_policy
 from rollick.learn.compute import device_cache
+from rollick.learn.registry import build_policy
 from rollick.run import hardware
 
 TRAINERS = {"ppo": quick(), "sac": quick("sac"), "poca": quick(trainer_type="poca")}

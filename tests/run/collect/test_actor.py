@@ -8,7 +8,7 @@ from probes import HYBRID
 
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.core.steps import Decisions
-from rollick.learn.algorithms.registry import build_policy
+from rollick.learn.registry import build_policy
 from rollick.run.collect.actor import PolicyActor
 
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from rollick.learn.algorithms.auto.choices import describe_choices
+from rollick.learn.auto import describe_choices
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import BehaviorAdded
 from rollick.run.subscriber import BehaviorSubscriber

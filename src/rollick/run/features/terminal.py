@@ -11,7 +11,7 @@ import numpy as np
 from rollick.core.score import UNITS
 from rollick.core.statistics import Series
 from rollick.diagnosis.trends import outline
-from rollick.learn.algorithms.bc import LOSSES
+from rollick.learn.bc import LOSSES
 from rollick.learn.compute.optimizer import SKIPPED
 from rollick.nn.export import ExportOptions
 from rollick.run.behavior import Run

@@ -19,11 +19,11 @@ from rollick.core.rpc import Call
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
-from rollick.learn.algorithms.registry import Frozen, learner_class
 from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import RamBudget
 from rollick.learn.learner import Learner, LearnerContext, Pacing
+from rollick.learn.registry import Frozen, learner_class
 from rollick.nn.export import check_export
 from rollick.nn.policy import PolicyDesign, Weights
 from rollick.run.hardware import learning_device, using_threads

@@ -17,24 +17,24 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Flags, Floats, Ints
-from rollick.learn.algorithms.auto.base import AutoLearner
-from rollick.learn.algorithms.auto.imitation import Demonstration, imitation_loss
-from rollick.learn.algorithms.poca import GroupValueEstimator
-from rollick.learn.algorithms.ppo import LAG, clipped_loss
-from rollick.learn.algorithms.values import (
-    AgentValueEstimator,
-    Experience,
-    PolicyFeatures,
-    ValueEstimator,
-)
+from rollick.learn.actor_critic import AutoLearner
 from rollick.learn.compute.device_cache import DeviceCache
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.data.batches import Rows, TrajectoryBatch, merged, no_rows
 from rollick.learn.data.recurrent import chunks
 from rollick.learn.data.returns import vtrace_advantages
 from rollick.learn.data.tree import as_tensors, map_leaves, row_bytes, row_size, take
+from rollick.learn.imitation import Demonstration, imitation_loss
 from rollick.learn.learner import LearnerContext, Pacing
+from rollick.learn.on_policy import LAG, clipped_loss
 from rollick.learn.rewards.signals import RewardSignals
+from rollick.learn.values.agent import (
+    AgentValueEstimator,
+    Experience,
+    PolicyFeatures,
+    ValueEstimator,
+)
+from rollick.learn.values.group import GroupValueEstimator
 from rollick.nn.heads import ClippedGaussian
 
 ROLLOUT_STEPS, ROLLOUTS, BATCH_SIZE, HORIZON = 1024, 4, 256, 16

@@ -3,7 +3,7 @@
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.algorithms.auto.return_scale import MAX_GAMMA, MIN_GAMMA
+from rollick.learn.rewards.return_scale import MAX_GAMMA, MIN_GAMMA
 from rollick.nn.heads import ClippedGaussian
 from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import Policy, PolicyDesign

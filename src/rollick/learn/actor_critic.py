@@ -9,14 +9,14 @@ from torch import nn
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Array, Floats
-from rollick.learn.algorithms.auto.choices import choose_first_weights, choose_network
-from rollick.learn.algorithms.auto.exploration import Exploration
-from rollick.learn.algorithms.auto.imitation import Demonstration, Imitation
-from rollick.learn.algorithms.auto.return_scale import ReturnScale
+from rollick.learn.auto import choose_first_weights, choose_network
 from rollick.learn.compute.averaging import Averaging
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import as_tensors
+from rollick.learn.imitation import Demonstration, Imitation
 from rollick.learn.learner import Learner, LearnerContext
+from rollick.learn.rewards.exploration import Exploration
+from rollick.learn.rewards.return_scale import ReturnScale
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
 from rollick.nn.policy import ACTOR, PolicyDesign, Weights
 

@@ -17,15 +17,15 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Floats
-from rollick.learn.algorithms.auto.base import AutoLearner
-from rollick.learn.algorithms.auto.imitation import Demonstration, imitation_loss
-from rollick.learn.algorithms.sac import entropies
+from rollick.learn.actor_critic import AutoLearner
 from rollick.learn.compute.averaging import Averaging
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.data.batches import TrajectoryBatch, no_floats
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.tree import as_tensors, put, row_bytes, take
+from rollick.learn.imitation import Demonstration, imitation_loss
 from rollick.learn.learner import LearnerContext, Pacing
+from rollick.learn.sac import entropies
 from rollick.nn.distribution import Distribution
 from rollick.nn.heads import TanhGaussian
 from rollick.nn.layers import join

@@ -16,12 +16,12 @@ from rollick.config.load import load
 from rollick.core.errors import ServerLostError
 from rollick.core.rpc import Future, LocalClient
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.algorithms.auto import base
-from rollick.learn.algorithms.auto.off_policy import OffPolicy
-from rollick.learn.algorithms.auto.on_policy import OnPolicy
-from rollick.learn.algorithms.registry import learner_class
+from rollick.learn import actor_critic as base
 from rollick.learn.data.returns import vtrace_advantages
 from rollick.learn.learner import LearnerContext
+from rollick.learn.off_policy import OffPolicy
+from rollick.learn.registry import learner_class
+from rollick.learn.rollouts import OnPolicy
 from rollick.run.effort import _blank_batch
 from rollick.run.remote.client import SERVER
 from rollick.run.remote.server import LearnerServer

@@ -19,14 +19,7 @@ from rollick.config.hyperparameters import OnPolicySettings, PPOSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Floats, Ints
-from rollick.learn.algorithms.cloning import Cloning
-from rollick.learn.algorithms.fine_tuning import PolicyDamping
-from rollick.learn.algorithms.values import (
-    AgentValueEstimator,
-    Experience,
-    PolicyFeatures,
-    ValueEstimator,
-)
+from rollick.learn.cloning import Cloning
 from rollick.learn.compute.device_cache import DeviceCache
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean, undone_on_failure
 from rollick.learn.data.batches import TrajectoryBatch, no_floats, no_rows
@@ -34,8 +27,15 @@ from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.recurrent import chunks
 from rollick.learn.data.returns import lambda_returns
 from rollick.learn.data.tree import as_tensors, put, row_size, take
+from rollick.learn.guards import PolicyDamping
 from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, LearnerContext, Pacing, scheduled
 from rollick.learn.rewards.signals import RewardSignals
+from rollick.learn.values.agent import (
+    AgentValueEstimator,
+    Experience,
+    PolicyFeatures,
+    ValueEstimator,
+)
 
 logger = logging.getLogger(__name__)
 

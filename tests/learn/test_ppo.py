@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from probes import HYBRID, Echo, Remember
 
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.algorithms.ppo import PPO, clipped_loss, collapse_loss
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.returns import lambda_returns
 from rollick.learn.data.tree import extended
+from rollick.learn.on_policy import PPO, clipped_loss, collapse_loss
 
 
 def test_returns_worked_by_hand():

@@ -22,7 +22,7 @@ from rollick.config.hyperparameters import SACSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Flags, Floats
-from rollick.learn.algorithms.cloning import Cloning
+from rollick.learn.cloning import Cloning
 from rollick.learn.compute.averaging import Averaging
 from rollick.learn.compute.device_cache import DeviceCache
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean

@@ -89,7 +89,7 @@ def test_a_faint_picture_is_learnt_because_it_is_normalised():
 
 def test_a_goal_decides_what_a_picture_means(monkeypatch):
     assert score(LookAndObey.environment(), auto(9000)) > LEARNT
-    monkeypatch.setattr("rollick.learn.algorithms.auto.choices.GOAL_VARIANCE", 2 / 130)
+    monkeypatch.setattr("rollick.learn.auto.GOAL_VARIANCE", 2 / 130)
     assert score(LookAndObey.environment(), auto(9000)) < GUESSED
 
 
@@ -129,7 +129,7 @@ def test_a_time_limit_is_no_death_and_a_given_gamma_is_kept(actions, mortal, low
 def test_it_explores_where_no_reward_comes(monkeypatch):
     settings = auto(40000, network_settings={"hidden_units": 32})
     assert score(Corridor.environment(), settings) > LEARNT
-    monkeypatch.setattr("rollick.learn.algorithms.auto.exploration.STRENGTH", 0)
+    monkeypatch.setattr("rollick.learn.rewards.exploration.STRENGTH", 0)
     assert score(Corridor.environment(), settings) < 0.1
 
 

@@ -7,10 +7,10 @@ from helpers import behavior_settings, charts, quick, run
 from probes import CONTINUOUS, DISCRETE, HYBRID, Echo
 
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.algorithms.sac import SAC, Experience, entropies
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.tree import as_tensors, extended, take
+from rollick.learn.sac import SAC, Experience, entropies
 from rollick.nn.distribution import Distribution
 from rollick.store.serialization import decode
 

@@ -8,7 +8,7 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Ints
-from rollick.learn.algorithms.cloning import Cloning, cloning_errors, distribution_for
+from rollick.learn.cloning import Cloning, cloning_errors, distribution_for
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
 from rollick.learn.data.buffers import SequenceBuffer

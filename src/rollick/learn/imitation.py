@@ -7,7 +7,7 @@ from torch import Tensor
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.steps import Array, Ints
-from rollick.learn.algorithms.cloning import Cloning, cloning_errors
+from rollick.learn.cloning import Cloning, cloning_errors
 from rollick.learn.data.batches import Rows
 from rollick.learn.data.tree import take
 from rollick.learn.learner import LearnerContext

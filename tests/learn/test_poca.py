@@ -13,11 +13,11 @@ from scripted import Scripted
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions
-from rollick.learn.algorithms import poca
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import merged, no_rows
 from rollick.learn.data.group_steps import NOBODY, find_group_steps, pooled
 from rollick.learn.data.tree import extended
+from rollick.learn.values import group as poca
 from rollick.nn.distribution import Action
 from rollick.nn.group_critic import GroupCritic
 from rollick.nn.policy import PolicyDesign

@@ -14,19 +14,19 @@ from torch.utils.checkpoint import checkpoint
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Ints
-from rollick.learn.algorithms.ppo import PPO
-from rollick.learn.algorithms.values import (
-    Experience,
-    PolicyFeatures,
-    ValueEstimates,
-    ValueEstimator,
-)
 from rollick.learn.compute.optimizer import Loss, mean
 from rollick.learn.data.batches import Rows, TrajectoryBatch
 from rollick.learn.data.group_steps import NOBODY, GroupSteps, find_group_steps, pooled
 from rollick.learn.data.recurrent import RecurrentStates, chunks
 from rollick.learn.data.tree import as_tensors, extended, row_size, take
 from rollick.learn.learner import Pacing
+from rollick.learn.on_policy import PPO
+from rollick.learn.values.agent import (
+    Experience,
+    PolicyFeatures,
+    ValueEstimates,
+    ValueEstimator,
+)
 from rollick.nn.attention import HEADS
 from rollick.nn.distribution import Action, encode_action
 from rollick.nn.group_critic import GroupCritic

@@ -6,14 +6,14 @@ from rollick.config.behavior import BehaviorSettings
 from rollick.core.plugins import TRAINER, load_plugin
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
-from rollick.learn.algorithms.auto.choices import is_off_policy
-from rollick.learn.algorithms.auto.off_policy import OffPolicy
-from rollick.learn.algorithms.auto.on_policy import GroupOnPolicy, OnPolicy
-from rollick.learn.algorithms.bc import BC
-from rollick.learn.algorithms.poca import POCA
-from rollick.learn.algorithms.ppo import PPO
-from rollick.learn.algorithms.sac import SAC
+from rollick.learn.auto import is_off_policy
+from rollick.learn.bc import BC
 from rollick.learn.learner import Learner, LearnerContext, TrajectoryBatch
+from rollick.learn.off_policy import OffPolicy
+from rollick.learn.on_policy import PPO
+from rollick.learn.rollouts import GroupOnPolicy, OnPolicy
+from rollick.learn.sac import SAC
+from rollick.learn.values.group import POCA
 from rollick.nn.policy import Policy, PolicyDesign
 
 _LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "poca": POCA, "sac": SAC, "bc": BC}

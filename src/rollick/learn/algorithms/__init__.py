@@ -1,1 +1,0 @@
-"""The learning algorithms, one to a file."""
