@@ -19,8 +19,9 @@ import torch
 
 from rollick.config.load import load
 from rollick.evaluation.launch import open_environment
-from rollick.learn.learner import LearnerContext, Pacing
-from rollick.learn.registry import build_policy, learner_class
+from rollick.learn.learner import LearnerContext
+from rollick.learn.registry import build_learner, choose_recipe
+from rollick.nn.policy import Policy
 from rollick.run.collect.collector import ActorSpec
 from rollick.run.collect.local import LocalCollector
 
@@ -30,7 +31,7 @@ SECONDS = 1.5
 def learn(spec, settings, batch, running, steps):
     torch.set_num_threads(1)
     context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list)
-    learner = learner_class(spec, settings)(spec, settings, context)
+    learner = build_learner(spec, choose_recipe(spec, settings), settings, context)
     while True:
         learner.add_batch(batch)
         for _ in learner.update(0):
@@ -49,10 +50,9 @@ class Measurement:
 
     def add_behavior(self, specs):
         (((self.name, _), self.spec),) = specs.items()
-        policy = build_policy(self.spec, self.settings)
-        self.collector.add_behavior(
-            self.name, ActorSpec(policy.design, Pacing(64, 0), [0]), policy.weights()
-        )
+        recipe = choose_recipe(self.spec, self.settings)
+        actor = ActorSpec(recipe.design(self.spec), recipe, [0])
+        self.collector.add_behavior(self.name, actor, Policy(actor.design).weights())
 
     def start_learner(self, kind):
         context = multiprocessing.get_context("spawn")

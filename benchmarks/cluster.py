@@ -25,8 +25,8 @@ import rollick
 from rollick.cluster.connection import LOCAL_VARIABLES
 from rollick.config.load import load
 from rollick.evaluation.launch import open_environment
-from rollick.learn.learner import Pacing
-from rollick.learn.registry import build_policy
+from rollick.learn.registry import choose_recipe
+from rollick.nn.policy import Policy
 from rollick.run.collect.collector import ActorSpec
 from rollick.run.collect.local import LocalCollector
 from rollick.unity.server import free_port
@@ -134,9 +134,9 @@ def rows(peers):
         collector.reset()
         while not collector.names or collector.steps_ready(behavior) < 500:
             for spec in collector.step().values():
-                policy = build_policy(spec, own)
-                actor = ActorSpec(policy.design, Pacing(own.time_horizon, 0), [0])
-                collector.add_behavior(behavior, actor, policy.weights())
+                recipe = choose_recipe(spec, own)
+                actor = ActorSpec(recipe.design(spec), recipe, [0])
+                collector.add_behavior(behavior, actor, Policy(actor.design).weights())
         game.close()
         size = len(pickle.dumps(batch := collector.take_batch(behavior))) / batch.steps
         micro = 1e6 * timers["learning"]["total"] / learnt

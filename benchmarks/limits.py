@@ -15,7 +15,7 @@ from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.compute.dispatch import OperatorObserver
 from rollick.learn.data.tree import as_tensors, extended, take
 from rollick.learn.learner import LearnerContext
-from rollick.learn.registry import learner_class
+from rollick.learn.registry import build_learner, choose_recipe
 
 RATE = "decisions_per_second"
 
@@ -129,8 +129,11 @@ def _step_rates(spec, units, layers, size):
     written = {"network_settings": {"hidden_units": units, "num_layers": layers}}
     settings, rng = load({"default_settings": written}).default_settings, np.random.default_rng(0)
     context = LearnerContext(rng, torch.device("cpu"), list)
-    learner = learner_class(spec, settings)(spec, settings, context)
-    batch, real = extended(take(learner._buffer.columns, slice(0)), size), np.ones(size, np.bool_)
+    learner = build_learner(spec, choose_recipe(spec, settings), settings, context)
+    batch, real = (
+        extended(take(learner.rollouts.buffer.columns, slice(0)), size),
+        np.ones(size, np.bool_),
+    )
     for column in (*batch.rows.observations, batch.advantage, batch.returns, batch.importance):
         column[:] = rng.random(column.shape)
     batch.rows.allowed[:] = True

@@ -14,6 +14,10 @@ from rollick.config.load import load
 from rollick.config.merging import overlay
 from rollick.core.episodes import Ending, EpisodeTable
 from rollick.core.rpc import LocalClient
+from rollick.evaluation.match import MatchRunner
+from rollick.evaluation.players import read_onnx
+from rollick.learn.context import LearnerContext
+from rollick.learn.registry import build_learner, choose_recipe
 from rollick.run.collect.local import LocalCollector
 from rollick.run.remote.client import SERVER
 from rollick.run.runner import Runner
@@ -60,6 +64,16 @@ def behavior_settings(written):
     return load({"default_settings": written}).default_settings
 
 
+def design_for(spec, settings):
+    return choose_recipe(spec, settings).design(spec)
+
+
+def learner_for(spec, written, lags=False):
+    settings = behavior_settings(written)
+    context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list, lags)
+    return build_learner(spec, choose_recipe(spec, settings), settings, context)
+
+
 def run(environment, behavior, sections=None, seed=1, learner_client=None, **flags):
     """By default with the learners in this process, which gives the same numbers sooner."""
     settings = load({"default_settings": behavior} | (sections or {}), seed=seed, **flags).seeded()
@@ -71,6 +85,14 @@ def run(environment, behavior, sections=None, seed=1, learner_client=None, **fla
 def score(environment, behavior, sections=None, **flags):
     (progress,) = run(environment, behavior, sections, force=True, **flags).behaviors.values()
     return progress.mean_reward
+
+
+def played(environment, run_id="ppo", deterministic=False):
+    """The mean return of a run's exported model, over fresh episodes."""
+    (model,) = (x for x in Path("results", run_id).glob("*.onnx") if ".best" not in x.name)
+    runner, player = MatchRunner(environment, 1, deterministic=deterministic), read_onnx(model)
+    match = runner.play(lambda team, specs: player, 400)
+    return EpisodeTable.joined(list(match.episodes.values())).returns.mean()
 
 
 def command(*arguments, **options):

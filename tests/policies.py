@@ -11,7 +11,12 @@ from rollick.nn.policy import Policy, PolicyDesign
 
 
 @st.composite
-def policies(draw, normalize_pictures=(False, True), layer_norm=(False, True)):
+def policies(
+    draw,
+    normalize_pictures=(False, True),
+    normalize_entities=(False, True),
+    layer_norm=(False, True),
+):
     encoder, small = draw(st.sampled_from(list(DESIGNS))), st.integers(1, 5)
     side = st.integers(DESIGNS[encoder].min_side, DESIGNS[encoder].min_side + 5)
     shapes = st.tuples(small) | st.tuples(small, small) | st.tuples(small, side, side)
@@ -25,7 +30,7 @@ def policies(draw, normalize_pictures=(False, True), layer_norm=(False, True)):
     network = NetworkSettings(
         normalize=draw(st.booleans()),
         normalize_pictures=draw(st.sampled_from(normalize_pictures)),
-        normalize_entities=draw(st.booleans()),
+        normalize_entities=draw(st.sampled_from(normalize_entities)),
         hidden_units=draw(st.integers(2, 12)),
         num_layers=draw(st.integers(0, 3)),
         layer_norm=draw(st.sampled_from(layer_norm)),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SHARED, needs_shared
+from helpers import SHARED, design_for, needs_shared
 from PIL import Image
 
 import rollick
@@ -17,7 +17,7 @@ from rollick.evaluation.match import MatchRunner
 from rollick.evaluation.players import HEURISTIC
 from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
-from rollick.learn.registry import build_policy
+from rollick.nn.policy import Policy
 from rollick.run.recordings import fitting_recordings
 from rollick.sdk.layouts.order import by_name
 
@@ -61,7 +61,7 @@ def test_the_contract(name):
     for team, step in played[0].items():
         names = [sensor.name for sensor in step.spec.sensors]
         assert names == sorted(names, key=by_name)
-        assert build_policy(step.spec, settings.behaviors[team.behavior])
+        assert Policy(design_for(step.spec, settings.behaviors[team.behavior]))
     assert settings.env_settings.env_path == name
     assert np.asarray(environment.game.draw(0)).std((0, 1)).min() > 3
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from arenas import Player, Report, sacrifice, success_rate
-from helpers import behavior_settings, charts, quick, run, score, weights
+from helpers import charts, learner_for, quick, run, score, weights
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import HYBRID, Look, Obey, Remember, Search
@@ -13,7 +13,6 @@ from scripted import Scripted
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions
-from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import merged, no_rows
 from rollick.learn.data.group_steps import NOBODY, find_group_steps, pooled
 from rollick.learn.data.tree import extended
@@ -177,10 +176,8 @@ def test_baselines_returns_and_advantages_against_a_plain_loop(at_once, monkeypa
         observations=(seen.numpy(),), action=Action(actions.numpy(), none), allowed=none > 0
     )
     spec = BehaviorSpec((SensorSpec("seen", (2,)),), ActionSpec(1))
-    settings = behavior_settings(quick(trainer_type="poca", network_settings={"hidden_units": 8}))
-    context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list)
-    learner = poca.POCA(spec, settings, context)
-    critic = learner._estimator.network
+    learner = learner_for(spec, quick(trainer_type="poca", network_settings={"hidden_units": 8}))
+    critic = learner.estimator.network
     for weight in critic.parameters():
         weight.normal_(std=0.5)
     learner.add_batch(replace(batch, rows=rows))
@@ -204,11 +201,11 @@ def test_baselines_returns_and_advantages_against_a_plain_loop(at_once, monkeypa
         baseline = estimate([mate for mate in groups[row] if mate != row], [row])
         wanted.insert(0, (target, baseline, target - baseline))
 
-    stored = learner._buffer.columns
+    stored = learner.rollouts.buffer.columns
     columns = np.c_[stored.returns, stored.baselines, stored.advantage]
     assert {len(group) for group in groups} >= {2, 3, 4}
     order = np.lexsort(seen[batch.is_step].numpy().T)
-    places = learner._buffer.starts()
+    places = learner.rollouts.buffer.starts()
     places = places[np.lexsort(stored.rows.observations[0][places].T)]
     np.testing.assert_allclose(columns[places], np.array(wanted)[order], atol=1e-4)
 

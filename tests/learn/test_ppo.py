@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 import torch
-from helpers import behavior_settings, charts, quick, run, score
+from helpers import charts, learner_for, quick, run, score
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import HYBRID, Echo, Remember
 
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.returns import lambda_returns
 from rollick.learn.data.tree import extended
-from rollick.learn.on_policy import PPO, clipped_loss, collapse_loss
+from rollick.learn.guards import collapse_loss
+from rollick.learn.on_policy import clipped_loss
 
 
 def test_returns_worked_by_hand():
@@ -43,15 +43,12 @@ def test_each_column_is_clipped_by_itself():
 def build(probabilities, lags=False, **hyperparameters):
     """A learner whose one branch starts with these probabilities, and whose critic says 0."""
     spec = BehaviorSpec((SensorSpec("seen", (1,)),), ActionSpec(0, (len(probabilities),)))
-    settings = behavior_settings(quick(hyperparameters={"beta": 0} | hyperparameters))
-    context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list, lags)
-    ppo = PPO(spec, settings, context)
+    ppo = learner_for(spec, quick(hyperparameters={"beta": 0} | hyperparameters), lags)
     with torch.no_grad():
-        for head in (ppo.policy.discrete, ppo._estimator.network.heads):
+        for head in (ppo.policy.discrete, ppo.estimator.network.heads):
             for weight in head.parameters():
                 weight.zero_()
         ppo.policy.discrete.logits.bias.copy_(torch.tensor(probabilities).log())
-    ppo.load_state_dict({"damping": {"warm_up_left": 0}})
     return ppo
 
 

@@ -12,6 +12,7 @@ from fake_unity import Connection, floats
 from helpers import quick, run, run_model
 
 from rollick.cli.main import main
+from rollick.config.load import load
 from rollick.config.network import NetworkSettings
 from rollick.core.errors import TrainingError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
@@ -22,7 +23,8 @@ from rollick.nn.policy import Policy, PolicyDesign
 from rollick.run.exporting import load_policy
 from rollick.sdk.model import Model, ModelActor
 from rollick.store.checkpoint import Checkpoint
-from rollick.store.designs import inherit_unity_package, plain_design, read_design
+from rollick.store.designs import plain_design, read_design
+from rollick.store.plan import plan_start
 from rollick.unity.environment import UnityEnvironment
 from rollick.unity.player import PlayerOptions
 from rollick.unity.server import free_port
@@ -124,9 +126,10 @@ def test_what_is_no_package_is_refused(text, capsys):
 def test_a_game_that_names_no_package_keeps_the_checkpoints():
     plain = plain_design(policy_for((2, 0, 1)).design)
     for reported, kept in [((), (2, 0, 1)), ((3, 0, 0), (3, 0, 0))]:
-        inherit_unity_package(
-            policy := policy_for(reported), Checkpoint(0, {}, (), {"design": plain})
+        saved = (Path("a.pt"), Checkpoint(0, {}, (), values={"design": plain}))
+        plan = plan_start(
+            "A", policy_for(reported).design.spec, load({"behaviors": {"A": {}}}), saved
         )
-        assert policy.design.spec.unity_package == kept
+        assert plan.spec.unity_package == kept
     del plain["unity_package"]
     assert read_design(plain).spec.unity_package == ()

@@ -2,13 +2,12 @@
 
 import pytest
 import torch
-from helpers import behavior_settings
+from helpers import behavior_settings, design_for
 from probes import HYBRID
 
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.learn.compute.capture import Captured
 from rollick.learn.compute.tape import Tape
-from rollick.learn.registry import build_policy
 from rollick.run import hardware
 from rollick.run.device_check import passes_trial
 
@@ -24,7 +23,7 @@ def design(monkeypatch):
     monkeypatch.setattr(Captured, "eager_devices", set())
     network = {"memory": {"sequence_length": 2, "memory_size": 8}}
     settings = behavior_settings({"network_settings": network})
-    return build_policy(BehaviorSpec(SENSORS, HYBRID), settings).design
+    return design_for(BehaviorSpec(SENSORS, HYBRID), settings)
 
 
 def test_a_sound_device_passes_in_silence(design, caplog):

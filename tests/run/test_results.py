@@ -10,7 +10,7 @@ from probes import CONTINUOUS, HYBRID, Echo, Remember
 import rollick
 from rollick.config.load import load
 from rollick.core.errors import ResultsError
-from rollick.learn.on_policy import PPO
+from rollick.learn.on_policy import OnPolicy
 
 RUN = Path("results/ppo")
 FROZEN = quick(hyperparameters={"learning_rate": 0, "learning_rate_schedule": "constant"})
@@ -170,7 +170,7 @@ def test_force_does_not_remove_what_the_run_starts_from_or_plays_against():
 
 
 def test_a_critic_that_cannot_be_charted_does_not_end_the_run(monkeypatch, caplog):
-    monkeypatch.setattr(PPO, "predict_returns", lambda self, batch: 1 / 0)
+    monkeypatch.setattr(OnPolicy, "predict_returns", lambda self, batch: 1 / 0)
     assert run(Echo.environment(), quick(max_steps=1000), no_overlap=True).completed
     assert caplog.text.count("critic have gaps: ZeroDivisionError") == 1
 

@@ -141,6 +141,12 @@ STORED = quick(
     network_settings={"hidden_units": 4, "num_layers": 1, "normalize": True},
     hyperparameters={"batch_size": 8, "buffer_size": 40},
 )
+TINY = {"hidden_units": 4, "num_layers": 1, "normalize": True}
+SIGNALLED = {
+    "trainer_type": "auto",
+    "network_settings": TINY,
+    "reward_signals": {"extrinsic": {}, "rnd": {"network_settings": TINY}},
+}
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
@@ -170,6 +176,19 @@ def test_an_auto_run_of_format_2_gets_an_actor_with_all_that_adam_knew(method, a
         assert torch.equal(resumed["tensors"][name.replace(".policy.", ".actor.")], tensor)
     layer = "backbone.trunk.0.weight"
     assert torch.equal(resumed["tensors"][f"actor.{layer}"], stored["tensors"][f"policy.{layer}"])
+
+
+def test_an_auto_run_of_format_3_keeps_its_reward_signal_and_its_groups():
+    shutil.copytree(FIXTURES / "format-3-groups", "results/ppo")
+    stored = torch.load("results/ppo/Probe/checkpoint.pt")
+    run(Echo.environment(), SIGNALLED | {"max_steps": stored["step"]}, resume=True)
+    resumed = torch.load("results/ppo/Probe/checkpoint.pt")
+    assert (stored["format"], resumed["roles"]["critic"]) == (3, "group critic")
+    assert len(resumed["tensors"]) == len(stored["tensors"])
+    for name, tensor in stored["tensors"].items():
+        moved = name.replace("rnd.predictor.norm", "rnd.norm")
+        moved = moved.replace("rnd.predictor.backbone.", "rnd.predictor.")
+        assert torch.equal(resumed["tensors"][moved], tensor)
 
 
 def test_a_newer_format_and_a_file_that_would_run_code_are_refused():

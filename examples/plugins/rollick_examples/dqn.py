@@ -54,11 +54,11 @@ class DQN(rl.Learner):
                 old.lerp_(new.detach(), self.own.tau)
             yield done / count
 
-    def loss(self, shares, now, then):
+    def loss(self, weights, now, then):
         best = torch.where(then.allowed, self.values(self.target, then), -1e8).amax(1)
         wanted = then.reward + then.group_reward + self.gamma * ~then.terminal * best
         taken = self.values(self.policy, now).gather(1, now.action.discrete).squeeze(1)
-        error = rl.mean((taken - wanted).square(), shares)
+        error = rl.mean((taken - wanted).square(), weights)
         return rl.Loss(error, {"Losses/Q Loss": error})
 
     def values(self, network, rows):

@@ -27,6 +27,7 @@ from rollick.core.steps import Team
 from rollick.evaluation.match import Match
 from rollick.evaluation.players import Player
 from rollick.learn.data.batches import TrajectoryBatch, merged
+from rollick.learn.recipe import Recipe
 from rollick.nn.policy import Weights
 from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan
 from rollick.run.timers import GAME
@@ -105,11 +106,13 @@ class RayCollector(Collector):
         self._command("set_parameters", parameters)
 
     def add_behavior(self, name: str, actor: ActorSpec, weights: Weights) -> None:
-        size = self._settings.behaviors[name].hyperparameters.buffer_size
-        self._buffer_size = min(self._buffer_size, size)
+        self._buffer_size = min(self._buffer_size, actor.recipe.max_staleness)
         self.decisions_in_flight = self._buffer_size // _SHARE_IN_FLIGHT
         actor = actor._replace(max_open_steps=actor.max_open_steps // self._count)
         self._command("add_behavior", name, actor, weights, about=name)
+
+    def set_recipe(self, name: str, recipe: Recipe) -> None:
+        self._command("set_recipe", name, recipe, about=name)
 
     def set_weights(self, name: str, weights: Weights) -> None:
         self._command("set_weights", name, weights, about=name)

@@ -25,6 +25,7 @@ from rollick.core.plugins import TRAINER
 NO_MAX_STEPS = 2**62
 _AUTO_DEFAULTS = {"max_steps": NO_MAX_STEPS, "summary_freq": 10_000, "checkpoint_interval": 100_000}
 CHOSEN_BY_AUTO = ("hyperparameters", "time_horizon")
+_UNUSED_IN_CLONING = ("samples_per_update", "num_epoch")
 
 
 class CloningSettings(Section):
@@ -48,7 +49,12 @@ class BehaviorSettings(Section):
     )
     effort: Annotated[Float, Field(ge=0.1, le=16)] | None = Field(
         default=None,
-        description="for auto: 2 learns twice as long from each step, and 0.5 half as long",
+        description="for auto: 0.5 learns half as long from each step, and 2 up to twice as long",
+        exclude_if=is_unset,
+    )
+    recipe: dict[str, Any] | None = Field(
+        default=None,
+        description="for experiments: fields that override those of the trainer's recipe",
         exclude_if=is_unset,
     )
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(None, validate_default=True)
@@ -116,6 +122,11 @@ class BehaviorSettings(Section):
                 info.context.warn(
                     key.place, f"{notice} Its only knob is `effort`, beside `trainer_type`."
                 )
+        cloning = written.get("behavioral_cloning")
+        for key, value in (cloning if isinstance(cloning, dict) else {}).items():
+            if key in _UNUSED_IN_CLONING and value and isinstance(key, Key) and info.context:
+                notice = "`trainer_type: auto` draws on recordings at every gradient step, so"
+                info.context.warn(key.place, f"{notice} `{key}` is ignored.")
         kept = {key: value for key, value in written.items() if key not in CHOSEN_BY_AUTO}
         return kept | {key: value for key, value in _AUTO_DEFAULTS.items() if key not in kept}
 
@@ -129,8 +140,9 @@ class BehaviorSettings(Section):
         if self.reward_signals.extrinsic:
             extrinsic = self.reward_signals.extrinsic.model_dump(exclude_unset=True)
             whole["reward_signals"]["extrinsic"] = extrinsic
-        left_out = [*CHOSEN_BY_AUTO, *["max_steps"] * (not self.has_max_steps)]
-        return {key: value for key, value in whole.items() if key not in left_out}
+        if not self.has_max_steps:
+            whole.pop("max_steps", None)
+        return {key: value for key, value in whole.items() if key not in CHOSEN_BY_AUTO}
 
     @field_validator("hyperparameters", mode="before")
     @classmethod

@@ -71,15 +71,8 @@ class OfflineSettings(Hyperparameters):
     batch_size: Positive = Field(default=64, description="steps in one gradient step")
 
 
-class AutoSettings(Hyperparameters):
-    """These are not read from a file. They tell the rest of a run what `auto` works with."""
-
-    batch_size: Positive = 256
-    learning_rate: Rate = 1e-3
-
-
 HYPERPARAMETERS: dict[str, type[Hyperparameters]] = {
-    "auto": AutoSettings,
+    "auto": Hyperparameters,  # They are neither read nor used.
     "ppo": PPOSettings,
     "sac": SACSettings,
     "poca": OnPolicySettings,

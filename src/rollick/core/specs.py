@@ -75,7 +75,7 @@ class BehaviorSpec:
     Attributes:
         unity_package: The version of com.unity.ml-agents that the game reported, if it is a Unity
             game. Models are exported for it.
-        in_groups: Whether its agents were in groups when they first appeared.
+        in_groups: Whether its agents have been seen in groups.
     """
 
     sensors: tuple[SensorSpec, ...]

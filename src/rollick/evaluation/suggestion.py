@@ -20,7 +20,7 @@ def suggest(found: Mapping[str, RandomPlayStats], efforts: Mapping[str, float]) 
 def _settings(stats: RandomPlayStats, effort: float) -> Iterator[tuple[str, str]]:
     yield "trainer_type: auto", "It chooses its own network and settings."
     speed = f"{stats.decisions_per_second:,.0f} decisions a second"
-    yield f"effort: {effort:g}", f"For {speed}. More learns longer from each step."
+    yield f"effort: {effort:g}", f"How long it learns from each step. It suits {speed}."
     yield "# max_steps: 1_000_000", "Without this, it trains until it stops improving."
     if stats.rivals:
         yield "self_play:", "The game has more than one team."

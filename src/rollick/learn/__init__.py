@@ -1,1 +1,1 @@
-"""Experience, and the algorithms that learn from it."""
+"""The learners, the recipes that set them up, and the data and rewards that they learn from."""

@@ -1,97 +1,124 @@
-"""What both of `auto`'s methods do with observations, rewards, recordings and the actor."""
+"""What both of Rollick's own learners do with observations, rewards, recordings and the actor."""
 
 import copy
 import math
-from typing import ClassVar
+from typing import Generic, TypeVar
 
-from torch import nn
+from torch import Tensor, nn
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
+from rollick.core.state import Stateful
 from rollick.core.steps import Array, Floats
-from rollick.learn.auto import choose_first_weights, choose_network
+from rollick.learn.cloning import Cloning, Demonstration
 from rollick.learn.compute.averaging import Averaging
+from rollick.learn.compute.optimizer import Optimizer
 from rollick.learn.data.batches import TrajectoryBatch
-from rollick.learn.data.tree import as_tensors
-from rollick.learn.imitation import Demonstration, Imitation
-from rollick.learn.learner import Learner, LearnerContext
+from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, LearnerContext, scheduled
+from rollick.learn.recipe import ActorCriticRecipe
 from rollick.learn.rewards.exploration import Exploration
 from rollick.learn.rewards.return_scale import ReturnScale
-from rollick.nn.heads import ClippedGaussian, TanhGaussian
-from rollick.nn.policy import ACTOR, PolicyDesign, Weights
+from rollick.nn.heads import ClippedGaussian
+from rollick.nn.policy import Policy, Weights
+from rollick.nn.roles import ACTOR, POLICY
 
-AVERAGED_SHARE, MAX_AVERAGED_STEPS = 0.05, 25_000
-SLOWING_STEPS = 200_000
-"""Past about this step, the learning rate falls with the square root of the step."""
+R = TypeVar("R", bound=ActorCriticRecipe)
 
 
-class AutoLearner(Learner):
-    """The actor learns and plays. The policy, which is exported, is the actor's running average.
+class ActorCritic(Learner, Generic[R]):
+    """The base of `OnPolicy` and `OffPolicy`, with each part that their recipe asks for.
 
-    Each update leaves some of its noise in the actor, and the average cancels that out. No schedule
-    depends on `max_steps`, so a run can always be made longer.
-
-    A subclass puts its own optimisers, the actor's first, before those already in `optimizers`.
+    The actor learns and plays. The policy, which is exported, is either the actor itself or its
+    running average. Each update leaves some of its noise in the actor, and an average cancels that.
     """
 
-    state_attributes: tuple[str, ...] = ("_rng", "_open_episodes", "steps_unused")
-    gaussian: ClassVar[type[ClippedGaussian | TanhGaussian]]
+    def __init__(
+        self, spec: BehaviorSpec, recipe: R, settings: BehaviorSettings, context: LearnerContext
+    ) -> None:
+        self.recipe, self.context, self._max_steps = recipe, context, settings.max_steps
+        self._rng, self._device = context.rng, context.device
+        self.policy = self._actor = _first_policy(spec, recipe).to(self._device)
+        self._averaging = self._scale = self._exploration = self._cloning = None
+        if recipe.averaged_share:
+            self._actor = copy.deepcopy(self.policy)
+            self._actor.normalizer = self.policy.normalizer
+            self._averaging = Averaging(self.policy, self._actor)
+        self._reward_states: list[Stateful] = []
+        if recipe.largest_return:
+            self._scale = ReturnScale(recipe).to(self._device)
+            self._exploration = Exploration(self.policy, recipe, context)
+            self._reward_states = [self._scale.window, self._exploration.finder]
+        if settings.behavioral_cloning:
+            sizes = (recipe.cloning_batch_size, recipe.cloning_rate)
+            self._cloning = Cloning(self.policy, settings.behavioral_cloning, *sizes, context)
 
-    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
-        super().__init__(spec, settings, context)
-        choose_first_weights(self.policy)
-        policy = self.policy.to(context.device)
-        self._rng, self._device, self._effort = context.rng, context.device, settings.effort or 1
-        self._actor = copy.deepcopy(policy)
-        self._actor.normalizer = policy.normalizer
-        self._averaging = Averaging(policy, self._actor)
-        self._scale = ReturnScale(settings.given_gamma)
-        self._open_episodes = self._scale.open_episodes
-        recordings = settings.behavioral_cloning
-        self._imitation = Imitation(policy, settings, context) if recordings else None
-        is_guided = recordings or list(settings.reward_signals.active) != ["extrinsic"]
-        self._exploration = Exploration(policy, context.device, wanted=not is_guided)
-        self.optimizers = [x.optimizer for x in (self._exploration, self._imitation) if x]
-
-    @classmethod
-    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
-        return PolicyDesign(spec, choose_network(spec, settings.network_settings), cls.gaussian)
+    @property
+    def state_attributes(self) -> list[str]:
+        return ["_rng", "_reward_states", "steps_unused"]
 
     def acting_weights(self) -> Weights:
         return (self._actor if self.optimizers[0].has_stepped else self.policy).weights()
 
-    def _actor_and(self, **others: nn.Module) -> nn.Module:
-        """Name an optimiser's networks. The normaliser is left out, since the policy holds it."""
+    def _side_optimizers(self) -> list[Optimizer]:
+        return [part.optimizer for part in (self._exploration, self._cloning) if part]
+
+    def _with_actor(self, **others: nn.Module) -> nn.Module:
+        """Name an optimiser's networks. An actor's normaliser is left out: the policy holds it."""
+        if not self._averaging:
+            return nn.ModuleDict({POLICY: self.policy, **others}).to(self._device)
         layers = {name: x for name, x in self._actor.named_children() if name != "normalizer"}
         return nn.ModuleDict({ACTOR: nn.ModuleDict(layers), **others}).to(self._device)
 
-    def _observe(self, batch: TrajectoryBatch, rewards: Floats) -> None:
-        """Adapt to a batch, in which each row's action has earned one of `rewards` (rows,)."""
-        observations, is_step = as_tensors((batch.rows.observations, batch.is_step), self._device)
-        self.policy.normalizer.start_from(observations)
+    def _observe_inputs(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
+        if self.recipe.adapts_to_inputs:
+            constants = self.policy.normalizer.start_from(observations)
+            for network in (self.policy, self._actor):
+                network.backbone.ignore(constants)
         self.policy.normalizer.update(observations, is_step)
-        self._scale.update(batch, rewards.tolist())
-        self._exploration.count_rewards(batch)
-        self.steps_unused += batch.steps
+
+    def _observe_rewards(self, batch: TrajectoryBatch, rewards: Floats) -> None:
+        """Adapt to a batch, in which each row's action has earned one of `rewards` (rows,)."""
+        if self._scale and self._exploration:
+            self._scale.update(batch, rewards.tolist())
+            self._exploration.count_rewards(batch)
 
     def _prepare_actor(self, step: int) -> None:
-        """What recordings or another run have taught is at first only in the policy."""
-        has_pretrained = self._imitation and self._imitation.pretrain_once(step)
-        if has_pretrained or not self.optimizers[0].has_stepped:
+        """Give the actor what recordings or another run have taught the policy."""
+        has_pretrained = False
+        if self._cloning and self.recipe.pretraining_batches:
+            has_pretrained = self._cloning.pretrain_once(step, self.recipe.pretraining_batches)
+        if self._averaging and (has_pretrained or not self.optimizers[0].has_stepped):
             self._actor.load_state_dict(self.policy.state_dict())
 
     def _update_policy(self, new_steps: float, step: int) -> None:
-        """Take in what some more game steps have taught. It averages over the end of the run."""
-        averaged = min(AVERAGED_SHARE * step, MAX_AVERAGED_STEPS)
-        self._averaging.move(new_steps / max(averaged, new_steps))
+        """Move an averaged policy towards the actor, for what these game steps have taught."""
+        if self._averaging:
+            averaged = min(self.recipe.averaged_share * step, self.recipe.max_averaged_steps)
+            self._averaging.move(new_steps / max(averaged, new_steps))
 
-    def _learning_rate(self, step: int, first_rate: float) -> float:
-        """Give this update's learning rate, and chart what has been chosen."""
-        rate = first_rate / math.sqrt(1 + step / SLOWING_STEPS)
-        chosen = {"Learning Rate": rate, "Gamma": float(self._scale.gamma)}
-        chosen["Exploration Strength"] = self._exploration.strength
-        self.optimizers[0].chart({f"Policy/{title}": x for title, x in chosen.items()})
+    def _learning_rate(self, step: int) -> float:
+        """Give this update's learning rate, and chart it with all else that adapts."""
+        first, schedule = self.recipe.learning_rate, self.recipe.learning_rate_schedule
+        if schedule == "inverse_sqrt":
+            rate = first / math.sqrt(1 + step / self.recipe.slowing_steps)
+        else:
+            rate = scheduled(first, FINAL_LEARNING_RATE, schedule, step / self._max_steps)
+        charted = {"Policy/Learning Rate": rate}
+        if self._scale and self._exploration:
+            charted["Policy/Gamma"] = float(self._scale.gamma)
+            charted["Policy/Exploration Strength"] = self._exploration.strength
+        self.optimizers[0].chart(charted)
         return rate
 
     def _demonstrations(self, step: int) -> list[Demonstration[Array]]:
-        return self._imitation.draw(step) if self._imitation else []
+        """Give the recorded steps for the actor's next loss, if that is to imitate any."""
+        return self._cloning.draw(step) if self._cloning and self.recipe.pretraining_batches else []
+
+
+def _first_policy(spec: BehaviorSpec, recipe: ActorCriticRecipe) -> Policy:
+    policy = Policy(recipe.design(spec))
+    if recipe.goal_variance:
+        policy.backbone.amplify_goals(recipe.goal_variance)
+    if isinstance(policy.continuous, ClippedGaussian):
+        policy.continuous.log_deviation.detach().fill_(recipe.first_log_deviation)
+    return policy

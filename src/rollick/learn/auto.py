@@ -1,29 +1,64 @@
-"""What `auto` decides from an agent's sensors and actions, before it has seen any play."""
+"""`trainer_type: auto`: the recipe that it chooses from an agent's sensors and actions."""
+
+from typing import Any
 
 from rollick.config.behavior import BehaviorSettings
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import BehaviorSpec
-from rollick.learn.rewards.return_scale import MAX_GAMMA, MIN_GAMMA
-from rollick.nn.heads import ClippedGaussian
+from rollick.learn.on_policy import LAG
+from rollick.learn.recipe import ActorCriticRecipe, OffPolicyRecipe, OnPolicyRecipe
 from rollick.nn.pictures import DESIGNS
-from rollick.nn.policy import Policy, PolicyDesign
 
-FEW_ACTIONS = 12
+_FEW_ACTIONS = 12
 """With more continuous ones, a small critic cannot tell what each is worth, and PPO learns sooner.
 It then needs layer norm, and less noise, or a body with so many joints only thrashes about."""
-FIRST_LOG_DEVIATION = -0.6
-"""Of the noise on more actions than that. It is 0 for fewer."""
-GOAL_VARIANCE = 2
-"""With this much, a goal switches units on and off from the start. Otherwise what one goal teaches
-cancels out what another does, and no gradient leads to heeding it."""
-WIDTH_IN_GROUPS = 64
-"""A group's critic runs for every groupmate of every step, and so has to be small."""
 
 
-def is_off_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
-    """Replay wins with a few continuous actions. It misleads where others learn too."""
+def auto_recipe(
+    spec: BehaviorSpec, settings: BehaviorSettings, tanh: bool | None = None
+) -> ActorCriticRecipe:
+    """Choose a recipe. `tanh` is that of a policy to start from, whose actions must not move."""
+    effort, shared = settings.effort or 1, _shared_choices(spec, settings)
+    if tanh is not False and _suits_replay(spec, settings):
+        return OffPolicyRecipe(
+            **shared,
+            tanh=True,
+            horizon=8,
+            lag=1,
+            batch_size=128,
+            buffer_size=250_000,
+            learning_rate=1e-3,
+            steps_per_round=16 / effort,
+        )
+    has_pictures = any(sensor.is_picture for sensor in spec.sensors)
+    return OnPolicyRecipe(
+        **shared,
+        tanh=bool(tanh),
+        horizon=max(16, settings.network_settings.sequence_length),
+        lag=LAG,
+        in_groups=spec.in_groups,
+        batch_size=256,
+        buffer_size=4096,
+        rollout_steps=1024,
+        keeps_rollouts=True,
+        # More reuse than at an effort of 1 fits the noise in so few steps, and learns less.
+        reuse=min(effort, 1) * (4 if has_pictures or spec.in_groups else 8),
+        learning_rate=6e-4,
+        lambd=0.95,
+        epsilon=0.2,
+        beta=0.02,
+        clips_jointly=True,
+        max_importance=2,
+        advantage_floor=0.2,  # Without it, the critic's mere noise would steer.
+        shared_critic=has_pictures,  # Convolutions are too costly to have twice.
+        signal_interval=4,
+    )
+
+
+def _suits_replay(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
+    """Say whether to learn off-policy. That wins with a few continuous actions, played alone."""
     return (
-        spec.actions.continuous <= FEW_ACTIONS
+        spec.actions.continuous <= _FEW_ACTIONS
         and not (spec.actions.branches or spec.in_groups or settings.self_play)
         and all(sensor.is_vector for sensor in spec.sensors)
         and not settings.network_settings.memory
@@ -31,14 +66,37 @@ def is_off_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
     )
 
 
-def choose_network(spec: BehaviorSpec, given: NetworkSettings) -> NetworkSettings:
+def _shared_choices(spec: BehaviorSpec, settings: BehaviorSettings) -> dict[str, Any]:
+    choices = {
+        "network": _network(spec, settings.network_settings),
+        "learning_rate_schedule": "inverse_sqrt",  # So that a run can always be made longer.
+        "averaged_share": 0.05,
+        "adapts_to_inputs": True,
+        # With this much, a goal switches units on and off from the start. Otherwise what one goal
+        # teaches cancels out what another does, and no gradient leads to heeding it.
+        "goal_variance": 2,
+        "first_log_deviation": -0.6 if spec.actions.continuous > _FEW_ACTIONS else 0,
+        "largest_return": 3,
+        "exploration_strength": 0 if _guides(settings) else 3,
+        "pretraining_batches": 500,
+        "cloning_batch_size": 128,
+        "cloning_rate": 1e-3,
+    }
+    if (gamma := settings.given_gamma) is not None:
+        choices |= {"min_gamma": gamma, "max_gamma": gamma}
+    return choices
+
+
+def _network(spec: BehaviorSpec, given: NetworkSettings) -> NetworkSettings:
     """Fill in the network's settings that the user has not written."""
     # A hypernetwork makes a whole layer for each row, at many times the cost of all the rest.
     chosen: dict[str, object] = {"normalize": True, "goal_conditioning_type": "none"}
-    if spec.actions.continuous > FEW_ACTIONS:
+    if spec.actions.continuous > _FEW_ACTIONS:
         chosen["layer_norm"] = True
-    if spec.in_groups:
-        chosen["hidden_units"] = WIDTH_IN_GROUPS
+    if spec.in_groups:  # A group's critic runs for every groupmate of every step.
+        chosen["hidden_units"] = 64
+    if any(sensor.is_entities for sensor in spec.sensors):
+        chosen["normalize_entities"] = True
     if sides := [min(sensor.shape[1:]) for sensor in spec.sensors if sensor.is_picture]:
         fitting = [name for name, design in DESIGNS.items() if design.min_side <= min(sides)]
         chosen |= {"vis_encode_type": fitting[0], "normalize_pictures": True}
@@ -46,33 +104,46 @@ def choose_network(spec: BehaviorSpec, given: NetworkSettings) -> NetworkSetting
     return given.model_copy(update=unset)
 
 
-def choose_first_weights(policy: Policy) -> None:
-    policy.backbone.amplify_goals(GOAL_VARIANCE)
-    if policy.design.spec.actions.continuous > FEW_ACTIONS:
-        assert isinstance(policy.continuous, ClippedGaussian)
-        policy.continuous.log_deviation.detach().fill_(FIRST_LOG_DEVIATION)
+def _guides(settings: BehaviorSettings) -> list[str]:
+    """Name what the user has given the agent to find its way by, beside the game's reward."""
+    guides = [name for name in settings.reward_signals.active if name != "extrinsic"]
+    if settings.behavioral_cloning:
+        guides.append("its recordings")
+    return guides
 
 
-def describe_choices(design: PolicyDesign, settings: BehaviorSettings) -> dict[str, str]:
-    """Put the choices into words, by their titles."""
-    spec, network, gamma = design.spec, design.network, settings.given_gamma
-    method = "soft actor-critic, which replays its past steps"
-    if not is_off_policy(spec, settings):
-        method = f"{'MA-POCA' if spec.in_groups else 'PPO'}, which reuses its latest steps"
+def describe_recipe(
+    recipe: ActorCriticRecipe, spec: BehaviorSpec, settings: BehaviorSettings
+) -> dict[str, str]:
+    """Put a recipe of `auto` into words, by their titles."""
+    network, effort = recipe.network, settings.effort or 1
+    if isinstance(recipe, OffPolicyRecipe):
+        method = f"soft actor-critic, which replays its past steps, at an effort of {effort:g}"
+    else:
+        method = f"{'MA-POCA' if recipe.in_groups else 'PPO'}, which reuses its latest steps"
+        method += f", at an effort of {min(effort, 1):g}"
+        if effort > 1:
+            method += f" (it would learn less at {effort:g})"
     parts = [f"{network.num_layers} layers of {network.hidden_units} units"]
     if any(sensor.is_picture for sensor in spec.sensors):
         parts.append(f"the `{network.vis_encode_type}` encoder for pictures")
-    parts += ["layer norm"] * bool(network.layer_norm) + ["normalised inputs"] * network.normalize
-    parts += ["memory"] * bool(network.memory)
-    growing = f"from {MIN_GAMMA} up to {MAX_GAMMA}, as its episodes grow longer"
-    guides = [name for name in settings.reward_signals.active if name != "extrinsic"]
-    guides += ["its recordings"] * bool(settings.behavioral_cloning)
+    if network.layer_norm:
+        parts.append("layer norm")
+    if network.normalize:
+        parts.append("normalised inputs")
+    if network.memory:
+        parts.append("memory")
+    discount = f"from {recipe.min_gamma} up to {recipe.max_gamma}, as its episodes grow longer"
+    if recipe.min_gamma == recipe.max_gamma:
+        discount = f"{recipe.min_gamma:g}, as given"
+    bonus, end = (
+        "a bonus for new situations, if rewards are rare",
+        "once more steps would add little",
+    )
     return {
-        "Method": f"{method}, at an effort of {settings.effort or 1:g}",
+        "Method": method,
         "Network": ", ".join(parts),
-        "Discount": growing if gamma is None else f"{gamma:g}, as given",
-        "Exploration": " and ".join(guides) or "a bonus for new situations, if rewards are rare",
-        "Ends": f"at step {settings.max_steps:,}"
-        if settings.has_max_steps
-        else "once more steps would add little",
+        "Discount": discount,
+        "Exploration": " and ".join(_guides(settings)) or bonus,
+        "Ends": f"at step {settings.max_steps:,}" if settings.has_max_steps else end,
     }

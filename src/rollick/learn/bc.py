@@ -15,20 +15,22 @@ from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.demonstrations import shuffled_batches, split_held_out
 from rollick.learn.data.tree import as_tensors, take
 from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, Pacing, scheduled
-from rollick.nn.heads import ClippedGaussian
 
 LOSSES = {"Loss": "Losses/Training Loss", "Held-out Loss": "Losses/Held-out Loss"}
 _BATCHES_PER_UPDATE, _LEAST_DEVIATION = 16, 0.01
 
 
 class BC(Learner):
-    """Its batches come from recordings, over and over, so `max_steps` counts many passes."""
+    """The learner of recordings alone. They repeat, so `max_steps` counts many passes."""
 
     def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
         super().__init__(spec, settings, context)
         self._settings, self._max_steps = settings.hyperparameters, settings.max_steps
-        self._cloning = Cloning(self.policy.to(context.device), settings, context)
-        self.optimizers, size = [self._cloning.optimizer], self._settings.batch_size
+        assert settings.behavioral_cloning
+        size, rate = self._settings.batch_size, self._settings.learning_rate
+        policy = self.policy.to(context.device)
+        self._cloning = Cloning(policy, settings.behavioral_cloning, size, rate, context)
+        self.optimizers = [self._cloning.optimizer]
         self._training, self._held_out = split_held_out(self._cloning.buffer)
         # A short run, or one with frequent summaries, needs more and smaller updates.
         shortest = min(settings.max_steps, settings.summary_freq) // _BATCHES_PER_UPDATE
@@ -71,11 +73,10 @@ class BC(Learner):
                 rows, real = self._sample(starts)
                 errors = cloning_errors(self.policy, rows, torch.zeros_like(rows.action.continuous))
                 self.optimizers[0].chart({tag: errors[real].mean().item()})
-        if isinstance(head := self.policy.continuous, ClippedGaussian):  # Descent is far slower.
+        if head := self.policy.continuous:  # Descent is far slower.
             rows, real = self._sample(self._training)
             misses = head.scale(distribution_for(self.policy, rows).mean) - rows.action.continuous
-            deviation = misses[real].square().mean(0).sqrt().clamp(min=_LEAST_DEVIATION)
-            head.log_deviation.copy_((head.LIMIT * deviation).log())
+            head.set_deviation(misses[real].square().mean(0).sqrt().clamp(min=_LEAST_DEVIATION))
 
     def _sample(self, starts: Ints) -> tuple[Rows[torch.Tensor], torch.Tensor]:
         recorded = self._cloning.buffer

@@ -1,10 +1,9 @@
-"""Slowing PPO's policy where full steps would wreck one that is already good, such as a clone."""
+"""What keeps PPO from wrecking a policy that is already good, such as a clone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from rollick.core.state import Stateful
 from rollick.nn.heads import ClippedGaussian
@@ -14,6 +13,18 @@ WARM_UP_UPDATES, WARM_UP_SHARE = 5, 0.2
 """A new critic learns alone for this many updates, but for no more than this share of the run."""
 FULL_STEP_DEVIATION = 0.2
 """Learning rates are chosen for a deviation near 1. Below this one, their steps are too long."""
+MAX_PROBABILITY_DROP = 0.5
+
+
+def collapse_loss(log_probs: Tensor, old_log_probs: Tensor) -> Tensor:
+    """Pull back each discrete choice (n, branches) that has lost too much of its probability.
+
+    The clip stops pushing a choice down, but Adam's momentum carries on. Once a task is solved,
+    the standardised advantages are only the critic's errors, and so one update can take a right
+    choice from certain to impossible. It is then never tried again, and cannot be learnt back.
+    """
+    least = (old_log_probs.exp() - MAX_PROBABILITY_DROP).relu().log()
+    return (least - log_probs).relu()
 
 
 class PolicyDamping(Stateful):
@@ -26,20 +37,17 @@ class PolicyDamping(Stateful):
 
     state_attributes = ("_warm_up_left",)
 
-    def __init__(self, policy: Policy, critic: nn.Module) -> None:
+    def __init__(self, policy: Policy) -> None:
         self._head = policy.continuous if isinstance(policy.continuous, ClippedGaussian) else None
         self._weights = [x.detach() for k, x in policy.named_parameters() if "deviation" not in k]
-        self._last_biases = [[*network.parameters()][-1].detach() for network in (policy, critic)]
-        self._as_built = [bias.clone() for bias in self._last_biases]
-        self._warm_up_left: int | None = None
-        self._share = 1.0
+        self._warm_up_left, self._share = 0, 1.0
+
+    def warm_up(self) -> None:
+        """Hold the policy still for the next few updates."""
+        self._warm_up_left = WARM_UP_UPDATES
 
     def begin_update(self, progress: float) -> None:
         """Choose the length of this update's steps, when this fraction of the run is done."""
-        if self._warm_up_left is None:
-            # A network that has changed since it was built came from a checkpoint.
-            new_policy, new_critic = map(torch.equal, self._last_biases, self._as_built)
-            self._warm_up_left = WARM_UP_UPDATES if new_critic and not new_policy else 0
         deviation = self._head.log_deviation.mean().exp().item() if self._head else 1
         self._share = min(1, deviation / FULL_STEP_DEVIATION) ** 2
         if self._warm_up_left and progress < WARM_UP_SHARE:

@@ -81,7 +81,6 @@ class Learner(Stateful, ABC):
 
     def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
         self.policy, self.context = Policy(self.policy_design(spec, settings)), context
-        self.pacing = self.choose_pacing(settings)
 
     @classmethod
     def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
@@ -98,7 +97,8 @@ class Learner(Stateful, ABC):
         """How many more steps it needs until an update is due: none, if one is."""
 
     @abstractmethod
-    def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]: ...
+    def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
+        """Take in a batch, and give any statistics to chart."""
 
     @abstractmethod
     def update(self, step: int) -> Iterator[float]:
@@ -111,6 +111,9 @@ class Learner(Stateful, ABC):
     def acting_weights(self) -> Weights:
         """Give the weights that the game is to play with: the policy's, unless it has an actor."""
         return self.policy.weights()
+
+    def warm_up_critic(self) -> None:
+        """Hold the policy still for a while, if it can: that is trained, and the critic is new."""
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         """Give the critic's estimate (rows,) of the game's own return, if it has one.

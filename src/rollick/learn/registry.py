@@ -1,33 +1,85 @@
-"""The learner that a `trainer_type` stands for."""
+"""The recipe and the learner that a `trainer_type` stands for."""
 
 from collections.abc import Iterator
 
 from rollick.config.behavior import BehaviorSettings
+from rollick.config.hyperparameters import OnPolicySettings, PPOSettings
 from rollick.core.plugins import TRAINER, load_plugin
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
-from rollick.learn.auto import is_off_policy
+from rollick.learn.auto import auto_recipe
 from rollick.learn.bc import BC
 from rollick.learn.learner import Learner, LearnerContext, TrajectoryBatch
 from rollick.learn.off_policy import OffPolicy
-from rollick.learn.on_policy import PPO
-from rollick.learn.rollouts import GroupOnPolicy, OnPolicy
+from rollick.learn.on_policy import LAG, OnPolicy
+from rollick.learn.recipe import OffPolicyRecipe, OnPolicyRecipe, Recipe
 from rollick.learn.sac import SAC
-from rollick.learn.values.group import POCA
+from rollick.nn.heads import TanhGaussian
 from rollick.nn.policy import Policy, PolicyDesign
 
-_LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "poca": POCA, "sac": SAC, "bc": BC}
 
-
-def learner_class(spec: BehaviorSpec, settings: BehaviorSettings) -> type[Learner]:
+def choose_recipe(
+    spec: BehaviorSpec, settings: BehaviorSettings, tanh: bool | None = None
+) -> Recipe:
+    """Give the recipe of any `trainer_type`. `tanh` is that of the policy to start from, if any."""
+    recipe: Recipe
     if settings.trainer_type == "auto":
-        on_policy = GroupOnPolicy if spec.in_groups else OnPolicy
-        return OffPolicy if is_off_policy(spec, settings) else on_policy
-    return _LEARNERS.get(settings.trainer_type) or load_plugin(TRAINER, settings.trainer_type)
+        recipe = auto_recipe(spec, settings, tanh)
+    elif settings.trainer_type in ("ppo", "poca"):
+        recipe = _mlagents_recipe(settings)
+    else:
+        kind = _learner_class(settings)
+        design = kind.policy_design(spec, settings)
+        recipe = Recipe(
+            **kind.choose_pacing(settings)._asdict(),
+            network=design.network,
+            tanh=design.gaussian is TanhGaussian,
+            batch_size=settings.hyperparameters.batch_size,
+            buffer_size=settings.hyperparameters.buffer_size,
+        )
+    return recipe.overridden(settings.recipe or {})
 
 
-def build_policy(spec: BehaviorSpec, settings: BehaviorSettings) -> Policy:
-    return Policy(learner_class(spec, settings).policy_design(spec, settings))
+def build_learner(
+    spec: BehaviorSpec, recipe: Recipe, settings: BehaviorSettings, context: LearnerContext
+) -> Learner:
+    if isinstance(recipe, OnPolicyRecipe):
+        return OnPolicy(spec, recipe, settings, context)
+    if isinstance(recipe, OffPolicyRecipe):
+        return OffPolicy(spec, recipe, settings, context)
+    return _learner_class(settings)(spec, settings, context)
+
+
+def _mlagents_recipe(settings: BehaviorSettings) -> OnPolicyRecipe:
+    """Give `ppo` or `poca`, as ML-Agents' configurations are tuned for them."""
+    given = settings.hyperparameters
+    assert isinstance(given, OnPolicySettings)
+    return OnPolicyRecipe(
+        network=settings.network_settings,
+        horizon=settings.time_horizon,
+        lag=LAG,
+        in_groups=settings.trainer_type == "poca",
+        batch_size=given.batch_size,
+        buffer_size=given.buffer_size,
+        rollout_steps=given.buffer_size + 1,
+        reuse=given.num_epoch,
+        learning_rate=given.learning_rate,
+        learning_rate_schedule=given.learning_rate_schedule,
+        lambd=given.lambd,
+        epsilon=given.epsilon,
+        epsilon_schedule=given.epsilon_schedule,
+        beta=given.beta,
+        beta_schedule=given.beta_schedule,
+        shared_critic=isinstance(given, PPOSettings) and given.shared_critic,
+        cloning_batch_size=given.batch_size,
+        cloning_rate=given.learning_rate,
+    )
+
+
+def _learner_class(settings: BehaviorSettings) -> type[Learner]:
+    """Give a learner that reads its own `hyperparameters`."""
+    built_in: dict[str, type[Learner]] = {"sac": SAC, "bc": BC}
+    return built_in.get(settings.trainer_type) or load_plugin(TRAINER, settings.trainer_type)
 
 
 class Frozen(Learner):
@@ -35,13 +87,8 @@ class Frozen(Learner):
 
     steps_wanted = 1
 
-    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
-        super().__init__(spec, settings, context)
-        self.pacing = learner_class(spec, settings).choose_pacing(settings)
-
-    @classmethod
-    def policy_design(cls, spec: BehaviorSpec, settings: BehaviorSettings) -> PolicyDesign:
-        return learner_class(spec, settings).policy_design(spec, settings)
+    def __init__(self, design: PolicyDesign) -> None:
+        self.policy = Policy(design)
 
     def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
         return []

@@ -1,203 +1,248 @@
-"""PPO that learns from its latest few rollouts, as in GePPO (Queeney et al., 2021).
+"""The steps that the on-policy learner keeps, their advantages, and their minibatches."""
 
-It clips around the actor as it is at the start of an update, and corrects for the older policies
-that played with V-trace (Espeholt et al., 2018). For groups, its critic is MA-POCA's.
-"""
-
-import math
-from collections import deque
-from collections.abc import Iterator
-from typing import Any
+import itertools
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rollick.config.behavior import BehaviorSettings
-from rollick.core.specs import BehaviorSpec
-from rollick.core.statistics import Statistic
-from rollick.core.steps import Array, Flags, Floats, Ints
-from rollick.learn.actor_critic import AutoLearner
+from rollick.core.state import Stateful
+from rollick.core.steps import Array, Flags, Ints
 from rollick.learn.compute.device_cache import DeviceCache
-from rollick.learn.compute.optimizer import Loss, Optimizer, mean
-from rollick.learn.data.batches import Rows, TrajectoryBatch, merged, no_rows
+from rollick.learn.context import LearnerContext
+from rollick.learn.data.batches import Rows, TrajectoryBatch, merged, no_floats, no_rows
+from rollick.learn.data.buffers import SequenceBuffer
+from rollick.learn.data.ram import MAX_OPEN_BYTES
 from rollick.learn.data.recurrent import chunks
-from rollick.learn.data.returns import vtrace_advantages
-from rollick.learn.data.tree import as_tensors, map_leaves, row_bytes, row_size, take
-from rollick.learn.imitation import Demonstration, imitation_loss
-from rollick.learn.learner import LearnerContext, Pacing
-from rollick.learn.on_policy import LAG, clipped_loss
+from rollick.learn.data.returns import lambda_returns, vtrace_advantages
+from rollick.learn.data.tree import as_arrays, as_tensors, put, row_bytes, row_size, take
+from rollick.learn.recipe import OnPolicyRecipe
 from rollick.learn.rewards.signals import RewardSignals
-from rollick.learn.values.agent import (
-    AgentValueEstimator,
-    Experience,
-    PolicyFeatures,
-    ValueEstimator,
-)
-from rollick.learn.values.group import GroupValueEstimator
-from rollick.nn.heads import ClippedGaussian
+from rollick.learn.values.estimator import Experience, ValueEstimator
+from rollick.nn.policy import Policy
 
-ROLLOUT_STEPS, ROLLOUTS, BATCH_SIZE, HORIZON = 1024, 4, 256, 16
-REUSE, COSTLY_REUSE = 8, 4
-"""How often a step is learnt from at an `effort` of 1, and how often with pictures or groups."""
-LEARNING_RATE, LAMBDA, EPSILON, BETA, MAX_IMPORTANCE = 6e-4, 0.95, 0.2, 0.02, 2
-ADVANTAGE_FLOOR = 0.2
-"""Advantages are divided by their spread plus this, or the critic's mere noise would steer."""
+logger = logging.getLogger(__name__)
 
 
-class OnPolicy(AutoLearner):
-    state_attributes = (*AutoLearner.state_attributes, "_batches", "_rollouts", "_signals")
-    gaussian = ClippedGaussian
+class Minibatch(NamedTuple):
+    """The n rows of one gradient step.
 
-    def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
-        super().__init__(spec, settings, context)
-        self._length = settings.network_settings.sequence_length
-        self._has_pictures = any(sensor.is_picture for sensor in spec.sensors)
-        is_costly = self._has_pictures or spec.in_groups
-        self._reuse = self._effort * (COSTLY_REUSE if is_costly else REUSE)
-        self._signals = RewardSignals(self.policy, settings.reward_signals, context)
-        self._estimator = self._build_estimator()
-        networks = self._actor_and(critic=self._estimator.network, return_scale=self._scale)
-        self.optimizer = Optimizer("main", self._loss, networks)
-        learned = [signal.optimizer for signal in self._signals.learned]
-        self.optimizers = [self.optimizer, *learned, *self.optimizers]
-        self._batches: list[TrajectoryBatch] = []
-        self._rollouts: deque[TrajectoryBatch] = deque(maxlen=ROLLOUTS)
-        if context.ram:
-            step_bytes = row_bytes(no_rows(self.policy.design))
-            context.ram.reserve_buffer(ROLLOUTS * ROLLOUT_STEPS, step_bytes, on_policy=True)
+    Attributes:
+        real: (n,) is no padding.
+        outcomes: The row after each, if a learned reward signal needs them.
+        group: What the critic needs beside them, for this replica's part of the rows.
+    """
 
-    @classmethod
-    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
-        return Pacing(max(HORIZON, settings.network_settings.sequence_length), LAG)
+    real: Flags
+    experience: Experience[Array]
+    outcomes: Rows[Array] | None
+    group: Any
 
-    @property
-    def steps_wanted(self) -> int:
-        return max(0, ROLLOUT_STEPS - int(self.steps_unused))
+
+class Rollouts(Stateful, ABC):
+    """A store of recent steps, which serves them with their advantages.
+
+    Attributes:
+        new_steps: Those that have come since the last update.
+    """
+
+    def __init__(
+        self,
+        recipe: OnPolicyRecipe,
+        actor: Policy,
+        estimator: ValueEstimator,
+        signals: RewardSignals,
+        shaped: Callable[[Rows[Tensor], Tensor], Tensor],
+        context: LearnerContext,
+    ) -> None:
+        """`shaped` turns the signals' rewards for some rows into those that the critic learns."""
+        self._recipe, self._actor, self._estimator = recipe, actor, estimator
+        self._signals, self._shaped, self._context = signals, shaped, context
+        self._length, self.new_steps = recipe.network.sequence_length, 0
+        self._allocate()
+
+    @abstractmethod
+    def _allocate(self) -> None: ...
+
+    @abstractmethod
+    def add(self, batch: TrajectoryBatch, rows: Rows[Tensor], rewards: Tensor) -> dict[str, Tensor]:
+        """Keep a batch. Give any estimates (rows, streams) to chart, by the ends of their tags."""
+
+    @abstractmethod
+    def begin_update(self) -> tuple[int, Iterator[Minibatch]]:
+        """Give the number of an update's minibatches, and those."""
+
+    @abstractmethod
+    def end_update(self) -> Tensor | None:
+        """Give the mean value (streams,), if it was estimated in the update and not on arrival."""
+
+    def _epoch(self, starts: Ints) -> Ints:
+        """Shuffle the sequences that start at these places, as indices (minibatches, sequences)."""
+        keys = self._estimator.minibatch_keys(starts)
+        order = np.argsort(self._context.rng.permutation(keys.max() + 1)[keys], kind="stable")
+        size = min(max(1, self._recipe.batch_size // self._length), len(starts))
+        return order[: len(order) // size * size].reshape(-1, size)
+
+    def _group_inputs(self, stored: Rows[Array], now: Ints) -> Iterator[Any]:
+        own = self._context.replicas.part(now.shape[1] // self._length, self._length)
+        return self._estimator.group_inputs(stored, now[:, own])
 
     @torch.no_grad()
-    def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
-        rewards = self._signals.on_arrival(*as_tensors((batch.rows, batch.is_step), self._device))
-        self._observe(batch, rewards.sum(1).numpy(force=True))
-        self._batches.append(batch)
-        return self._signals.chart(batch, rewards, {})
+    def _recentred(self, stored: Rows[Array], now: Ints, real: Flags) -> tuple[Array, Array]:
+        """Give the actor's present log-probabilities, and the importance ratios that go with them.
 
-    def update(self, step: int) -> Iterator[float]:
-        total = max(1, round(self._reuse * self.steps_unused / BATCH_SIZE))
-        steps_per_batch = self.steps_unused / total
-        self._rollouts.append(merged(self._batches))
-        self._batches, self.steps_unused = [], 0
-        self._signals.set_extrinsic_gamma(self._scale.gamma)
-
-        self._prepare_actor(step)
-        rate, minibatches = self._learning_rate(step, LEARNING_RATE), self._minibatches()
-        for done in range(1, total + 1):
-            real, batch, outcomes, group = next(minibatches)
-            own = self.context.replicas.part(len(real) // self._length, self._length)
-            shown = self._demonstrations(step)
-            self.optimizer.step(rate, real[own], take(batch, own), group, *shown)
-            self._update_policy(steps_per_batch, step)
-            if done % ROLLOUTS == 0:
-                self._signals.update(real, batch.rows, outcomes)
-            if done % (2 * ROLLOUTS) == 0:
-                self._exploration.step(real, batch.rows.observations)
-            yield done / total
-
-    def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
-        values = self._estimator.values(batch, as_tensors(batch.rows, self._device))
-        return self._signals.extrinsic_part(values * self._scale.unit)
-
-    def _build_estimator(self) -> ValueEstimator:
-        """Convolutions are too costly to have twice, so with pictures the critic shares them."""
-        return AgentValueEstimator(self._actor, self._signals, shared=self._has_pictures)
-
-    def _minibatches(self) -> Iterator[tuple[Array, Experience[Array], Rows[Array], Any]]:
-        """Go round the kept rollouts for ever, with the critic's newest advantages each time.
-
-        Yields:
-            Which rows are no padding, the rows, their outcomes, and their groups.
+        A clip around the weights that acted would undo the updates that ran since. `now` and `real`
+        are (sequences, length), and the results have a row for each real step.
         """
-        window = merged(self._rollouts).by_slot()
-        now, real = window.padded_sequences(self._length)
-        cache = DeviceCache(window.rows, self._device)
-        rows = as_tensors(cache.columns, self._device)
-        log_probs = self._log_probs(cache, now, real)
-        log_ratios = (log_probs - window.rows.log_probs).sum(1)
-        importance = np.exp(log_ratios.clip(max=math.log(MAX_IMPORTANCE)))
-        bonuses = self._exploration(rows.observations).roll(-1)
-        size = min(max(1, BATCH_SIZE // self._length), len(now))
-        own = self.context.replicas.part(size, self._length)
-        while True:
-            notes = (*self._estimate(window, rows, importance, bonuses), importance)
-            keys = self._estimator.minibatch_keys(now[:, 0])
-            order = np.argsort(self._rng.permutation(keys.max() + 1)[keys], kind="stable")
-            order = order[: len(order) // size * size]
-            shape = (-1, size * self._length)
-            batches, flags = now[order].reshape(shape), real[order].reshape(shape)
-            groups = self._estimator.group_inputs(cache.columns, batches[:, own])
-            for places, is_real, group in zip(batches, flags, groups, strict=True):
-                played = cache.take(places)._replace(log_probs=log_probs[places])
-                outcomes = cache.take(places + 1) if self._signals.learned else played
-                yield is_real, Experience(played, *take(notes, places)), outcomes, group
-
-    @torch.no_grad()
-    def _log_probs(self, cache: DeviceCache[Rows[Array]], now: Ints, real: Flags) -> Array:
-        """Give each step's log-probabilities (rows, columns) under the actor as it is now."""
-        log_probs = np.zeros(cache.columns.log_probs.shape, np.float32)
-        for part in chunks(len(now), self._length * row_size(cache.columns), self._device):
-            places, is_real = now[part].ravel(), real[part].ravel()
-            rows = as_tensors(cache.take(places), self._device)
+        device, parts = self._context.device, []
+        for part in chunks(len(now), self._length * row_size(stored), device):
+            rows = as_tensors(take(stored, now[part].ravel()), device)
             memory = rows.memory[:: self._length]
             distribution, _ = self._actor(rows.observations, rows.allowed, memory)
-            found = distribution.log_probs(rows.action).numpy(force=True)
-            log_probs[places[is_real]] = found[is_real]
-        return log_probs
+            log_probs = distribution.log_probs(rows.action)
+            log_ratios = log_probs - rows.log_probs
+            if self._recipe.clips_jointly:
+                log_ratios = log_ratios.sum(1, keepdim=True)
+            parts.append((log_probs, log_ratios.exp().clamp(max=self._recipe.max_importance)))
+        log_probs, importance = as_arrays(tuple(map(torch.cat, zip(*parts, strict=True))))
+        return log_probs[real.ravel()], importance[real.ravel()]
+
+    def _standardize(self, advantage: Array, steps: Ints | Flags) -> None:
+        values = advantage[steps].astype(np.float64)
+        advantage[steps] = (values - values.mean()) / (values.std() + self._recipe.advantage_floor)
+
+
+class RolloutBuffer(Rollouts):
+    """One rollout, with advantages by GAE (Schulman et al., 2016), estimated as steps arrive."""
+
+    state_attributes = ("buffer", "new_steps")
+
+    def _allocate(self) -> None:
+        rows, per_stream = no_rows(self._actor.design), no_floats(len(self._signals.names))
+        columns = Experience(
+            rows,
+            advantage=no_floats(),
+            returns=per_stream,
+            baselines=per_stream,
+            memory=no_floats(self._estimator.memory_size),
+            importance=no_floats(1) if self._recipe.clips_jointly else rows.log_probs,
+        )
+        self.buffer = SequenceBuffer(
+            columns, self._recipe.buffer_size, self._length, grows=True, ram=self._context.ram
+        )
+        if self._recipe.batch_size > self._recipe.buffer_size:
+            logger.warning("`batch_size` is above `buffer_size`, so an epoch is one batch.")
+
+    def add(self, batch: TrajectoryBatch, rows: Rows[Tensor], rewards: Tensor) -> dict[str, Tensor]:
+        places = self.buffer.place(batch)
+        # As in ML-Agents, the padding of a sequence counts towards `buffer_size`.
+        self.new_steps += len(batch.sequences(self._length).starts) * self._length
+        values, baselines, memory, metrics = self._estimator.estimate(batch, rows, places)
+        discounts = self._signals.discounts(rows.terminal.roll(-1))
+        is_step = as_tensors(batch.is_step, self._context.device)
+        rewards = self._shaped(rows, rewards)
+        returns = lambda_returns(rewards, discounts, values, is_step, self._recipe.lambd)
+        estimates = as_arrays(((returns - baselines).mean(1), returns, baselines, memory))
+        put(self.buffer.columns, places, (batch.rows, *estimates, 1))
+        return metrics
+
+    def begin_update(self) -> tuple[int, Iterator[Minibatch]]:
+        starts, columns = self.buffer.starts(), self.buffer.columns
+        now, _, real = self.buffer.span(starts[:, None])
+        self._standardize(columns.advantage, now[real])
+        if self._context.lags:
+            recentred = self._recentred(columns.rows, now, real)
+            put((columns.rows.log_probs, columns.importance), now[real], recentred)
+        epochs = [self._epoch(starts) for _ in range(max(1, round(self._recipe.reuse)))]
+        spans = self.buffer.span(starts[np.concatenate(epochs)])
+        cache = DeviceCache(take(columns, slice(len(self.buffer))), self._context.device)
+        groups, has_signals = (
+            self._group_inputs(cache.columns.rows, spans.now),
+            self._signals.learned,
+        )
+        return len(spans.now), (
+            Minibatch(real, cache.take(now), cache.take(then).rows if has_signals else None, group)
+            for now, then, real, group in zip(*spans, groups, strict=True)
+        )
+
+    def end_update(self) -> None:
+        self.buffer.clear()
+        self.new_steps = 0
+
+
+class RolloutWindow(Rollouts):
+    """The latest few rollouts, as in GePPO (Queeney et al., 2021).
+
+    Each epoch estimates their advantages anew, and corrects for the older policies that played
+    them with V-trace (Espeholt et al., 2018).
+    """
+
+    state_attributes = ("_new", "_rollouts", "new_steps")
+
+    def _allocate(self) -> None:
+        self._new: list[TrajectoryBatch] = []
+        self._rollouts: list[TrajectoryBatch] = []
+        self._mean_values: Tensor | None = None
+        step_bytes = row_bytes(no_rows(self._actor.design))
+        # Hundreds of agents bring far more steps than a rollout waits for, all at once.
+        self._max_steps = max(5 * self._recipe.buffer_size // 4, MAX_OPEN_BYTES // step_bytes)
+        if self._context.ram:
+            self._context.ram.reserve_window(self._recipe.buffer_size, self._max_steps, step_bytes)
+
+    def add(self, batch: TrajectoryBatch, rows: Rows[Tensor], rewards: Tensor) -> dict[str, Tensor]:
+        self._new.append(batch)
+        self.new_steps += batch.steps
+        return {}
+
+    def begin_update(self) -> tuple[int, Iterator[Minibatch]]:
+        self._rollouts.append(merged(self._new))
+        self._new = []
+        del self._rollouts[: -max(1, self._recipe.buffer_size // self._recipe.rollout_steps)]
+        while self._rollouts[1:] and sum(x.steps for x in self._rollouts) > self._max_steps:
+            del self._rollouts[0]
+        count = max(1, round(self._recipe.reuse * self.new_steps / self._recipe.batch_size))
+        return count, itertools.islice(self._minibatches(merged(self._rollouts).by_slot()), count)
+
+    def end_update(self) -> Tensor | None:
+        self.new_steps = 0
+        return self._mean_values
+
+    def _minibatches(self, window: TrajectoryBatch) -> Iterator[Minibatch]:
+        """Go round the window for ever, with the critic's newest advantages each time."""
+        sequences, is_real = window.padded_sequences(self._length)
+        cache = DeviceCache(window.rows, self._context.device)
+        rows = self._estimator.credited(window, as_tensors(cache.columns, self._context.device))
+        recentred = self._recentred(cache.columns, sequences, is_real)
+        log_probs, importance = (np.ones((len(window.is_step), x.shape[1]), "f") for x in recentred)
+        put((log_probs, importance), sequences[is_real], recentred)
+        while True:
+            estimates = (*self._estimate(window, rows, importance), importance)
+            order = self._epoch(sequences[:, 0])
+            batches = sequences[order].reshape(len(order), -1)
+            flags = is_real[order].reshape(len(order), -1)
+            groups = self._group_inputs(cache.columns, batches)
+            for now, real, group in zip(batches, flags, groups, strict=True):
+                played = cache.take(now)._replace(log_probs=log_probs[now])
+                outcomes = cache.take(now + 1) if self._signals.learned else None
+                yield Minibatch(real, Experience(played, *take(estimates, now)), outcomes, group)
 
     @torch.no_grad()
-    def _estimate(
-        self, window: TrajectoryBatch, rows: Rows[Tensor], importance: Array, bonuses: Tensor
-    ) -> Any:
+    def _estimate(self, window: TrajectoryBatch, rows: Rows[Tensor], importance: Array) -> Any:
         """Give the advantage, the returns, the baselines and the critic's memory of each row."""
-        columns = (window.is_step, window.goes_on, importance)
-        is_step, goes_on, ratios = as_tensors(columns, self._device)
-        traces = ratios.clamp(max=1).where(is_step, 1)
-        places = np.arange(len(traces))
-        rows, values, baselines, memory, _ = self._estimator.estimate(window, rows, places)
-        rewards = self._scale(self._signals.rewards_after(rows))
-        rewards[:, 0] += (1 - self._scale.gamma) * bonuses
-        discounts = self._signals.discounts(rows.terminal.roll(-1))
-        gains = vtrace_advantages(rewards, discounts, values, traces, is_step, goes_on, LAMBDA)
-
-        advantage = (values + gains - baselines).sum(1)
-        spread, centre = torch.std_mean(advantage[is_step], correction=0)
-        advantage = (advantage - centre) / (spread + ADVANTAGE_FLOOR)
-        value = float(values[is_step, 0].mean() * self._scale.unit)
-        self.optimizer.chart(
-            {f"Policy/{self._signals.names[0].capitalize()} Value Estimate": value}
+        columns = (window.is_step, window.goes_on, importance.prod(1).clip(max=1))
+        is_step, goes_on, traces = as_tensors(columns, self._context.device)
+        values, baselines, memory, _ = self._estimator.estimate(
+            window, rows, np.arange(len(traces))
         )
-        estimates = (advantage, values + traces[:, None] * gains, baselines, memory)
-        return map_leaves(lambda x: x.numpy(force=True), estimates)
-
-    def _loss(
-        self, shares: Tensor, batch: Experience[Tensor], group: Any, *shown: Demonstration[Tensor]
-    ) -> Loss:
-        rows, epsilon = batch.rows, shares.new_full((), EPSILON)
-        seen = self._actor.normalizer(rows.observations)
-        features, _ = self._actor.backbone(seen, rows.memory[:: self._length])
-        distribution = self._actor.distribution(features, rows.allowed)
-        ratios = (distribution.log_probs(rows.action) - rows.log_probs).sum(1, keepdim=True).exp()
-        advantage = batch.importance * batch.advantage
-        policy_loss = mean(clipped_loss(ratios, advantage, epsilon), shares)
-        critic = self._estimator.loss(shares, batch, PolicyFeatures(seen, features), group, epsilon)
-        total = policy_loss + critic.total - BETA * mean(distribution.entropy(), shares)
-        total += imitation_loss(self._actor, shown)
-        return Loss(total, {"Losses/Policy Loss": policy_loss.abs()} | critic.metrics)
-
-
-class GroupOnPolicy(OnPolicy):
-    @classmethod
-    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
-        return super().choose_pacing(settings)._replace(in_groups=True)
-
-    def _build_estimator(self) -> ValueEstimator:
-        return GroupValueEstimator(self._actor, self._signals.names)
+        self._mean_values = values[is_step].mean(0)
+        rewards = self._shaped(rows, self._signals.rewards_after(rows))
+        discounts, lambd = self._signals.discounts(rows.terminal.roll(-1)), self._recipe.lambd
+        gains = vtrace_advantages(rewards, discounts, values, traces, is_step, goes_on, lambd)
+        returns = values + traces[:, None] * gains
+        estimates = as_arrays(((values + gains - baselines).sum(1), returns, baselines, memory))
+        self._standardize(estimates[0], window.is_step)
+        return estimates

@@ -59,20 +59,20 @@ class Temperatures(nn.Module):
     """What entropy is worth: one weight for all continuous actions, and one for each branch."""
 
     targets: Tensor
-    shares: Tensor
+    mix: Tensor
 
     def __init__(self, actions: ActionSpec, initial: float) -> None:
         super().__init__()
         self._actions, branches = actions, len(actions.branches)
         self.logs = nn.Parameter(torch.full((1 + branches,), math.log(initial)))
         targets = [-actions.continuous, *(BRANCH_ENTROPY * math.log(n) for n in actions.branches)]
-        shares = [1.0, *(1 / branches for _ in actions.branches)]
+        mix = [1.0, *(1 / branches for _ in actions.branches)]
         self.register_buffer("targets", torch.tensor(targets, dtype=torch.float32), False)
-        self.register_buffer("shares", torch.tensor(shares), False)
+        self.register_buffer("mix", torch.tensor(mix), False)
 
     def loss(self, entropies: Tensor) -> Tensor:
         """(n,) from (n, 1 + branches). A weight rises while its entropy is below the target."""
-        return (entropies.detach() - self.targets) @ (self.logs * self.shares)
+        return (entropies.detach() - self.targets) @ (self.logs * self.mix)
 
     def metrics(self) -> dict[str, Tensor]:
         weights = self.logs.detach().exp()
@@ -88,6 +88,8 @@ def entropies(distribution: Distribution, sampled: Tensor, noise: Tensor) -> Ten
 
 
 class SAC(Learner):
+    """`trainer_type: sac`, with ML-Agents' networks and losses."""
+
     def __init__(self, spec: BehaviorSpec, settings: BehaviorSettings, context: LearnerContext):
         super().__init__(spec, settings, context)
         assert isinstance(settings.hyperparameters, SACSettings)
@@ -109,9 +111,12 @@ class SAC(Learner):
         networks = {"policy": self.policy, "q1": self.q[0], "q2": self.q[1], "value": self.value}
         networks |= {"target": self.target, "temperatures": self.temperatures}
         self.optimizer = Optimizer("main", self._loss, nn.ModuleDict(networks).to(self._device))
-        self._cloning = Cloning.beside(policy, settings, context)
-        others = filter(None, [*self._signals.learned, self._cloning])
-        self.optimizers = [self.optimizer, *(other.optimizer for other in others)]
+        self.optimizers = [self.optimizer, *(signal.optimizer for signal in self._signals.learned)]
+        self._cloning = None
+        if settings.behavioral_cloning:
+            sizes = (self._settings.batch_size, self._settings.learning_rate)
+            self._cloning = Cloning(policy, settings.behavioral_cloning, *sizes, context)
+            self.optimizers.append(self._cloning.optimizer)
         self._target_averaging = Averaging(self.target, self.value)
         self._recurrent = RecurrentStates(self.value.backbone.memory, self._length)
         offsets = list(itertools.accumulate(spec.actions.branches, initial=0))[:-1]
@@ -138,9 +143,11 @@ class SAC(Learner):
 
     @property
     def state_attributes(self) -> list[str]:
+        names = ["_rng", "_recurrent", "_signals"]
         # Without its replay, a resumed run has to gather `buffer_init_steps` again.
-        owed = ["steps_unused", "_steps_unused_by_signals"] * self._settings.save_replay_buffer
-        return ["_rng", "_recurrent", "_signals", *owed]
+        if self._settings.save_replay_buffer:
+            names += ["steps_unused", "_steps_unused_by_signals"]
+        return names
 
     @property
     def steps_wanted(self) -> int:
@@ -169,8 +176,9 @@ class SAC(Learner):
             noise = self._rng.standard_normal((len(real), self._actions.continuous), np.float32)
             self.optimizer.step(rate, *take((real, batch, outcomes, noise), self._own_part))
             self._target_averaging.move(s.tau)
-            for clone in self._cloning.plan(step) if self._cloning else []:
-                clone()
+            if self._cloning:
+                for clone in self._cloning.plan(step):
+                    clone()
             if self._signals.learned:
                 self._update_signals()
             yield done / count
@@ -202,7 +210,7 @@ class SAC(Learner):
         return real, self._cache.take(now), self._cache.take(then).rows
 
     def _loss(
-        self, shares: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor
+        self, weights: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor
     ) -> Loss:
         now, starts = batch.rows, slice(None, None, self._length)
         seen = self.policy.normalizer(now.observations)
@@ -226,20 +234,20 @@ class SAC(Learner):
         for critic in self.q:
             encoded = critic.backbone.observation_encoder(seen)
             taken = self._q(critic, encoded, now.action.continuous.tanh())
-            q_losses.append(0.5 * mean((q_target - self._chosen(taken, now)).square(), shares))
+            q_losses.append(0.5 * mean((q_target - self._chosen(taken, now)).square(), weights))
             with _frozen(critic):
                 fresh = self._q(critic, encoded.detach(), sampled.tanh())
             expected.append(_expectation(fresh, distribution))
 
         branches = len(self._actions.branches)
         soft_value = torch.minimum(*expected) / max(1, branches)
-        soft_value = soft_value + (bonuses @ self.temperatures.shares)[:, None]
-        value_loss = 0.5 * mean((values - soft_value.detach()).square(), shares)
+        soft_value = soft_value + (bonuses @ self.temperatures.mix)[:, None]
+        value_loss = 0.5 * mean((values - soft_value.detach()).square(), weights)
         kinds = bool(self._actions.continuous) + bool(branches)  # Q counts once for each.
-        policy_loss = -mean(kinds * expected[0].mean(1) + bonuses.sum(1), shares)
+        policy_loss = -mean(kinds * expected[0].mean(1) + bonuses.sum(1), weights)
 
         losses = {"Policy": policy_loss, "Value": value_loss, "Q1": q_losses[0], "Q2": q_losses[1]}
-        total = sum(losses.values(), mean(self.temperatures.loss(entropy), shares))
+        total = sum(losses.values(), mean(self.temperatures.loss(entropy), weights))
         metrics = {f"Losses/{title} Loss": loss for title, loss in losses.items()}
         return Loss(total, metrics | self.temperatures.metrics())
 

@@ -6,9 +6,14 @@ from torch import Tensor, nn
 
 from rollick.nn.backbone import Backbone
 from rollick.nn.heads import ValueHeads
+from rollick.nn.roles import Role
 
 
 class Critic(nn.Module):
+    """A backbone with a value head for each reward signal."""
+
+    role = Role.CRITIC
+
     def __init__(self, backbone: Backbone, signals: Iterable[str], outputs: int = 1) -> None:
         super().__init__()
         self.backbone = backbone

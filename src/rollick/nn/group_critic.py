@@ -14,11 +14,16 @@ from rollick.nn.heads import ValueHeads
 from rollick.nn.layers import Stack, Swish, dense, join, small_linear
 from rollick.nn.memory import Memory
 from rollick.nn.observation_encoder import ObservationEncoder
+from rollick.nn.roles import Role
 
 
 class GroupCritic(nn.Module):
-    """The value reads all agents' observations. An agent's baseline adds the others' actions."""
+    """A group's value, from all its agents' observations, and each agent's counterfactual baseline.
 
+    The baseline reads the others' actions too.
+    """
+
+    role = Role.GROUP_CRITIC
     largest_group: Tensor
 
     def __init__(

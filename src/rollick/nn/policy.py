@@ -16,10 +16,9 @@ from rollick.nn.distribution import Distribution
 from rollick.nn.graph import Graph, Value
 from rollick.nn.heads import Branches, ClippedGaussian, TanhGaussian
 from rollick.nn.normalizer import Normalizer
+from rollick.nn.roles import Role
 
 MODEL_VERSION = 3
-ACTOR = "actor"
-"""In checkpoints, the network that learns and plays, where the policy is only its average."""
 
 Weights: TypeAlias = Mapping[str, Array]
 """A copy of a policy's state dict as arrays, which is never changed."""
@@ -35,6 +34,10 @@ class PolicyDesign:
 
 
 class Policy(nn.Module):
+    """The network that turns observations into a distribution over actions."""
+
+    role = Role.POLICY
+
     def __init__(self, design: PolicyDesign) -> None:
         super().__init__()
         self.design = design

@@ -7,12 +7,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rollick.nn.roles import Role
+
 
 class TwinCritic(nn.Module):
-    """The twins' weights are stacked, since small operations cost more than their arithmetic.
+    """Two Q networks, with their weights stacked: small operations cost more than their arithmetic.
 
     Layer norm bounds its values for actions that were never tried.
     """
+
+    role = Role.TWIN_CRITIC
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()

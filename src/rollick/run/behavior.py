@@ -1,5 +1,6 @@
 """One behavior in a run, with its statistics, its pacing, its learner and its checkpoints."""
 
+import logging
 import math
 from collections import deque
 from collections.abc import Mapping
@@ -15,7 +16,6 @@ from rollick.config.run import RunSettings
 from rollick.core.errors import ServerLostError
 from rollick.core.rpc import Client, Future
 from rollick.core.score import Score
-from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Attributes, Stateful, StateRegistry
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
@@ -23,7 +23,8 @@ from rollick.evaluation.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import MAX_OPEN_BYTES
 from rollick.nn.export import export
-from rollick.nn.policy import ACTOR, Policy, Weights
+from rollick.nn.policy import Policy, Weights
+from rollick.nn.roles import ACTOR
 from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan
 from rollick.run.episode_stats import EpisodeStats
 from rollick.run.episodes import EpisodeLog
@@ -52,7 +53,10 @@ from rollick.store.checkpoint import Checkpoint
 from rollick.store.designs import plain_design
 from rollick.store.folder import RunFolder
 from rollick.store.manager import CheckpointManager
+from rollick.store.plan import StartPlan, plan_for_groups
 from rollick.store.starting import StartingPoint
+
+logger = logging.getLogger(__name__)
 
 BATCH_STEPS = 256
 """This is enough to spread a batch's fixed cost thin, and keeps the normaliser fresh."""
@@ -77,10 +81,10 @@ class Run:
     report: Report
     start: StartingPoint
     stop: Stop
-    events: EventBus
-    behaviors: dict[str, "BehaviorTrainer"]
     checkpoint_state: StateRegistry
-    transient_state: StateRegistry
+    transient_state: StateRegistry = field(default_factory=lambda: StateRegistry({}))
+    events: EventBus = field(default_factory=EventBus)
+    behaviors: dict[str, "BehaviorTrainer"] = field(default_factory=dict)
     awaited: set[str] = field(default_factory=set)
 
     @property
@@ -122,13 +126,12 @@ class BehaviorTrainer(Stateful):
         *("episodes", "snapshot", "wants_snapshot", "decisions_in_trials"),
     )
 
-    def __init__(self, run: Run, name: str, spec: BehaviorSpec, start: Path | None) -> None:
-        self.name, self.settings, self._run = name, run.settings.behaviors[name], run
+    def __init__(self, run: Run, plan: StartPlan) -> None:
+        name = self.name = plan.name
+        self.settings, self.step, self._run = plan.settings, plan.step, run
         keep, is_auto = self.settings.keep_checkpoints, self.settings.trainer_type == "auto"
         self.checkpoints = CheckpointManager(run.folder, name, keep, ships_best=is_auto)
-        arguments = (name, spec, run.settings, start, self.checkpoints.replay)
-        info = run.learners.submit(LearnerServer.add_behavior, *arguments).result()
-        self.design, pacing, self.step, self.result, self._tensors = info
+        self._start_learner(plan)
         self.is_training = not run.settings.checkpoint_settings.inference
         self._counts_steps = not self.is_training or self.step < self.settings.max_steps
         self.stops_early, self.seconds_learning = False, 0.0
@@ -137,7 +140,7 @@ class BehaviorTrainer(Stateful):
         self.scoreboard = Scoreboard(self.settings, self.step)
         self.snapshot = Snapshot(self.step, run.time, networks(self._tensors))
         self.batch_intervals: list[int] = []
-        self.stats = EpisodeStats(name, pacing.in_groups)
+        self.stats = EpisodeStats(name, self.recipe.in_groups)
         self.checkpoint_state = StateRegistry(run.start.behavior_states.get(name, {}))
         self.checkpoint_state.register("CheckpointManager", self.checkpoints)
         if run.settings.checkpoint_settings.resume_from is not None and self.is_training:
@@ -150,18 +153,38 @@ class BehaviorTrainer(Stateful):
         unmeasured = Attributes(self.scoreboard, ["nominee", "on_trial"])
         run.transient_state.register(f"{name}/Scoreboard", unmeasured)
 
-        learning = run.settings.torch_settings
-        self._pacer = Pacer(0 if learning.no_overlap else pacing.lag)
+        seed = [*behavior_seed(name, run.settings), self.step]
+        actor = ActorSpec(self.design, self.recipe, seed, self._max_open_steps())
+        run.collector.add_behavior(name, actor, self.result.weights)
+
+    def _start_learner(self, plan: StartPlan) -> None:
+        run, learning = self._run, self._run.settings.torch_settings
+        self.recipe, self.design = plan.recipe, plan.design
+        arguments = (plan, run.settings, self.checkpoints.replay)
+        self.result, saved = run.learners.submit(LearnerServer.add_behavior, *arguments).result()
+        self._tensors, self._roles = dict(saved.tensors), saved.roles
+        self._pacer = Pacer(0 if learning.no_overlap else self.recipe.lag)
         busy = 0 if learning.no_overlap else run.collector.games_here
-        threads = threads_for(self.design, self.settings.hyperparameters.batch_size, busy)
+        threads = threads_for(self.design, self.recipe.batch_size, busy)
         self._threads = max(1, threads // learning.learners)
         self._update: Future[UpdateResult] | None = None
         self._progress, self._stages = UpdateProgress(0, 0), deque[UpdateProgress]()
         self._next_result: UpdateResult | None = None
         """The result of an update that finished before its weights were due."""
-        seed = [*behavior_seed(name, run.settings), self.step]
-        actor = ActorSpec(self.design, pacing, seed, self._max_open_steps())
-        run.collector.add_behavior(name, actor, self.result.weights)
+
+    def join_groups(self) -> None:
+        """Its agents are now in groups. Under `auto`, go on with the same policy and MA-POCA."""
+        if self.settings.trainer_type != "auto" or self.stats.in_groups:
+            return
+        self.stats.in_groups = True
+        if self._learns and self.wait_for_update():
+            logger.info("%s now plays in groups, so `auto` goes on with MA-POCA.", self.name)
+            self._take_result()
+            self._fetch_tensors()
+            now = self.checkpoint(self.step, self._tensors, {})
+            self._start_learner(plan_for_groups(self.name, self.design.spec, self.settings, now))
+            self._run.collector.set_recipe(self.name, self.recipe)
+            self._run.collector.set_weights(self.name, self.result.weights)
 
     @property
     def is_finished(self) -> bool:
@@ -221,7 +244,8 @@ class BehaviorTrainer(Stateful):
         if self._learns:
             self._run.learners.submit(LearnerServer.add_batch, self.name, batch)
             self._pacer.steps_queued += batch.steps
-        self.step += batch.steps * self._counts_steps
+        if self._counts_steps:
+            self.step += batch.steps
         episodes, statistics = self.stats.add(batch)
         self.record(statistics)
         self._run.events.publish(BatchCollected(self.name, batch, episodes))
@@ -272,7 +296,9 @@ class BehaviorTrainer(Stateful):
         self, step: int, tensors: Mapping[str, torch.Tensor], values: Mapping[str, Any]
     ) -> Checkpoint:
         own = {"name": self.name, "design": plain_design(self.design)}
-        return Checkpoint(step, tensors, self.design.spec.actions.branches, own | dict(values))
+        own["recipe"] = self.recipe.model_dump(mode="json")
+        branches = self.design.spec.actions.branches
+        return Checkpoint(step, tensors, branches, self._roles, own | dict(values))
 
     def export(self, weights: Weights | Mapping[str, torch.Tensor]) -> bytes:
         """Make the ONNX model that has these weights."""

@@ -48,7 +48,7 @@ class EpisodeStats(Stateful):
 
     def __init__(self, name: str, in_groups: bool) -> None:
         self.open_sums = EpisodeSums()
-        self._name, self._in_groups, self._has_warned = name, in_groups, False
+        self._name, self.in_groups, self._has_warned = name, in_groups, False
         self._recent: deque[float] = deque(maxlen=RECENT_EPISODES)
 
     @property
@@ -61,13 +61,13 @@ class EpisodeStats(Stateful):
         per_row = np.stack([rows.reward, rows.group_reward, np.ones_like(rows.reward)], 1)
         own, shared, lengths = self.open_sums.add(batch, per_row[1:][batch.is_step[:-1]]).T
         with_group = batch.ended_with_group[batch.ended]
-        self._recent += (own + self._in_groups * shared).tolist()
+        self._recent += (own + shared if self.in_groups else own).tolist()
         recorded = [
             Statistic(REWARD, own, Aggregation.HISTOGRAM),
             Statistic("Environment/Episode Length", lengths),
             Statistic("Policy/Entropy", rows.entropy[batch.is_step]),
         ]
-        if self._in_groups:
+        if self.in_groups:
             recorded.append(Statistic(GROUP_REWARD, shared[with_group], Aggregation.HISTOGRAM))
         elif shared.any() and not self._has_warned:
             self._has_warned = True

@@ -21,13 +21,19 @@ AskGame: TypeAlias = Callable[[Path], BehaviorSpec]
 
 
 def load_policy(path: Path, config: Path | None = None, ask_game: AskGame | None = None) -> Policy:
-    """Return the policy in a checkpoint, with its weights.
+    return policy_in(read_checkpoint(path), path, config, ask_game)
+
+
+def policy_in(
+    checkpoint: Checkpoint, path: Path, config: Path | None = None, ask_game: AskGame | None = None
+) -> Policy:
+    """Return the policy in a checkpoint that was read at this path, with its weights.
 
     Args:
         config: For ML-Agents' checkpoints, settings that overrule what the tensors imply.
         ask_game: For those too. Without it, the sensors must follow from the run's files.
     """
-    saved, misfits = read_checkpoint(path).only("policy."), list[str]()
+    saved, misfits = checkpoint.only("policy."), list[str]()
     if not all(tensor.isfinite().all() for tensor in saved.tensors.values()):
         raise ResultsError(f"The weights in {path} hold NaN or infinity. Export an earlier one.")
     for designs in _possible_designs(path.resolve(), saved, config, ask_game):
@@ -50,7 +56,11 @@ def load_policy(path: Path, config: Path | None = None, ask_game: AskGame | None
 
 def load_policy_for(path: Path, spec: BehaviorSpec | None) -> Policy:
     """Return the policy in a checkpoint. One of ML-Agents is taken to be for agents of `spec`."""
-    return load_policy(path, ask_game=(lambda folder: spec) if spec else None)
+    return load_policy(path, ask_game=answering(spec) if spec else None)
+
+
+def answering(spec: BehaviorSpec) -> AskGame:
+    return lambda folder: spec
 
 
 def inference_advice(spec: BehaviorSpec, options: ExportOptions) -> str | None:

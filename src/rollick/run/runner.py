@@ -18,7 +18,6 @@ from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.collect.collector import Collector, MatchPlan
 from rollick.run.events import (
     BehaviorAdded,
-    EventBus,
     RunEnded,
     RunStarted,
     RunStopping,
@@ -30,7 +29,6 @@ from rollick.run.interrupts import Stop
 from rollick.run.results import Report, Results
 from rollick.run.subscriber import add_subscribers
 from rollick.store.folder import RunFolder
-from rollick.store.inheritance import inherited_settings
 from rollick.store.starting import StartingPoint
 
 logger = logging.getLogger(__name__)
@@ -49,10 +47,17 @@ class Runner:
         learners: Client,
         report: Report,
     ) -> None:
-        start, stop = StartingPoint(folder, settings), Stop(settings.checkpoint_settings.time_limit)
-        states = (StateRegistry(start.run_state), StateRegistry({}))
-        parts = (settings, folder, collector, learners, report, start, stop)
-        self._run = Run(*parts, EventBus(), {}, *states)
+        start = StartingPoint(folder, settings)
+        self._run = Run(
+            settings=settings,
+            folder=folder,
+            collector=collector,
+            learners=learners,
+            report=report,
+            start=start,
+            stop=Stop(settings.checkpoint_settings.time_limit),
+            checkpoint_state=StateRegistry(start.run_state),
+        )
         self._publish, self._behaviors = self._run.events.publish, self._run.behaviors.values()
         self._teams: dict[Team, BehaviorSpec] = {}
         self._run.transient_state.register("Runner", Attributes(self, ["_teams"]))
@@ -132,19 +137,18 @@ class Runner:
                 behavior.self_play = behavior.self_play or SelfPlaySettings()
 
     def _add(self, teams: dict[Team, BehaviorSpec]) -> None:
-        run, teams = self._run, {x: spec for x, spec in teams.items() if x not in self._teams}
-        self._teams |= teams
+        """Take in teams that have just appeared, or whose agents have just joined groups."""
+        run = self._run
         new = {x.behavior: spec for x, spec in teams.items() if x.behavior not in run.behaviors}
-        settings = {name: run.settings.for_behavior(name) for name in new}
-        checkpoints = run.start.find_checkpoints(settings)
-        run.settings.behaviors |= settings  # Each learner leaves room in RAM for the others.
-        for name, spec in new.items():
-            start = checkpoints.get(name)
-            run.settings.behaviors[name] = inherited_settings(spec, settings[name], start)
-            run.behaviors[name] = BehaviorTrainer(run, name, spec, start)
-            add_subscribers(run, run.behaviors[name])
-            self._publish(BehaviorAdded(name))
-        for team in teams:
+        for plan in run.start.plan(new):
+            run.behaviors[plan.name] = BehaviorTrainer(run, plan)
+            add_subscribers(run, run.behaviors[plan.name])
+            self._publish(BehaviorAdded(plan.name))
+        for team, spec in teams.items():
+            if spec.in_groups:
+                run.behaviors[team.behavior].join_groups()
+        for team in [x for x in teams if x not in self._teams]:
+            self._teams[team] = teams[team]
             self._publish(TeamAdded(team))
 
     def _end_training(self, everyone: bool = False) -> None:

@@ -7,19 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from rollick.config.network import MemorySettings, NetworkSettings
+from rollick.core.actor import Actor
 from rollick.core.environment import GameClosed
 from rollick.core.errors import UsageError
 from rollick.core.score import Score
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Team
+from rollick.core.steps import Actions, Decisions, Team
 from rollick.evaluation.match import Lineup, Seated, Specs, StopCause
 from rollick.evaluation.players import Player, PlayerName
+from rollick.learn.distillation import BATCH_SIZE, ROUNDS, Examples, Student
 from rollick.nn.export import ExportOptions
 from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import Policy, PolicyDesign
+from rollick.run.collect.actor import PolicyActor
 from rollick.run.hardware import using_threads
 from rollick.run.models import read_player
 from rollick.sdk.model import Model
@@ -33,14 +37,14 @@ from rollick.ship.evaluator import (
     roster_of,
 )
 from rollick.ship.exporting import package_version, run_of, write_model
-from rollick.ship.student import BATCH_SIZE, Student, Teacher
 
 logger = logging.getLogger(__name__)
 
-ROUNDS = 20
-"""The student plays, and then learns, this many times."""
+LEARNING_RATE = 5e-3
 PASSES = 32
-"""It is trained on this many examples for each one that it gathers."""
+"""The student is trained on this many examples for each one that it gathers."""
+_MEASURED_SHARE = 0.25
+"""Its inputs are measured anew in this first part of the rounds, since some values are rare."""
 _LEAST_GRADIENT_STEPS, _SAMPLED_CHOICES, _SEQUENCE_LENGTH = 800, 4, 32
 
 
@@ -120,6 +124,7 @@ def _design(teacher: Model, spec: BehaviorSpec, width: int, layers: int) -> Poli
     side = min((min(x.shape[1:]) for x in spec.sensors if x.is_picture), default=math.inf)
     network = NetworkSettings(
         normalize=True,
+        normalize_entities=True if any(x.is_entities for x in spec.sensors) else None,
         hidden_units=width,
         num_layers=layers,
         vis_encode_type="simple" if side >= DESIGNS["simple"].min_side else "fully_connected",
@@ -134,25 +139,35 @@ def _train(
     game: Evaluator, name: str, design: PolicyDesign, teacher: Player, around: Lineup, steps: int
 ) -> tuple[Policy, StopCause | None]:
     """Give the student, as it is if play is stopped after it has learnt anything."""
-    actions = design.spec.actions
+    actions, actors = design.spec.actions, list[PolicyActor]()
 
     def lineup(team: Team, specs: Specs) -> Seated:
         if team.behavior != name:
             return around(team, specs)
+        actors.append(PolicyActor(name, design, game.rng, torch.device("cpu")))
+        actors[-1].load(student.policy.weights())
         likeliest = game.actor(teacher, team, deterministic=True) if actions.continuous else None
         samples = range(_SAMPLED_CHOICES if actions.branches else 1)
-        return student.actor(Teacher(likeliest, [game.actor(teacher, team) for _ in samples]))
+        return _taught(student, actors[-1], likeliest, [game.actor(teacher, team) for _ in samples])
+
+    def learn(gradient_steps: int, start: float, end: float) -> None:
+        if start < _MEASURED_SHARE:
+            student.fit_normalizer()
+        list(student.learn(gradient_steps, start, end))
+        student.optimizer.take_statistics()
+        for actor in actors:
+            actor.load(student.policy.weights())
 
     gradient_steps = max(_LEAST_GRADIENT_STEPS, steps * PASSES // BATCH_SIZE) // ROUNDS
     with torch.random.fork_rng([]), using_threads(1):
         torch.manual_seed(game.seed)
-        student = Student(name, design, game.rng)
+        student = Student(Policy(design), LEARNING_RATE, game.rng)
         playing = game.steps(lineup)
         try:
             for done in range(1, ROUNDS + 1):
                 while student.steps < steps * done / ROUNDS:
                     next(playing)
-                student.learn(gradient_steps, (done - 1) / ROUNDS, done / ROUNDS)
+                learn(gradient_steps, (done - 1) / ROUNDS, done / ROUNDS)
                 if not done % (ROUNDS // 4):
                     logger.info("The student has learnt from %d steps.", student.steps)
         except (KeyboardInterrupt, GameClosed) as stop:
@@ -161,7 +176,31 @@ def _train(
             logger.warning(
                 "Stopped after %d of %d steps. The student is kept.", student.steps, steps
             )
-            if not student.has_learnt:
-                student.learn(_LEAST_GRADIENT_STEPS, 0, 1)
+            if not student.optimizer.steps:
+                learn(_LEAST_GRADIENT_STEPS, 0, 1)
             return student.policy, "game" if isinstance(stop, GameClosed) else "interrupt"
     return student.policy, None
+
+
+def _taught(
+    student: Student, own: PolicyActor, likeliest: Actor | None, sampling: Sequence[Actor]
+) -> Actor:
+    """Give an actor that gathers examples. Until the student has learnt anything, the teacher acts.
+
+    The teacher is only asked for actions, so it can be any ONNX model.
+    """
+    offsets = np.cumsum([0, *student.policy.design.spec.actions.branches])[:-1]
+
+    def act(decisions: Decisions) -> Actions:
+        samples = [actor(decisions) for actor in sampling]
+        best = (likeliest(decisions) if likeliest else samples[0]).continuous
+        choices = np.zeros(decisions.allowed.shape, np.float32)
+        for sample in samples:
+            choices[np.arange(len(choices))[:, None], sample.discrete + offsets] += 1 / len(samples)
+        rows, actions = own.act(decisions)
+        answers = (best, samples[0].continuous - best, choices)
+        examples = Examples(rows.observations, rows.allowed, rows.memory, *answers)
+        student.add(examples, decisions.slots, decisions.first)
+        return actions if student.optimizer.steps else samples[0]
+
+    return act

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 
 from rollick.core.errors import DamagedError, ResultsError
+from rollick.nn.roles import Role, Roles
 from rollick.store import mlagents
 from rollick.store.files import reading, replacing
-from rollick.store.migrations import from_format_1, from_format_2
+from rollick.store.migrations import from_format_1, from_format_2, from_format_3, infer_roles
 from rollick.store.serialization import decode, encode
 
-FORMAT = 3
+FORMAT = 4
 _SHOWN_MISFITS = 6
 
 
@@ -26,20 +27,23 @@ class Checkpoint:
 
     Attributes:
         branches: The sizes of the discrete actions, which no tensor's shape gives away.
-        values: Its `name` and `design`, the `serial` number of its save, and the sums of the
-            state of its `behavior` and of its `run`.
+        roles: What each network is for.
+        values: Its `name`, `design` and `recipe`, the `serial` number of its save, and the sums
+            of the state of its `behavior` and of its `run`.
         lacks: How the names begin that its writer never saves.
     """
 
     step: int
     tensors: Mapping[str, Tensor]
     branches: tuple[int, ...]
+    roles: Roles = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
     lacks: tuple[str, ...] = ()
 
     def serialize(self) -> bytes:
         data = io.BytesIO()
         saved = {"step": self.step, "tensors": dict(self.tensors), "branches": self.branches}
+        saved["roles"] = {name: role.value for name, role in self.roles.items()}
         torch.save({"format": FORMAT, **saved, "values": encode(dict(self.values))}, data)
         return data.getvalue()
 
@@ -63,8 +67,9 @@ class Checkpoint:
         # A backbone that a critic shares comes twice, and the policy's copy may be the newer.
         for target, saved in reversed(fitting):
             target.copy_(saved)
-        more = len(misfits) - _SHOWN_MISFITS
-        return misfits[:_SHOWN_MISFITS] + [f"and {more} more"] * (more > 0)
+        if len(misfits) > _SHOWN_MISFITS:
+            misfits[_SHOWN_MISFITS:] = [f"and {len(misfits) - _SHOWN_MISFITS} more"]
+        return misfits
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -72,7 +77,9 @@ def read_checkpoint(path: Path) -> Checkpoint:
     saved = read_plain(path)
     try:
         if "Policy" in saved:
-            return Checkpoint(*mlagents.translate(saved), lacks=mlagents.NEVER_READ)
+            step, tensors, branches = mlagents.translate(saved)
+            roles = infer_roles(tensors)
+            return Checkpoint(step, tensors, branches, roles, lacks=mlagents.NEVER_READ)
         if saved["format"] > FORMAT:
             raise ResultsError(
                 f"{path} is in format {saved['format']}, and this version of Rollick reads up to "
@@ -85,8 +92,13 @@ def read_checkpoint(path: Path) -> Checkpoint:
             values = decode(values)
         if saved["format"] == 2:
             tensors = from_format_2(tensors)
-        return Checkpoint(saved["step"], tensors, saved["branches"], values)
-    except (KeyError, TypeError, AttributeError) as error:
+        if saved["format"] <= 3:
+            tensors = from_format_3(tensors)
+            roles = infer_roles(tensors)
+        else:
+            roles = {name: Role(role) for name, role in saved["roles"].items()}
+        return Checkpoint(saved["step"], tensors, saved["branches"], roles, values)
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise ResultsError(f"{path} is not a checkpoint of Rollick or of ML-Agents.") from error
 
 

@@ -2,14 +2,12 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from rollick.config.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
-from rollick.nn.policy import Policy, PolicyDesign
-from rollick.store.checkpoint import Checkpoint
+from rollick.nn.policy import PolicyDesign
 
 
 def plain_design(design: PolicyDesign) -> dict[str, Any]:
@@ -29,13 +27,3 @@ def read_design(plain: Mapping[str, Any]) -> PolicyDesign:
     spec = BehaviorSpec(sensors, ActionSpec(*plain["actions"]), plain.get("unity_package", ()))
     gaussian = TanhGaussian if plain["tanh"] else ClippedGaussian
     return PolicyDesign(spec, NetworkSettings.model_validate(plain["network"]), gaussian)
-
-
-def inherit_unity_package(policy: Policy, origin: Checkpoint) -> None:
-    """If the game named no Unity package, keep that of the checkpoint that the policy starts from.
-
-    A spell of training on recordings, or on a game in Python, must not change the model's target.
-    """
-    spec = policy.design.spec
-    package = spec.unity_package or origin.values.get("design", {}).get("unity_package", ())
-    policy.design = replace(policy.design, spec=replace(spec, unity_package=package))

@@ -4,6 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import torch
+
+from rollick.nn.roles import ACTOR, POLICY, Role, Roles
+from rollick.nn.transfer.backbones import under
+
 _PARTS_RENAMED_IN_2 = {
     "body": "backbone",
     "senses": "observation_encoder",
@@ -14,6 +19,12 @@ _PARTS_RENAMED_IN_2 = {
     "pupil": "predictor",
     "verdict": "classifier",
     "price": "beta",
+}
+_ROLES_BY_NAME = {
+    ACTOR: Role.ACTOR,
+    **dict.fromkeys(("q", "q_target"), Role.TWIN_CRITIC),
+    **dict.fromkeys(("curiosity", "gail", "rnd"), Role.SIGNAL),
+    **dict.fromkeys(("return_scale", "exploration"), Role.RUN),
 }
 
 
@@ -47,6 +58,34 @@ def from_format_2(tensors: Mapping[str, Any]) -> dict[str, Any]:
     actor = {name.replace("policy", "actor", 1): tensors[name].clone() for name in layers}
     trained = re.compile(r"^(adam\.(?:actor|main))\.policy")
     return actor | {trained.sub(r"\1.actor", name): x for name, x in tensors.items()}
+
+
+def from_format_3(tensors: Mapping[str, Any]) -> dict[str, Any]:
+    """In format 4, the signal `rnd` has the same layout as `auto`'s exploration."""
+    moved = re.compile(r"\brnd\.predictor\.(?:backbone\.|(normalizer\.))")
+    return {
+        moved.sub(lambda found: f"rnd.{found[1] or 'predictor.'}", name): tensor
+        for name, tensor in tensors.items()
+    }
+
+
+def infer_roles(tensors: Mapping[str, Any]) -> Roles:
+    """Tell the networks' roles by their tensors, for ML-Agents and for formats up to 3."""
+    names = dict.fromkeys(name.partition(".")[0] for name in tensors)
+    acting = under(tensors, f"{ACTOR if ACTOR in names else POLICY}.backbone")
+
+    def role(name: str) -> Role:
+        own, backbone = under(tensors, name), under(tensors, f"{name}.backbone")
+        if "largest_group" in own:
+            return Role.GROUP_CRITIC
+        if not under(own, "heads"):
+            return Role.POLICY if backbone else Role.OTHER
+        is_shared = backbone.keys() == acting.keys() and all(
+            torch.equal(x, acting[key]) for key, x in backbone.items()
+        )
+        return Role.SHARED_CRITIC if is_shared else Role.CRITIC
+
+    return {name: _ROLES_BY_NAME.get(name) or role(name) for name in names if name != "adam"}
 
 
 def _renamed(tensors: Mapping[str, Any]) -> dict[str, Any]:

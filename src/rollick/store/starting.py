@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ from rollick.config.network import NetworkSettings
 from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ModelError, ResultsError
 from rollick.core.names import versions
+from rollick.core.specs import BehaviorSpec
 from rollick.evaluation.players import PlayerName
-from rollick.store.checkpoint import read_checkpoint, read_plain
+from rollick.store.checkpoint import Checkpoint, read_checkpoint
 from rollick.store.folder import NEWEST, RunFolder
 from rollick.store.manager import saved_files
+from rollick.store.plan import StartPlan, plan_start
 from rollick.store.status import State, read_status
 from rollick.store.transient import fingerprint, read_transient_state
 
@@ -39,7 +41,12 @@ class StartingPoint:
         if start.initialize_from:
             self._source = RunFolder(start.results_dir, start.initialize_from)
         self._found_any = False
-        self._newest = _newest_whole(self._source, start.resume_from) if self._source else {}
+        self._read: dict[Path, Checkpoint] = {}
+        self._newest: dict[str, Path] = {}
+        if source := self._source:
+            for name in source.saved_behaviors:
+                paths = source.checkpoints(source.path / name, start.resume_from)
+                self._newest[name] = self._first_whole(paths)
         self.behavior_states: dict[str, State] = {}
         self.run_state: State = {}
         self.unfinished: set[str] = set()
@@ -67,18 +74,42 @@ class StartingPoint:
         stamp = self.stamp(game, self.serial, self.behavior_states)
         return read_transient_state(self._folder.transient_state, stamp)
 
-    def find_checkpoints(self, behaviors: dict[str, BehaviorSettings]) -> dict[str, Path]:
-        """Give each behavior's checkpoint.
+    def plan(self, specs: Mapping[str, BehaviorSpec]) -> list[StartPlan]:
+        """Plan the start of behaviors that have just appeared, and settle their settings.
 
         A behavior that the earlier run never met may start afresh, but not all of them.
         """
+        behaviors = {name: self._settings.for_behavior(name) for name in specs}
         paths = {name: self._path(name, settings) for name, settings in behaviors.items()}
         found = {name: path for name, path in paths.items() if path and path.is_file()}
         self._found_any |= bool(found)
         for name, path in paths.items():
             if path and name not in found:
                 self._report_missing(name, path)
-        return found
+        self._settings.behaviors |= behaviors
+        origins = {name: (path, self._checkpoint(path)) for name, path in found.items()}
+        for path in found.values():
+            self._read.pop(path, None)
+        plans = [plan_start(x, spec, self._settings, origins.get(x)) for x, spec in specs.items()]
+        self._settings.behaviors |= {plan.name: plan.settings for plan in plans}
+        return plans
+
+    def _checkpoint(self, path: Path) -> Checkpoint:
+        """Read a checkpoint, and keep it until its behavior starts."""
+        if path not in self._read:
+            self._read[path] = read_checkpoint(path)
+        return self._read[path]
+
+    def _first_whole(self, paths: list[Path]) -> Path:
+        """Give the first that is not damaged, or else the last, whose fault is reported later."""
+        for path, older in itertools.pairwise(paths):
+            try:
+                self._checkpoint(path)
+            except DamagedError:
+                logger.warning("%s is damaged. Falling back to %s.", path, older.name)
+            else:
+                return path
+        return paths[-1]
 
     def _check_force_spares_inputs(self) -> None:
         """Check every behavior now, since the folder is cleared as soon as the first appears."""
@@ -105,7 +136,7 @@ class StartingPoint:
                         yield player.path, "play against"
 
     def _read_states(self) -> None:
-        saved = {folder: read_checkpoint(path) for folder, path in self._newest.items()}
+        saved = {folder: self._checkpoint(path) for folder, path in self._newest.items()}
         names = [x.values["name"] for x in saved.values() if "name" in x.values]
         listed: dict[str, State] = {}
         if len(names) < len(saved):
@@ -140,20 +171,3 @@ class StartingPoint:
         if not self._found_any and (self._start.resume or self._start.initialize_from):
             raise ResultsError(f"{fault} Check the run's name, and the agents' Behavior Name.")
         logger.warning("%s `%s` starts with random weights.", fault, name)
-
-
-def _newest_whole(run: RunFolder, until: int | None) -> dict[str, Path]:
-    """Give each behavior's newest checkpoint that is whole, by the name of its folder."""
-    return {x: _first_whole(run.checkpoints(run.path / x, until)) for x in run.saved_behaviors}
-
-
-def _first_whole(paths: list[Path]) -> Path:
-    """If none is whole, give the last, whose fault is reported once it is needed."""
-    for path, older in itertools.pairwise(paths):
-        try:
-            read_plain(path)
-        except DamagedError:
-            logger.warning("%s is damaged. Falling back to %s.", path, older.name)
-        else:
-            return path
-    return paths[-1]

@@ -1,30 +1,33 @@
 """`auto` where it meets groups, teams, recordings, saved settings and resumes."""
 
+from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 from arenas import nim, sacrifice, success_rate, win_rate
-from helpers import behavior_settings, quick, run, score, weights
+from helpers import behavior_settings, learner_for, played, quick, run, weights
 from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, echo_score
 from recordings import record
 from scripted import Scripted
 
+import rollick
 from rollick.adapters.loading import load_game
 from rollick.config.load import load
-from rollick.core.errors import ServerLostError
+from rollick.core.errors import ConfigError, ServerLostError
 from rollick.core.rpc import Future, LocalClient
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn import actor_critic as base
+from rollick.games.environment import GameEnvironment
+from rollick.learn.context import LearnerContext
 from rollick.learn.data.returns import vtrace_advantages
-from rollick.learn.learner import LearnerContext
-from rollick.learn.off_policy import OffPolicy
-from rollick.learn.registry import learner_class
-from rollick.learn.rollouts import OnPolicy
-from rollick.run.effort import _blank_batch
+from rollick.learn.recipe import OffPolicyRecipe
+from rollick.learn.registry import build_learner, choose_recipe
+from rollick.run.effort import blank_batch
+from rollick.run.recordings import fitting_recordings
 from rollick.run.remote.client import SERVER
 from rollick.run.remote.server import LearnerServer
+from rollick.store.checkpoint import read_checkpoint
 
 AUTO = {"trainer_type": "auto"}
 VECTOR = BehaviorSpec((SensorSpec("vector", (3,)),), CONTINUOUS)
@@ -111,33 +114,43 @@ def test_the_model_is_an_average_that_trails_its_actor():
     assert 0 < policy_moved < 0.9 * actor_moved
 
 
-@pytest.mark.parametrize("method", [OffPolicy, OnPolicy])
-def test_the_game_plays_with_the_actor_once_that_has_learnt(method):
-    context = LearnerContext(np.random.default_rng(0), torch.device("cpu"), list)
-    learner = method(VECTOR, behavior_settings(AUTO), context)
+@pytest.mark.parametrize("actions", [CONTINUOUS, ActionSpec(1, (2,))], ids=["off", "on"])
+def test_the_game_plays_with_the_actor_once_that_has_learnt(actions):
+    learner = learner_for(BehaviorSpec(VECTOR.sensors, actions), AUTO)
     layer = "continuous.mean.bias"
     learner.policy.state_dict()[layer].fill_(1)  # As a checkpoint would.
     assert learner.acting_weights()[layer] == 1
-    learner.add_batch(_blank_batch(learner))
+    learner.add_batch(blank_batch(learner, 8))
     list(learner.update(10**6))
     acting, exported = learner.acting_weights()[layer], learner.policy.weights()[layer]
     assert 0 < abs(exported - 1) < 0.1 * abs(acting - 1) < 0.01
 
 
-def test_the_off_policy_actor_starts_from_the_policy_of_another_trainer():
-    run(Echo.environment(CONTINUOUS), quick(max_steps=3000))
-    slow = AUTO | {"max_steps": 800, "effort": 0.25}
-    assert score(Echo.environment(CONTINUOUS), slow, run_id="new", initialize_from="ppo") > 0.9
-    assert score(Echo.environment(CONTINUOUS), slow, run_id="new") < 0.8
+@pytest.mark.parametrize("trainer", ["ppo", "sac", "bc"])
+def test_it_goes_on_from_another_trainer_and_never_plays_worse(trainer):
+    if trainer == "bc":
+        cloning = {"demo_path": record(Echo, CONTINUOUS)}
+        written = {"trainer_type": "bc", "behavioral_cloning": cloning, "max_steps": 30000}
+        rollick.train({"behaviors": {"Probe": written}}, quiet=True, seed=1)
+    else:
+        run(Echo.environment(CONTINUOUS), quick(trainer, max_steps=4000))
+    before = played(Echo.environment(CONTINUOUS))
+    assert before > 0.9
+    game = Echo(CONTINUOUS)
+    marks, game.marks = game.marks, lambda actions: earned.append(marks(actions)) or earned[-1]
+    earned = []
+    run(GameEnvironment(game), AUTO | {"max_steps": 9000}, run_id="new", initialize_from="ppo")
+    assert min(np.mean(part) for part in np.array_split(earned, 18)) > before - 0.03
+    assert played(Echo.environment(CONTINUOUS), "new") > before - 0.01
 
 
 @pytest.mark.parametrize(
     "after", [AUTO, {"hyperparameters": {"shared_critic": True}}], ids=["auto", "ppo"]
 )
 @pytest.mark.parametrize("actions", [DISCRETE, HYBRID], ids=["same", "changed"])
-def test_a_new_run_and_its_shared_critic_start_from_the_average(after, actions, monkeypatch):
-    monkeypatch.setattr(base, "AVERAGED_SHARE", 1)
-    run(Look.environment(DISCRETE), AUTO | {"max_steps": 3000, "effort": 0.25}, no_overlap=True)
+def test_a_new_run_and_its_shared_critic_start_from_the_average(after, actions):
+    slow = {"max_steps": 3000, "effort": 0.25, "recipe": {"averaged_share": 1}}
+    run(Look.environment(DISCRETE), AUTO | slow, no_overlap=True)
     run(Look.environment(actions), after | {"max_steps": 1}, run_id="new", initialize_from="ppo")
     old, new, layer = weights("ppo")["Probe"], weights("new")["Probe"], "backbone.trunk.0.weight"
     assert not torch.equal(old[f"actor.{layer}"], old[f"policy.{layer}"])
@@ -147,33 +160,72 @@ def test_a_new_run_and_its_shared_critic_start_from_the_average(after, actions, 
     assert torch.equal(new[head], old[head])
 
 
-def test_effort_scales_the_work():
+def test_effort_scales_the_work_as_far_as_that_does_no_harm():
     def gradient_steps(actions, effort):
         settings = AUTO | {"max_steps": 1100, "effort": effort}
         return (
             run(Echo.environment(actions), settings, force=True).behaviors["Probe"].gradient_steps
         )
 
-    for actions in (DISCRETE, CONTINUOUS):
-        assert gradient_steps(actions, 2) == pytest.approx(
-            4 * gradient_steps(actions, 0.5), rel=0.1
-        )
+    off, on = ([gradient_steps(x, y) for y in (0.5, 1, 4)] for x in (CONTINUOUS, DISCRETE))
+    assert off == pytest.approx(np.array([0.5, 1, 4]) * off[1], rel=0.1)
+    assert on == pytest.approx(np.array([0.5, 1, 1]) * on[1], rel=0.1)
+
+
+def test_the_least_effort_still_trains_reward_signals_and_exploration():
+    signals = {"extrinsic": {}, "curiosity": {}, "rnd": {}}
+    signals["gail"] = {"demo_path": record(Echo, DISCRETE)}
+    eager = {"exploration_strength": 1, "steps_per_reward": 100}
+    settings = AUTO | {"effort": 0.1, "max_steps": 2200, "reward_signals": signals, "recipe": eager}
+    run(Unpaid.environment(DISCRETE), settings)
+    counts = {k.split(".")[1]: x for k, x in weights("ppo")["Probe"].items() if "bias.count" in k}
+    assert counts.keys() == {"main", "curiosity", "rnd", "gail", "exploration"}
+    assert min(counts.values()) > 0
+
+
+def test_a_recipe_is_overridden_saved_and_checked():
+    settings = AUTO | {"max_steps": 1100, "recipe": {"batch_size": 32}}
+    assert run(Echo.environment(), settings).behaviors["Probe"].batch_size == 32
+    saved = read_checkpoint(Path("results/ppo/Probe/checkpoint.pt")).values["recipe"]
+    assert (saved["batch_size"], saved["learning_rate"]) == (32, 6e-4)
+    with pytest.raises(ConfigError, match=r"`recipe\.tau`.* has: .*rollout_steps"):
+        run(Echo.environment(), AUTO | {"recipe": {"tau": 1}}, force=True)
+
+
+def test_no_setting_of_cloning_is_ignored_in_silence(caplog):
+    written = "{demo_path: %s, batch_size: 12, num_epoch: 2, samples_per_update: 9}"
+    text = f"{{trainer_type: auto, behavioral_cloning: {written % record(Echo, DISCRETE)}}}"
+    Path("c.yaml").write_text(f"default_settings: {text}")
+    settings, spec = load("c.yaml").default_settings, BehaviorSpec(Echo.sensors, DISCRETE)
+    assert "`num_epoch` is ignored" in caplog.text
+    assert "`samples_per_update` is ignored" in caplog.text
+    context = LearnerContext(
+        np.random.default_rng(0), torch.device("cpu"), lambda x: fitting_recordings(x, spec, None)
+    )
+    learner = build_learner(spec, choose_recipe(spec, settings), settings, context)
+    learner.add_batch(blank_batch(learner, 8))
+    list(learner.update(0))
+    assert learner.optimizers[-1].batch_size == 12
 
 
 @pytest.mark.parametrize(
     ("spec", "written", "method"),
     [
-        (VECTOR, {}, "OffPolicy"),
-        (BehaviorSpec(VECTOR.sensors, ActionSpec(1, (2,))), {}, "OnPolicy"),
-        (BehaviorSpec(Look.sensors, CONTINUOUS), {}, "OnPolicy"),
-        (BehaviorSpec(VECTOR.sensors, CONTINUOUS, in_groups=True), {}, "GroupOnPolicy"),
-        (VECTOR, {"self_play": {"window": 2}}, "OnPolicy"),
-        (VECTOR, {"network_settings": {"memory": {"memory_size": 8}}}, "OnPolicy"),
-        (VECTOR, {"reward_signals": {"extrinsic": {}, "curiosity": {}}}, "OnPolicy"),
+        (VECTOR, {}, "off"),
+        (BehaviorSpec(VECTOR.sensors, ActionSpec(1, (2,))), {}, "on"),
+        (BehaviorSpec(Look.sensors, CONTINUOUS), {}, "on"),
+        (BehaviorSpec(VECTOR.sensors, CONTINUOUS, in_groups=True), {}, "groups"),
+        (VECTOR, {"self_play": {"window": 2}}, "on"),
+        (VECTOR, {"network_settings": {"memory": {"memory_size": 8}}}, "on"),
+        (VECTOR, {"reward_signals": {"extrinsic": {}, "curiosity": {}}}, "on"),
     ],
 )
 def test_the_method_follows_from_the_agent(spec, written, method):
-    assert learner_class(spec, behavior_settings(AUTO | written)).__name__ == method
+    recipe = choose_recipe(spec, behavior_settings(AUTO | written))
+    assert (isinstance(recipe, OffPolicyRecipe), recipe.in_groups) == (
+        method == "off",
+        method == "groups",
+    )
 
 
 @pytest.mark.parametrize("defaults", [None, {"max_steps": 9}, AUTO])
@@ -188,7 +240,7 @@ def test_only_what_the_user_wrote_counts_as_given_even_once_it_is_saved(defaults
     (tmp_path / "saved.yaml").write_text(settings.as_record())
     for read in (settings, load(tmp_path / "saved.yaml")):
         free, told = read.behaviors["Free"], read.behaviors["Told"]
-        designs = [learner_class(VECTOR, x).policy_design(VECTOR, x) for x in (free, told)]
+        designs = [choose_recipe(VECTOR, x) for x in (free, told)]
         assert [design.network.normalize for design in designs] == [True, False]
         assert [design.network.layer_norm for design in designs] == [None, False]
         assert (free.given_gamma, told.given_gamma) == (None, 0.99)

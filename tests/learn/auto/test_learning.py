@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import charts, run, score
+from helpers import charts, played, run
 from probes import (
     CONTINUOUS,
     DISCRETE,
@@ -20,11 +20,18 @@ from rollick.core.specs import ActionSpec, SensorSpec
 from rollick.games.game import Outcome
 
 LEARNT, GUESSED = 0.9, 0.8
+"""The best constant action earns 0.75 if it is continuous, and otherwise 0.5."""
 both_methods = pytest.mark.parametrize("actions", [DISCRETE, CONTINUOUS], ids=["on", "off"])
 
 
 def auto(steps, **more):
     return {"trainer_type": "auto", "max_steps": steps, "summary_freq": 1000, **more}
+
+
+def score(game, settings, **flags):
+    """Train on a game, and give what the exported model then earns in it."""
+    run(game, settings, force=True, **flags)
+    return played(game)
 
 
 class Rescaled(Echo):
@@ -87,10 +94,9 @@ def test_a_faint_picture_is_learnt_because_it_is_normalised():
     assert score(Dim.environment(), plain) < GUESSED
 
 
-def test_a_goal_decides_what_a_picture_means(monkeypatch):
+def test_a_goal_decides_what_a_picture_means():
     assert score(LookAndObey.environment(), auto(9000)) > LEARNT
-    monkeypatch.setattr("rollick.learn.auto.GOAL_VARIANCE", 2 / 130)
-    assert score(LookAndObey.environment(), auto(9000)) < GUESSED
+    assert score(LookAndObey.environment(), auto(9000, recipe={"goal_variance": 0})) < GUESSED
 
 
 def test_many_continuous_actions(caplog):
@@ -126,11 +132,141 @@ def test_a_time_limit_is_no_death_and_a_given_gamma_is_kept(actions, mortal, low
     assert low < value < high
 
 
-def test_it_explores_where_no_reward_comes(monkeypatch):
-    settings = auto(40000, network_settings={"hidden_units": 32})
-    assert score(Corridor.environment(), settings) > LEARNT
-    monkeypatch.setattr("rollick.learn.rewards.exploration.STRENGTH", 0)
-    assert score(Corridor.environment(), settings) < 0.1
+class TimedCorridor(Corridor):
+    """Time costs, and the game ends the episode itself: on a timer, or with a step of `deadly`."""
+
+    max_steps = np.inf
+
+    def __init__(self, deadly):
+        super().__init__()
+        self.deadly, self.age = deadly, np.zeros(self.areas, int)
+
+    def begin(self, areas):
+        super().begin(areas)
+        self.age[areas] = 0
+
+    def act(self, actions):
+        self.age += 1
+        found = super().act(actions).ended
+        dies = self.rng.random(self.areas) < self.deadly
+        return Outcome(found - 0.001 - 0.02 * dies, found | dies | (self.age == 36))
+
+
+class LaterCorridor(Corridor):
+    """For its first 30,000 steps, the far end is two steps away."""
+
+    def act(self, actions):
+        self.acted = getattr(self, "acted", 0) + self.areas
+        self.time = np.where(actions.discrete[:, 0] == self.time % 2, self.time + 1, 0)
+        found = self.time >= (2 if self.acted < 30000 else self.length)
+        return Outcome(found, found)
+
+
+@pytest.mark.parametrize(
+    ("game", "steps"),
+    [
+        (Corridor.environment, 40000),
+        (lambda: TimedCorridor.environment(0), 60000),
+        (lambda: TimedCorridor.environment(0.005), 40000),
+        (LaterCorridor.environment, 80000),
+    ],
+    ids=["plain", "timer", "death", "after an easy start"],
+)
+def test_it_explores_where_no_reward_comes(game, steps):
+    settings = auto(steps, network_settings={"hidden_units": 32})
+    assert score(game(), settings) > GUESSED
+    if game == Corridor.environment:
+        assert score(game(), settings | {"recipe": {"exploration_strength": 0}}) < 0.1
+
+
+class Changing(Echo):
+    """At its step `at` it begins to show the bit elsewhere, and to pay 1 where it paid `before`."""
+
+    sensors = (SensorSpec("bits", (2,)),)
+
+    def __init__(self, actions, at, before):
+        super().__init__(actions)
+        self.left, self.before = at, before
+
+    def show(self, bit):
+        return [(2 * bit[:, None] - 1) * [self.left > 0, self.left <= 0]]
+
+    def marks(self, actions):
+        self.left -= self.areas
+        return super().marks(actions) * (self.before if self.left + self.areas > 0 else 1)
+
+
+class Glitching(Echo):
+    def __init__(self, actions, frame):
+        super().__init__(actions)
+        self.left = frame
+
+    def marks(self, actions):
+        self.left -= 1
+        return super().marks(actions) + 1e6 * (self.left == 0)
+
+
+@both_methods
+@pytest.mark.parametrize("frame", [1, 40])
+def test_a_frame_of_huge_rewards_does_not_stop_it_learning(actions, frame):
+    run(Glitching.environment(actions, frame), auto(7000 if actions == CONTINUOUS else 13000))
+    assert played(Echo.environment(actions)) > LEARNT
+
+
+@both_methods
+def test_it_learns_once_a_game_pays_far_less_than_it_did(actions):
+    lessons = [
+        {
+            "name": "a",
+            "value": 0,
+            "completion_criteria": {"behavior": "Probe", "measure": "progress", "threshold": 0.2},
+        },
+        {"name": "b", "value": 1},
+    ]
+    sections = {"environment_parameters": {"level": {"curriculum": lessons}}}
+    run(Changing.environment(actions, 3000, 1000), auto(16000), sections)
+    assert played(Changing.environment(actions, 0, 1)) > LEARNT
+
+
+@both_methods
+def test_the_scale_of_rewards_is_not_taken_over_from_another_run(actions):
+    run(Changing.environment(actions, 10**9, 1000), auto(3000), run_id="old")
+    steps = 2000 if actions == CONTINUOUS else 8000
+    assert score(Changing.environment(actions, 0, 1), auto(steps), initialize_from="old") > LEARNT
+
+
+class Sized(Echo):
+    """It also sees three numbers that never change, and do not matter."""
+
+    sensors = (SensorSpec("bit and size", (4,)),)
+
+    def __init__(self, actions, size):
+        super().__init__(actions)
+        self.size = size
+
+    def show(self, bit):
+        return [np.c_[2 * bit - 1, np.full((self.areas, 3), self.size)]]
+
+
+@both_methods
+def test_an_input_that_never_changed_has_no_effect_when_it_does(actions):
+    run(Sized.environment(actions, 10), auto(2000 if actions == CONTINUOUS else 8000))
+    scores = [played(Sized.environment(actions, size)) for size in (10, 10.1, 500)]
+    assert scores[0] == scores[1] == scores[2] > LEARNT
+
+
+class FarSearch(Search):
+    """Its entities are in pixels, far from the origin."""
+
+    def show(self, bit):
+        (entities,) = super().show(bit)
+        return [(5000 + 100 * entities) * entities.any(2, keepdims=True)]
+
+
+def test_entities_are_learnt_in_any_units_because_they_are_normalised():
+    plain = auto(9000, network_settings={"normalize_entities": False})
+    assert score(FarSearch.environment(), auto(9000)) > LEARNT
+    assert score(FarSearch.environment(), plain) < GUESSED
 
 
 @both_methods

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from helpers import behavior_settings, quick, run, score, weights
+from helpers import behavior_settings, design_for, quick, run, score, weights
 from probes import CONTINUOUS, HYBRID, Echo, Look, Obey, Remember, Search
 from recordings import record
 
@@ -11,7 +11,6 @@ from rollick.adapters.loading import load_game
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.learn.compute import device_cache
-from rollick.learn.registry import build_policy
 from rollick.run import hardware
 
 TRAINERS = {"ppo": quick(), "sac": quick("sac"), "poca": quick(trainer_type="poca")}
@@ -49,7 +48,7 @@ def test_devices_follow_the_size_of_the_network(shape, network, batch, devices, 
     monkeypatch.setattr(hardware, "_opened", lambda name, rank: torch.device(name))
     monkeypatch.setattr(hardware, "passes_trial", lambda device, design: True)
     spec = BehaviorSpec((SensorSpec("seen", shape),), HYBRID)
-    design = build_policy(spec, behavior_settings({"network_settings": network})).design
+    design = design_for(spec, behavior_settings({"network_settings": network}))
     chosen = hardware.acting_device(None, design), hardware.learning_device(None, design, batch)
     assert tuple(device.type for device in chosen) == devices
 

@@ -5,14 +5,17 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
-from helpers import quick
+from helpers import learner_for, quick
 from probes import HYBRID
 
 from rollick.config.load import load
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.learn.data.buffers import SequenceBuffer
+from rollick.learn.data.ram import free_ram
+from rollick.run.effort import blank_batch
 from rollick.run.remote.server import LearnerServer
+from rollick.store.plan import plan_start
 
 STEP_BYTES = 40_000
 WIDE, NARROW = (BehaviorSpec((SensorSpec("seen", (n,)),), HYBRID) for n in (STEP_BYTES // 4, 3))
@@ -29,7 +32,7 @@ def start(*behaviors, spec=WIDE):
     settings = load({"behaviors": {f"B{i}": x for i, x in enumerate(behaviors)}}, seed=1).seeded()
     server = LearnerServer()
     for name in settings.behaviors:
-        server.add_behavior(name, spec, settings, None, Path("replay.pt"))
+        server.add_behavior(plan_start(name, spec, settings), settings, Path("replay.pt"))
 
 
 def with_buffer(trainer, steps):
@@ -89,3 +92,44 @@ def test_a_plugins_buffer_is_checked_too():
 def test_a_huge_network_is_refused(settings):
     with pytest.raises(ConfigError, match=r"`B0`\. Its networks are too large .* `hidden_units`"):
         start(settings, spec=NARROW)
+
+
+def test_auto_counts_the_steps_of_many_agents_and_advises_no_setting_that_it_ignores(ram):
+    start({"trainer_type": "auto"})
+    ram.available = 10**9
+    with pytest.raises(ConfigError, match=r"need 1\.1 GB.* Close other programs") as refusal:
+        start({"trainer_type": "auto"})
+    assert "buffer_size" not in str(refusal.value)
+
+
+def test_autos_window_is_no_larger_than_was_reserved():
+    learner = learner_for(WIDE, {"trainer_type": "auto", "effort": 0.1})
+    learner.steps_unused = -2000  # As if very many agents had ended their trajectories at once.
+    batch = blank_batch(learner, 16)
+    for _ in range(3):
+        learner.add_batch(batch)
+        learner.rollouts.begin_update()
+    assert sum(x.steps for x in learner.rollouts.state_dict()["rollouts"]) == batch.steps > 3000
+
+
+@pytest.mark.parametrize(
+    ("files", "free"),
+    [
+        ({}, 4 * 10**9),
+        ({"memory.max": "max", "memory.current": "5", "memory.stat": "inactive_file 0"}, 4 * 10**9),
+        ({"memory.max": "900", "memory.current": "500", "memory.stat": "inactive_file 30"}, 430),
+        (
+            {
+                "memory/memory.limit_in_bytes": "900\n",
+                "memory/memory.usage_in_bytes": "500\n",
+                "memory/memory.stat": "inactive_file 1\ntotal_inactive_file 30\n",
+            },
+            430,
+        ),
+    ],
+)
+def test_a_containers_limit_counts(files, free):
+    Path("memory").mkdir()
+    for name, text in files.items():
+        Path(name).write_text(text)
+    assert free_ram(Path()) == free

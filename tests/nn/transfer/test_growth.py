@@ -11,9 +11,11 @@ from rollick.config.changes import Change, Positions
 from rollick.config.network import MemorySettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.policy import Policy
+from rollick.nn.roles import Role
 from rollick.nn.transfer.matching import match
 from rollick.nn.transfer.networks import Transfer
 
+ROLES = {"policy": Role.POLICY}
 AGENTS, SOME = 6, st.sampled_from([0, 0, 1, 3])
 
 
@@ -111,15 +113,15 @@ def test_a_grown_network_gives_the_old_outputs(growth, is_calibrated):
     spec = old.design.spec
     assume(not old.design.network.layer_norm or len(old.backbone.trunk) == len(new.backbone.trunk))
     transfer = Transfer(
-        old, old.state_dict(prefix="policy."), match(spec, new.design.spec, changes)
+        old, old.state_dict(prefix="policy."), ROLES, match(spec, new.design.spec, changes)
     )
     steps = [[observation(x, old.design.network) for x in spec.sensors] for _ in range(2)]
     new_steps = [[embed(seen) for embed in embeds] for seen in steps]
-    losses = transfer.into(new.state_dict(prefix="policy.")).losses
+    losses = transfer.into(new.state_dict(prefix="policy."), ROLES).losses
     if is_calibrated:
         for seen in 2 * new_steps:  # A value that comes only once may be taken for a glitch.
             transfer.observe(seen)
-        transfer.into(new.state_dict(prefix="policy."))
+        transfer.into(new.state_dict(prefix="policy."), ROLES)
     # The one exception: too narrow a layer is put before one that a goal generates.
     assert not losses or (old.backbone.hyper and not len(old.backbone.trunk))
     assume(not losses)
@@ -140,4 +142,4 @@ def test_a_grown_network_gives_the_old_outputs(growth, is_calibrated):
         torch.testing.assert_close(branch[:, places].log_softmax(1), old_branch, **close)
         assert (branch[:, places].exp().sum(1) > 0.95).all()
     for branch in after.branches[len(choices) :]:
-        torch.testing.assert_close(branch.exp(), torch.tensor([[0.9, 0.05, 0.05]] * AGENTS))
+        torch.testing.assert_close(branch.exp(), torch.tensor([[0.9999, 5e-5, 5e-5]] * AGENTS))

@@ -3,12 +3,11 @@ import copy
 import numpy as np
 import pytest
 import torch
-from helpers import behavior_settings
+from helpers import behavior_settings, design_for
 from probes import HYBRID
 
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.core.steps import Decisions
-from rollick.learn.registry import build_policy
 from rollick.run.collect.actor import PolicyActor
 
 
@@ -23,7 +22,7 @@ def decisions(slots, rng):
 @pytest.mark.parametrize("memory", [None, {"memory_size": 8}])
 def test_one_teams_actions_and_rows_outlive_the_next_teams_turn(agents, memory):
     spec = BehaviorSpec((SensorSpec("seen", (3,)),), HYBRID)
-    design = build_policy(spec, behavior_settings({"network_settings": {"memory": memory}})).design
+    design = design_for(spec, behavior_settings({"network_settings": {"memory": memory}}))
     rng = np.random.default_rng(0)
     actor = PolicyActor("Probe", design, rng, torch.device("cpu"))
     answers, as_given = [], []

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import quick, run, run_model, score, weights
-from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Obey
+from helpers import played, quick, run, run_model, score, weights
+from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, Obey, Remember
 
 from rollick.core.errors import ConfigError, ResultsError
 from rollick.core.specs import ActionSpec, SensorSpec
+from rollick.learn.distillation import Distillation
 from rollick.nn.backbone import Backbone
 from rollick.nn.critic import Critic
 from rollick.nn.transfer.scales import UNMEASURED
@@ -151,6 +152,56 @@ def test_layer_norm_is_kept_and_a_change_to_its_layers_is_warned_of(network, cap
     seen = {"obs_0": [[-1], [1]]}
     is_same = np.allclose(likeliest("new", **seen), likeliest("ppo", **seen), atol=1e-5)
     assert is_same == (not network) == ("`layer_norm` cannot change" not in caplog.text)
+
+
+def test_memory_that_is_not_written_is_kept():
+    memory = {"memory": {"sequence_length": 4, "memory_size": 32}}
+    run(Remember.environment(), quick(network_settings=memory))
+    start = {"run_id": "new", "initialize_from": "ppo"}
+    run(Remember.environment(), {"trainer_type": "auto", "max_steps": 1}, **start)
+    assert played(Remember.environment(), "new") > 0.95
+
+
+def test_an_agent_that_gains_a_button_steers_as_it_did_and_leaves_the_button_alone(caplog):
+    run(Echo.environment(CONTINUOUS), {"trainer_type": "auto", "max_steps": 1500})
+    start = {"run_id": "new", "initialize_from": "ppo"}
+    run(Echo.environment(ActionSpec(1, (2,))), {"trainer_type": "auto", "max_steps": 1}, **start)
+    seen = {"obs_0": np.tile([[-1], [1]], (2000, 1)), "action_masks": np.ones((4000, 2))}
+    old, new = (run_model(f"results/{x}/Probe.onnx", **seen) for x in ("ppo", "new"))
+    np.testing.assert_allclose(likeliest("new", **seen), likeliest("ppo", **seen), atol=1e-5)
+    noise = [
+        (x["continuous_actions"] - x["deterministic_continuous_actions"]).std() for x in (old, new)
+    ]
+    assert noise[1] == pytest.approx(noise[0], rel=0.1)
+    assert new["discrete_actions"].mean() < 0.005
+    assert "not play quite" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("probe", "before", "after"),
+    [
+        (Echo, {"num_layers": 3}, {"num_layers": 1}),
+        (Echo, {}, {"hidden_units": 16, "layer_norm": True}),
+        (Echo, {}, {"memory": {"sequence_length": 4, "memory_size": 32}}),
+        (Echo, {"memory": {"sequence_length": 4, "memory_size": 8}}, {"memory": None}),
+        (Remember, {"memory": {"sequence_length": 4, "memory_size": 32}}, {"num_layers": 1}),
+        (Look, {}, {"vis_encode_type": "fully_connected"}),
+    ],
+)
+def test_a_network_that_cannot_take_the_old_weights_is_taught(
+    probe, before, after, monkeypatch, caplog
+):
+    monkeypatch.setattr(Distillation, "GRADIENT_STEPS", 40)
+    run(probe.environment(HYBRID), quick(network_settings=before, max_steps=8000))
+    settings = {
+        "max_steps": 2400,
+        "hyperparameters": {"learning_rate": 0},
+        "network_settings": after,
+    }
+    run(probe.environment(HYBRID), settings, run_id="new", initialize_from="ppo")
+    old, new = (played(probe.environment(HYBRID), run_id) for run_id in ("ppo", "new"))
+    assert new > old - 0.05 > 0.85
+    assert "not play quite" not in caplog.text
 
 
 def test_a_goal_stays_without_a_hypernetwork(caplog):

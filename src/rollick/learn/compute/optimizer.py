@@ -36,7 +36,7 @@ class Optimizer:
     def __init__(self, name: str, loss: Callable[..., Loss], networks: nn.Module) -> None:
         self.steps = self.batch_size = 0
         self.replicas = SINGLE
-        self._name, self._loss, self._networks = name, loss, networks
+        self._name, self._loss, self.networks = name, loss, networks
         named = {key: x for key, x in networks.named_parameters() if x.requires_grad}
         self._names = list(named)
         self._weights: list[Tensor] = list(named.values())
@@ -53,7 +53,7 @@ class Optimizer:
     def step(self, rate: float, real: Flags, *batch: Any) -> None:
         """Takes the loss's arguments, as arrays.
 
-        `real` (n,) marks the rows that are no padding. The loss gets them as `shares` of 1.
+        `real` (n,) marks the rows that are no padding. The loss gets `weights` that sum to 1.
         """
         count = np.float32(real.sum())
         gradients, failed, metrics = self.gradients(real / count, *batch)
@@ -96,7 +96,7 @@ class Optimizer:
     def state_dict(self) -> dict[str, Tensor]:
         """Give its networks' tensors and its own, by name. Writing to them restores it."""
         kinds = {"average": self._averages, "square": self._squares, "count": self._counts}
-        return self._networks.state_dict() | {
+        return self.networks.state_dict() | {
             f"adam.{self._name}.{name}.{kind}": tensor
             for kind, tensors in kinds.items()
             for name, tensor in zip(self._names, tensors, strict=True)
@@ -159,6 +159,6 @@ def undone_on_failure(optimizers: Sequence[Optimizer]) -> Iterator[None]:
             tensor.copy_(old)
 
 
-def mean(x: Tensor, shares: Tensor) -> Tensor:
-    """Of the values of x (n,) or (n, columns), with each row weighed by its share (n,)."""
-    return (x.sum(1) / x.shape[1] if x.numel() > len(x) else x.flatten()).dot(shares)
+def mean(x: Tensor, weights: Tensor) -> Tensor:
+    """Give the mean of x (n,) or (n, columns), with each row weighed by `weights` (n,)."""
+    return (x.sum(1) / x.shape[1] if x.numel() > len(x) else x.flatten()).dot(weights)

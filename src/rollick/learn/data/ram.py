@@ -1,8 +1,9 @@
 """The check, as a behavior starts, that its networks and its experience will fit in RAM."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 from torch import nn
@@ -19,6 +20,24 @@ _WEIGHT_COPIES = 10
 _NEVER_REFUSED = 32 * 10**6
 """A buffer of fewer bytes is not what fills the RAM, so a smaller one would be no remedy."""
 _SUGGESTED_SHARE = 0.7
+_WINDOW_COPIES = 3
+"""Kept rollouts are joined for an update, and then put in the order of their agents."""
+_CGROUPS = (
+    ("", "memory.max", "memory.current", "inactive_file"),
+    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
+"""For cgroups 2 and 1: the folder, the files of the limit and the use, and the cache's counter."""
+
+
+def free_ram(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """Give the bytes that can yet be used. In a container, psutil counts the whole machine's."""
+    free: int = psutil.virtual_memory().available
+    for folder, limit_file, use_file, cache in _CGROUPS:
+        files = (cgroup / folder / name for name in (limit_file, use_file, "memory.stat"))
+        with suppress(OSError, ValueError):  # There is no container, or its limit is "max".
+            limit, used, counts = (file.read_text("ascii").split() for file in files)
+            free = min(free, int(limit[0]) - int(used[0]) + int(counts[counts.index(cache) + 1]))
+    return free
 
 
 class RamBudget:
@@ -29,9 +48,9 @@ class RamBudget:
 
     def __init__(self, replicas: int = 1) -> None:
         """Each of several replicas has its own copy of everything."""
-        self._free, self._replicas = psutil.virtual_memory().available, replicas
+        self._free, self._replicas = free_ram(), replicas
         self._reserved = self._reserved_by_others = 0
-        self._behaviors_left = 1
+        self._behaviors_left, self._has_buffer_size = 1, True
 
     def reserve(self, size: int) -> None:
         self._reserved += self._replicas * size
@@ -40,31 +59,43 @@ class RamBudget:
         """Reserve for a buffer, and for the steps on their way to it.
 
         Raises:
-            ConfigError: They do not fit. It names a `buffer_size` that does.
+            ConfigError: They do not fit. It names a `buffer_size` that does, if one can be set.
         """
+        self._reserve_steps(steps, step_bytes, lambda size: _peak(size, on_policy))
+
+    def reserve_window(self, steps: int, most_steps: int, step_bytes: int) -> None:
+        """Reserve for rollouts of `steps` in all, or with very many agents of `most_steps`."""
+        peak = _WINDOW_COPIES * most_steps * step_bytes + _OPEN_COPIES * MAX_OPEN_BYTES
+        self._reserve_steps(steps, step_bytes, lambda size: peak)
+
+    def _reserve_steps(self, steps: int, step_bytes: int, peak: Callable[[int], int]) -> None:
         left, size = (self._free - self._reserved) // self._replicas, steps * step_bytes
-        needed = _peak(size, on_policy)
+        needed = peak(size)
         if needed > left and size > _NEVER_REFUSED:
-            share = _SUGGESTED_SHARE * left / self._behaviors_left
-            while size > _NEVER_REFUSED and _peak(size, on_policy) > share:
-                size = size * 19 // 20
-            fitting = max(1, size // step_bytes)
-            fitting -= fitting % 10 ** max(0, int(math.log10(fitting)) - 1)
+            remedy = "Close other programs, or give the agent fewer values or smaller pictures."
+            if self._has_buffer_size:
+                share = _SUGGESTED_SHARE * left / self._behaviors_left
+                while size > _NEVER_REFUSED and peak(size) > share:
+                    size = size * 19 // 20
+                fitting = max(1, size // step_bytes)
+                fitting -= fitting % 10 ** max(0, int(math.log10(fitting)) - 1)
+                remedy = f"Set `buffer_size: {fitting}` or less."
             raise ConfigError(
                 f"Its buffer and its open trajectories need {_gigabytes(self._replicas * needed)}, "
-                f"at {step_bytes:,} bytes a step, and {self._describe_free()}. "
-                f"Set `buffer_size: {fitting}` or less."
+                f"at {step_bytes:,} bytes a step, and {self._describe_free()}. {remedy}"
             )
         self.reserve(needed)
 
     @contextmanager
-    def for_behavior(self, behaviors_left: int) -> Iterator[None]:
+    def for_behavior(self, behaviors_left: int, has_buffer_size: bool) -> Iterator[None]:
         """Reserve for every network that is built within, before its weights are written.
 
         Args:
             behaviors_left: How many are yet to be built, this one included. A suggested
                 `buffer_size` leaves room for all of them.
+            has_buffer_size: Whether its trainer has that setting.
         """
+        self._has_buffer_size = has_buffer_size
         self._behaviors_left, self._reserved_by_others = behaviors_left, self._reserved
         weights = 0
 
@@ -90,8 +121,10 @@ class RamBudget:
         )
 
     def _describe_free(self) -> str:
-        others = f", of which other behaviors need {_gigabytes(self._reserved_by_others)}"
-        return f"{_gigabytes(self._free)} of RAM are free{others * bool(self._reserved_by_others)}"
+        text = f"{_gigabytes(self._free)} of RAM are free"
+        if self._reserved_by_others:
+            text += f", of which other behaviors need {_gigabytes(self._reserved_by_others)}"
+        return text
 
 
 def _peak(buffer_bytes: int, on_policy: bool) -> int:

@@ -15,9 +15,9 @@ def lambda_returns(
         values: (rows, streams).
         is_step: (rows,). The other rows end a trajectory, and their return is their value.
     """
-    surprises = rewards + discounts * values.roll(-1, 0) - values
+    td_errors = rewards + discounts * values.roll(-1, 0) - values
     steps = is_step[:, None]
-    return values + _discounted_sums(torch.where(steps, surprises, 0), lambd * discounts * steps)
+    return values + _discounted_sums(torch.where(steps, td_errors, 0), lambd * discounts * steps)
 
 
 def vtrace_advantages(
@@ -39,10 +39,10 @@ def vtrace_advantages(
         is_step: (rows,).
         goes_on: (rows,) ends a trajectory, which the next row continues.
     """
-    surprises = rewards + discounts * values.roll(-1, 0) - values
+    td_errors = rewards + discounts * values.roll(-1, 0) - values
     steps = is_step[:, None]
     factors = torch.where(steps, lambd * discounts, goes_on[:, None]) * traces.roll(-1)[:, None]
-    return _discounted_sums(torch.where(steps, surprises, 0), factors)
+    return _discounted_sums(torch.where(steps, td_errors, 0), factors)
 
 
 def _discounted_sums(terms: Tensor, factors: Tensor) -> Tensor:

@@ -66,5 +66,9 @@ def extended(tree: Tree, length: int) -> Tree:
     return result
 
 
+def as_arrays(tree: Any) -> Any:
+    return map_leaves(lambda column: column.numpy(force=True), tree)
+
+
 def as_tensors(tree: Any, device: torch.device) -> Any:
     return map_leaves(lambda column: torch.as_tensor(column, device=device), tree)

@@ -15,12 +15,16 @@ from rollick.nn.distribution import Action, encode_action
 from rollick.nn.encoder import Encoder
 from rollick.nn.layers import Linear, Stack, dense
 from rollick.nn.policy import Policy
+from rollick.nn.roles import Role
 
 WIDTH = 256
 FORWARD_WEIGHT, INVERSE_WEIGHT = 2, 8
 
 
 class CuriosityModel(nn.Module):
+    """An encoder, a model of the next encoding, and a model of the action between two."""
+
+    role = Role.SIGNAL
     has_learnt: Tensor
 
     def __init__(self, policy: Policy, settings: LearnedSignalSettings) -> None:
@@ -34,6 +38,8 @@ class CuriosityModel(nn.Module):
 
 
 class Curiosity:
+    """The reward signal `curiosity`."""
+
     heeds_endings = False
 
     def __init__(
@@ -62,7 +68,7 @@ class Curiosity:
         self.optimizer.step(self._rate, real, now, then.observations)
         self._model.has_learnt.fill_(True)
 
-    def _loss(self, shares: Tensor, now: Rows[Tensor], outcomes: tuple[Tensor, ...]) -> Loss:
+    def _loss(self, weights: Tensor, now: Rows[Tensor], outcomes: tuple[Tensor, ...]) -> Loss:
         both = [torch.cat(pair) for pair in zip(now.observations, outcomes, strict=True)]
         (before, after), action = self._model.encoder(both).chunk(2), self._action(now)
         sizes = [self._actions.continuous, *self._actions.branches]
@@ -76,8 +82,8 @@ class Curiosity:
             )
 
         forward, inverse = (
-            mean(self._prediction_error(before, action, after), shares),
-            mean(misses, shares),
+            mean(self._prediction_error(before, action, after), weights),
+            mean(misses, weights),
         )
         metrics = {
             "Losses/Curiosity Forward Loss": forward,

@@ -23,6 +23,7 @@ from rollick.nn.encoder import Encoder
 from rollick.nn.layers import Linear, he_linear
 from rollick.nn.normalizer import as_floats
 from rollick.nn.policy import Policy
+from rollick.nn.roles import Role
 
 TINY = 1e-7
 PENALTY_WEIGHT = 10
@@ -30,8 +31,9 @@ BOTTLENECK_WIDTH, BOTTLENECK_NATS, BOTTLENECK_RATE = 128, 0.5, 0.0005
 
 
 class Discriminator(nn.Module):
-    """With VAIL, its features pass through a noisy bottleneck, at a beta that is learned."""
+    """Tells an expert's steps from the policy's. With VAIL, it has a noisy bottleneck."""
 
+    role = Role.SIGNAL
     beta: Tensor
 
     def __init__(self, spec: BehaviorSpec, settings: GAILSettings) -> None:
@@ -60,6 +62,8 @@ class Discriminator(nn.Module):
 
 
 class GAIL:
+    """The reward signal `gail`."""
+
     heeds_endings = True
 
     def __init__(self, policy: Policy, settings: GAILSettings, context: LearnerContext) -> None:
@@ -94,7 +98,7 @@ class GAIL:
 
     def _loss(
         self,
-        shares: Tensor,
+        weights: Tensor,
         played: tuple[Rows[Tensor], Tensor],
         shown: tuple[Rows[Tensor], Tensor],
         blends: tuple[Tensor, ...],
@@ -102,27 +106,27 @@ class GAIL:
     ) -> Loss:
         ours, theirs = self._inputs(self._squashed(played[0]), played[1]), self._inputs(*shown)
         both = [torch.cat(pair) for pair in zip(ours, theirs, strict=True)]
-        odds, features = self._discriminator(both, noise[len(shares) :])
+        odds, features = self._discriminator(both, noise[len(weights) :])
         policy_odds, expert_odds = odds.chunk(2)
-        cross_entropy = -mean((expert_odds + TINY).log() + (1 - policy_odds + TINY).log(), shares)
+        cross_entropy = -mean((expert_odds + TINY).log() + (1 - policy_odds + TINY).log(), weights)
 
         between = [
             torch.lerp(*three).requires_grad_() for three in zip(ours, theirs, blends, strict=True)
         ]
         penalty = PENALTY_WEIGHT * mean(
-            (self._slope(between, noise[: len(shares)]) - 1).square(), shares
+            (self._slope(between, noise[: len(weights)]) - 1).square(), weights
         )
         total = cross_entropy + penalty
         metrics = {
             "Losses/GAIL Loss": cross_entropy,
-            "Policy/GAIL Policy Estimate": mean(policy_odds, shares),
+            "Policy/GAIL Policy Estimate": mean(policy_odds, weights),
             "Policy/GAIL Expert Estimate": expert_odds.mean(),
             "Policy/GAIL Grad Mag Loss": penalty,
         }
         if self._discriminator.bottleneck:
             variance, beta = self._discriminator.deviation.square(), self._discriminator.beta
             divergence = (variance - 1 - variance.log()).sum() + mean(
-                features.square().sum(1), shares.repeat(2) / 2
+                features.square().sum(1), weights.repeat(2) / 2
             )
             excess = divergence - BOTTLENECK_NATS
             total = total + beta.clone() * excess

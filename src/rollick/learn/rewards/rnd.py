@@ -7,35 +7,54 @@ from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows
-from rollick.nn.encoder import Encoder
+from rollick.nn.backbone import Backbone
+from rollick.nn.normalizer import Normalizer
 from rollick.nn.policy import Policy
+from rollick.nn.roles import Role
 
 
-class RND:
-    heeds_endings = False
+class RND(nn.Module):
+    """A predictor that learns to match a fixed random network. Its error is the novelty."""
 
-    def __init__(self, policy: Policy, settings: RNDSettings, context: LearnerContext) -> None:
+    role, heeds_endings = Role.SIGNAL, False
+    name, tag = "rnd", "Losses/RND Loss"
+
+    def __init__(
+        self,
+        policy: Policy,
+        settings: RNDSettings,
+        context: LearnerContext,
+        normalizer: Normalizer | None = None,
+    ) -> None:
+        """Unless it is given a `normalizer` to read through, it keeps one of its own."""
+        super().__init__()
         self._rate, sensors = settings.learning_rate, policy.design.spec.sensors
-        self._predictor = Encoder(sensors, settings.network_settings)
-        self._target = Encoder(sensors, settings.network_settings).backbone.requires_grad_(False)
-        both = nn.ModuleDict({"predictor": self._predictor, "target": self._target}).to(
-            context.device
-        )
-        self.optimizer = Optimizer("rnd", self._loss, nn.ModuleDict({"rnd": both}))
+        network = settings.network_settings.model_copy(update={"memory": None})
+        if not normalizer:
+            self.normalizer = normalizer = Normalizer(sensors, network)
+        self._normalize = normalizer.forward
+        self.predictor = Backbone(sensors, network)
+        self.target = Backbone(sensors, network).requires_grad_(False)
+        networks = nn.ModuleDict({self.name: self}).to(context.device)
+        self.optimizer = Optimizer(self.name, self._loss, networks)
 
     def reward(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
-        return self._error(now.observations)
+        return self.errors(now.observations)
 
     def observe(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
-        self._predictor.normalizer.update(observations, is_step)
+        self.normalizer.update(observations, is_step)
 
     def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
-        self.optimizer.step(self._rate, real, now.observations)
+        self.step(real, now.observations)
 
-    def _loss(self, shares: Tensor, observations: tuple[Tensor, ...]) -> Loss:
-        error = mean(self._error(observations), shares)
-        return Loss(error, {"Losses/RND Loss": error})
+    def step(self, real: Flags, observations: tuple[Array, ...]) -> None:
+        self.optimizer.step(self._rate, real, observations)
 
-    def _error(self, observations: tuple[Tensor, ...]) -> Tensor:
-        seen = self._predictor.normalizer(observations)
-        return (self._predictor.backbone.encode(seen) - self._target.encode(seen)).square().sum(1)
+    def errors(self, observations: tuple[Tensor, ...]) -> Tensor:
+        """Give the predictor's squared error (n,)."""
+        seen = self._normalize(observations)
+        return (self.predictor.encode(seen) - self.target.encode(seen)).square().sum(1)
+
+    def _loss(self, weights: Tensor, observations: tuple[Tensor, ...]) -> Loss:
+        error = mean(self.errors(observations), weights)
+        return Loss(error, {self.tag: error})

@@ -1,4 +1,4 @@
-"""MA-POCA (Cohen et al., 2022): PPO with a critic that credits each agent for its group's success.
+"""The critic of MA-POCA (Cohen et al., 2022), which credits each agent for its group's success.
 
 Unlike the paper, it lets a group's agents decide at different times: see `group_steps.py`.
 """
@@ -11,21 +11,18 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from rollick.config.behavior import BehaviorSettings
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Ints
 from rollick.learn.compute.optimizer import Loss, mean
 from rollick.learn.data.batches import Rows, TrajectoryBatch
 from rollick.learn.data.group_steps import NOBODY, GroupSteps, find_group_steps, pooled
+from rollick.learn.data.ram import RamBudget
 from rollick.learn.data.recurrent import RecurrentStates, chunks
 from rollick.learn.data.tree import as_tensors, extended, row_size, take
-from rollick.learn.learner import Pacing
-from rollick.learn.on_policy import PPO
-from rollick.learn.values.agent import (
+from rollick.learn.values.estimator import (
     Experience,
     PolicyFeatures,
     ValueEstimates,
-    ValueEstimator,
 )
 from rollick.nn.attention import HEADS
 from rollick.nn.distribution import Action, encode_action
@@ -74,20 +71,9 @@ def select_rows(group: GroupInputs[Tensor], rows: Tensor) -> GroupInputs[Tensor]
 
 
 def clipped_error(estimates: Tensor, old: Tensor, returns: Tensor, epsilon: Tensor) -> Tensor:
-    """Moving further than `epsilon` from the old estimate earns nothing."""
+    """Give the squared error. Moving over `epsilon` from the old estimate earns nothing."""
     near = old + (estimates - old).clamp(-epsilon, epsilon)
     return torch.maximum((returns - estimates).square(), (returns - near).square())
-
-
-class POCA(PPO):
-    @classmethod
-    def choose_pacing(cls, settings: BehaviorSettings) -> Pacing:
-        return super().choose_pacing(settings)._replace(in_groups=True)
-
-    def _build_estimator(self) -> ValueEstimator:
-        if self.context.ram:
-            self.context.ram.reserve(_ATTENTION_BYTES)
-        return GroupValueEstimator(self.policy, self._signals.names)
 
 
 class GroupValueEstimator(Stateful):
@@ -95,7 +81,9 @@ class GroupValueEstimator(Stateful):
 
     state_attributes = ("_recurrent_states", "_group_step_at", "_members")
 
-    def __init__(self, policy: Policy, streams: Sequence[str]) -> None:
+    def __init__(self, policy: Policy, streams: Sequence[str], ram: RamBudget | None) -> None:
+        if ram:
+            ram.reserve(_ATTENTION_BYTES)
         design, self._policy = policy.design, policy
         self.network = GroupCritic(design.spec, design.network, streams)
         self.memory_size = 2 * design.network.memory_size  # The value's, and the baseline's.
@@ -107,23 +95,22 @@ class GroupValueEstimator(Stateful):
         self._group_step_at = np.zeros(0, np.int64)
         self._members: list[Ints] = []
 
+    def credited(self, batch: TrajectoryBatch, rows: Rows[Tensor]) -> Rows[Tensor]:
+        own = pooled(batch, find_group_steps(batch))
+        columns = as_tensors((own.reward, own.group_reward, own.terminal), rows.reward.device)
+        return rows._replace(reward=columns[0], group_reward=columns[1], terminal=columns[2])
+
     def estimate(self, batch: TrajectoryBatch, rows: Rows[Tensor], places: Ints) -> ValueEstimates:
         group_steps, device = find_group_steps(batch), rows.reward.device
         self._keep(batch, group_steps, places)
         sizes = torch.as_tensor(group_steps.sizes, device=device)
         self.network.largest_group.clamp_(min=sizes.max())
         embeddings = self._encode_batch(batch, group_steps, device)
-        features, memories = zip(
-            *(
-                recurrent(x, batch)
-                for recurrent, x in zip(self._recurrent_states, embeddings, strict=True)
-            ),
-            strict=True,
-        )
+        pairs = zip(self._recurrent_states, embeddings, strict=True)
+        features, memories = zip(*(recurrent(x, batch) for recurrent, x in pairs), strict=True)
         values, baselines = (self.network.estimate(x, sizes) for x in features)
         metrics = {"Value Estimate": values, "Baseline Estimate": baselines}
-        rows = as_tensors(pooled(batch, group_steps), device)
-        return ValueEstimates(rows, values, baselines, torch.cat(memories, 1), metrics)
+        return ValueEstimates(values, baselines, torch.cat(memories, 1), metrics)
 
     def values(self, batch: TrajectoryBatch, rows: Rows[Tensor]) -> Tensor:
         group_steps, device = find_group_steps(batch), rows.reward.device
@@ -140,11 +127,8 @@ class GroupValueEstimator(Stateful):
             np.pad(members, [(0, 0), (0, seats - members.shape[1])], constant_values=NOBODY)
             for members in self._members
         ]
-        members, group_steps, self._members = (
-            np.concatenate(widened),
-            self._group_step_at[batches],
-            [],
-        )
+        members, group_steps = np.concatenate(widened), self._group_step_at[batches]
+        self._members = []
         most = max(len(np.unique(batch)) for batch in group_steps)
         size = most + -most % _GROUP_STEPS_ROUNDED_TO
         return (
@@ -154,7 +138,7 @@ class GroupValueEstimator(Stateful):
 
     def loss(
         self,
-        shares: Tensor,
+        weights: Tensor,
         batch: Experience[Tensor],
         acted: PolicyFeatures,
         group: GroupInputs[Tensor],
@@ -166,9 +150,9 @@ class GroupValueEstimator(Stateful):
             features = [memory(*pair)[0] for pair in zip(features, states, strict=True)]
         sizes = group.present.sum(1)[group.group_step]
         values, baselines = (self.network.estimate(x, sizes) for x in features)
-        value_loss = mean((batch.returns - values).square(), shares)
+        value_loss = mean((batch.returns - values).square(), weights)
         baseline_loss = mean(
-            clipped_error(baselines, batch.baselines, batch.returns, epsilon), shares
+            clipped_error(baselines, batch.baselines, batch.returns, epsilon), weights
         )
         metrics = {"Losses/Value Loss": value_loss, "Losses/Baseline Loss": baseline_loss}
         return Loss(0.5 * value_loss + 0.25 * baseline_loss, metrics)

@@ -16,8 +16,9 @@ from rollick.nn.transfer.matching import NEW, Matching
 MEAN, LOG_DEVIATION, LOGITS = "continuous.mean", "continuous.log_deviation", "discrete.logits"
 NEW_CHOICES = 0.05
 """A branch's new choices are together this likely, beside the old one that they are copied from."""
-NEW_BRANCH = 0.1
-"""A new branch takes its first choice, which by custom does nothing, but for this share."""
+UNTRIED_BRANCH, NEW_BRANCH = 1e-4, 0.05
+"""A new branch takes its first choice, which by custom does nothing, but for this share: the first
+until training begins, and then the second."""
 NEW_DEVIATION = 0.2
 """A new continuous action varies this much around 0, in the game's units."""
 TANH_GAIN = 1.25
@@ -72,7 +73,9 @@ def fit_new_choices(logits: nn.Linear, features: Tensor, matching: Matching) -> 
     parts = (logits(features).split(sizes, 1), logits.weight.split(sizes), logits.bias.split(sizes))
     for pair, now, weight, bias in zip(matching.branches, *parts, strict=True):
         kept = [place for place, old in enumerate(pair.columns) if old != NEW]
-        if kept and pair.added:
+        if not kept:
+            _favour_first(bias, NEW_BRANCH)
+        elif pair.added:
             wanted = now[:, kept].logsumexp(1) + math.log(NEW_CHOICES / len(pair.added))
             error = (wanted - now[:, pair.added[0]]).cpu().double()
             change = (
@@ -80,6 +83,11 @@ def fit_new_choices(logits: nn.Linear, features: Tensor, matching: Matching) -> 
             )
             weight[pair.added] += change[:-1]
             bias[pair.added] += change[-1]
+
+
+def _favour_first(logits: Tensor, others: float) -> None:
+    """Give all choices but the first this much probability together."""
+    logits[1:] = math.log(others / (1 - others) / max(1, len(logits) - 1))
 
 
 def _carry_continuous(
@@ -110,7 +118,7 @@ def _carry_choices(
     weights, biases = (new[f"{LOGITS}.{x}"].zero_().split(sizes) for x in ("weight", "bias"))
     for pair, weight, bias in zip(matching.branches, weights, biases, strict=True):
         if not (logits and pair.old and (kept := [x for x in pair.columns if x != NEW])):
-            bias[1:] = math.log(NEW_BRANCH / (1 - NEW_BRANCH) / max(1, len(bias) - 1))
+            _favour_first(bias, UNTRIED_BRANCH)
             continue
         likeliest = kept[int(usual.branches[pair.old.index][0, kept].argmax())]
         rows = [offsets[pair.old.index] + (likeliest if x == NEW else x) for x in pair.columns]

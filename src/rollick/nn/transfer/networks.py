@@ -1,7 +1,5 @@
-"""Carrying all of a learner's networks over. Each is known by its tensors, whatever its trainer."""
+"""Carrying all of a learner's networks over. Each is known by its role, whatever its trainer."""
 
-import itertools
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,7 +8,8 @@ from torch import Tensor
 
 from rollick.nn.distribution import Distribution
 from rollick.nn.normalizer import entities_in
-from rollick.nn.policy import ACTOR, Policy
+from rollick.nn.policy import Policy
+from rollick.nn.roles import ACTOR, CRITICS, POLICY, Role, Roles
 from rollick.nn.transfer.backbones import (
     BackboneTransfer,
     Tensors,
@@ -30,8 +29,7 @@ from rollick.nn.transfer.layers import Affine, Units
 from rollick.nn.transfer.matching import Matching
 from rollick.nn.transfer.scales import Sample, carry_scales
 
-POLICY, _ADAM = "policy", "adam"
-_FIRST_LAYER = re.compile(r"(.*\.)?0(\.weight)?")
+_ADAM, _TWIN_INPUTS = "adam", "weights.0"
 _GROUP_INPUTS = ("observation_embedding.0", "action_embedding.0")
 
 
@@ -41,17 +39,24 @@ class Outcome(NamedTuple):
     Attributes:
         kept: For each new network's name, whether it was carried over or starts afresh.
         losses: A phrase for each thing that makes the policy act otherwise than it did.
+        has_critic: Every critic was carried over, and its values are in the units of the new run.
     """
 
     kept: dict[str, bool]
     losses: list[str]
+    has_critic: bool
 
 
 class Transfer:
     """From an old policy and all tensors of its learner, to a new learner's tensors."""
 
-    def __init__(self, policy: Policy, old: Tensors, matching: Matching) -> None:
-        self._old, self.matching, self._usual = _without_actor(old), matching, _usual(policy)
+    def __init__(self, policy: Policy, old: Tensors, roles: Roles, matching: Matching) -> None:
+        self._old, self._roles, self.matching = dict(old), roles, matching
+        self._usual = _usual(policy)
+        # A new run starts from the policy, and so does a critic that sat on the actor's backbone.
+        for name in (x for x in roles if roles[x] == Role.SHARED_CRITIC):
+            backbone = under(old, f"{POLICY}.backbone")
+            self._old |= {f"{name}.backbone.{key}": x for key, x in backbone.items()}
         self._samples: dict[int, Sample] = {}
         self._inputs: dict[int, Units] = {}
 
@@ -69,41 +74,47 @@ class Transfer:
                 sample.check(pair, under(self._old, POLICY))
 
     @torch.no_grad()
-    def into(self, live: Tensors) -> Outcome:
+    def into(self, live: Tensors, roles: Roles) -> Outcome:
         """Write all that has a past. What has none keeps its values, so this can be done again."""
         tensors = {name: x.cpu() for name, x in live.items()}
-        names = dict.fromkeys(map(_network_of, tensors))
-        networks = {x: under(tensors, x) for x in names if x not in (_ADAM, ACTOR)}
+        networks = {x: under(tensors, x) for x in roles if roles[x] not in (Role.ACTOR, Role.RUN)}
         old_policy, policy = under(self._old, POLICY), networks[POLICY]
         self._inputs = carry_scales(old_policy, policy, self.matching.sensors, self._samples)
         # A critic that shares the policy's backbone is only some further heads of the policy.
-        shared = [name for name in networks if name != POLICY and _shares_backbone(live, name)]
-        outcome = Outcome(dict.fromkeys(networks, False), [])
+        shared = [name for name in networks if roles[name] == Role.SHARED_CRITIC]
+        kept, losses = dict.fromkeys(networks, False), list[str]()
         for name in networks.keys() - shared:
             own = [name, *shared] if name == POLICY else [name]
-            if all(self._is_unchanged(x, networks[x]) for x in own):
+            if all(self._is_unchanged(x, roles[x], networks[x]) for x in own):
                 self._copy(own, tensors)
-                outcome.kept.update(dict.fromkeys(own, True))
+                kept |= dict.fromkeys(own, True)
             elif name == POLICY:
-                critics = {x: networks[x] for x in shared if _shares_backbone(self._old, x)}
-                has_heads = self._carry_policy(old_policy, policy, critics, outcome.losses)
-                outcome.kept.update({POLICY: True} | dict.fromkeys(critics, has_heads))
+                critics = {x: networks[x] for x in shared if self._roles.get(x) == roles[x]}
+                has_heads = self._carry_policy(old_policy, policy, critics, losses)
+                kept |= {POLICY: True} | dict.fromkeys(critics, has_heads)
             else:
-                outcome.kept[name] = self._carry(name, networks[name])
+                kept[name] = self._carry(name, roles[name], networks[name])
         for name, tensor in live.items():
             if _network_of(name) not in shared or ".backbone." not in name:
                 tensor.copy_(tensors[name])
         for name, tensor in under(live, ACTOR).items():
             tensor.copy_(policy[name])
-        return outcome._replace(losses=list(dict.fromkeys(outcome.losses)))
+        has_same_units = (Role.RUN in roles.values()) == (Role.RUN in self._roles.values())
+        has_critic = has_same_units and all(kept[x] for x in kept if roles[x] in CRITICS)
+        return Outcome(kept, list(dict.fromkeys(losses)), has_critic)
 
-    def _is_unchanged(self, name: str, new: Tensors) -> bool:
-        """A network with a normaliser of its own is not affected by the policy's."""
-        same_scales = all((x.scale == 1).all() for x in self._inputs.values())
-        same_inputs = same_scales or (_has_own_normalizer(new) and name != POLICY)
+    def _is_unchanged(self, name: str, role: Role, new: Tensors) -> bool:
+        """Say whether a network can be copied whole. A signal does not read the policy's scales."""
+        same_inputs = role == Role.SIGNAL or all(
+            (x.scale == 1).all() for x in self._inputs.values()
+        )
         goals = [[x.goal for x in spec.sensors] for spec in (self.matching.old, self.matching.new)]
         is_same_game = self.matching.is_unchanged and goals[0] == goals[1]
-        return is_same_game and same_inputs and have_same_shapes(under(self._old, name), new)
+        # Heads that were trained on a backbone of their own mean nothing on the policy's.
+        fits = role != Role.SHARED_CRITIC or self._roles.get(name) == role
+        return (
+            is_same_game and same_inputs and fits and have_same_shapes(under(self._old, name), new)
+        )
 
     def _copy(self, networks: Sequence[str], tensors: Tensors) -> None:
         """Copy whole networks, with what their optimisers know of them."""
@@ -112,17 +123,23 @@ class Transfer:
             if owner in networks and not name.startswith(f"{POLICY}.normalizer."):
                 tensors[name].copy_(self._old[name])
 
-    def _carry(self, name: str, new: Tensors) -> bool:
+    def _carry(self, name: str, role: Role, new: Tensors) -> bool:
+        """Fit one network to the changes, and say whether that could be done."""
         old = under(self._old, name)
-        if _is_critic(new):
-            names = (name, "critic", "value")
-            donor = next(filter(_is_critic, (under(self._old, other) for other in names)), None)
-            return bool(donor and self._carry_critic(donor, new))
-        if _is_policy(new):
-            return _is_policy(old) and self._carry_policy(old, new, {}, [])
-        if _is_group_critic(new):
-            return _is_group_critic(old) and self._carry_group_critic(old, new)
-        return self._carry_other(old, new)
+        if role == Role.CRITIC:  # PPO's critic and SAC's value network can stand in for each other.
+            for donor in (name, "critic", "value"):
+                if self._roles.get(donor) in (Role.CRITIC, Role.SHARED_CRITIC):
+                    return self._carry_critic(under(self._old, donor), new)
+        if not old or self._roles.get(name) != role:
+            return False
+        if role == Role.POLICY:
+            return self._carry_policy(old, new, {}, [])
+        if role == Role.GROUP_CRITIC:
+            return self._carry_group_critic(old, new)
+        if role == Role.TWIN_CRITIC:
+            return self._carry_twin_critic(old, new)
+        is_numbers = role == Role.OTHER and all(tensor.ndim <= 1 for tensor in new.values())
+        return is_numbers and _copy_if_alike(old, new)
 
     def _carry_policy(
         self, old: Tensors, new: Tensors, critics: Mapping[str, Tensors], losses: list[str]
@@ -158,12 +175,11 @@ class Transfer:
                 carry_values(head, new[f"{name}.weight"], new[f"{name}.bias"], self.matching)
 
     def _carry_group_critic(self, old: Tensors, new: Tensors) -> bool:
-        """Its attention normalises over its whole width, so only its inputs can change."""
+        """Change only its inputs, since its attention normalises over its whole width."""
         inputs = ("observation_encoder.", *_GROUP_INPUTS)
         rest = [{k: x for k, x in own.items() if not k.startswith(inputs)} for own in (old, new)]
-        if not have_same_shapes(*rest):
+        if not _copy_if_alike(*rest):
             return False
-        copy_all(*rest)
         transfer = BackboneTransfer(old, new, self.matching, self._inputs, [])
         seen, actions = transfer.carry_encoders()[0], self.matching.old.actions
         choices = Units.of(choice_columns(self.matching), actions.choices)
@@ -172,67 +188,25 @@ class Transfer:
             transfer.write(name, Affine.at(old, name).reading(units))
         return True
 
-    def _carry_other(self, old: Tensors, new: Tensors) -> bool:
-        """Carry plain numbers over, or a network whose first layers read all vectors joined."""
-        if not old or old.keys() != new.keys() or _has_own_normalizer(new):
-            return False
-        moved, firsts, names = dict(old), 0, filter(_FIRST_LAYER.fullmatch, old)
-        for units, name in itertools.product(self._vector_inputs(), names):
-            sizes = (old[name].shape[1:2], new[name].shape[1:2])
-            if sizes == ((units.before,), (len(units.source),)):
-                moved[name], firsts = units.read(old[name]), firsts + 1
-        is_network = any(tensor.ndim > 1 for tensor in new.values())
-        if fits := have_same_shapes(moved, new) and bool(firsts or not is_network):
-            copy_all(moved, new)
-        return fits
+    def _carry_twin_critic(self, old: Tensors, new: Tensors) -> bool:
+        """Change only its inputs, which are all vectors and then the actions."""
+        seen = BackboneTransfer({}, {}, self.matching, self._inputs, []).carry_encoders()[0]
+        first = Units.joined(seen, self._continuous).read(old[_TWIN_INPUTS])
+        return _copy_if_alike({**old, _TWIN_INPUTS: first}, new)
 
     @property
     def _continuous(self) -> Units:
         return Units.of(self.matching.continuous.columns, self.matching.old.actions.continuous)
-
-    def _vector_inputs(self) -> list[Units]:
-        """Give the units of all sensors, without and with the actions, if all are vectors."""
-        sensors = (*self.matching.old.sensors, *self.matching.new.sensors)
-        if not all(sensor.is_vector or sensor.is_empty for sensor in sensors):
-            return []
-        seen = BackboneTransfer({}, {}, self.matching, self._inputs, []).carry_encoders()[0]
-        return [seen, Units.joined(seen, self._continuous)]
 
 
 def _network_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-def _is_policy(tensors: Tensors) -> bool:
-    return bool(tensors.keys() & {f"{MEAN}.bias", f"{LOGITS}.bias"})
-
-
-def _is_critic(tensors: Tensors) -> bool:
-    return bool(under(tensors, "backbone") and under(tensors, "heads"))
-
-
-def _is_group_critic(tensors: Tensors) -> bool:
-    return all(f"{name}.weight" in tensors for name in _GROUP_INPUTS)
-
-
-def _has_own_normalizer(tensors: Tensors) -> bool:
-    """Reward signals read raw observations, through an `Encoder` that may or may not normalise."""
-    return any(re.match(r"(encoder|predictor)\.backbone\.", name) for name in tensors)
-
-
-def _shares_backbone(tensors: Tensors, name: str, owner: str = POLICY) -> bool:
-    own, other = (under(tensors, f"{network}.backbone") for network in (name, owner))
-    is_critic = _is_critic(under(tensors, name)) and have_same_shapes(own, other)
-    return is_critic and all(torch.equal(x, other[key]) for key, x in own.items())
-
-
-def _without_actor(tensors: Tensors) -> Tensors:
-    """A new run starts from the policy, and so does a critic that sat on the actor's backbone."""
-    kept = {name: x for name, x in tensors.items() if _network_of(name) != ACTOR}
-    if _shares_backbone(tensors, "critic", ACTOR):
-        backbone = under(tensors, f"{POLICY}.backbone")
-        kept |= {f"critic.backbone.{name}": x for name, x in backbone.items()}
-    return kept
+def _copy_if_alike(old: Tensors, new: Tensors) -> bool:
+    if is_alike := have_same_shapes(old, new):
+        copy_all(old, new)
+    return is_alike
 
 
 def _value_heads(tensors: Tensors) -> dict[str, Affine]:

@@ -66,7 +66,9 @@ class GroupTrajectoryBuilder(Stateful):
         self._groups: dict[int, _OpenGroup] = defaultdict(_OpenGroup)
         # Where agents come and go, no one trajectory may ever reach the horizon.
         self._overdue: set[int] = set()
-        self._group_of = np.zeros(0, np.int64)  # 0 for a slot that is free.
+        playing = trajectories.open_slots
+        self._group_of = np.zeros(playing.max(initial=0) + 1, np.int64)  # 0 for a free slot.
+        self._join(playing, -1 - playing)
 
     def add(self, decided: tuple[Decisions, Rows[Array]] | None, endings: Endings | None) -> None:
         # Endings go first, so that a group's next episode is not taken for more of this one.

@@ -16,7 +16,7 @@ from rollick.core.steps import Team
 from rollick.evaluation.match import Match
 from rollick.evaluation.players import Player
 from rollick.learn.data.batches import TrajectoryBatch
-from rollick.learn.learner import Pacing
+from rollick.learn.recipe import Recipe
 from rollick.nn.policy import PolicyDesign, Weights
 from rollick.run.timers import Timers
 
@@ -25,7 +25,7 @@ class ActorSpec(NamedTuple):
     """All that it takes to play a behavior, and to cut its steps as its learner wants them."""
 
     design: PolicyDesign
-    pacing: Pacing
+    recipe: Recipe
     seed: Sequence[int]
     max_open_steps: int = sys.maxsize
 
@@ -75,8 +75,8 @@ class Collector(Stateful, ABC):
         """Answer every copy of the game that is ready. They play on while the caller works.
 
         Returns:
-            Teams that it has not seen before, which wait for the next call. Their behaviors must
-            have been added by then.
+            Teams that it has not seen before, or not yet in groups, which wait for the next call.
+            Their behaviors must have been added by then.
 
         Raises:
             GameClosed: No copy is left.
@@ -117,6 +117,9 @@ class Collector(Stateful, ABC):
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         """Send environment parameters to every copy of the game."""
+
+    def set_recipe(self, name: str, recipe: Recipe) -> None:
+        """Cut a behavior's trajectories as this recipe wants, once its agents are in groups."""
 
     def set_weights(self, name: str, weights: Weights) -> None:
         """Have a behavior's learning teams play with these weights from the next step on."""

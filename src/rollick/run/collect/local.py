@@ -28,6 +28,7 @@ from rollick.evaluation.match import Match, MatchProgress, MatchRunner, Seated, 
 from rollick.evaluation.players import RANDOM, Player
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
 from rollick.learn.data.tree import put
+from rollick.learn.recipe import Recipe
 from rollick.nn.policy import Weights
 from rollick.run.collect.actor import PolicyActor
 from rollick.run.collect.builders import (
@@ -72,8 +73,11 @@ class _Behavior(Stateful):
         self.referee = Referee()
         self.opponents: dict[int, Actor] = {}
         self.trajectories = Trajectories(no_rows(spec.design), spec.max_open_steps)
-        builder = GroupTrajectoryBuilder if spec.pacing.in_groups else AgentTrajectoryBuilder
-        self.builder: TrajectoryBuilder = builder(self.trajectories, spec.pacing.horizon)
+        self.set_recipe(spec.recipe)
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        kind = GroupTrajectoryBuilder if recipe.in_groups else AgentTrajectoryBuilder
+        self.builder: TrajectoryBuilder = kind(self.trajectories, recipe.horizon)
 
     def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
         """Have the learner's actor choose, and in a trial's episodes the candidate."""
@@ -123,6 +127,7 @@ class LocalCollector(Collector):
         self._environment, self._device, self._own_seed = environment, device, own_seed
         self._behaviors: dict[str, _Behavior] = {}
         self._teams: set[Team] = set()
+        self._teams_in_groups: set[Team] = set()
         self._waiting: dict[Team, Step] = {}
         self._parameters: Mapping[str, Sampler] = {}
         self._unread_told: set[str] = set()
@@ -138,8 +143,7 @@ class LocalCollector(Collector):
         # The wait for Play, or for a build to start, is no part of training.
         with self.timers[GAME] if self._teams else nullcontext():
             steps, self._waiting = self._waiting or self._environment.receive(), {}
-        if new := {team: _spec(step) for team, step in steps.items() if team not in self._teams}:
-            self._teams.update(new)
+        if new := self._new_teams(steps):
             self._waiting = steps
             return new
         with self.timers[ACTING]:
@@ -215,6 +219,9 @@ class LocalCollector(Collector):
         self._behaviors[name] = _Behavior(name, actor, self._device, self._environment)
         self.set_weights(name, weights)
 
+    def set_recipe(self, name: str, recipe: Recipe) -> None:
+        self._behaviors[name].set_recipe(recipe)
+
     def set_weights(self, name: str, weights: Weights) -> None:
         self._behaviors[name].actor.load(weights)
 
@@ -253,6 +260,20 @@ class LocalCollector(Collector):
     def take_statistics(self) -> list[Statistic]:
         return self._environment.take_statistics()
 
+    def _new_teams(self, steps: Mapping[Team, Step]) -> dict[Team, BehaviorSpec]:
+        """Note and give the teams that are seen for the first time, or for the first in groups."""
+        new = {}
+        for team, step in steps.items():
+            if team in self._teams_in_groups:
+                continue
+            in_groups = bool(step.decisions and np.count_nonzero(step.decisions.group))
+            if in_groups or team not in self._teams:
+                new[team] = replace(step.spec, in_groups=in_groups)
+                self._teams.add(team)
+            if in_groups:
+                self._teams_in_groups.add(team)
+        return new
+
     def _log_episodes(self, teams: list[Team], steps: Mapping[Team, Step], now: int) -> None:
         for team in teams:
             if team.number not in (behavior := self._behaviors[team.behavior]).opponents:
@@ -270,7 +291,3 @@ class LocalCollector(Collector):
                 rows, actions = behavior.act(decisions)
                 decided = (decisions, rows)
         return _Turn(decided, finite.endings, completed(step, finite, actions))
-
-
-def _spec(step: Step) -> BehaviorSpec:
-    return replace(step.spec, in_groups=bool(step.decisions and step.decisions.group.any()))

@@ -42,7 +42,7 @@ class RecordingCollector(Collector):
         recordings = fitting_recordings(behavior.demo_paths[0], actor.design.spec, order)
         buffer = demonstrations(recordings, actor.design, actor.design.network.sequence_length)
         (training, _), rng = split_held_out(buffer), np.random.default_rng(actor.seed)
-        size = behavior.hyperparameters.batch_size // actor.design.network.sequence_length
+        size = actor.recipe.batch_size // actor.design.network.sequence_length
         epochs = (shuffled_batches(training, size, rng) for _ in itertools.count())
         self._sources[name] = map(buffer.as_batch, itertools.chain.from_iterable(epochs))
         self._ready[name] = []

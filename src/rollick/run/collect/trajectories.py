@@ -58,6 +58,10 @@ class Trajectories(Stateful):
         self._first = np.zeros(0, np.bool_)
         self._began = np.zeros(0, np.int64)
 
+    @property
+    def open_slots(self) -> Ints:
+        return np.flatnonzero(self._counts)
+
     def shortened(self, horizon: int) -> int:
         """With very many agents, cut trajectories sooner, or all steps would wait in open ones."""
         return min(horizon, max(1, self._max_open_steps // int(np.count_nonzero(self._counts))))

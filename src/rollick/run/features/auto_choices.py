@@ -2,7 +2,8 @@
 
 import logging
 
-from rollick.learn.auto import describe_choices
+from rollick.learn.auto import describe_recipe
+from rollick.learn.recipe import ActorCriticRecipe
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import BehaviorAdded
 from rollick.run.subscriber import BehaviorSubscriber
@@ -11,6 +12,8 @@ logger = logging.getLogger(__name__)
 
 
 class AutoChoices(BehaviorSubscriber):
+    """Prints the recipe in words, and under `--debug` in full."""
+
     order = 10  # These lines follow the terminal's own about the behavior.
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
@@ -19,6 +22,9 @@ class AutoChoices(BehaviorSubscriber):
             self.subscribe(BehaviorAdded, self._print)
 
     def _print(self, event: BehaviorAdded) -> None:
-        choices = describe_choices(self.behavior.design, self.behavior.settings)
+        recipe = self.behavior.recipe
+        assert isinstance(recipe, ActorCriticRecipe)
+        choices = describe_recipe(recipe, self.behavior.design.spec, self.behavior.settings)
         lines = [f"\n  {title + ':':<13}{text}" for title, text in choices.items()]
         logger.info("For %s, `auto` has chosen:%s", event.behavior, "".join(lines))
+        logger.debug("Its whole recipe is %r.", recipe)

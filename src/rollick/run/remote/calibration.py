@@ -23,7 +23,7 @@ class Calibration:
     def __init__(self, policy: Policy, live: Checkpoint, transfer: Transfer) -> None:
         self._policy, self._live, self._transfer = policy, live, transfer
         self._has_new_inputs = has_unmeasured(live.only("policy.normalizer.").tensors)
-        self._has_new_choices = any(x.old and x.added for x in transfer.matching.branches)
+        self._has_new_choices = any(x.added for x in transfer.matching.branches)
         self._seen: list[tuple[Array, ...]] = []
 
     @classmethod
@@ -41,7 +41,7 @@ class Calibration:
                 latest = slice(-1 - _MOST_VALUES // row_size(seen), None)
                 self._seen = [take(stacked([*self._seen, seen]), latest)]
         if self._has_new_inputs:
-            self._transfer.into(self._live.tensors)
+            self._transfer.into(self._live.tensors, self._live.roles)
 
     @torch.no_grad()
     def finish(self) -> None:

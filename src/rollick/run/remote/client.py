@@ -13,8 +13,9 @@ from rollick.core.rpc import Client, LocalClient, ProcessClient
 
 SERVER = "rollick.run.remote.server:LearnerServer"
 _IF_LOST = (
-    "The learning process ended with code {code}. If the machine ran out of memory, lower "
-    "`buffer_size`. Go on with --resume."
+    "The learning process ended with code {code}. If the machine ran out of memory, close other "
+    "programs, play fewer agents at once, or lower any `buffer_size` that you have set. Go on with "
+    "--resume."
 )
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 """Without these, glibc hands each batch of pictures back to the system, and faults it in again."""

@@ -1,17 +1,21 @@
-"""Giving a new learner the tensors of a checkpoint: all of them on a resume, or what still fits."""
+"""Carrying out a start plan: restoring a new learner's tensors, or carrying over what fits."""
 
 import logging
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from rollick.config.changes import Change, read_changes
-from rollick.config.run import RunSettings
-from rollick.core.errors import ConfigError, ResultsError
+from torch import nn
+
+from rollick.core.errors import ResultsError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.nn.policy import Policy
+from rollick.learn.distillation import Distillation
+from rollick.learn.learner import Learner
+from rollick.nn.policy import Policy, PolicyDesign
+from rollick.nn.roles import POLICY, roles_of
 from rollick.nn.transfer.matching import Matching, match
-from rollick.nn.transfer.networks import Outcome, Transfer
+from rollick.nn.transfer.networks import Transfer
 from rollick.nn.transfer.scales import has_unmeasured
 from rollick.nn.transfer.summary import (
     as_table,
@@ -20,17 +24,52 @@ from rollick.nn.transfer.summary import (
     kept_rows,
     network_rows,
 )
-from rollick.run.exporting import load_policy, load_policy_for
+from rollick.run.exporting import answering, policy_in
 from rollick.run.remote.calibration import Calibration
 from rollick.store.checkpoint import Checkpoint
 from rollick.store.designs import read_design
+from rollick.store.plan import StartPlan
 
 logger = logging.getLogger(__name__)
 
+DISTILLATION_STEPS, _LEAST_DISTILLATION_STEPS = 16_000, 1000
+"""It takes no more than half of `max_steps`."""
 
-def resume(path: Path, saved: Checkpoint, live: Checkpoint, policy: Policy) -> Calibration | None:
+
+class Preparations(NamedTuple):
+    """What a loaded learner still needs the game's first steps for."""
+
+    calibration: Calibration | None = None
+    distillation: Distillation | None = None
+
+
+def live_checkpoint(learner: Learner) -> Checkpoint:
+    """Gather a learner's own tensors. Writing to them restores it."""
+    tensors = learner.policy.state_dict(prefix=f"{POLICY}.")
+    networks: dict[str, nn.Module] = {POLICY: learner.policy}
+    for optimizer in learner.optimizers:
+        tensors |= optimizer.state_dict()
+        networks |= dict(optimizer.networks.named_children())
+    roles = roles_of(networks)
+    return Checkpoint(0, tensors, learner.policy.design.spec.actions.branches, roles)
+
+
+def load(plan: StartPlan, learner: Learner) -> Preparations:
+    """Write the plan's checkpoint, if it has one, into a learner that was built by that plan."""
+    if not plan.checkpoint:
+        return Preparations()
+    if plan.path:
+        at_step = f", at step {plan.step}" if plan.step else ""
+        logger.info("%s starts from %s%s.", plan.name, plan.path, at_step)
+    if plan.restores and plan.path:
+        saved = plan.checkpoint if learner.optimizers else plan.checkpoint.only(f"{POLICY}.")
+        return _restore(plan.path, saved, learner)
+    return _carry_over(plan, plan.checkpoint, learner)
+
+
+def _restore(path: Path, saved: Checkpoint, learner: Learner) -> Preparations:
     """Restore every tensor, or explain why the checkpoint is not one of this game and settings."""
-    design, listed = policy.design, ""
+    design, live, listed = learner.policy.design, live_checkpoint(learner), ""
     if "design" in saved.values:  # For ML-Agents' checkpoints, only the tensors say what differs.
         old = read_design(saved.values["design"])
         listed = as_table([*describe_changes(old.spec, design.spec), *network_rows(old, design)])
@@ -41,43 +80,62 @@ def resume(path: Path, saved: Checkpoint, live: Checkpoint, policy: Policy) -> C
             f"`--run-id NEW_NAME --initialize-from {path.parent.parent.name}`."
         )
     if not has_unmeasured(saved.only("policy.normalizer.").tensors):
-        return None
+        return Preparations()
     # The run had new inputs, and was stopped before it had measured them.
-    transfer = Transfer(load_policy(path), saved.tensors, match(design.spec, design.spec, {}))
-    return Calibration.if_needed(policy, live, transfer)
+    unchanged = match(design.spec, design.spec, {})
+    transfer = Transfer(policy_in(saved, path), saved.tensors, saved.roles, unchanged)
+    return Preparations(Calibration.if_needed(learner.policy, live, transfer))
 
 
-def initialize(
-    name: str,
-    path: Path,
-    saved: Checkpoint,
-    live: Checkpoint,
-    policy: Policy,
-    settings: RunSettings,
-) -> Calibration | None:
+def _carry_over(plan: StartPlan, saved: Checkpoint, learner: Learner) -> Preparations:
     """Carry over all that still fits, and log what that was."""
-    design = policy.design
-    old = _old_policy(path, saved, design.spec)
-    matching = match(old.design.spec, design.spec, _changes_of(name, settings))
-    transfer = Transfer(old, saved.tensors, matching)
-    outcome, settings_rows = transfer.into(live.tensors), network_rows(old.design, design)
-    rows = [*game_rows(matching), *settings_rows]
-    if rows or not all(outcome.kept.values()):
+    policy, live = learner.policy, live_checkpoint(learner)
+    old = _old_policy(plan.path or Path(), saved, plan.spec)
+    matching = match(old.design.spec, plan.spec, plan.changes)
+    transfer = Transfer(old, saved.tensors, saved.roles, matching)
+    outcome = transfer.into(live.tensors, live.roles)
+    rows = [*game_rows(matching), *network_rows(old.design, plan.design)]
+    if plan.path and (rows or not all(outcome.kept.values())):
         table = as_table([*rows, *kept_rows(outcome.kept)])
-        logger.info("%s keeps what still fits of %s:%s", name, path, table)
-    if losses := _losses(old, policy, matching, outcome):
-        logger.warning("%s will not play quite as it did: %s.", name, "; ".join(losses))
-    return Calibration.if_needed(policy, live, transfer)
+        logger.info("%s keeps what still fits of %s:%s", plan.name, plan.path, table)
+    if not outcome.has_critic:
+        learner.warm_up_critic()
 
-
-def _losses(
-    old_policy: Policy, new_policy: Policy, matching: Matching, outcome: Outcome
-) -> list[str]:
-    old, new, losses = old_policy.design, new_policy.design, list(outcome.losses)
+    losses, distillation = outcome.losses + _losses(old, policy), None
+    steps = min(DISTILLATION_STEPS, plan.settings.max_steps // 2)
+    if losses and learner.optimizers and steps >= _LEAST_DISTILLATION_STEPS:
+        teacher, teachers_losses = _teacher(old, plan.design, matching)
+        if mended := [loss for loss in losses if loss not in teachers_losses]:
+            logger.info(
+                "%s spends its first %d steps on learning to act as it did, because %s.",
+                *(plan.name, steps, "; ".join(mended)),
+            )
+            losses = teachers_losses
+            distillation = Distillation(teacher, policy, steps, learner.context)
     if matching.dropped or any(pair.removed for pair in matching.pairs):
         losses.append("it loses inputs or actions that it had")
-    if old.network.normalize_pictures and not new.network.normalize_pictures:
-        losses.append("`normalize_pictures` was switched off")
+    if losses:
+        logger.warning("%s will not play quite as it did: %s.", plan.name, "; ".join(losses))
+    return Preparations(Calibration.if_needed(policy, live, transfer), distillation)
+
+
+def _teacher(old: Policy, new: PolicyDesign, matching: Matching) -> tuple[Policy, list[str]]:
+    """Fit the old policy, with its own network, to the new game. Give what even that one loses."""
+    network = old.design.network
+    if not any(sensor.is_picture for sensor in old.design.spec.sensors):
+        network = network.model_copy(update={"vis_encode_type": new.network.vis_encode_type})
+    teacher = Policy(PolicyDesign(new.spec, network, old.design.gaussian))
+    tensors, roles = old.state_dict(prefix=f"{POLICY}."), roles_of({POLICY: old})
+    transfer = Transfer(old, tensors, roles, matching)
+    return teacher, transfer.into(teacher.state_dict(prefix=f"{POLICY}."), roles).losses
+
+
+def _losses(old_policy: Policy, new_policy: Policy) -> list[str]:
+    """Name the changes that tensors do not show, and that make a policy act otherwise."""
+    old, new, losses = old_policy.design, new_policy.design, []
+    for key in ("normalize_pictures", "normalize_entities"):
+        if getattr(old.network, key) and not getattr(new.network, key):
+            losses.append(f"`{key}` was switched off")
     if _layers_with_norm(old_policy) != _layers_with_norm(new_policy):
         losses.append("layers with `layer_norm` cannot change without losing much of their skill")
     if old.gaussian is not new.gaussian and old.spec.actions.continuous:
@@ -86,29 +144,17 @@ def _losses(
 
 
 def _layers_with_norm(policy: Policy) -> list[int]:
-    """Give the width of each."""
+    """Give the width of each layer that has layer norm."""
     widths = [len(x) for x in policy.backbone.trunk.parameters() if x.ndim == 1]
     return widths if policy.design.network.layer_norm else []
 
 
-def _changes_of(behavior: str, settings: RunSettings) -> dict[str, Change]:
-    """Give the `--changes` that name this behavior, as in `Behavior/Sensor`, or name none."""
-    changes, own = read_changes(settings.checkpoint_settings.changes), {}
-    for name, change in changes.items():
-        owner, _, part = name.partition("/")
-        if name.startswith(f"{behavior}/") or not part:
-            own[name.removeprefix(f"{behavior}/")] = change
-        elif owner not in settings.behaviors and not settings.default_settings:
-            raise ConfigError(f"--changes names the behavior `{owner}`, which is not configured.")
-    return own
-
-
 def _old_policy(path: Path, saved: Checkpoint, spec: BehaviorSpec) -> Policy:
-    """ML-Agents saves no sensors. Its run's files may show them, or else they are guessed."""
+    """Rebuild a checkpoint's policy. ML-Agents' sensors follow from its files, or are guessed."""
     if "design" in saved.values:
-        return load_policy(path)
+        return policy_in(saved, path)
     with suppress(ResultsError):
-        return load_policy(path)
+        return policy_in(saved, path)
     actions = ActionSpec(len(saved.tensors.get("policy.continuous.mean.bias", ())), saved.branches)
     unnamed = [replace(x, name=f"obs_{index}") for index, x in enumerate(spec.sensors)]
     guesses = [tuple(unnamed)]
@@ -117,7 +163,7 @@ def _old_policy(path: Path, saved: Checkpoint, spec: BehaviorSpec) -> Policy:
         guesses.append((SensorSpec("obs_0", (first_layer.shape[1],)),))
     for sensors in guesses:
         with suppress(ResultsError):
-            return load_policy_for(path, BehaviorSpec(sensors, actions))
+            return policy_in(saved, path, ask_game=answering(BehaviorSpec(sensors, actions)))
     raise ResultsError(
         f"{path} does not fit the game, or its weights are not finite. If the game has changed, "
         "put one of that run's .onnx files beside it, which shows its sensors."

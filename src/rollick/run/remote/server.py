@@ -6,6 +6,7 @@ import time
 import zlib
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,23 +17,23 @@ import torch
 from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError
 from rollick.core.rpc import Call
-from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
 from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import RamBudget
-from rollick.learn.learner import Learner, LearnerContext, Pacing
-from rollick.learn.registry import Frozen, learner_class
+from rollick.learn.distillation import Distillation
+from rollick.learn.learner import Learner, LearnerContext
+from rollick.learn.registry import Frozen, build_learner
 from rollick.nn.export import check_export
-from rollick.nn.policy import PolicyDesign, Weights
+from rollick.nn.policy import Weights
 from rollick.run.hardware import learning_device, using_threads
 from rollick.run.pacing import UpdatePlan
 from rollick.run.recordings import fitting_recordings
 from rollick.run.remote.calibration import Calibration
-from rollick.run.remote.loading import initialize, resume
-from rollick.store.checkpoint import Checkpoint, read_checkpoint
-from rollick.store.designs import inherit_unity_package
+from rollick.run.remote.loading import live_checkpoint, load
+from rollick.store.checkpoint import Checkpoint
+from rollick.store.plan import StartPlan
 from rollick.store.replay import load_replay, save_replay
 
 logger = logging.getLogger(__name__)
@@ -61,17 +62,9 @@ class UpdateProgress(NamedTuple):
     weights: Weights | None = None
 
 
-class LearnerInfo(NamedTuple):
-    """What the run needs to know of a new learner. `step` is the one that it goes on from."""
-
-    design: PolicyDesign
-    pacing: Pacing
-    step: int
-    result: UpdateResult
-    tensors: dict[str, torch.Tensor]
-
-
 class LearnerServer:
+    """The learners of a run, which the run calls through a `Client`."""
+
     def __init__(self, rendezvous: str | None = None, rank: int = 0, count: int = 1) -> None:
         """Several servers share their batches, and find each other in the folder `rendezvous`."""
         self._rendezvous, self._replicas = rendezvous, SINGLE
@@ -82,23 +75,31 @@ class LearnerServer:
         self._learners: dict[str, Learner] = {}
         self._queues: dict[str, deque[TrajectoryBatch]] = {}
         self._calibrations: dict[str, Calibration] = {}
+        self._distillations: dict[str, Distillation] = {}
 
     def add_behavior(
-        self, name: str, spec: BehaviorSpec, settings: RunSettings, start: Path | None, replay: Path
-    ) -> LearnerInfo:
-        """Build a learner, with the tensors of the checkpoint `start` if there is one."""
-        how = settings.checkpoint_settings
+        self, plan: StartPlan, settings: RunSettings, replay: Path
+    ) -> tuple[UpdateResult, Checkpoint]:
+        """Build a behavior's learner, in place of any that it has, and give how that stands."""
+        name = plan.name
         try:
-            learner = self._build(name, spec, settings)
-            step = self._load(name, start, learner, settings) if start else 0
+            learner = self._build(plan, settings)
+            calibration, distillation = load(plan, learner)
             check_export(learner.policy)
-            if how.resume and learner.replay is not None:
+            if plan.restores and learner.replay is not None:
                 load_replay(replay, learner.replay)
         except RollickError as error:
             raise type(error)(f"Cannot start the behavior `{name}`. {error}") from error
         self._learners[name], self._queues[name] = learner, deque()
-        state = (_result(learner, [], 0), _copied(_live_checkpoint(learner).tensors))
-        return LearnerInfo(learner.policy.design, learner.pacing, step, *state)
+        self._calibrations.pop(name, None)
+        if calibration:
+            self._calibrations[name] = calibration
+        if unfinished := self._distillations.get(name):
+            distillation = unfinished.for_learner(learner)
+        if distillation:
+            self._distillations[name] = distillation
+        live = live_checkpoint(learner)
+        return self._result(name, [], 0), replace(live, tensors=_copied(live.tensors))
 
     def add_batch(self, name: str, batch: TrajectoryBatch) -> None:
         """Queue a batch. A whole buffer at once would hold the game up, and be in memory twice."""
@@ -106,7 +107,7 @@ class LearnerServer:
 
     def learn(self, name: str, plan: UpdatePlan, step: int, threads: int) -> Call[UpdateResult]:
         """Take in the queued batches, and make any update that is planned and due."""
-        learner, queue, start = self._learners[name], self._queues[name], time.perf_counter()
+        learner, queue, start = self._at_work(name), self._queues[name], time.perf_counter()
         statistics, stage, reported_at = [], 1, 0.0
         with using_threads(threads):
             if queue and (calibration := self._calibrations.get(name)):
@@ -125,9 +126,10 @@ class LearnerServer:
                     yield UpdateProgress(done, reported_at := seconds)
                 else:
                     yield None
-        result = _result(learner, statistics, time.perf_counter() - start)
+        result = self._result(name, statistics, time.perf_counter() - start)
         if plan.snapshots:
-            return result._replace(networks=_copied(networks(_live_checkpoint(learner).tensors)))
+            tensors = live_checkpoint(self._learners[name]).tensors
+            return result._replace(networks=_copied(networks(tensors)))
         return result
 
     def predict_returns(self, name: str, batch: TrajectoryBatch) -> Floats | None:
@@ -141,7 +143,7 @@ class LearnerServer:
         learner = self._learners[name]
         if learner.replay is not None and not self._replicas.rank:
             save_replay(replay, learner.replay)
-        return _copied(_live_checkpoint(learner).tensors)
+        return _copied(live_checkpoint(learner).tensors)
 
     def state_dict(self, name: str) -> dict[str, Any]:
         return {"learner": self._learners[name].state_dict(), "queue": list(self._queues[name])}
@@ -155,43 +157,48 @@ class LearnerServer:
         if self._rendezvous:
             shutil.rmtree(self._rendezvous, ignore_errors=True)
 
-    def _load(self, name: str, path: Path, learner: Learner, settings: RunSettings) -> int:
-        """Write a checkpoint into a new learner, and give the step to go on from."""
-        how, saved, live = (
-            settings.checkpoint_settings,
-            read_checkpoint(path),
-            _live_checkpoint(learner),
-        )
-        inherit_unity_package(learner.policy, saved)
-        if how.resume or (how.inference and not how.initialize_from):
-            saved = saved.only("policy.") if how.inference else saved
-            calibration = resume(path, saved, live, learner.policy)
-        else:
-            calibration = initialize(name, path, saved, live, learner.policy, settings)
-        if calibration:
-            self._calibrations[name] = calibration
-        step = saved.step * how.resume
-        logger.info("%s starts from %s%s.", name, path, f", at step {step}" * how.resume)
-        return step
+    def _at_work(self, name: str) -> Learner:
+        """Give a behavior's learner, or the distillation that still stands in for it."""
+        distillation = self._distillations.get(name)
+        return distillation if distillation and not distillation.is_done else self._learners[name]
 
-    def _build(self, name: str, spec: BehaviorSpec, settings: RunSettings) -> Learner:
-        behavior, learning = settings.behaviors[name], settings.torch_settings
+    def _result(self, name: str, statistics: list[Statistic], seconds: float) -> UpdateResult:
+        learner = self._at_work(name)
+        if learner is self._learners[name]:
+            self._distillations.pop(name, None)
+        for optimizer in learner.optimizers:
+            statistics += optimizer.take_statistics()
+        first = learner.optimizers[0] if learner.optimizers else None
+        return UpdateResult(
+            weights=learner.acting_weights(),
+            statistics=statistics,
+            steps_wanted=learner.steps_wanted,
+            steps_unused=learner.steps_unused,
+            seconds=seconds,
+            gradient_steps=first.steps if first else 0,
+            batch_size=first.batch_size if first else 0,
+        )
+
+    def _build(self, plan: StartPlan, settings: RunSettings) -> Learner:
+        spec, trainer, learning = plan.spec, plan.settings.trainer_type, settings.torch_settings
         inference = settings.checkpoint_settings.inference
-        if behavior.trainer_type == "bc" and not (settings.needs_no_game or inference):
+        if trainer == "bc" and not (settings.needs_no_game or inference):
             raise ConfigError(
                 "`trainer_type: bc` plays no game. Give it a configuration of its own."
             )
-        build = Frozen if inference else learner_class(spec, behavior)
-        rng = np.random.default_rng(behavior_seed(name, settings))
-        size = (build.policy_design(spec, behavior), behavior.hyperparameters.batch_size)
+        rng = np.random.default_rng(behavior_seed(plan.name, settings))
         order = settings.env_settings.picture_order
         recordings = cache(lambda path: fitting_recordings(path, spec, order))
-        with self._ram.for_behavior(len(settings.behaviors) - len(self._learners)):
+        behaviors_left = max(1, len(settings.behaviors) - len(self._learners))
+        with self._ram.for_behavior(behaviors_left, has_buffer_size=trainer != "auto"):
+            size = (plan.design, plan.recipe.batch_size)
             device = learning_device(learning.device, *size, self._replicas.rank)
             lags = not learning.no_overlap
             context = LearnerContext(rng, device, recordings, lags, self._replicas, self._ram)
             torch.manual_seed(rng.integers(2**63))
-            learner = build(spec, behavior, context)
+            if inference:
+                return Frozen(plan.design)
+            learner = build_learner(spec, plan.recipe, plan.settings, context)
         for optimizer in learner.optimizers:
             optimizer.replicas = self._replicas
         return learner
@@ -200,14 +207,6 @@ class LearnerServer:
 def behavior_seed(name: str, settings: RunSettings) -> list[int]:
     """Each behavior has a seed of its own, so that it does not matter when the others appear."""
     return [settings.env_settings.seed, zlib.crc32(name.encode())]
-
-
-def _live_checkpoint(learner: Learner) -> Checkpoint:
-    """Gather the learner's own tensors. Writing to them restores it."""
-    tensors = learner.policy.state_dict(prefix="policy.")
-    for optimizer in learner.optimizers:
-        tensors |= optimizer.state_dict()
-    return Checkpoint(0, tensors, learner.policy.design.spec.actions.branches)
 
 
 def networks(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
@@ -223,18 +222,3 @@ def _copied(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
             "go on from the last checkpoint with --resume."
         )
     return copies
-
-
-def _result(learner: Learner, statistics: list[Statistic], seconds: float) -> UpdateResult:
-    for optimizer in learner.optimizers:
-        statistics += optimizer.take_statistics()
-    first = learner.optimizers[0] if learner.optimizers else None
-    return UpdateResult(
-        weights=learner.acting_weights(),
-        statistics=statistics,
-        steps_wanted=learner.steps_wanted,
-        steps_unused=learner.steps_unused,
-        seconds=seconds,
-        gradient_steps=first.steps if first else 0,
-        batch_size=first.batch_size if first else 0,
-    )

@@ -1,0 +1,163 @@
+"""Recipes: every number and choice with which a behavior is trained, in one frozen record.
+
+`auto.py` chooses one from the agent, and `registry.py` makes one from ML-Agents' settings. A run
+saves it in its checkpoints, and `--set recipe.FIELD=VALUE` overrides a field for an experiment.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rollick.config.hyperparameters import Schedule
+from rollick.config.network import NetworkSettings
+from rollick.config.values import Count, Fraction, Positive, Rate
+from rollick.core.errors import ConfigError
+from rollick.core.specs import BehaviorSpec
+from rollick.nn.heads import ClippedGaussian, TanhGaussian
+from rollick.nn.policy import PolicyDesign
+
+
+class Recipe(BaseModel):
+    """What the run needs to know of any learner, before that is built.
+
+    Attributes:
+        tanh: Continuous actions are squashed by tanh, as SAC's are, and not clipped.
+        horizon: The most steps in one trajectory.
+        lag: While the learner works on some steps, the game may play this many times as many.
+        in_groups: A batch must hold all groupmates of each of its agents.
+        batch_size: The steps in one gradient step. Threads and devices are chosen by it.
+        buffer_size: The steps that the learner keeps.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    network: NetworkSettings
+    tanh: bool = False
+    horizon: Positive
+    lag: Rate
+    in_groups: bool = False
+    batch_size: Positive
+    buffer_size: Positive
+
+    @property
+    def max_staleness(self) -> int:
+        """How many decisions old the weights may get that a cluster's worker plays with."""
+        return self.buffer_size
+
+    def design(self, spec: BehaviorSpec) -> PolicyDesign:
+        return PolicyDesign(spec, self.network, TanhGaussian if self.tanh else ClippedGaussian)
+
+    def overridden(self, fields: Mapping[str, Any]) -> Self:
+        try:
+            return self.model_validate(dict(self) | dict(fields))
+        except ValidationError as error:
+            fault, known = error.errors()[0], ", ".join(type(self).model_fields)
+            raise ConfigError(
+                f"`recipe.{fault['loc'][0]}`: {fault['msg']}. This recipe has: {known}."
+            ) from None
+
+
+class ActorCriticRecipe(Recipe):
+    """What both of Rollick's own learners take. Each default leaves its part out, as in ML-Agents.
+
+    Attributes:
+        learning_rate_schedule: With `inverse_sqrt`, the rate falls with the square root of the
+            step once that is past about `slowing_steps`, and does not depend on `max_steps`.
+        averaged_share: The policy is the actor's average over this last part of the run, but over
+            no more than `max_averaged_steps`. With 0, the policy is the actor.
+        adapts_to_inputs: The normaliser starts from the first batch, and the policy ignores the
+            inputs that are constant in it until training finds a use for them.
+        goal_variance: What a goal's first weights add to the variance of each unit.
+        first_log_deviation: Of the noise in clipped continuous actions.
+        largest_return: Rewards are scaled so that the largest discounted return has this size. With
+            0 they are left as they are, the discount is fixed, and there is no exploration bonus.
+        min_gamma: The discount starts here. It grows up to `max_gamma`, so that the longest episode
+            is `horizons_per_episode` times as long as it looks ahead.
+        exploration_strength: Of the bonus for new observations. It is paid only while the game's
+            rewards come less often than once in `steps_per_reward` steps.
+        pretraining_batches: Recordings are cloned for so many batches at first, and are then a term
+            of the actor's loss. With 0, cloning follows each update, as in ML-Agents.
+        cloning_batch_size: Unless `behavioral_cloning` has a `batch_size` of its own.
+        cloning_rate: The learning rate of pretraining, or else that of cloning at a strength of 1.
+    """
+
+    learning_rate: Rate
+    learning_rate_schedule: Schedule | Literal["inverse_sqrt"]
+    slowing_steps: Positive = 200_000
+    averaged_share: Fraction = 0
+    max_averaged_steps: Positive = 25_000
+    adapts_to_inputs: bool = False
+    goal_variance: Rate = 0
+    first_log_deviation: float = 0
+    largest_return: Rate = 0
+    min_gamma: Fraction = 0.95
+    max_gamma: Fraction = 0.99
+    horizons_per_episode: Rate = 3
+    exploration_strength: Rate = 0
+    steps_per_reward: Positive = 5000
+    pretraining_batches: Count = 0
+    cloning_batch_size: Positive
+    cloning_rate: Rate
+
+
+class OnPolicyRecipe(ActorCriticRecipe):
+    """The settings of `OnPolicy`: PPO, and with `in_groups` MA-POCA.
+
+    Attributes:
+        rollout_steps: The new steps that an update waits for.
+        keeps_rollouts: An update also learns from earlier rollouts, up to `buffer_size` in all, and
+            estimates their advantages anew in each epoch. Otherwise a step's advantage is estimated
+            as it arrives, and it serves one update.
+        reuse: How often each step is learnt from.
+        clips_jointly: The probability ratio is that of the whole action, and not of each column.
+        max_importance: The most weight that a step gets for having become likelier since its play.
+        advantage_floor: Advantages are divided by their deviation plus this.
+        signal_interval: Learned reward signals take one gradient step for so many of the policy's.
+        exploration_interval: Likewise for the exploration bonus.
+    """
+
+    rollout_steps: Positive
+    keeps_rollouts: bool = False
+    reuse: Rate
+    lambd: Fraction
+    epsilon: Rate
+    epsilon_schedule: Schedule = "constant"
+    beta: float
+    beta_schedule: Schedule = "constant"
+    clips_jointly: bool = False
+    max_importance: Rate = 4
+    advantage_floor: Rate = 1e-10
+    shared_critic: bool = False
+    signal_interval: Positive = 1
+    exploration_interval: Positive = 8
+
+
+class OffPolicyRecipe(ActorCriticRecipe):
+    """The settings of `OffPolicy`, the soft actor-critic that `auto` uses.
+
+    Attributes:
+        steps_per_round: So many game steps earn `critic_batches` for the critic, and one for the
+            actor.
+        steps_per_update: Rounds wait for so many steps, since taking in a batch has a fixed cost.
+        warm_up_steps: Those gathered before the first update.
+        return_steps: The real rewards in a critic's target.
+        tau: How quickly the target critic follows.
+        pessimism: A value lies this far from the twin critics' mean towards the lower one.
+        target_noise: The temperature steers the policy's deviation to this.
+    """
+
+    steps_per_round: Rate
+    critic_batches: Positive = 2
+    steps_per_update: Positive = 64
+    warm_up_steps: Positive = 500
+    return_steps: Positive = 3
+    tau: Fraction = 0.02
+    pessimism: Fraction = 0.5
+    target_noise: Rate = 0.2
+    first_temperature: Rate = 0.01
+
+    @property
+    def max_staleness(self) -> int:
+        """Far less than its replay, which is longer than most runs."""
+        return min(self.buffer_size, 10_240)
