@@ -25,8 +25,8 @@ from fake_unity import write_build
 from helpers import charts, quick
 
 import rollick
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.core.errors import ResultsError
-from rollick.store.checkpoint import read_checkpoint
 from rollick.unity.server import free_port
 
 RUN = Path("results/ppo")

@@ -10,6 +10,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from rollick.checkpoints.folder import open_folder
 from rollick.config.load import load
 from rollick.config.merging import overlay
 from rollick.core.episodes import Ending, EpisodeTable
@@ -21,7 +22,6 @@ from rollick.learn.registry import build_learner, choose_recipe
 from rollick.run.collect.local import LocalCollector
 from rollick.run.remote.client import SERVER
 from rollick.run.runner import Runner
-from rollick.store.folder import open_folder
 
 SHARED = Path(os.environ.get("ROLLICK_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared folder is absent")

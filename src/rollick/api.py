@@ -8,6 +8,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rollick.checkpoints.conditions import first_run, lessons_reached, read_curricula
+from rollick.checkpoints.files import write
+from rollick.checkpoints.folder import RunFolder, open_folder
+from rollick.checkpoints.start.settings import load_run_settings
 from rollick.cluster.connection import Cluster
 from rollick.config.load import Config, load
 from rollick.config.run import RunSettings
@@ -27,10 +31,6 @@ from rollick.games.catalog import GAMES, bundled_config
 from rollick.run.recordings import check_demo_paths
 from rollick.run.remote.client import learner_client
 from rollick.run.results import Progress, Results
-from rollick.store.conditions import first_run, lessons_reached, read_curricula
-from rollick.store.files import write
-from rollick.store.folder import RunFolder, open_folder
-from rollick.store.resuming import load_run_settings
 from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:

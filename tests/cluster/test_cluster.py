@@ -13,8 +13,8 @@ from fake_unity import write_build
 from helpers import ROLLICK, charts, command, quick
 from platforms import skip_under_wine
 
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.cli.main import main
-from rollick.store.checkpoint import read_checkpoint
 from rollick.unity.server import free_port
 
 pytestmark = skip_under_wine("takes minutes to start Ray's processes")

@@ -7,9 +7,9 @@ from helpers import SHARED, needs_shared
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rollick.checkpoints.folder import RunFolder
 from rollick.config.load import load
 from rollick.core.errors import ConfigError
-from rollick.store.folder import RunFolder
 
 CLEAN = """\
 behaviors:

@@ -4,9 +4,9 @@ from collections import Counter, deque
 import numpy as np
 import torch
 
+from rollick.checkpoints.serialization import decode, encode
 from rollick.core.state import Stateful, StateRegistry
 from rollick.core.steps import Team
-from rollick.store.serialization import decode, encode
 
 
 class Part(Stateful):

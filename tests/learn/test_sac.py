@@ -6,13 +6,13 @@ import torch
 from helpers import behavior_settings, charts, quick, run
 from probes import CONTINUOUS, DISCRETE, HYBRID, Echo
 
+from rollick.checkpoints.serialization import decode
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.tree import as_tensors, extended, take
 from rollick.learn.sac import SAC, Experience, entropies
 from rollick.nn.distribution import Distribution
-from rollick.store.serialization import decode
 
 CPU = torch.device("cpu")
 

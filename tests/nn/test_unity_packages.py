@@ -11,6 +11,10 @@ import torch
 from fake_unity import Connection, floats
 from helpers import quick, run, run_model
 
+from rollick.checkpoints.checkpoint import Checkpoint
+from rollick.checkpoints.designs import plain_design, read_design
+from rollick.checkpoints.policies import load_policy
+from rollick.checkpoints.start.plan import plan_start
 from rollick.cli.main import main
 from rollick.config.load import load
 from rollick.config.network import NetworkSettings
@@ -20,11 +24,7 @@ from rollick.core.steps import Decisions
 from rollick.nn.export import ExportOptions, check_export, export
 from rollick.nn.graph import Value
 from rollick.nn.policy import Policy, PolicyDesign
-from rollick.run.exporting import load_policy
 from rollick.sdk.model import Model, ModelActor
-from rollick.store.checkpoint import Checkpoint
-from rollick.store.designs import plain_design, read_design
-from rollick.store.plan import plan_start
 from rollick.unity.environment import UnityEnvironment
 from rollick.unity.player import PlayerOptions
 from rollick.unity.server import free_port

@@ -16,13 +16,13 @@ from helpers import quick, read_json, run, run_model
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
 from rollick.core.specs import ActionSpec, SensorSpec
 from rollick.core.steps import Team
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game, Outcome, Side
-from rollick.store.checkpoint import read_checkpoint
 
 LONG_SEARCH = int(os.environ.get("RANDOM_RUNS", "0"))
 RUN, BEHAVIORS = Path("results/ppo"), ("Same", "Opposite")

@@ -12,11 +12,11 @@ import yaml
 from helpers import ROLLICK, needs_posix, quick, run, run_model, weights
 from probes import Echo
 
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.core import rpc
 from rollick.core.errors import TrainingError
 from rollick.run.remote.client import learner_processes
 from rollick.run.remote.server import LearnerServer
-from rollick.store.checkpoint import read_checkpoint
 
 
 def answers():

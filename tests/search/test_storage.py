@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from rollick.checkpoints.folder import RunFolder
 from rollick.config.load import load
 from rollick.search.space import Range
 from rollick.search.storage import StudyStorage
-from rollick.store.folder import RunFolder
 
 NAMES = ["{a}", "{", "a#b", "100%", "a%20b", "a b@c", "공", *["a?b=c"] * (sys.platform != "win32")]
 

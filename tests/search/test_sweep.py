@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from platforms import assert_ended, descendants, skip_under_wine
 
 import rollick
+from rollick.checkpoints.folder import RunFolder
 from rollick.config.load import load
 from rollick.core.errors import ConfigError, ResultsError, TrainingError
 from rollick.search.space import Range, default_space, read_space, with_values
-from rollick.store.folder import RunFolder
 
 BEHAVIORS = {"A": behavior_settings({})}
 CONFIG = {"default_settings": quick(hyperparameters={"learning_rate": 0}, max_steps=3000)}

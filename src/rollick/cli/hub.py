@@ -56,7 +56,7 @@ def push(
     configfile_name: str,
 ) -> None:
     """Upload a run's models, checkpoints, charts and settings to the Hugging Face Hub."""
-    from rollick.store.sharing import shared_files
+    from rollick.checkpoints.sharing import shared_files
 
     if not (run := run or local_dir):
         raise UsageError("Name the run's folder.")
@@ -85,7 +85,7 @@ def add_pull_arguments(parser: argparse.ArgumentParser) -> None:
 
 def pull(repo_id: str, local_dir: Path) -> None:
     """Download a run from the Hugging Face Hub."""
-    from rollick.store.sharing import remove_programs
+    from rollick.checkpoints.sharing import remove_programs
 
     hub, target = _hub_library(), local_dir / repo_id.rpartition("/")[2]
     if any(path.name != ".cache" for path in target.glob("*")):

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from rollick import api
+from rollick.checkpoints.files import write
 from rollick.cli.doctor import add_doctor_arguments, describe
 from rollick.cli.flags import command_line
 from rollick.config.behavior import BehaviorSettings
 from rollick.core.errors import UsageError
-from rollick.store.files import write
 
 
 def add_init_arguments(parser: argparse.ArgumentParser) -> None:

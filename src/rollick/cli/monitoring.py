@@ -10,9 +10,9 @@ import webbrowser
 from contextlib import closing, suppress
 from pathlib import Path
 
+from rollick.checkpoints.files import write
 from rollick.core.errors import UsageError
 from rollick.diagnosis.findings import number
-from rollick.store.files import write
 from rollick.terminal import print_findings, print_table
 
 logger = logging.getLogger(__name__)

@@ -36,7 +36,7 @@ def page(frozen: dict[str, Any] | None = None, title: str = "") -> str:
 
 def frozen_page(runs: Sequence[StoredRun]) -> str:
     """Put what the server would answer into the page, with the latest episodes of each run."""
-    from rollick.store.sharing import without_folders
+    from rollick.checkpoints.sharing import without_folders
 
     answers: list[tuple[list[str], Any]] = [(["runs"], rows := views.overview(runs))]
     damaged = {row["name"] for row in rows if row["state"] == "damaged"}

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from rollick.adapters.loading import load_game
+from rollick.checkpoints.evidence import read_traces, replay_file
 from rollick.core.errors import ResultsError
 from rollick.core.names import newest
 from rollick.core.parameters import Sampler
@@ -13,7 +14,6 @@ from rollick.diagnosis.traces import Trace
 from rollick.evaluation.conditions import samplers_at
 from rollick.games.catalog import GAMES
 from rollick.report.runs import StoredRun
-from rollick.store.evidence import read_traces, replay_file
 
 _one_at_a_time = threading.Lock()
 

@@ -12,6 +12,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rollick.checkpoints.evidence import EVIDENCE, StoredEvidence, read_evidence
+from rollick.checkpoints.folder import NEWEST, RunFolder
 from rollick.config.load import load
 from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError, RollickError
@@ -20,8 +22,6 @@ from rollick.diagnosis import catalog
 from rollick.diagnosis.evidence import Evidence
 from rollick.diagnosis.findings import Finding
 from rollick.report.event_files import PATTERN, read_event_files
-from rollick.store.evidence import EVIDENCE, StoredEvidence, read_evidence
-from rollick.store.folder import NEWEST, RunFolder
 
 _CONFIGURATION, _BEHAVIOR_FILES = "configuration.yaml", (EVIDENCE, PATTERN, NEWEST)
 """A run is a folder with the first, or with a folder that has any of the others."""

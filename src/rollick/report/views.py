@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rollick.checkpoints.evidence import read_traces, trace_files
 from rollick.core.score import UNITS
 from rollick.diagnosis.cohorts import Cohorts, is_settled, time_limit
 from rollick.diagnosis.evidence import (
@@ -26,7 +27,6 @@ from rollick.diagnosis.trends import outline
 from rollick.report.replays import has_replay
 from rollick.report.runs import StoredBehavior, StoredRun
 from rollick.report.statistics import about
-from rollick.store.evidence import read_traces, trace_files
 
 logger = logging.getLogger(__name__)
 

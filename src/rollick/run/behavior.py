@@ -12,6 +12,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from rollick.checkpoints.checkpoint import Checkpoint
+from rollick.checkpoints.designs import plain_design
+from rollick.checkpoints.folder import RunFolder
+from rollick.checkpoints.manager import CheckpointManager
+from rollick.checkpoints.start.plan import StartPlan, plan_for_groups
+from rollick.checkpoints.start.point import StartingPoint
 from rollick.config.run import RunSettings
 from rollick.core.errors import ServerLostError
 from rollick.core.rpc import Client, Future
@@ -49,12 +55,6 @@ from rollick.run.remote.server import (
 from rollick.run.results import Progress, Report
 from rollick.run.scoreboard import Scoreboard, Snapshot
 from rollick.run.timers import WAITING
-from rollick.store.checkpoint import Checkpoint
-from rollick.store.designs import plain_design
-from rollick.store.folder import RunFolder
-from rollick.store.manager import CheckpointManager
-from rollick.store.plan import StartPlan, plan_for_groups
-from rollick.store.starting import StartingPoint
 
 logger = logging.getLogger(__name__)
 

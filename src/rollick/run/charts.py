@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
-from rollick.store.files import appending
+from rollick.checkpoints.files import appending
 
 _BINS = 30
 _PREFIX = "events.out.tfevents."

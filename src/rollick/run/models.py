@@ -15,7 +15,7 @@ def read_player(path: Path, spec: BehaviorSpec | None = None) -> Player:
     if not is_checkpoint(path):
         return read_onnx(path)
     # These are imported late, since playing ONNX files need not wait for PyTorch.
+    from rollick.checkpoints.policies import load_policy_for
     from rollick.nn.export import export
-    from rollick.run.exporting import load_policy_for
 
     return Player(str(path), export(load_policy_for(path, spec)))

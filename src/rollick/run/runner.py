@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import torch
 
+from rollick.checkpoints.folder import RunFolder
+from rollick.checkpoints.start.point import StartingPoint
 from rollick.config.run import RunSettings
 from rollick.config.self_play import SelfPlaySettings
 from rollick.core.environment import GameClosed
@@ -28,8 +30,6 @@ from rollick.run.hardware import using_threads
 from rollick.run.interrupts import Stop
 from rollick.run.results import Report, Results
 from rollick.run.subscriber import add_subscribers
-from rollick.store.folder import RunFolder
-from rollick.store.starting import StartingPoint
 
 logger = logging.getLogger(__name__)
 

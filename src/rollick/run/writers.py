@@ -12,13 +12,13 @@ import numpy as np
 import yaml
 from torch.utils.tensorboard import SummaryWriter
 
+from rollick.checkpoints.files import remove
+from rollick.checkpoints.folder import RunFolder
 from rollick.config.options import CheckpointSettings
 from rollick.config.run import RunSettings
 from rollick.core.names import file_name
 from rollick.core.plugins import STATS_WRITER, plugins
 from rollick.core.statistics import Aggregation
-from rollick.store.files import remove
-from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
 

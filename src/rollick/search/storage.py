@@ -13,13 +13,13 @@ import optuna
 import yaml
 from optuna.trial import FrozenTrial, Trial, TrialState
 
+from rollick.checkpoints.files import write
+from rollick.checkpoints.folder import RunFolder
 from rollick.config.load import load
 from rollick.config.run import RunSettings
 from rollick.core.errors import ResultsError
 from rollick.search.space import Range, Space, value_at, with_values
 from rollick.search.trial import MARKS
-from rollick.store.files import write
-from rollick.store.folder import RunFolder
 from rollick.terminal import print_table
 
 logger = logging.getLogger(__name__)

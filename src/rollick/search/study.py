@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rollick import api
+from rollick.checkpoints.folder import RunFolder
 from rollick.cluster.connection import Cluster
 from rollick.config.load import Config
 from rollick.config.run import RunSettings
@@ -20,7 +21,6 @@ from rollick.core.extras import require
 from rollick.run.recordings import check_demo_paths
 from rollick.search.space import default_space, read_space
 from rollick.search.trial import MARKS, scores
-from rollick.store.folder import RunFolder
 from rollick.terminal import printing
 
 if TYPE_CHECKING:

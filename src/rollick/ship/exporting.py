@@ -9,6 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from rollick import api
+from rollick.checkpoints.best import shipped_checkpoint
+from rollick.checkpoints.checkpoint import read_checkpoint
+from rollick.checkpoints.files import back_up, write
+from rollick.checkpoints.folder import RunFolder
+from rollick.checkpoints.policies import inference_advice, load_policy, load_policy_for, spec_for
 from rollick.config.load import Config
 from rollick.core.errors import ResultsError, UsageError
 from rollick.core.specs import BehaviorSpec, Version
@@ -17,7 +22,6 @@ from rollick.evaluation.match import Seated, Specs
 from rollick.evaluation.players import RANDOM, Player, PlayerName
 from rollick.nn import export as exporter
 from rollick.nn.policy import Policy
-from rollick.run.exporting import inference_advice, load_policy, load_policy_for, spec_for
 from rollick.run.models import is_checkpoint, read_player
 from rollick.ship.evaluator import (
     Evaluator,
@@ -28,10 +32,6 @@ from rollick.ship.evaluator import (
     roster_of,
 )
 from rollick.ship.levels import TOLERANCE, LevelSearch, read_levels, same_design
-from rollick.store.best import shipped_checkpoint
-from rollick.store.checkpoint import read_checkpoint
-from rollick.store.files import back_up, write
-from rollick.store.folder import RunFolder
 from rollick.terminal import printing
 from rollick.unity.decode import read_version
 

@@ -5,20 +5,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rollick.checkpoints.checkpoint import read_checkpoint
+from rollick.checkpoints.folder import BEST, NEWEST, best_in
+from rollick.checkpoints.policies import load_policy
+from rollick.checkpoints.transfer.summary import describe_changes
 from rollick.core.errors import ModelError, ResultsError, UsageError
 from rollick.core.model_file import read_model
 from rollick.core.specs import BehaviorSpec
 from rollick.evaluation.players import PlayerName
 from rollick.nn.export import export
-from rollick.nn.transfer.summary import describe_changes
-from rollick.run.exporting import load_policy
 from rollick.run.models import is_checkpoint, read_player
 from rollick.sdk.model import Model
 from rollick.ship.cost import cost
 from rollick.ship.evaluator import ModelName, behavior_for, open_evaluator, parse_names, roster_of
 from rollick.ship.exporting import run_of
-from rollick.store.checkpoint import read_checkpoint
-from rollick.store.folder import BEST, NEWEST, best_in
 
 _NEWEST_OPSETS = {2: 9, 3: 15}
 """The newest operator set that each Unity package is known to import."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rollick import api
+from rollick.checkpoints.folder import RunFolder
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError, ResultsError, UsageError
 from rollick.core.score import Score
@@ -24,7 +25,6 @@ from rollick.ship.evaluator import (
     parse_names,
     roster_of,
 )
-from rollick.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
 

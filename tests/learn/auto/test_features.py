@@ -14,6 +14,7 @@ from scripted import Scripted
 
 import rollick
 from rollick.adapters.loading import load_game
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.config.load import load
 from rollick.core.errors import ConfigError, ServerLostError
 from rollick.core.rpc import Future, LocalClient
@@ -27,7 +28,6 @@ from rollick.run.effort import blank_batch
 from rollick.run.recordings import fitting_recordings
 from rollick.run.remote.client import SERVER
 from rollick.run.remote.server import LearnerServer
-from rollick.store.checkpoint import read_checkpoint
 
 AUTO = {"trainer_type": "auto"}
 VECTOR = BehaviorSpec((SensorSpec("vector", (3,)),), CONTINUOUS)

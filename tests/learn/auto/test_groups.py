@@ -4,7 +4,7 @@ import pytest
 from helpers import played, run, weights
 
 from rollick.adapters.loading import load_game
-from rollick.store.checkpoint import read_checkpoint
+from rollick.checkpoints.checkpoint import read_checkpoint
 
 AUTO = {"trainer_type": "auto"}
 GAME = """

@@ -8,6 +8,7 @@ import pytest
 from helpers import learner_for, quick
 from probes import HYBRID
 
+from rollick.checkpoints.start.plan import plan_start
 from rollick.config.load import load
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec, SensorSpec
@@ -15,7 +16,6 @@ from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.ram import free_ram
 from rollick.run.effort import blank_batch
 from rollick.run.remote.server import LearnerServer
-from rollick.store.plan import plan_start
 
 STEP_BYTES = 40_000
 WIDE, NARROW = (BehaviorSpec((SensorSpec("seen", (n,)),), HYBRID) for n in (STEP_BYTES // 4, 3))

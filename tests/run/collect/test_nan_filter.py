@@ -6,9 +6,9 @@ import torch
 from helpers import charts, quick, run, score
 from probes import HYBRID, Echo, Remember
 
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.core.errors import GameError
 from rollick.games.game import Outcome
-from rollick.store.checkpoint import read_checkpoint
 
 NORMALIZED = {"network_settings": {"normalize": True}}
 

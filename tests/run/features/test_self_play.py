@@ -7,8 +7,8 @@ from arenas import Player, Report, chase, lock, nim, win_rate
 from helpers import charts, quick, read_json, run
 from scripted import Scripted
 
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.run.opponents import rating_change
-from rollick.store.checkpoint import read_checkpoint
 
 SELF_PLAY = {"save_steps": 1000, "team_change": 3000, "swap_steps": 300, "window": 4}
 

@@ -9,6 +9,7 @@ from helpers import read_json, run, run_model
 from probes import CONTINUOUS, Echo
 
 import rollick
+from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.core.steps import Team
 from rollick.games.game import Outcome, Side
 from rollick.report.runs import open_run
@@ -16,7 +17,6 @@ from rollick.report.views import overview
 from rollick.run import ending
 from rollick.run.collect.actor import PolicyActor
 from rollick.run.collect.local import LocalCollector
-from rollick.store.checkpoint import read_checkpoint
 
 AUTO = {"trainer_type": "auto", "network_settings": {"hidden_units": 16}, "effort": 1}
 RUN = Path("results/ppo")

@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from rollick.checkpoints.best import read_best
+from rollick.checkpoints.checkpoint import Checkpoint
 from rollick.core.score import Score
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
@@ -14,8 +16,6 @@ from rollick.run.events import (
 )
 from rollick.run.scoreboard import Candidate, Snapshot
 from rollick.run.subscriber import BehaviorSubscriber
-from rollick.store.best import read_best
-from rollick.store.checkpoint import Checkpoint
 
 
 class BestModel(BehaviorSubscriber):

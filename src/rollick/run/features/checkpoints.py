@@ -3,6 +3,10 @@
 import time
 from contextlib import suppress
 
+from rollick.checkpoints.files import back_up, reading, settle, write
+from rollick.checkpoints.manager import clear
+from rollick.checkpoints.status import write_status
+from rollick.checkpoints.transient import write_transient_state
 from rollick.core.errors import ServerLostError
 from rollick.core.names import newest
 from rollick.run.behavior import BehaviorTrainer, Run
@@ -17,10 +21,6 @@ from rollick.run.events import (
 from rollick.run.pacing import steps_to_multiple
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import SAVING
-from rollick.store.files import back_up, reading, settle, write
-from rollick.store.manager import clear
-from rollick.store.status import write_status
-from rollick.store.transient import write_transient_state
 
 EARLY_STEPS = (3000, 10_000, 30_000)
 REFRESH_SECONDS = 540

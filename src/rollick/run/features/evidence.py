@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 import torch
 
+from rollick.checkpoints import evidence as files
+from rollick.checkpoints.files import remove
 from rollick.config.signals import SignalSettings
 from rollick.core.errors import DamagedError, ServerLostError
 from rollick.core.rpc import Future
@@ -40,8 +42,6 @@ from rollick.run.evidence.networks import explained_variance
 from rollick.run.evidence.recorder import Recorder
 from rollick.run.subscriber import BehaviorSubscriber, Subscriber
 from rollick.run.timers import LEARNING
-from rollick.store import evidence as files
-from rollick.store.files import remove
 
 logger = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rollick.checkpoints.policies import inference_advice
 from rollick.core.score import UNITS
 from rollick.core.statistics import Series
 from rollick.diagnosis.trends import outline
@@ -17,7 +18,6 @@ from rollick.nn.export import ExportOptions
 from rollick.run.behavior import Run
 from rollick.run.episode_stats import GROUP_REWARD, REWARD
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
-from rollick.run.exporting import inference_advice
 from rollick.run.opponents import ELO
 from rollick.run.results import IN_LIVE_VIEW
 from rollick.run.scoreboard import Candidate

@@ -1,10 +1,10 @@
 """`timers.json`, with the range of each statistic over the run's summaries."""
 
+from rollick.checkpoints.files import write
 from rollick.core.statistics import Series
 from rollick.run.behavior import Run
 from rollick.run.events import RunEnded, SummaryReady
 from rollick.run.subscriber import Subscriber
-from rollick.store.files import write
 
 
 class TimersFile(Subscriber):

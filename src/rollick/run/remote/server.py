@@ -14,6 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from rollick.checkpoints.checkpoint import Checkpoint
+from rollick.checkpoints.replay import load_replay, save_replay
+from rollick.checkpoints.start.calibration import Calibration
+from rollick.checkpoints.start.loading import live_checkpoint, load
+from rollick.checkpoints.start.plan import StartPlan
 from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError
 from rollick.core.rpc import Call
@@ -30,11 +35,6 @@ from rollick.nn.policy import Weights
 from rollick.run.hardware import learning_device, using_threads
 from rollick.run.pacing import UpdatePlan
 from rollick.run.recordings import fitting_recordings
-from rollick.run.remote.calibration import Calibration
-from rollick.run.remote.loading import live_checkpoint, load
-from rollick.store.checkpoint import Checkpoint
-from rollick.store.plan import StartPlan
-from rollick.store.replay import load_replay, save_replay
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""The results folder, its checkpoints, and how a run starts from them."""

@@ -1,0 +1,1 @@
+"""Reading ML-Agents' own checkpoints."""

@@ -1,0 +1,1 @@
+"""What a run takes from a checkpoint: finding it, planning the start, and loading it."""
