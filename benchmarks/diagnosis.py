@@ -20,10 +20,10 @@ import yaml
 
 import rollick
 from rollick import api
-from rollick.diagnosis.catalog import findings
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.report.runs import find_runs, open_run
-from rollick.report.server import make_app
+from rollick.monitor.dashboard.runs import find_runs, open_run
+from rollick.monitor.dashboard.server import make_app
+from rollick.monitor.diagnosis.catalog import findings
 from rollick.run.features.evidence import EvidenceLog
 from rollick.run.subscriber import BehaviorSubscriber
 

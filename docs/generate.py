@@ -13,7 +13,7 @@ from rollick.cli.commands import COMMANDS
 from rollick.config.flags import FLAGS, spelling
 from rollick.config.older import OLD_OPTIONS, OLD_SWITCHES
 from rollick.config.reference import manual_page
-from rollick.diagnosis.findings import Finding
+from rollick.monitor.diagnosis.findings import Finding
 from rollick.run.results import Progress, Results
 
 COMMANDS_HEAD = """\

@@ -34,8 +34,8 @@ from rollick.run.results import Progress, Results
 from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:
-    from rollick.diagnosis.findings import Finding
     from rollick.evaluation.random_play import RandomPlayStats
+    from rollick.monitor.diagnosis.findings import Finding
     from rollick.run.collect.collector import Collector
 
 logger = logging.getLogger(__name__)
@@ -188,7 +188,7 @@ def seconds_allowed(time_limit: str | None) -> float:
 
 def diagnose(run: str | os.PathLike[str]) -> list["Finding"]:
     """Give what `rollick diagnose` finds in a run's folder, the gravest first."""
-    from rollick.report.runs import open_run
+    from rollick.monitor.dashboard.runs import open_run
 
     return open_run(Path(run)).findings
 

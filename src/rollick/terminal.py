@@ -21,7 +21,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from rollick.diagnosis.findings import Finding
+from rollick.monitor.diagnosis.findings import Finding
 from rollick.run.results import IN_LIVE_VIEW, Progress, Report
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

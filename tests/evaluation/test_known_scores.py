@@ -13,7 +13,7 @@ from known_games import CrewLottery, Lottery, true_score
 import rollick
 from rollick.evaluation import score_sheet
 from rollick.games.environment import GameEnvironment
-from rollick.report.runs import open_run
+from rollick.monitor.dashboard.runs import open_run
 
 TRAPS = st.fixed_dictionaries(
     {

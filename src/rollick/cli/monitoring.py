@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rollick.checkpoints.files import write
 from rollick.core.errors import UsageError
-from rollick.diagnosis.findings import number
+from rollick.monitor.diagnosis.findings import number
 from rollick.terminal import print_findings, print_table
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def add_diagnose_arguments(parser: argparse.ArgumentParser) -> None:
 
 def diagnose(run: Path, as_json: bool) -> None:
     """Say why a run's agents learn or do not, and what to change."""
-    from rollick.report.runs import open_run
+    from rollick.monitor.dashboard.runs import open_run
 
     stored = open_run(run)
     for damage in filter(None, (behavior.damage for behavior in stored.behaviors)):
@@ -56,8 +56,8 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
 
 def report(runs: list[Path], out: Path) -> None:
     """Write the dashboard's page for some runs as one HTML file."""
-    from rollick.report.page import frozen_page
-    from rollick.report.runs import open_run
+    from rollick.monitor.dashboard.page import frozen_page
+    from rollick.monitor.dashboard.runs import open_run
 
     stored = list(map(open_run, runs))
     if len({run.name for run in stored}) < len(stored):
@@ -87,7 +87,7 @@ def add_dashboard_arguments(parser: argparse.ArgumentParser) -> None:
 
 def dashboard(results: Path, port: int | None, no_browser: bool) -> None:
     """Follow runs in a browser, live: why they learn or do not, and what their agents do."""
-    from rollick.report.server import Dashboard
+    from rollick.monitor.dashboard.server import Dashboard
 
     with closing(Dashboard(_existing(results), port)) as server, suppress(KeyboardInterrupt):
         print(f"The dashboard is at {server.address()}. Ctrl-C ends it.", flush=True)
@@ -104,8 +104,8 @@ def open_browser(address: str) -> None:
 
 def list_runs(results: Path) -> None:
     """List the runs in a folder, with how each one stands."""
-    from rollick.report.runs import find_runs
-    from rollick.report.views import overview
+    from rollick.monitor.dashboard.runs import find_runs
+    from rollick.monitor.dashboard.views import overview
 
     rows = [
         (

@@ -40,7 +40,7 @@ def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flag
 
 @contextmanager
 def _dashboard(config: str | None, num_runs: int, flags: dict[str, Any]) -> Iterator[None]:
-    from rollick.report.server import dashboard_process
+    from rollick.monitor.dashboard.server import dashboard_process
 
     with printing(logging.ERROR):  # The run logs the warnings again.
         written = {name: x for name, x in flags.items() if name != "host"}

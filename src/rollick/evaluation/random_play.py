@@ -13,12 +13,12 @@ from rollick.core.environment import Environment, GameClosed
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.core.steps import Array, Decisions, Endings, Step
-from rollick.diagnosis.catalog import findings
-from rollick.diagnosis.evidence import Episodes, Evidence, Setup
-from rollick.diagnosis.findings import Finding
-from rollick.diagnosis.rules.rewards import ENDLESS_STEPS, no_reward
-from rollick.diagnosis.tallies import EpisodeSample, SensorTally
 from rollick.evaluation.match import MatchRunner
+from rollick.monitor.diagnosis.catalog import findings
+from rollick.monitor.diagnosis.evidence import Episodes, Evidence, Setup
+from rollick.monitor.diagnosis.findings import Finding
+from rollick.monitor.diagnosis.rules.rewards import ENDLESS_STEPS, no_reward
+from rollick.monitor.diagnosis.tallies import EpisodeSample, SensorTally
 
 LEAST_SECONDS, LEAST_STEPS, LEAST_EPISODES = 2, 100, 30
 _SAMPLED_ROWS = 128

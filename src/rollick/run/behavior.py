@@ -28,11 +28,11 @@ from rollick.core.steps import Floats
 from rollick.evaluation.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import MAX_OPEN_BYTES
+from rollick.monitor.episode_stats import EpisodeStats
 from rollick.nn.export import export
 from rollick.nn.policy import Policy, Weights
 from rollick.nn.roles import ACTOR
 from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan
-from rollick.run.episode_stats import EpisodeStats
 from rollick.run.episodes import EpisodeLog
 from rollick.run.events import (
     BatchCollected,

@@ -10,10 +10,10 @@ from rollick.core.episodes import EpisodeTable
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Team
-from rollick.diagnosis.evidence import Evidence
 from rollick.learn.data.batches import TrajectoryBatch
+from rollick.monitor.diagnosis.evidence import Evidence
+from rollick.monitor.episode_stats import Episodes
 from rollick.nn.policy import Weights
-from rollick.run.episode_stats import Episodes
 
 Event = TypeVar("Event")
 

@@ -8,10 +8,10 @@ from flawed import Case, Racer, environment, variant
 from helpers import quick, run, weights
 from probes import HYBRID, Echo, Endure, Look, Remember
 
-from rollick.checkpoints.evidence import KEPT_STAGES, read_evidence, read_traces, trace_files
-from rollick.diagnosis.evidence import EXPLAINED, LENGTH, REWARD
-from rollick.run.evidence.budget import Budget
-from rollick.run.evidence.recorder import Recorder
+from rollick.monitor.diagnosis.evidence import EXPLAINED, LENGTH, REWARD
+from rollick.monitor.recorder.budget import Budget
+from rollick.monitor.recorder.files import KEPT_STAGES, read_evidence, read_traces, trace_files
+from rollick.monitor.recorder.recorder import Recorder
 from rollick.run.features.evidence import EvidenceLog
 
 PROBE = Path("results/ppo/Probe")

@@ -12,8 +12,8 @@ import rollick
 from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.core.steps import Team
 from rollick.games.game import Outcome, Side
-from rollick.report.runs import open_run
-from rollick.report.views import overview
+from rollick.monitor.dashboard.runs import open_run
+from rollick.monitor.dashboard.views import overview
 from rollick.run import ending
 from rollick.run.collect.actor import PolicyActor
 from rollick.run.collect.local import LocalCollector

@@ -17,11 +17,15 @@ from rollick.core.errors import DamagedError, ServerLostError
 from rollick.core.rpc import Future
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Floats
-from rollick.diagnosis.evidence import EXPLAINED, Evidence, Lesson, Setup
-from rollick.diagnosis.traces import make_trace
 from rollick.games.catalog import GAMES
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import take
+from rollick.monitor.diagnosis.evidence import EXPLAINED, Evidence, Lesson, Setup
+from rollick.monitor.diagnosis.traces import make_trace
+from rollick.monitor.recorder.budget import Budget
+from rollick.monitor.recorder.following import FollowedEpisode
+from rollick.monitor.recorder.networks import explained_variance
+from rollick.monitor.recorder.recorder import Recorder
 from rollick.nn.policy import Policy
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
@@ -36,10 +40,6 @@ from rollick.run.events import (
     TeamAdded,
     TrainingEnded,
 )
-from rollick.run.evidence.budget import Budget
-from rollick.run.evidence.following import FollowedEpisode
-from rollick.run.evidence.networks import explained_variance
-from rollick.run.evidence.recorder import Recorder
 from rollick.run.subscriber import BehaviorSubscriber, Subscriber
 from rollick.run.timers import LEARNING
 

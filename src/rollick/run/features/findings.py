@@ -2,8 +2,8 @@
 
 import logging
 
-from rollick.diagnosis.catalog import Verdict, findings, verdict
-from rollick.diagnosis.findings import Finding
+from rollick.monitor.diagnosis.catalog import Verdict, findings, verdict
+from rollick.monitor.diagnosis.findings import Finding
 from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded
 from rollick.run.subscriber import Subscriber

@@ -6,8 +6,8 @@ stranger's. So the video is made here, once everything is saved and nothing can 
 
 import logging
 
-from rollick.checkpoints.evidence import replay_file, write_traces
 from rollick.games.catalog import GAMES
+from rollick.monitor.recorder.files import replay_file, write_traces
 from rollick.run.behavior import Run
 from rollick.run.events import RunEnded, RunStopping
 from rollick.run.subscriber import Subscriber

@@ -10,8 +10,8 @@ import numpy as np
 
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats, Team
+from rollick.monitor.episode_stats import Episodes
 from rollick.run.behavior import Run
-from rollick.run.episode_stats import Episodes
 from rollick.run.events import (
     BatchCollected,
     BehaviorAdded,

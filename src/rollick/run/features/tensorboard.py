@@ -1,7 +1,7 @@
 """Each summary as points in TensorBoard's charts."""
 
+from rollick.monitor.charts import Charts
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.charts import Charts
 from rollick.run.events import SummaryReady
 from rollick.run.subscriber import BehaviorSubscriber
 

@@ -1,0 +1,73 @@
+"""Videos of runs' models. Only a built-in game is played here, since a run may be a stranger's."""
+
+import threading
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+
+from rollick.adapters.loading import load_game
+from rollick.core.errors import ResultsError
+from rollick.core.names import newest
+from rollick.core.parameters import Sampler
+from rollick.evaluation.conditions import samplers_at
+from rollick.games.catalog import GAMES
+from rollick.monitor.dashboard.runs import StoredRun
+from rollick.monitor.diagnosis.traces import Trace
+from rollick.monitor.recorder.files import read_traces, replay_file
+
+_one_at_a_time = threading.Lock()
+
+
+def has_replay(run: StoredRun) -> bool:
+    return run.holds(replay_file(run.path)) or bool(_built_in_game(run) and _latest_models(run))
+
+
+def replay(run: StoredRun) -> list[Trace]:
+    """Give the video that the run has recorded itself, or else play its latest models now."""
+    if run.holds(path := replay_file(run.path)):
+        return read_traces(path)
+    if not ((game := _built_in_game(run)) and (models := _latest_models(run))):
+        raise ResultsError("This run has no video.")
+    curricula = (run.settings and run.settings.environment_parameters) or {}
+    lessons = {x.parameter: x.number for y in run.behaviors for x in y.evidence.present_lessons}
+    conditions = tuple(samplers_at(curricula, lessons).items())
+    with _one_at_a_time:
+        return [
+            _played(game, tuple(models.items()), max(map(_modified, models.values())), conditions)
+        ]
+
+
+@lru_cache(8)
+def _played(
+    game: str,
+    models: tuple[tuple[str, Path], ...],
+    modified: float,
+    conditions: tuple[tuple[str, Sampler], ...],
+) -> Trace:
+    from rollick.evaluation.replay import record_replay
+    from rollick.evaluation.watching import screen_of
+
+    with closing(load_game(game, 1, 0)) as environment:
+        environment.set_parameters(dict(conditions))
+        screen = screen_of(environment)
+        assert screen
+        return record_replay(environment, screen, dict(models))
+
+
+def _built_in_game(run: StoredRun) -> str | None:
+    game = run.settings.env_settings.env_path if run.settings else None
+    return game if game in GAMES else None
+
+
+def _latest_models(run: StoredRun) -> dict[str, Path]:
+    """During a run, the best model is often newer than that of the last checkpoint."""
+    models = {}
+    for name in (behavior.evidence.behavior for behavior in run.behaviors):
+        paths = filter(run.holds, (run.folder.model(name), run.folder.best_model(name)))
+        if path := max(map(newest, paths), key=_modified, default=None):
+            models[name] = path
+    return models
+
+
+def _modified(path: Path) -> float:
+    return path.stat().st_mtime

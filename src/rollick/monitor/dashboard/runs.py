@@ -1,0 +1,217 @@
+"""What a run's folder says, whether Rollick or ML-Agents wrote it, and however little is whole."""
+
+import fnmatch
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rollick.checkpoints.folder import NEWEST, RunFolder
+from rollick.config.load import load
+from rollick.config.run import RunSettings
+from rollick.core.errors import DamagedError, ResultsError, RollickError
+from rollick.core.names import newest
+from rollick.monitor.dashboard.event_files import PATTERN, read_event_files
+from rollick.monitor.diagnosis import catalog
+from rollick.monitor.diagnosis.evidence import Evidence
+from rollick.monitor.diagnosis.findings import Finding
+from rollick.monitor.recorder.files import EVIDENCE, StoredEvidence, read_evidence
+
+_CONFIGURATION, _BEHAVIOR_FILES = "configuration.yaml", (EVIDENCE, PATTERN, NEWEST)
+"""A run is a folder with the first, or with a folder that has any of the others."""
+_MAX_DEPTH, _CACHED_BEHAVIORS = 5, 1000
+_QUIET_SECONDS = 600
+"""ML-Agents writes only at each summary, so it is taken to have ended after this long a silence."""
+_TIMERS = {
+    **{name: name for name in ("game", "acting", "learning", "waiting", "saving", "measuring")},
+    "communicator.exchange": "game",
+    "TorchPolicy.evaluate": "acting",
+    "trainer_advance": "learning",
+}
+
+
+@dataclass(frozen=True)
+class StoredBehavior:
+    """One behavior of a stored run. `damage` says what of it could not be read."""
+
+    folder: Path
+    evidence: Evidence
+    updated_at: float
+    damage: str | None = None
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return catalog.findings(self.evidence)
+
+    @cached_property
+    def verdict(self) -> catalog.Verdict:
+        return catalog.verdict(self.evidence, self.findings)
+
+
+class StoredRun:
+    """Reads only files that really lie in the run's folder, and so follows no link out of it."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name = path, name
+        self.folder = RunFolder(str(path.parent), path.name)
+
+    def holds(self, path: Path) -> bool:
+        return (real := newest(path).resolve()).is_relative_to(self._real) and real.is_file()
+
+    @cached_property
+    def behaviors(self) -> list[StoredBehavior]:
+        folders = {path.parent for name in _BEHAVIOR_FILES for path in self.path.glob(f"*/{name}")}
+        return [self._behavior(folder) for folder in sorted(folders)]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of all behaviors. The ones on where the time goes are the same for each."""
+        found = (finding for behavior in self.behaviors for finding in behavior.findings)
+        distinct = {(x.code, x.behavior * (not x.code.startswith("slow_"))): x for x in found}
+        return catalog.gravest_first(distinct.values())
+
+    @property
+    def state(self) -> str:
+        states = {behavior.evidence.state for behavior in self.behaviors}
+        return next((x for x in ("training", "stopped", "finished") if x in states), "stopped")
+
+    @property
+    def updated_at(self) -> float:
+        return max((behavior.updated_at for behavior in self.behaviors), default=0)
+
+    @cached_property
+    def settings(self) -> RunSettings | None:
+        """None where they are damaged, or missing, as after ML-Agents was killed."""
+        path = self.folder.configuration
+        return _settings(_Version.of(newest(path))) if self.holds(path) else None
+
+    @cached_property
+    def seconds(self) -> dict[str, float]:
+        """The time spent on each job, since the run was last started."""
+        if latest := [x for x in self.behaviors if x.evidence.seconds]:
+            return max(latest, key=lambda behavior: behavior.updated_at).evidence.seconds
+        seconds: Counter[str] = Counter()
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            if self.holds(self.folder.timers):
+                for name, total in _timers(json.loads(self.folder.timers.read_bytes())):
+                    seconds[name] += total
+        return dict(seconds)
+
+    @cached_property
+    def _real(self) -> Path:
+        return self.path.resolve()
+
+    def _behavior(self, folder: Path) -> StoredBehavior:
+        damage = None
+        if self.holds(path := folder / EVIDENCE):
+            try:
+                stored = _stored(version := _Version.of(newest(path)))
+                is_killed = stored.evidence.state == "training" and not stored.has_live_writer
+                return _from_evidence(version, is_killed)
+            except (DamagedError, OSError):
+                damage = f"{folder.name}/{EVIDENCE} is damaged, or is from a newer Rollick."
+        try:
+            versions = tuple(map(_Version.of, filter(self.holds, folder.glob(PATTERN))))
+            updated_at = max((x.modified for x in versions), default=folder.stat().st_mtime)
+            has_ended = self.folder.timers.exists() and self.folder.timers.stat().st_mtime > (
+                updated_at - 10
+            )
+            is_live = versions and not has_ended and time.time() - updated_at < _QUIET_SECONDS
+            return _from_events(folder, versions, updated_at, bool(is_live), damage)
+        except OSError as error:
+            return _from_events(folder, (), 0, False, f"{folder.name}: {error.strerror}.")
+
+
+def open_run(path: str | os.PathLike[str], name: str | None = None) -> StoredRun:
+    folder = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - It keeps links' names.
+    run = StoredRun(folder, name or folder.name)
+    if not (run.behaviors or run.folder.configuration.is_file()):
+        example = (
+            Path(path, inside)
+            if (inside := next(iter(find_runs(folder)), None))
+            else Path("results", "run1")
+        )
+        raise ResultsError(f"{path} holds no run. Name a run's folder, such as {example}.")
+    return run
+
+
+def find_runs(results: Path) -> dict[str, StoredRun]:
+    """Give the runs in a folder by their names, with those of sweeps and other subfolders."""
+    results, found = Path(os.path.abspath(results)), set()  # noqa: PTH100
+    for parent, children, files in os.walk(results):
+        folder = Path(parent)
+        if _CONFIGURATION in files:
+            found.add(folder)
+        if folder != results and any(fnmatch.filter(files, x) for x in _BEHAVIOR_FILES):
+            found.add(folder.parent)
+        if len(folder.parts) - len(results.parts) == _MAX_DEPTH:
+            children.clear()
+    names = {x.name if x == results else x.relative_to(results).as_posix(): x for x in found}
+    return {name: StoredRun(names[name], name) for name in sorted(names)}
+
+
+def diagnose(run: str | os.PathLike[str]) -> list[Finding]:
+    """Say what a run shows, the gravest finding first, as `rollick diagnose` does.
+
+    Args:
+        run: A run's folder. It may still be training, and may be one of ML-Agents.
+
+    Raises:
+        RollickError: The folder holds no run.
+    """
+    return open_run(run).findings
+
+
+class _Version(NamedTuple):
+    """A file as it stands now. What was read of it is kept until it changes."""
+
+    path: Path
+    modified: float
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "_Version":
+        status = path.stat()
+        return cls(path, status.st_mtime, status.st_size)
+
+
+@lru_cache(_CACHED_BEHAVIORS)
+def _stored(version: _Version) -> StoredEvidence:
+    return read_evidence(version.path.parent)
+
+
+@lru_cache(_CACHED_BEHAVIORS)
+def _from_evidence(version: _Version, is_killed: bool) -> StoredBehavior:
+    evidence = _stored(version).evidence
+    evidence = replace(evidence, state="stopped") if is_killed else evidence
+    return StoredBehavior(version.path.parent, evidence, version.modified)
+
+
+@lru_cache(_CACHED_BEHAVIORS)
+def _from_events(
+    folder: Path, files: tuple[_Version, ...], updated_at: float, is_live: bool, damage: str | None
+) -> StoredBehavior:
+    evidence = read_event_files(folder.name, [version.path for version in files])
+    evidence = replace(evidence, state="training") if is_live else evidence
+    return StoredBehavior(folder, evidence, updated_at, damage)
+
+
+@lru_cache(_CACHED_BEHAVIORS)
+def _settings(version: _Version) -> RunSettings | None:
+    with suppress(RollickError):
+        return load(version.path)
+    return None
+
+
+def _timers(node: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, child in node.get("children", {}).items():
+        if name in _TIMERS:
+            yield _TIMERS[name], float(child["total"])
+        else:
+            yield from _timers(child)

@@ -1,0 +1,244 @@
+"""What the page shows of runs, as plain values for JSON. The page itself computes nothing."""
+
+import json
+import logging
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from rollick.core.score import UNITS
+from rollick.monitor.dashboard.replays import has_replay
+from rollick.monitor.dashboard.runs import StoredBehavior, StoredRun
+from rollick.monitor.dashboard.statistics import about
+from rollick.monitor.diagnosis.cohorts import Cohorts, is_settled, time_limit
+from rollick.monitor.diagnosis.evidence import (
+    ELO,
+    GROUP_REWARD,
+    LENGTH,
+    OWN_REWARD,
+    REWARD,
+    REWARD_SQUARED,
+    SECONDS,
+    Curve,
+    Evidence,
+)
+from rollick.monitor.diagnosis.trends import outline
+from rollick.monitor.recorder.files import read_traces, trace_files
+
+logger = logging.getLogger(__name__)
+
+View = dict[str, Any]
+
+_OUTLINE_POINTS, _CHART_POINTS, _ENDING_POINTS, _SAMPLES_PER_POINT = 40, 128, 30, 10
+_SHOWN_ELSEWHERE = {REWARD, REWARD_SQUARED, LENGTH, SECONDS, ELO, "Environment/Episode Length"}
+
+
+def overview(runs: Iterable[StoredRun]) -> list[View]:
+    """Give a row for each run, the latest first."""
+    return sorted(map(_row, runs), key=lambda row: -row["updatedAt"])
+
+
+def detail(run: StoredRun, censor: Callable[[Any], Any] = lambda settings: settings) -> View:
+    """Give all that the page shows of one run, with its settings as `censor` leaves them."""
+    settings = list(_flattened(censor(_settings(run))).items())
+    behaviors = [_summary(x) | _charts(x.evidence) | _details(run, x) for x in run.behaviors]
+    more = {"seconds": run.seconds, "settings": settings, "hasReplay": has_replay(run)}
+    return dict(plain(_row(run) | more | {"behaviors": behaviors}))
+
+
+def episodes(run: StoredRun, behavior: StoredBehavior, step: int) -> list[View]:
+    path = trace_files(behavior.folder).get(step)
+    return list(plain(read_traces(path))) if path and run.holds(path) else []
+
+
+def plain(value: Any) -> Any:
+    """Turn records and arrays into JSON's values. Numbers keep the digits that a chart can show."""
+    match value:
+        case np.ndarray():
+            return [_rounded(x) for x in value.tolist()]
+        case float():
+            return value if math.isfinite(value) else None
+        case dict():
+            return {key: plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return list(map(plain, value))
+        case _ if is_dataclass(value):
+            return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    return value
+
+
+def _settings(run: StoredRun) -> View:
+    """A lone behavior's settings stand at the top, where those of another game can be compared."""
+    if not run.settings:
+        return {}
+    settings = run.settings.model_dump(mode="json", exclude={"checkpoint_settings": {"run_id"}})
+    if behaviors := settings["behaviors"]:
+        del settings["default_settings"]
+    return (
+        next(iter(settings.pop("behaviors").values())) | settings
+        if len(behaviors) == 1
+        else settings
+    )
+
+
+def _flattened(settings: Any, path: str = "") -> dict[str, str]:
+    if isinstance(settings, list) and any(isinstance(item, dict) for item in settings):
+        settings = dict(enumerate(settings))
+    if not isinstance(settings, dict):
+        return {path.removeprefix("."): json.dumps(settings, ensure_ascii=False)}
+    return {
+        k: x for key, part in settings.items() for k, x in _flattened(part, f"{path}.{key}").items()
+    }
+
+
+def _rounded(number: float) -> float | None:
+    if not math.isfinite(number):
+        return None
+    return int(number) if number == int(number) and abs(number) < 2**53 else float(f"{number:.5g}")
+
+
+def _row(run: StoredRun) -> View:
+    row = {"name": run.name, "state": "damaged", "updatedAt": 0, "behaviors": [], "damage": []}
+    try:
+        row |= {
+            "behaviors": list(map(_summary, run.behaviors)),
+            "state": run.state,
+            "updatedAt": run.updated_at,
+            "damage": [x.damage for x in run.behaviors if x.damage],
+        }
+    except Exception as error:  # Whatever is wrong with one run, the others are still listed.
+        logger.debug("%s cannot be read.", run.path, exc_info=True)
+        row["damage"] = [f"Its files cannot be read: {error}"]
+    return dict(plain(row))
+
+
+def _summary(behavior: StoredBehavior) -> View:
+    evidence = behavior.evidence
+    return {
+        "name": evidence.behavior,
+        "steps": evidence.steps,
+        "maxSteps": evidence.setup.max_steps,
+        "score": _score(evidence),
+        "outline": np.array(outline(evidence, _OUTLINE_POINTS)),
+        **behavior.verdict._asdict(),
+    }
+
+
+def _score(evidence: Evidence) -> View | None:
+    """A run that has no score of its own is shown with the last points of its charts."""
+    if score := evidence.score:
+        name = "Rating" if score.unit == "rating" else "Score"
+        return {
+            "name": name,
+            "value": score.value,
+            "margin": score.margin if score.episodes else None,
+            "about": UNITS[score.unit],
+        }
+    if evidence.setup.is_scored:
+        return None
+    elo = _latest(evidence.curve(ELO), 1)
+    reward = _latest(evidence.curve(REWARD), 100 if evidence.episode_count else 1)
+    name, value = ("Reward", reward) if elo is None else ("ELO", elo)
+    return None if value is None else {"name": name, "value": value}
+
+
+def _latest(curve: Curve, samples: int) -> float | None:
+    """Give the mean of the last points that hold so many samples, within the last tenth."""
+    count = 1 + int((np.cumsum(curve.counts[::-1]) < samples).sum())
+    last = curve[-min(count, 2 + len(curve) // 10) :]
+    return float(np.average(last.values, weights=last.counts)) if len(last) else None
+
+
+def _charts(evidence: Evidence) -> View:
+    clock = evidence.curve(SECONDS)
+
+    def line(curve: Curve) -> View:
+        minutes = np.interp(curve.steps, clock.steps, clock.values) / 60 if len(clock) else None
+        return {"steps": curve.steps, "minutes": minutes, "values": curve.values}
+
+    def per_episode(tag: str) -> Curve:
+        """With few episodes in each period, a line would show only their luck."""
+        most = evidence.episode_count // _SAMPLES_PER_POINT or _CHART_POINTS
+        return _merged(evidence.curve(tag), min(_CHART_POINTS, max(_ENDING_POINTS, most)))
+
+    reward, squares = per_episode(REWARD), per_episode(REWARD_SQUARED)
+    has_spread = np.array_equal(reward.steps, squares.steps)
+    spread = np.sqrt(np.maximum(0, squares.values - reward.values**2)) if has_spread else None
+    hidden = _SHOWN_ELSEWHERE | ({OWN_REWARD} if GROUP_REWARD not in evidence.curves else set())
+    scores = [(x.step, x.score.value, x.score.margin) for x in evidence.scores]
+    steps, values, margins = np.reshape(scores, (-1, 3)).T
+    return {
+        "scores": line(Curve(steps, values, np.ones(len(steps)))) | {"spread": margins},
+        "rewards": line(reward) | {"spread": spread},
+        "lengths": line(per_episode(LENGTH)),
+        "ratings": line(_merged(evidence.curve(ELO), _CHART_POINTS)),
+        "endings": _endings(evidence),
+        "statistics": [
+            {"tag": tag, "about": about(tag), **line(_merged(curve, _CHART_POINTS))}
+            for tag, curve in sorted(evidence.curves.items())
+            if tag not in hidden and len(curve)
+        ],
+    }
+
+
+def _merged(curve: Curve, points: int) -> Curve:
+    """Join neighbours until the curve has at most so many points. A thin last one is joined too."""
+    if len(curve) < 2:
+        return curve
+    starts = np.arange(0, len(curve), -(-len(curve) // points))
+    if curve.counts[starts[-1] :].sum() < curve.counts[starts[-2] : starts[-1]].sum() / 2:
+        starts = starts[:-1]
+    totals, counts = (
+        np.add.reduceat(x, starts) for x in (curve.values * curve.counts, curve.counts)
+    )
+    return Curve(curve.steps[np.r_[starts[1:], len(curve)] - 1], totals / counts, counts)
+
+
+def _endings(evidence: Evidence) -> View | None:
+    """Give the share of each kind of ending, among episodes that began at about the same time."""
+    every = evidence.episodes[is_settled(evidence)]
+    if len(every) < 4:
+        return None
+    groups = Cohorts(every, every, every, time_limit(every))
+    kinds = {
+        "paid": groups.paid(every),
+        "punished": groups.punished(every),
+        "timedOut": groups.timed_out(every),
+    }
+    kinds["plain"] = ~np.any(list(kinds.values()), 0)
+    count = np.clip(len(every) // _SAMPLES_PER_POINT, 2, _ENDING_POINTS)
+    edges = np.linspace(every.began[0], every.began[-1], count, endpoint=False)
+    starts = np.unique(np.searchsorted(every.began, edges))
+    sizes = np.diff(starts, append=len(every))
+    # Steps are counted as decisions are, but leave out those of opponents.
+    ages = np.add.reduceat(every.began, starts) / sizes / max(1, evidence.episodes.began[-1])
+    steps = (ages * evidence.episodes.steps[-1]).round()
+    shares = {kind: np.add.reduceat(1.0 * flags, starts) / sizes for kind, flags in kinds.items()}
+    return {"steps": steps, **shares}
+
+
+def _details(run: StoredRun, behavior: StoredBehavior) -> View:
+    evidence, clock = behavior.evidence, behavior.evidence.curve(SECONDS)
+    # The last period is not full, and so would give too low a speed.
+    recent = clock[:-1][-max(2, len(clock) // 5) :]
+    duration = np.ptp(recent.values) if len(recent) else 0
+    speed = float(np.ptp(recent.steps) / duration) if duration else None
+    steps_left = max(0, (evidence.setup.max_steps or 0) - evidence.steps)
+    is_counting = speed and steps_left and evidence.state == "training"
+    return {
+        "state": evidence.state,
+        "findings": [asdict(finding) | {"title": finding.title} for finding in behavior.findings],
+        "speed": speed,
+        "seconds": float(clock.values[-1]) if len(clock) else None,
+        "secondsLeft": steps_left / speed if speed and is_counting else None,
+        "episodeCount": evidence.episode_count,
+        "lessons": evidence.lessons,
+        "presentLessons": evidence.present_lessons,
+        "sensors": evidence.sensors,
+        "continuous": evidence.continuous,
+        "branches": evidence.branches,
+        "stages": [x for x, path in trace_files(behavior.folder).items() if run.holds(path)],
+    }

@@ -1,0 +1,56 @@
+"""Rules on what an agent does."""
+
+import numpy as np
+
+from rollick.monitor.diagnosis.evidence import Evidence
+from rollick.monitor.diagnosis.findings import Finding, listed
+
+_LEAST_STEPS, _AT_LIMIT, _ON_ITS_SIDE = 1000, 0.4, 0.97
+"""An agent that aims at the limit itself still falls short half of the time, as it explores."""
+_UNUSED_SHARE = 0.03
+"""A choice is unused if it is taken less than this part as often as chance would take it."""
+
+
+def saturated_action(evidence: Evidence) -> Finding | None:
+    seen = [
+        f"Continuous action {index} has been at or near {limit} in {bins[-1] / bins.sum():.0%} of "
+        "the latest steps, and hardly ever on the other side of 0."
+        for index, counts in enumerate(evidence.continuous)
+        for limit, bins in (("+1", counts), ("-1", counts[::-1]))
+        if bins.sum() >= _LEAST_STEPS and bins[-1] >= _AT_LIMIT * bins.sum()
+        if bins[len(bins) // 2 :].sum() >= _ON_ITS_SIDE * bins.sum()
+    ]
+    advice = (
+        "The agent would go further if it could. If that is fine, as with full throttle, the game "
+        "can do it without an action. If not, widen the action's effect, or make it cost something."
+    )
+    return _note("saturated_action", evidence, seen, advice)
+
+
+def unused_action(evidence: Evidence) -> Finding | None:
+    seen = []
+    for index, branch in enumerate(evidence.branches):
+        if (steps := int(branch.taken.sum())) < _LEAST_STEPS:
+            continue
+        by_chance = branch.allowed * steps / max(1, branch.allowed.sum())
+        unused = np.flatnonzero((by_chance >= 100) & (branch.taken < _UNUSED_SHARE * by_chance))
+        if len(unused):
+            seen.append(
+                f"In branch {index}, {_choices(unused)} came up {branch.taken[unused].sum():,.0f} "
+                f"times in the latest {steps:,} steps."
+            )
+        if len(masked := np.flatnonzero(branch.allowed == 0)):
+            seen.append(f"In branch {index}, the mask has lately never allowed {_choices(masked)}.")
+    advice = (
+        "If the agent should need it, check that it works, and that something rewards it. If not, "
+        "take it out: fewer choices are learnt sooner."
+    )
+    return _note("unused_action", evidence, seen, advice)
+
+
+def _choices(indices: np.ndarray) -> str:
+    return f"choice{'s' * (len(indices) > 1)} {listed(indices)}"
+
+
+def _note(code: str, evidence: Evidence, seen: list[str], advice: str) -> Finding | None:
+    return Finding(code, "note", evidence.behavior, " ".join(seen), advice) if seen else None

@@ -1,0 +1,125 @@
+"""Tallies that turn a stream of steps into evidence, in a fixed amount of memory."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+
+import numpy as np
+
+from rollick.core.specs import SensorSpec
+from rollick.core.steps import Array
+from rollick.monitor.diagnosis.evidence import Curve, Episodes, Sensor
+
+PERIODS, FIRST_EPISODES, SAMPLED_EPISODES = 256, 400, 2000
+_FIRST_PERIOD_STEPS = 250
+_BEGAN, _LESSON = 0, 2
+
+
+class Timeline:
+    """Curves over periods of equal length. When there are too many, every two become one."""
+
+    def __init__(self, curves: Mapping[str, Curve]) -> None:
+        self._width = _FIRST_PERIOD_STEPS
+        self._sums: dict[str, Array] = {}
+        """For each tag, the totals and the counts (2, periods) of its samples."""
+        for tag, curve in curves.items():
+            self.add(tag, curve.steps, curve.values * curve.counts, curve.counts)
+
+    def __contains__(self, tag: str) -> bool:
+        return tag in self._sums
+
+    def __len__(self) -> int:
+        return len(self._sums)
+
+    def add(self, tag: str, steps: Array, totals: Array | float, counts: Array | float = 1) -> None:
+        """Add samples (n,) from these steps. Each may be the total of several."""
+        while steps.max(initial=0) > self._width * PERIODS:
+            self._width *= 2
+            for sums in self._sums.values():
+                sums[:] = np.pad(sums.reshape(2, -1, 2).sum(2), [(0, 0), (0, PERIODS // 2)])
+        periods = (np.maximum(0, steps - 1) // self._width).astype(int)
+        weights = np.empty((2, len(periods)))
+        weights[0], weights[1] = totals, counts
+        weights[:, ~np.isfinite(weights[0])] = 0
+        if len(periods):
+            sums = self._sums.setdefault(tag, np.zeros((2, PERIODS)))
+            sums += [np.bincount(periods, x, PERIODS) for x in weights]
+
+    def curves(self, step: int) -> dict[str, Curve]:
+        """Give the curves. Their last period, which is not yet full, ends at `step`."""
+        ends = np.minimum(self._width * np.arange(1.0, PERIODS + 1), step)
+        return {
+            tag: Curve(ends, totals / np.where(counts, counts, 1), counts)[counts > 0]
+            for tag, (totals, counts) in self._sums.items()
+        }
+
+
+class EpisodeSample:
+    """Keeps the episodes that began first in the present lesson, and an even sample of all.
+
+    Each episode gets a random key, and those with the lowest keys are the sample. The first ones
+    are those that began first, since the ones that end first are the shortest.
+    """
+
+    def __init__(self, kept: Episodes, count: int) -> None:
+        self.count, self._rng = count, np.random.default_rng(count)
+        keys = self._rng.random(len(kept)) * len(kept) / max(1, count)
+        self._parts = [np.column_stack([*vars(kept).values(), keys])]
+        self._size = len(kept)
+
+    def add(self, ended: Episodes) -> None:
+        rows = np.empty((len(ended), len(fields(Episodes)) + 1))
+        rows.T[:] = *vars(ended).values(), self._rng.random(len(ended))
+        self._parts.append(rows)
+        self.count, self._size = self.count + len(rows), self._size + len(rows)
+        if self._size > 5 * SAMPLED_EPISODES:
+            self._thin()
+
+    def episodes(self) -> Episodes:
+        """Give those that are kept, in the order in which they began."""
+        self._thin()
+        return Episodes(*self._parts[0].T[:-1])
+
+    def _thin(self) -> None:
+        rows = np.concatenate(self._parts)
+        rows = rows[np.lexsort((rows[:, -1], rows[:, _BEGAN]))]
+        is_kept = np.zeros(len(rows), np.bool_)
+        is_kept[rows[:, -1].argsort()[:SAMPLED_EPISODES]] = True
+        is_present = rows[:, _LESSON] == rows[:, _LESSON].max(initial=0)
+        is_kept[np.flatnonzero(is_present)[:FIRST_EPISODES]] = True
+        self._parts, self._size = [rows[is_kept]], int(is_kept.sum())
+
+
+class SensorTally:
+    """The range and the mean of a vector's values, a list's features or a picture's channels."""
+
+    def __init__(self, sensor: SensorSpec) -> None:
+        self.sensor, self._count, self._samples, self._changes = sensor, 0, 0, False
+        self._first: Array | None = None
+        width = sensor.shape[0] if sensor.is_picture else sensor.shape[-1]
+        self._low, self._high = np.full(width, np.inf), np.full(width, -np.inf)
+        self._total = np.zeros(width)
+
+    def add(self, seen: Array) -> None:
+        """Count some observations (n, *shape)."""
+        if not self._changes:
+            self._first = seen[0].copy() if self._first is None else self._first
+            self._changes = bool((seen != self._first).any())
+        values = self._by_value(seen)
+        np.minimum(self._low, values.min(1), out=self._low)
+        np.maximum(self._high, values.max(1), out=self._high)
+        self._total += values.sum(1, np.float64)
+        self._count, self._samples = self._count + len(seen), self._samples + values.shape[1]
+
+    def summary(self, latest: Array, is_normalized: bool) -> Sensor:
+        """Give what is known, with the sizes of the `latest` observations (n, *shape)."""
+        values = self._by_value(latest)
+        size = np.quantile(abs(values[:, :: 1 + values.shape[1] // 1024].astype(float)), 0.9, 1)
+        columns = np.stack([self._low, self._high, self._total / self._samples, size])
+        low, high, mean, size = (columns / (255 if self.sensor.bytes else 1)).astype(np.float32)
+        facts = (self.sensor.name, self.sensor.shape, is_normalized, self._count, self._changes)
+        return Sensor(*facts, low, high, mean, size)
+
+    def _by_value(self, seen: Array) -> Array:
+        """Give (values, samples). NumPy reduces along the last axis many times faster."""
+        values = seen.swapaxes(0, 1) if self.sensor.is_picture else np.moveaxis(seen, -1, 0)
+        return np.ascontiguousarray(values).reshape(len(self._low), -1)

@@ -1,0 +1,123 @@
+"""Whole episodes, step by step, for people to look at."""
+
+import base64
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from PIL import Image
+from pydantic import Field
+
+from rollick.core.specs import SensorSpec
+from rollick.core.steps import Actions, Array, Floats
+from rollick.monitor.diagnosis.evidence import Numbers
+
+Ending = Literal["ended", "timed out", "goes on"]
+
+_MAX_NUMBERS, _MAX_PICTURE_SENSORS = 60_000, 2
+_MAX_FRAMES, _MAX_SIDE, _FRAMES_ACROSS, _SHARP_SIDE = 300, 320, 16, 48
+_CHANNEL_COLOURS = np.array(
+    [(230, 159, 0), (86, 180, 233), (0, 158, 115), (240, 228, 66), (213, 94, 0), (204, 121, 167)]
+)
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Pictures of one size, side by side in the rows of one image. One is kept `every` steps."""
+
+    name: str
+    image: Annotated[str, Field(pattern=r"^data:image/(png|jpeg);base64,")]
+    width: int
+    height: int
+    across: int
+    count: int
+    every: int
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The first values of a sensor that has `size` in all. Each array goes by the steps."""
+
+    name: str
+    size: int
+    values: list[Numbers]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One episode. Each array goes by its steps.
+
+    Attributes:
+        ending: `goes on` means that it was too long to keep whole.
+        rewards: What each step's action earned.
+        values: What the critic expected from each step on, if there is a critic.
+        step_seconds: How long to show each step for.
+    """
+
+    title: str
+    ending: Ending
+    rewards: Numbers
+    values: Numbers | None
+    continuous: list[Numbers]
+    discrete: list[Numbers]
+    observed: list[Observed]
+    frames: list[Frames]
+    step_seconds: float = 0.1
+
+
+def make_trace(
+    title: str,
+    ending: Ending,
+    sensors: Sequence[SensorSpec],
+    observations: Sequence[Array],
+    actions: Actions,
+    rewards: Floats,
+    values: Floats | None = None,
+) -> Trace:
+    """Make a trace of bounded size from columns that have a row for each step."""
+    seen = [pair for pair in zip(sensors, observations, strict=True) if not pair[0].is_empty]
+    numbers = [(sensor, x.reshape(len(x), -1)) for sensor, x in seen if not sensor.is_picture]
+    pictures = [(sensor, x) for sensor, x in seen if sensor.is_picture][:_MAX_PICTURE_SENSORS]
+    most = max(1, _MAX_NUMBERS // len(rewards) // max(1, len(numbers)))
+    every = math.ceil(len(rewards) / _MAX_FRAMES)
+    return Trace(
+        title,
+        ending,
+        rewards.astype(np.float32),
+        None if values is None else values.astype(np.float32),
+        list(actions.continuous.T.astype(np.float32)),
+        list(actions.discrete.T.astype(np.float32)),
+        [Observed(sensor.name, x.shape[1], list(x.T[:most])) for sensor, x in numbers],
+        [
+            make_frames(sensor.name, [_as_image(one, sensor) for one in x[::every]], every)
+            for sensor, x in pictures
+        ],
+    )
+
+
+def make_frames(name: str, images: Sequence[Image.Image], every: int = 1) -> Frames:
+    shrink = math.ceil(max(images[0].size) / _MAX_SIDE)
+    width, height = images[0].reduce(shrink).size
+    across = min(len(images), _FRAMES_ACROSS)
+    sheet = Image.new("RGB", (across * width, math.ceil(len(images) / across) * height))
+    for index, image in enumerate(images):
+        sheet.paste(image.reduce(shrink), (index % across * width, index // across * height))
+    # JPEG is far quicker and smaller, but would smear the cells of a grid.
+    kind, data = "png" if max(width, height) <= _SHARP_SIDE else "jpeg", io.BytesIO()
+    sheet.save(data, kind, quality=85, compress_level=3)
+    text = f"data:image/{kind};base64,{base64.b64encode(data.getvalue()).decode()}"
+    return Frames(name, text, width, height, across, len(images), every)
+
+
+def _as_image(picture: Array, sensor: SensorSpec) -> Image.Image:
+    """Show the latest frame of a stack. Channels that are no colours each get one."""
+    frame = np.moveaxis(picture[-(len(picture) // sensor.frames) :], 0, -1)
+    channels, unit = frame.shape[2], 255 if sensor.bytes else 1
+    if channels in (1, 3):
+        colours = np.broadcast_to(frame * (255 // unit), (*frame.shape[:2], 3))
+    else:
+        colours = frame / unit @ np.resize(_CHANNEL_COLOURS, (channels, 3))
+    return Image.fromarray(colours.clip(0, 255).astype(np.uint8))

@@ -1,0 +1,95 @@
+"""Following a few agents through whole episodes, which arrive in pieces."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from rollick.core.steps import Array, Floats
+from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
+from rollick.learn.data.tree import map_leaves, row_bytes, stacked, take
+from rollick.monitor.diagnosis.traces import Ending
+from rollick.nn.policy import PolicyDesign
+
+_AT_ONCE, _BEGUN_PER_BATCH = 3, 5
+_POOL_EPISODES, _POOL_BYTES = 15, 48 * 10**6
+_MAX_STEPS, _MAX_BYTES = 3000, 16 * 10**6
+
+
+@dataclass
+class FollowedEpisode:
+    """Each of its pieces has the rows of some steps, and the row after them."""
+
+    began: int
+    pieces: list[Rows[Array]] = field(default_factory=list)
+    steps: int = 0
+    has_ended: bool = False
+
+    @cached_property
+    def batch(self) -> TrajectoryBatch:
+        """The episode as one trajectory."""
+        rows = stacked([*(take(x, slice(-1)) for x in self.pieces[:-1]), self.pieces[-1]])
+        self.pieces.clear()
+        facts = (self.steps, 0, True, self.has_ended, 0, 0)
+        return TrajectoryBatch(rows, np.arange(self.steps + 1), *(np.array([x]) for x in facts))
+
+    @property
+    def rewards(self) -> Floats:
+        return np.asarray((self.batch.rows.reward + self.batch.rows.group_reward)[1:])
+
+    @property
+    def ending(self) -> Ending:
+        if not self.has_ended:
+            return "goes on"
+        return "ended" if self.batch.rows.terminal[-1] else "timed out"
+
+
+class EpisodeFollower:
+    """Follows some episodes at a time, and holds the latest that have ended or grown too long."""
+
+    def __init__(self, design: PolicyDesign) -> None:
+        size = row_bytes(no_rows(design))
+        self._max_steps, self._pool_steps = min(_MAX_STEPS, _MAX_BYTES // size), _POOL_BYTES // size
+        self._open: dict[int, FollowedEpisode] = {}
+        self._pool = deque[FollowedEpisode](maxlen=_POOL_EPISODES)
+
+    def __len__(self) -> int:
+        return len(self._pool)
+
+    def add(self, batch: TrajectoryBatch, oldest_open: float) -> None:
+        """Add a batch. No episode that began before `oldest_open` goes on after it."""
+        may_begin = _BEGUN_PER_BATCH  # Copying every episode of a quick game would take too long.
+        columns = (batch.slots.tolist(), batch.first.tolist())
+        for index, (slot, is_first) in enumerate(zip(*columns, strict=True)):
+            if is_first:
+                self._open.pop(slot, None)
+                if may_begin and len(self._open) < _AT_ONCE:
+                    self._open[slot], may_begin = (
+                        FollowedEpisode(int(batch.began[index])),
+                        may_begin - 1,
+                    )
+            if slot in self._open:
+                self._extend(slot, batch, index)
+        self._open = {slot: x for slot, x in self._open.items() if x.began >= oldest_open}
+
+    def take(self) -> dict[str, FollowedEpisode]:
+        """Take the episodes that are held, and give the ones worth showing by their titles."""
+        ranked = sorted(self._pool, key=lambda episode: episode.rewards.sum())
+        self._pool.clear()
+        places = {0: "Worst", len(ranked) - 1: "Best", len(ranked) // 2: "Typical"}
+        if len(ranked) == 2:
+            places = {0: "Worst", 1: "Best"}
+        return {places[x]: ranked[x] for x in sorted(places, reverse=True)} if ranked else {}
+
+    def _extend(self, slot: int, batch: TrajectoryBatch, index: int) -> None:
+        episode, rows = self._open[slot], slice(batch.starts[index], batch.ends[index] + 1)
+        episode.pieces.append(map_leaves(lambda column: column[rows].copy(), batch.rows))
+        episode.steps += int(batch.lengths[index])
+        episode.has_ended = bool(batch.ended[index])
+        if episode.has_ended or episode.steps >= self._max_steps:
+            del self._open[slot]
+            if episode.steps:
+                self._pool.append(episode)
+            while sum(x.steps for x in self._pool) > self._pool_steps and len(self._pool) > 1:
+                self._pool.popleft()

@@ -1,0 +1,201 @@
+"""The rules on evidence that is made up, for what would take long to train."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rollick.monitor.diagnosis.catalog import findings, verdict
+from rollick.monitor.diagnosis.evidence import (
+    LENGTH,
+    OWN_REWARD,
+    REWARD,
+    Episodes,
+    Evidence,
+    Lesson,
+    Sensor,
+    Setup,
+)
+from rollick.monitor.diagnosis.tallies import (
+    FIRST_EPISODES,
+    PERIODS,
+    SAMPLED_EPISODES,
+    EpisodeSample,
+    Timeline,
+)
+
+TIME = np.linspace(0, 1, 1000)
+SENSOR = Sensor("eye", (1,), False, 10**5, True, *np.float32([[-1], [1], [0], [1]]))
+
+
+def played(last_rewards, lengths=100, step_reward=0.0, interrupted=0, setup=(), **facts):
+    """Make the evidence of one agent that has played these episodes in turn."""
+    last, lengths, step, cut = map(
+        np.float64, np.broadcast_arrays(last_rewards, lengths, step_reward, interrupted)
+    )
+    steps, returns, timeline = np.cumsum(lengths), last + step * (lengths - 1), Timeline({})
+    for tag, values in {REWARD: returns, OWN_REWARD: returns, LENGTH: lengths}.items():
+        timeline.add(tag, steps, values)
+    idle = (lengths - 1) * (step <= 0)
+    episodes = Episodes(steps - lengths, steps, 0 * steps, returns, lengths, last, step, idle, cut)
+    known = {"episodes": episodes, "episode_count": len(last), "sensors": [SENSOR]}
+    known |= {"curves": timeline.curves(int(steps[-1])), "reward_range": (-1, 1)}
+    return Evidence("A", Setup("ppo", **dict(setup)), "finished", int(steps[-1]), **known | facts)
+
+
+def noisy(curve, seed=0, **facts):
+    return played(curve + np.random.default_rng(seed).normal(0, 0.3, len(curve)), **facts)
+
+
+def codes(evidence):
+    return {finding.code for finding in findings(evidence)}
+
+
+@pytest.mark.parametrize(
+    ("curve", "code"),
+    [
+        (3 * TIME, "still_improving"),
+        (np.minimum(1, 4 * TIME), "plateau"),
+        (0 * TIME, "plateau"),
+        (np.interp(TIME, [0, 0.4, 0.7, 0.8], [0, 1, 1, 0.2]), "collapse"),
+    ],
+)
+def test_a_trend_is_read_through_noise(curve, code):
+    assert sum(codes(noisy(curve, seed)) == {code} for seed in range(10)) >= 9
+
+
+def test_the_verdict_leaves_out_short_episodes_that_began_after_one_that_is_still_open():
+    returns = np.r_[np.minimum(1, 4 * TIME), np.zeros(50)]
+    evidence = played(returns, open_since=100_000)
+    assert verdict(evidence, []).figures.endswith(" to 1.")
+    assert not verdict(replace(evidence, open_since=None), []).figures.endswith(" to 1.")
+
+
+def test_a_plateau_says_how_often_the_agent_still_loses():
+    wins = np.where(TIME < 0.2, np.arange(1000) % 4 == 0, np.arange(1000) % 4 > 0)
+    (finding,) = findings(played(2.0 * wins - 1, 50 + np.arange(1000) % 49))
+    assert finding.code == "plateau"
+    assert re.search("2[3-6]% of its episodes still end with a penalty", finding.evidence)
+
+
+def test_a_collapse_names_the_checkpoint_from_before_it():
+    curve = np.interp(TIME, [0, 0.5, 0.65, 0.8], [0, 2, 1.5, 0.2])
+    (finding,) = findings(noisy(curve, checkpoints=[20_000, 45_000, 70_000, 95_000]))
+    assert "--resume-from 45000" in finding.advice
+
+
+@pytest.mark.parametrize(
+    ("curve", "threshold", "is_stuck"),
+    [(np.minimum(1, 4 * TIME), 2, True), (np.minimum(1, 4 * TIME), 0.9, False), (TIME, 2, False)],
+)
+def test_a_lesson_is_stuck_if_its_threshold_is_out_of_reach(curve, threshold, is_stuck):
+    evidence = noisy(curve, lessons=[Lesson("wall", 0, "low", 0, "reward", threshold)])
+    assert ("stuck_lesson" in codes(evidence)) == is_stuck
+
+
+@pytest.mark.parametrize(
+    ("chance", "teams", "is_one_sided"),
+    [(0.97, 2, True), (0.01 + 0.98 * (TIME % 0.3 < 0.15), 2, True), (0.7, 2, False), (1, 1, False)],
+)
+def test_a_team_that_always_wins_is_found_whichever_learns(chance, teams, is_one_sided):
+    results = np.where(np.random.default_rng(0).random(1000) < chance, 1, -1)
+    evidence = played(results, np.arange(1000) % 50 + 1, setup={"teams": teams, "self_play": True})
+    assert ("one_sided_teams" in codes(evidence)) == is_one_sided
+
+
+@pytest.mark.parametrize(
+    ("seconds", "game", "code"),
+    [
+        ({"game": 90, "acting": 10, "learning": 80}, "editor", "slow_game"),
+        ({"game": 90, "acting": 10}, "built-in", None),
+        ({"game": 10, "waiting": 90}, "own", "slow_learner"),
+        ({"game": 50, "waiting": 50}, "own", None),
+    ],
+)
+def test_where_the_time_goes(seconds, game, code):
+    found = codes(played([1, 0], seconds=seconds, setup={"game": game}))
+    assert found == ({code} if code else set())
+
+
+def test_a_rare_reward_is_a_fault_unless_it_is_catching_on_or_is_not_needed():
+    rare = np.isin(np.arange(1000), [300, 600])
+    assert "2 of 1,000 episodes earned any reward" in findings(played(rare))[0].evidence
+    assert "no_reward" not in codes(played(rare | (TIME > 0.994)))
+    assert "no_reward" not in codes(played(rare, setup={"imitates": True}))
+
+
+def test_a_run_that_explores_is_given_longer_to_find_a_reward():
+    for explores in (False, True):
+        live = replace(played(0 * TIME, setup={"explores": explores}), state="training")
+        assert ("no_reward" in codes(live)) != explores
+
+
+def test_an_agent_that_starts_out_perfect_has_no_fault():
+    for from_scratch in (False, True):
+        evidence = played(0.1 + 0 * TIME, 100, 0.1, 1, setup={"from_scratch": from_scratch})
+        assert ("no_reward" in codes(evidence)) == from_scratch
+
+
+def test_a_bad_habit_is_not_called_a_fault_until_it_has_lasted():
+    lengths = np.where(TIME < 0.2, 50 + np.arange(1000) % 9, 15)
+    live = replace(played(-0.5 + 0 * TIME, lengths, -0.1), state="training")
+    assert "ending_early_pays" not in codes(live.until(15_000))
+    assert "ending_early_pays" in codes(replace(live.until(15_000), state="stopped"))
+    assert "ending_early_pays" in codes(live)
+
+
+def test_one_stuck_agent_hides_no_fault_and_many_open_episodes_make_none():
+    lengths = np.where(TIME < 0.2, 50 + np.arange(1000) % 9, 15)
+    evidence = played(-0.5 + 0 * TIME, lengths, -0.1, open_since=1)
+    assert "ending_early_pays" in codes(evidence)
+    assert "ending_early_pays" not in codes(replace(evidence, steps=2 * evidence.steps))
+
+
+def test_a_runner_that_used_to_dive_for_its_last_reward_is_not_stalling():
+    is_early = TIME < 0.3
+    lengths = np.where(is_early, 20 + np.arange(1000) % 9, 200)
+    evidence = played(
+        np.where(is_early, 0.5, 0.6), lengths, np.where(is_early, 0.1, 0.6), ~is_early
+    )
+    assert "stalling_pays" not in codes(evidence)
+    paid = played(np.where(is_early, 5, 0.6), lengths, np.where(is_early, 0.1, 0.6), ~is_early)
+    assert "stalling_pays" in codes(paid)
+    has_gathered_all = replace(paid.episodes, idle_steps=paid.episodes.lengths / 2)
+    assert "stalling_pays" not in codes(replace(paid, episodes=has_gathered_all))
+
+
+@settings(max_examples=40)
+@given(st.data())
+def test_the_rules_take_any_evidence(data):
+    count = data.draw(st.sampled_from([1, 2, 29, 31, 400]))
+    rng = np.random.default_rng(data.draw(st.integers(0, 99)))
+
+    def column(*choices):
+        return rng.choice(data.draw(st.lists(st.sampled_from(choices), min_size=1)), count)
+
+    rewards = (-1e30, -1, -0.01, 0, 0.01, 1)
+    evidence = played(column(*rewards), column(1, 2, 50, 999), column(*rewards), column(0, 1))
+    trainer, state = data.draw(st.sampled_from([(None, "stopped"), ("ppo", "training")]))
+    evidence = replace(evidence, setup=Setup(trainer, teams=2), state=state)
+    with np.errstate(all="raise"):
+        found = findings(evidence)
+    assert (
+        "nan" not in f"{verdict(evidence, found)} {[(x.evidence, x.advice) for x in found]}".split()
+    )
+
+
+def test_a_long_run_takes_no_more_room_and_keeps_its_start_and_its_totals():
+    timeline, sample = Timeline({}), EpisodeSample(Episodes(), 0)
+    for start in range(0, 200_000, 1000):
+        numbers = start + np.arange(1000.0)
+        timeline.add(REWARD, 250 * (numbers + 1), numbers)
+        sample.add(Episodes(numbers, numbers, *np.zeros((7, 1000))))
+    curve, kept = timeline.curves(50_000_000)[REWARD], sample.episodes()
+    assert PERIODS / 2 < len(curve) <= PERIODS
+    assert np.average(curve.values, weights=curve.counts) == pytest.approx(99_999.5)
+    assert len(kept) <= FIRST_EPISODES + SAMPLED_EPISODES
+    assert kept.began[:FIRST_EPISODES].tolist() == list(range(FIRST_EPISODES))
+    assert np.histogram(kept.began[FIRST_EPISODES:], 4)[0].min() > 0.2 * SAMPLED_EPISODES
