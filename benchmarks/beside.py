@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 from rollick.config.load import load
-from rollick.evaluation.launch import open_environment
+from rollick.evaluation.play.launch import open_environment
 from rollick.learn.learner import LearnerContext
 from rollick.learn.registry import build_learner, choose_recipe
 from rollick.nn.policy import Policy

@@ -24,7 +24,7 @@ from rivals import summaries
 import rollick
 from rollick.cluster.connection import LOCAL_VARIABLES
 from rollick.config.load import load
-from rollick.evaluation.launch import open_environment
+from rollick.evaluation.play.launch import open_environment
 from rollick.learn.registry import choose_recipe
 from rollick.nn.policy import Policy
 from rollick.run.collect.collector import ActorSpec

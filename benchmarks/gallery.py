@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from rollick.adapters.loading import load_game
-from rollick.evaluation.match import MatchRunner
+from rollick.evaluation.play.match import MatchRunner
 
 NAMES = (
     *("Basic", "3DBall", "GridWorld", "RollerBall", "PushBlock", "PushBlockCollab", "Hallway"),

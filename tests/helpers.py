@@ -15,8 +15,8 @@ from rollick.config.load import load
 from rollick.config.merging import overlay
 from rollick.core.episodes import Ending, EpisodeTable
 from rollick.core.rpc import LocalClient
-from rollick.evaluation.match import MatchRunner
-from rollick.evaluation.players import read_onnx
+from rollick.evaluation.play.match import MatchRunner
+from rollick.evaluation.play.players import read_onnx
 from rollick.learn.context import LearnerContext
 from rollick.learn.registry import build_learner, choose_recipe
 from rollick.run.collect.local import LocalCollector

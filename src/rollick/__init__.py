@@ -10,13 +10,13 @@ from rollick.core.version import __version__
 if TYPE_CHECKING:
     from rollick.api import diagnose, evaluate, train
     from rollick.cluster.connection import Cluster
+    from rollick.evaluation.distillation import distill
+    from rollick.evaluation.exporting import export
+    from rollick.evaluation.inspection import inspect
+    from rollick.evaluation.ranking import rank
     from rollick.evaluation.wrappers import gym_env, gym_vector_env, pettingzoo_env
     from rollick.search.repeats import repeat
     from rollick.search.study import sweep
-    from rollick.ship.distillation import distill
-    from rollick.ship.exporting import export
-    from rollick.ship.inspection import inspect
-    from rollick.ship.ranking import rank
 
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported. Every process
 # that runs any of Rollick's code comes through here first.
@@ -46,10 +46,10 @@ _HOMES = {
     "evaluation.wrappers": ("gym_env", "gym_vector_env", "pettingzoo_env"),
     "search.repeats": ("repeat",),
     "search.study": ("sweep",),
-    "ship.distillation": ("distill",),
-    "ship.exporting": ("export",),
-    "ship.inspection": ("inspect",),
-    "ship.ranking": ("rank",),
+    "evaluation.distillation": ("distill",),
+    "evaluation.exporting": ("export",),
+    "evaluation.inspection": ("inspect",),
+    "evaluation.ranking": ("rank",),
 }
 
 

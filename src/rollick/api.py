@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rollick.checkpoints.conditions import first_run, lessons_reached, read_curricula
 from rollick.checkpoints.files import write
 from rollick.checkpoints.folder import RunFolder, open_folder
 from rollick.checkpoints.start.settings import load_run_settings
@@ -19,14 +18,15 @@ from rollick.config.values import seconds
 from rollick.core.errors import UsageError
 from rollick.core.imports import imported
 from rollick.core.parameters import Sampler
-from rollick.evaluation.conditions import (
+from rollick.evaluation.play.conditions import (
     Curricula,
     constants,
     lesson_number,
     samplers_at,
     warn_if_unread,
 )
-from rollick.evaluation.launch import open_environment
+from rollick.evaluation.play.launch import open_environment
+from rollick.evaluation.settings import first_run, lessons_reached, read_curricula
 from rollick.games.catalog import GAMES, bundled_config
 from rollick.run.recordings import check_demo_paths
 from rollick.run.remote.client import learner_client
@@ -34,7 +34,7 @@ from rollick.run.results import Progress, Results
 from rollick.terminal import episode_bar, printing, progress_bars
 
 if TYPE_CHECKING:
-    from rollick.evaluation.random_play import RandomPlayStats
+    from rollick.evaluation.play.random_play import RandomPlayStats
     from rollick.monitor.diagnosis.findings import Finding
     from rollick.run.collect.collector import Collector
 
@@ -148,10 +148,10 @@ def evaluate(
     Raises:
         BelowMinimumError: `min_return` or `min_win_rate` was missed. It holds the `scores`.
     """
-    from rollick.evaluation import scoring
-    from rollick.evaluation.match import MatchRunner
-    from rollick.evaluation.players import PlayerName, Roster
-    from rollick.run.models import read_player
+    from rollick.evaluation.models import read_player
+    from rollick.evaluation.play import scoring
+    from rollick.evaluation.play.match import MatchRunner
+    from rollick.evaluation.play.players import PlayerName, Roster
 
     if episodes < 1 or (max_length is not None and max_length < 1):
         raise UsageError("--episodes and --max-length must be at least 1.")
@@ -235,7 +235,7 @@ def random_play(
     host: str | None = None, seconds: float = 20, **flags: Any
 ) -> dict[str, "RandomPlayStats"]:
     """What a few seconds of random play show of each behavior."""
-    from rollick.evaluation.random_play import play_at_random
+    from rollick.evaluation.play.random_play import play_at_random
 
     settings = load(**flags).seeded()
     with printing(logging.INFO), closing(open_environment(settings, host)) as environment:

@@ -22,7 +22,7 @@ from rollick.adapters.spaces_in import SpaceAdapter
 from rollick.core.errors import GameError
 from rollick.core.records import records_of
 from rollick.core.specs import ActionSpec
-from rollick.evaluation.match import MatchRunner
+from rollick.evaluation.play.match import MatchRunner
 
 
 def test_nested_spaces_are_flattened_and_actions_are_scaled_to_their_bounds():

@@ -14,8 +14,8 @@ from rollick.cli import doctor as doctor_command
 from rollick.cli.flags import command_line
 from rollick.cli.main import build_parser, main
 from rollick.config.load import load
-from rollick.evaluation import random_play
-from rollick.evaluation.match import MatchRunner
+from rollick.evaluation.play import random_play
+from rollick.evaluation.play.match import MatchRunner
 
 GAME = """
 import numpy as np

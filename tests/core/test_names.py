@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from probes import Echo
 
 from rollick.core.names import file_name
-from rollick.evaluation.players import PlayerName
+from rollick.evaluation.play.players import PlayerName
 
 LONGEST_ENDING = "-123456789.backup-1.onnx.partial"
 

@@ -9,7 +9,7 @@ from known_games import Lottery
 
 import rollick
 from rollick.cli.main import INTERRUPTED, main
-from rollick.evaluation import score_sheet
+from rollick.evaluation.play import score_sheet
 from rollick.games.environment import GameEnvironment
 
 KNOWN = {"env": "known_games:Lottery", "num_areas": 16, "seed": 1}

@@ -11,9 +11,9 @@ import rollick
 from rollick.adapters.loading import load_game
 from rollick.cli.main import main
 from rollick.core.errors import ModelError
-from rollick.evaluation.match import MatchRunner
-from rollick.evaluation.players import PlayerName, Roster
-from rollick.evaluation.scoring import evaluate
+from rollick.evaluation.play.match import MatchRunner
+from rollick.evaluation.play.players import PlayerName, Roster
+from rollick.evaluation.play.scoring import evaluate
 from rollick.evaluation.watching import KeyboardPlayer
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Outcome

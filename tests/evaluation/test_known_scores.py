@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from known_games import CrewLottery, Lottery, true_score
 
 import rollick
-from rollick.evaluation import score_sheet
+from rollick.evaluation.play import score_sheet
 from rollick.games.environment import GameEnvironment
 from rollick.monitor.dashboard.runs import open_run
 

@@ -13,8 +13,8 @@ from rollick.adapters.loading import load_game
 from rollick.api import read_settings
 from rollick.cli.main import main
 from rollick.core.parameters import Sampler
-from rollick.evaluation.match import MatchRunner
-from rollick.evaluation.players import HEURISTIC
+from rollick.evaluation.play.match import MatchRunner
+from rollick.evaluation.play.players import HEURISTIC
 from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
 from rollick.nn.policy import Policy

@@ -27,7 +27,7 @@ from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation
 from rollick.core.steps import Actions, Team
 from rollick.core.supervisor import Supervisor
-from rollick.evaluation.launch import open_environment
+from rollick.evaluation.play.launch import open_environment
 from rollick.unity import player, side_channels, wire
 from rollick.unity.build import find_executable
 from rollick.unity.environment import UnityEnvironment

@@ -35,7 +35,7 @@ def add_distill_arguments(parser: argparse.ArgumentParser) -> None:
 
 def distill(source: str, as_json: bool = False, **flags: Any) -> None:
     """Train a small model to play as a large one does."""
-    from rollick.ship import distillation
+    from rollick.evaluation import distillation
 
     found = distillation.distill(source, quiet=as_json, **flags)
     if as_json:
@@ -46,7 +46,7 @@ def distill(source: str, as_json: bool = False, **flags: Any) -> None:
 
 
 def _show(found: dict[str, Any]) -> None:
-    from rollick.ship.cost import CROWD
+    from rollick.evaluation.cost import CROWD
 
     both = (found["teacher"], found["student"])
     rows = [

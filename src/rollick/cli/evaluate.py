@@ -40,7 +40,7 @@ def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
 
 def evaluate(models: list[str], as_json: bool = False, **flags: Any) -> None:
     """Measure how well models play a game."""
-    from rollick.evaluation.scoring import BelowMinimumError
+    from rollick.evaluation.play.scoring import BelowMinimumError
 
     try:
         scores = api.evaluate(*models, quiet=as_json, **flags)

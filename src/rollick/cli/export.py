@@ -54,7 +54,7 @@ def add_package_argument(parser: argparse.ArgumentParser) -> None:
 
 def export(source: Path, **flags: Any) -> None:
     """Make ONNX models from a checkpoint, Rollick's or ML-Agents', at full strength or weaker."""
-    from rollick.ship import exporting
+    from rollick.evaluation import exporting
 
     for written in exporting.export(source, **flags):
         print_written(written, _level(written) if "level" in written else {})

@@ -17,8 +17,8 @@ from rollick.games.game import Game
 from rollick.unity.player import EDITOR_PORT
 
 if TYPE_CHECKING:
-    from rollick.evaluation.match import MatchRunner
-    from rollick.evaluation.players import Roster
+    from rollick.evaluation.play.match import MatchRunner
+    from rollick.evaluation.play.players import Roster
 
 
 def list_games() -> None:
@@ -117,9 +117,9 @@ def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _start(name: str, models: list[str], seed: int | None) -> tuple["MatchRunner", "Roster"]:
-    from rollick.evaluation.match import MatchRunner
-    from rollick.evaluation.players import HEURISTIC, RANDOM, PlayerName, Roster
-    from rollick.run.models import read_player
+    from rollick.evaluation.models import read_player
+    from rollick.evaluation.play.match import MatchRunner
+    from rollick.evaluation.play.players import HEURISTIC, RANDOM, PlayerName, Roster
 
     seed = random.randrange(10000) if seed is None else seed % 2**31
     environment = load_game(name, 1, seed)

@@ -26,8 +26,8 @@ def add_init_arguments(parser: argparse.ArgumentParser) -> None:
 
 def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> None:
     """Look at a game, by default in the Editor, and write a configuration that suits it."""
-    from rollick.evaluation.suggestion import suggest
-    from rollick.run.effort import fitting_effort
+    from rollick.cli.effort import fitting_effort
+    from rollick.cli.suggestion import suggest
 
     if file.exists():
         raise UsageError(f"{file} is there already. Name another file.")

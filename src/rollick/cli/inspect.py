@@ -18,7 +18,7 @@ def add_inspect_arguments(parser: argparse.ArgumentParser) -> None:
 
 def inspect(model: str, as_json: bool = False, **flags: Any) -> None:
     """Show what a model sees, does and costs, and with --env whether it fits that game."""
-    from rollick.ship import inspection
+    from rollick.evaluation import inspection
 
     found = inspection.inspect(model, quiet=as_json, **flags)
     if as_json:
@@ -30,7 +30,7 @@ def inspect(model: str, as_json: bool = False, **flags: Any) -> None:
 
 
 def _lines(model: dict[str, Any]) -> dict[str, str]:
-    from rollick.ship.cost import CROWD
+    from rollick.evaluation.cost import CROWD
 
     lines = {
         x["input"]: " ".join(

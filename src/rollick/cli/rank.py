@@ -29,7 +29,7 @@ def add_rank_arguments(parser: argparse.ArgumentParser) -> None:
 
 def rank(models: list[str], as_json: bool = False, **flags: Any) -> None:
     """Find out which of several models plays best."""
-    from rollick.ship import ranking
+    from rollick.evaluation import ranking
 
     rows = ranking.rank(*models, quiet=as_json, **flags)
     if as_json:

@@ -24,8 +24,8 @@ from rollick.core.rpc import POLL_SECONDS
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Team
-from rollick.evaluation.match import Match
-from rollick.evaluation.players import Player
+from rollick.evaluation.play.match import Match
+from rollick.evaluation.play.players import Player
 from rollick.learn.data.batches import TrajectoryBatch, merged
 from rollick.learn.recipe import Recipe
 from rollick.nn.policy import Weights

@@ -14,8 +14,8 @@ from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Team
-from rollick.evaluation.launch import open_environment
-from rollick.evaluation.match import Match
+from rollick.evaluation.play.launch import open_environment
+from rollick.evaluation.play.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.run.collect.collector import MatchPlan
 from rollick.run.collect.local import LocalCollector

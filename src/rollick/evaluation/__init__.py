@@ -1,1 +1,1 @@
-"""Playing a game without learning: players, the match runner, and what is made of its matches."""
+"""Playing without learning: scoring, ranking, watching, levels, distillation and export."""

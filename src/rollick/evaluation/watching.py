@@ -17,8 +17,8 @@ from rollick.core.errors import GameError, UsageError
 from rollick.core.extras import require
 from rollick.core.records import records_of
 from rollick.core.steps import Actions, Decisions, Step, Team
-from rollick.evaluation.match import Lineup, MatchRunner, Specs
-from rollick.evaluation.players import Roster
+from rollick.evaluation.play.match import Lineup, MatchRunner, Specs
+from rollick.evaluation.play.players import Roster
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game
 from rollick.sdk.environment import AcademyEnvironment

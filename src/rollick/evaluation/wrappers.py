@@ -8,7 +8,7 @@ from rollick.adapters.session import Session
 from rollick.config.load import load
 from rollick.core.environment import Environment
 from rollick.core.errors import UsageError
-from rollick.evaluation.launch import open_environment
+from rollick.evaluation.play.launch import open_environment
 
 
 def gym_env(env: str | None = None, **flags: Any) -> GymEnv:

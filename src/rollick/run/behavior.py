@@ -25,7 +25,7 @@ from rollick.core.score import Score
 from rollick.core.state import Attributes, Stateful, StateRegistry
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
-from rollick.evaluation.match import Match
+from rollick.evaluation.play.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import MAX_OPEN_BYTES
 from rollick.monitor.episode_stats import EpisodeStats

@@ -12,8 +12,8 @@ from rollick.core.errors import ConfigError, RollickError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.steps import Floats
-from rollick.evaluation.players import HEURISTIC, NO_HEURISTIC, Player, PlayerName
-from rollick.run.models import read_player
+from rollick.evaluation.models import read_player
+from rollick.evaluation.play.players import HEURISTIC, NO_HEURISTIC, Player, PlayerName
 
 MEMORY_GAMES = 200
 """An opponent's share of points is a running mean over about this many games."""

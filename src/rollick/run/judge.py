@@ -12,8 +12,8 @@ from rollick.core.errors import ConfigError
 from rollick.core.score import Score
 from rollick.core.state import Stateful
 from rollick.core.steps import Ints, Team
-from rollick.evaluation.conditions import constants, stays_set
-from rollick.evaluation.players import RANDOM, Player
+from rollick.evaluation.play.conditions import constants, stays_set
+from rollick.evaluation.play.players import RANDOM, Player
 from rollick.run import measuring
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.collect.collector import MatchPlan

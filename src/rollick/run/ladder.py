@@ -9,8 +9,8 @@ from rollick.core.score import Score
 from rollick.core.spacing import least_missed
 from rollick.core.state import Stateful
 from rollick.core.steps import Floats
-from rollick.evaluation.players import RANDOM, Player
-from rollick.evaluation.ratings import performance_rating
+from rollick.evaluation.play.players import RANDOM, Player
+from rollick.evaluation.play.ratings import performance_rating
 
 FROZEN_MODELS, _GROWTH = 3, 1.5
 

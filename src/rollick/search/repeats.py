@@ -6,10 +6,10 @@ from collections import defaultdict
 from typing import Any
 
 from rollick import api
-from rollick.checkpoints.conditions import lessons_reached
 from rollick.checkpoints.folder import RunFolder, open_folder
 from rollick.config.load import Config
 from rollick.core.errors import UsageError
+from rollick.evaluation.settings import lessons_reached
 from rollick.run.results import Results
 from rollick.terminal import printing
 

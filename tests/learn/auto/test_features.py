@@ -15,6 +15,7 @@ from scripted import Scripted
 import rollick
 from rollick.adapters.loading import load_game
 from rollick.checkpoints.checkpoint import read_checkpoint
+from rollick.cli.effort import blank_batch
 from rollick.config.load import load
 from rollick.core.errors import ConfigError, ServerLostError
 from rollick.core.rpc import Future, LocalClient
@@ -24,7 +25,6 @@ from rollick.learn.context import LearnerContext
 from rollick.learn.data.returns import vtrace_advantages
 from rollick.learn.recipe import OffPolicyRecipe
 from rollick.learn.registry import build_learner, choose_recipe
-from rollick.run.effort import blank_batch
 from rollick.run.recordings import fitting_recordings
 from rollick.run.remote.client import SERVER
 from rollick.run.remote.server import LearnerServer

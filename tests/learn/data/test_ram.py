@@ -9,12 +9,12 @@ from helpers import learner_for, quick
 from probes import HYBRID
 
 from rollick.checkpoints.start.plan import plan_start
+from rollick.cli.effort import blank_batch
 from rollick.config.load import load
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.ram import free_ram
-from rollick.run.effort import blank_batch
 from rollick.run.remote.server import LearnerServer
 
 STEP_BYTES = 40_000

@@ -19,7 +19,7 @@ from rollick.config.run import RunSettings
 from rollick.core.errors import DamagedError, ModelError, ResultsError
 from rollick.core.names import versions
 from rollick.core.specs import BehaviorSpec
-from rollick.evaluation.players import PlayerName
+from rollick.evaluation.play.players import PlayerName
 
 logger = logging.getLogger(__name__)
 

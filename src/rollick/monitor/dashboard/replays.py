@@ -9,7 +9,7 @@ from rollick.adapters.loading import load_game
 from rollick.core.errors import ResultsError
 from rollick.core.names import newest
 from rollick.core.parameters import Sampler
-from rollick.evaluation.conditions import samplers_at
+from rollick.evaluation.play.conditions import samplers_at
 from rollick.games.catalog import GAMES
 from rollick.monitor.dashboard.runs import StoredRun
 from rollick.monitor.diagnosis.traces import Trace
@@ -44,7 +44,7 @@ def _played(
     modified: float,
     conditions: tuple[tuple[str, Sampler], ...],
 ) -> Trace:
-    from rollick.evaluation.replay import record_replay
+    from rollick.evaluation.play.replay import record_replay
     from rollick.evaluation.watching import screen_of
 
     with closing(load_game(game, 1, 0)) as environment:

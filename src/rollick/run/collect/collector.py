@@ -13,8 +13,8 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Team
-from rollick.evaluation.match import Match
-from rollick.evaluation.players import Player
+from rollick.evaluation.play.match import Match
+from rollick.evaluation.play.players import Player
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.recipe import Recipe
 from rollick.nn.policy import PolicyDesign, Weights

@@ -3,7 +3,7 @@
 from rollick.core.actor import Actor
 from rollick.core.state import Stateful
 from rollick.core.steps import Actions, Decisions
-from rollick.evaluation.players import Player
+from rollick.evaluation.play.players import Player
 
 
 class FixedActor(Stateful):

@@ -23,9 +23,9 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Array, Decisions, Endings, Step, Team
-from rollick.evaluation.conditions import stays_set, warn_if_unread
-from rollick.evaluation.match import Match, MatchProgress, MatchRunner, Seated, Specs
-from rollick.evaluation.players import RANDOM, Player
+from rollick.evaluation.play.conditions import stays_set, warn_if_unread
+from rollick.evaluation.play.match import Match, MatchProgress, MatchRunner, Seated, Specs
+from rollick.evaluation.play.players import RANDOM, Player
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
 from rollick.learn.data.tree import put
 from rollick.learn.recipe import Recipe

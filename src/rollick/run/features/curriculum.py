@@ -5,7 +5,7 @@ import logging
 from rollick.config.parameters import CompletionCriteria
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
-from rollick.evaluation.conditions import samplers_at
+from rollick.evaluation.play.conditions import samplers_at
 from rollick.run.behavior import Run
 from rollick.run.events import BatchCollected, BehaviorAdded, LessonStarted, RunEnded, RunStarted
 from rollick.run.subscriber import Subscriber

@@ -30,7 +30,7 @@ class Replay(Subscriber):
         self._is_game_whole = event.between_steps
 
     def _record(self, event: RunEnded) -> None:
-        from rollick.evaluation.replay import record_replay
+        from rollick.evaluation.play.replay import record_replay
         from rollick.evaluation.watching import screen_of
 
         models = {name: x.model for name, x in self.run.progress.items() if x.model}

@@ -17,18 +17,8 @@ from rollick.core.errors import UsageError
 from rollick.core.score import Score
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Actions, Decisions, Team
-from rollick.evaluation.match import Lineup, Seated, Specs, StopCause
-from rollick.evaluation.players import Player, PlayerName
-from rollick.learn.distillation import BATCH_SIZE, ROUNDS, Examples, Student
-from rollick.nn.export import ExportOptions
-from rollick.nn.pictures import DESIGNS
-from rollick.nn.policy import Policy, PolicyDesign
-from rollick.run.collect.actor import PolicyActor
-from rollick.run.hardware import using_threads
-from rollick.run.models import read_player
-from rollick.sdk.model import Model
-from rollick.ship.cost import cost
-from rollick.ship.evaluator import (
+from rollick.evaluation.cost import cost
+from rollick.evaluation.evaluator import (
     Evaluator,
     ModelName,
     behavior_for,
@@ -36,7 +26,17 @@ from rollick.ship.evaluator import (
     parse_names,
     roster_of,
 )
-from rollick.ship.exporting import package_version, run_of, write_model
+from rollick.evaluation.exporting import package_version, run_of, write_model
+from rollick.evaluation.models import read_player
+from rollick.evaluation.play.match import Lineup, Seated, Specs, StopCause
+from rollick.evaluation.play.players import Player, PlayerName
+from rollick.learn.distillation import BATCH_SIZE, ROUNDS, Examples, Student
+from rollick.nn.export import ExportOptions
+from rollick.nn.pictures import DESIGNS
+from rollick.nn.policy import Policy, PolicyDesign
+from rollick.run.collect.actor import PolicyActor
+from rollick.run.hardware import using_threads
+from rollick.sdk.model import Model
 
 logger = logging.getLogger(__name__)
 

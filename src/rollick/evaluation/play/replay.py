@@ -12,8 +12,8 @@ from rollick.core.actor import Actor
 from rollick.core.environment import Environment
 from rollick.core.errors import GameError
 from rollick.core.steps import Actions, Decisions, Endings, Step, Team
-from rollick.evaluation.match import MatchRunner, Specs
-from rollick.evaluation.players import RANDOM, PlayerName, Roster
+from rollick.evaluation.play.match import MatchRunner, Specs
+from rollick.evaluation.play.players import RANDOM, PlayerName, Roster
 from rollick.evaluation.watching import Screen
 from rollick.monitor.diagnosis.traces import Ending, Trace, make_frames, make_trace
 

@@ -9,7 +9,7 @@ from probes import Echo
 import rollick
 from rollick.cli.main import main
 from rollick.core.errors import ModelError, UsageError
-from rollick.evaluation.ratings import elo_ratings
+from rollick.evaluation.play.ratings import elo_ratings
 
 HANDS = ["--env", "games.py:Hands", "--num-areas", "64", "--seed", "1"]
 

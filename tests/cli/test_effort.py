@@ -2,8 +2,8 @@ import pytest
 from helpers import behavior_settings
 from probes import CONTINUOUS, DISCRETE, Echo
 
+from rollick.cli import effort
 from rollick.core.specs import BehaviorSpec
-from rollick.run import effort
 
 AUTO = behavior_settings({"trainer_type": "auto"})
 

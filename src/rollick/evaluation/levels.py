@@ -21,8 +21,8 @@ import torch
 from rollick.config.values import number
 from rollick.core.errors import ModelError, UsageError
 from rollick.core.score import Z_95, Score
-from rollick.evaluation.players import RANDOM, Player
-from rollick.evaluation.ratings import CLEAR
+from rollick.evaluation.play.players import RANDOM, Player
+from rollick.evaluation.play.ratings import CLEAR
 from rollick.nn.export import ExportOptions, export
 from rollick.nn.heads import ClippedGaussian
 from rollick.nn.policy import Policy

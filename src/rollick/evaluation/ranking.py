@@ -14,10 +14,7 @@ from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError, ResultsError, UsageError
 from rollick.core.score import Score
 from rollick.core.steps import Team
-from rollick.evaluation.match import Lineup, MatchProgress, Specs, StopCause
-from rollick.evaluation.players import Player, PlayerName
-from rollick.evaluation.ratings import Ratings, beats, cycles, elo_ratings, mean_ratings
-from rollick.ship.evaluator import (
+from rollick.evaluation.evaluator import (
     Evaluator,
     ModelName,
     TimeIsUp,
@@ -25,6 +22,9 @@ from rollick.ship.evaluator import (
     parse_names,
     roster_of,
 )
+from rollick.evaluation.play.match import Lineup, MatchProgress, Specs, StopCause
+from rollick.evaluation.play.players import Player, PlayerName
+from rollick.evaluation.play.ratings import Ratings, beats, cycles, elo_ratings, mean_ratings
 
 logger = logging.getLogger(__name__)
 

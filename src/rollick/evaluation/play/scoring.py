@@ -17,14 +17,14 @@ from rollick.core.errors import GameError, RollickError, UsageError
 from rollick.core.score import Score
 from rollick.core.statistics import Series
 from rollick.core.steps import Team
-from rollick.evaluation.match import (
+from rollick.evaluation.play.match import (
     Match,
     MatchProgress,
     MatchRunner,
     StopCause,
 )
-from rollick.evaluation.players import Roster
-from rollick.evaluation.score_sheet import PATIENCE_STEPS
+from rollick.evaluation.play.players import Roster
+from rollick.evaluation.play.score_sheet import PATIENCE_STEPS
 
 logger = logging.getLogger(__name__)
 

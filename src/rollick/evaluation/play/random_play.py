@@ -13,7 +13,7 @@ from rollick.core.environment import Environment, GameClosed
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec, SensorSpec
 from rollick.core.steps import Array, Decisions, Endings, Step
-from rollick.evaluation.match import MatchRunner
+from rollick.evaluation.play.match import MatchRunner
 from rollick.monitor.diagnosis.catalog import findings
 from rollick.monitor.diagnosis.evidence import Episodes, Evidence, Setup
 from rollick.monitor.diagnosis.findings import Finding

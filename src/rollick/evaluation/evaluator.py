@@ -16,9 +16,10 @@ from rollick.core.episodes import EpisodeTable
 from rollick.core.errors import GameError, UsageError
 from rollick.core.parameters import Sampler
 from rollick.core.steps import Team
-from rollick.evaluation.conditions import warn_if_unread
-from rollick.evaluation.launch import open_environment
-from rollick.evaluation.match import (
+from rollick.evaluation.models import read_player
+from rollick.evaluation.play.conditions import warn_if_unread
+from rollick.evaluation.play.launch import open_environment
+from rollick.evaluation.play.match import (
     Lineup,
     MatchProgress,
     MatchRunner,
@@ -26,9 +27,8 @@ from rollick.evaluation.match import (
     Specs,
     everyone_at_random,
 )
-from rollick.evaluation.players import PlayerName, Roster
-from rollick.evaluation.score_sheet import PATIENCE_STEPS
-from rollick.run.models import read_player
+from rollick.evaluation.play.players import PlayerName, Roster
+from rollick.evaluation.play.score_sheet import PATIENCE_STEPS
 from rollick.terminal import printing
 
 logger = logging.getLogger(__name__)

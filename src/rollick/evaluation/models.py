@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rollick.core.specs import BehaviorSpec
-from rollick.evaluation.players import Player, read_onnx
+from rollick.evaluation.play.players import Player, read_onnx
 
 
 def is_checkpoint(path: Path) -> bool:

@@ -14,8 +14,8 @@ from rollick.core.score import glitch_limit
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Step, Team
-from rollick.evaluation.players import RANDOM, Player
-from rollick.evaluation.score_sheet import MatchRecord, ScoreSheet, is_among_first
+from rollick.evaluation.play.players import RANDOM, Player
+from rollick.evaluation.play.score_sheet import MatchRecord, ScoreSheet, is_among_first
 
 Specs: TypeAlias = Mapping[Team, BehaviorSpec]
 Seated: TypeAlias = Player | Actor | Sequence[Player]

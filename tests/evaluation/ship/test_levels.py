@@ -9,7 +9,7 @@ from probes import CONTINUOUS, DISCRETE, Echo
 import rollick
 from rollick.cli.main import main
 from rollick.core.errors import ModelError, UsageError
-from rollick.ship.levels import read_levels
+from rollick.evaluation.levels import read_levels
 
 
 @pytest.mark.parametrize(

@@ -18,12 +18,7 @@ from rollick.config.load import Config
 from rollick.core.errors import ResultsError, UsageError
 from rollick.core.specs import BehaviorSpec, Version
 from rollick.core.steps import Team
-from rollick.evaluation.match import Seated, Specs
-from rollick.evaluation.players import RANDOM, Player, PlayerName
-from rollick.nn import export as exporter
-from rollick.nn.policy import Policy
-from rollick.run.models import is_checkpoint, read_player
-from rollick.ship.evaluator import (
+from rollick.evaluation.evaluator import (
     Evaluator,
     ModelName,
     behavior_for,
@@ -31,7 +26,12 @@ from rollick.ship.evaluator import (
     parse_names,
     roster_of,
 )
-from rollick.ship.levels import TOLERANCE, LevelSearch, read_levels, same_design
+from rollick.evaluation.levels import TOLERANCE, LevelSearch, read_levels, same_design
+from rollick.evaluation.models import is_checkpoint, read_player
+from rollick.evaluation.play.match import Seated, Specs
+from rollick.evaluation.play.players import RANDOM, Player, PlayerName
+from rollick.nn import export as exporter
+from rollick.nn.policy import Policy
 from rollick.terminal import printing
 from rollick.unity.decode import read_version
 

@@ -5,7 +5,7 @@ import statistics
 import time
 
 from rollick.core.model_file import Model as ModelFile
-from rollick.evaluation.players import Player
+from rollick.evaluation.play.players import Player
 from rollick.sdk.model import Model
 
 CROWD = 100

@@ -12,13 +12,19 @@ from rollick.checkpoints.transfer.summary import describe_changes
 from rollick.core.errors import ModelError, ResultsError, UsageError
 from rollick.core.model_file import read_model
 from rollick.core.specs import BehaviorSpec
-from rollick.evaluation.players import PlayerName
+from rollick.evaluation.cost import cost
+from rollick.evaluation.evaluator import (
+    ModelName,
+    behavior_for,
+    open_evaluator,
+    parse_names,
+    roster_of,
+)
+from rollick.evaluation.exporting import run_of
+from rollick.evaluation.models import is_checkpoint, read_player
+from rollick.evaluation.play.players import PlayerName
 from rollick.nn.export import export
-from rollick.run.models import is_checkpoint, read_player
 from rollick.sdk.model import Model
-from rollick.ship.cost import cost
-from rollick.ship.evaluator import ModelName, behavior_for, open_evaluator, parse_names, roster_of
-from rollick.ship.exporting import run_of
 
 _NEWEST_OPSETS = {2: 9, 3: 15}
 """The newest operator set that each Unity package is known to import."""

@@ -1,1 +1,0 @@
-"""Comparing trained models, and making the ones that a game ships."""
