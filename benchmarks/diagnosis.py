@@ -24,8 +24,8 @@ from rollick.games.catalog import GAMES, bundled_config
 from rollick.monitor.dashboard.runs import find_runs, open_run
 from rollick.monitor.dashboard.server import make_app
 from rollick.monitor.diagnosis.catalog import findings
-from rollick.run.features.evidence import EvidenceLog
 from rollick.run.subscriber import BehaviorSubscriber
+from rollick.run.subscribers.evidence import EvidenceLog
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -179,5 +179,5 @@ if __name__ == "__main__":
     if not sys.argv[1:] or sys.argv[1] not in parts:
         sys.exit(__doc__)
     for name in ("findings", "terminal"):
-        logging.getLogger(f"rollick.run.features.{name}").disabled = True
+        logging.getLogger(f"rollick.run.subscribers.{name}").disabled = True
     parts[sys.argv[1]](*sys.argv[2:])

@@ -28,7 +28,7 @@ from rollick.evaluation.play.conditions import (
 from rollick.evaluation.play.launch import open_environment
 from rollick.evaluation.settings import first_run, lessons_reached, read_curricula
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.run.recordings import check_demo_paths
+from rollick.run.collect.demos import check_demo_paths
 from rollick.run.remote.client import learner_client
 from rollick.run.results import Progress, Results
 from rollick.terminal import episode_bar, printing, progress_bars

@@ -18,7 +18,7 @@ from rollick.evaluation.play.players import HEURISTIC
 from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
 from rollick.nn.policy import Policy
-from rollick.run.recordings import fitting_recordings
+from rollick.run.collect.demos import fitting_recordings
 from rollick.sdk.layouts.order import by_name
 
 INSIDE = {

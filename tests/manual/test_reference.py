@@ -16,7 +16,7 @@ from probes import Echo
 from rollick.config.load import load
 from rollick.config.reference import json_schema
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.run import features
+from rollick.run import subscribers as features
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -41,7 +41,7 @@ def test_the_architecture_page_names_files_that_exist():
     text, root = (DOCS / "architecture.md").read_text(encoding="utf-8"), DOCS.parent
     named = set(re.findall(r"`(\w+/[\w/]+\.(?:py|proto))`", text))
     missing = {x for x in named if not ((root / x).exists() or (root / "src/rollick" / x).exists())}
-    assert missing == {"run/features/first_reward.py"}
+    assert missing == {"run/subscribers/first_reward.py"}
 
 
 def test_the_pages_that_are_made_from_the_code_are_up_to_date():

@@ -12,8 +12,8 @@ from rollick.adapters.loading import load_game
 from rollick.checkpoints.checkpoint import FORMAT, read_checkpoint
 from rollick.core.errors import ResultsError
 from rollick.run.behavior import BehaviorTrainer
-from rollick.run.features import checkpoints
 from rollick.run.runner import Runner
+from rollick.run.subscribers import checkpoints
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 STATUS = "results/ppo/run_logs/training_status.json"

@@ -11,7 +11,7 @@ from scripted import Scripted
 
 from rollick.cli.main import main
 from rollick.games.game import Outcome
-from rollick.run.features import late_behaviors
+from rollick.run.subscribers import late_behaviors
 
 
 def pair(late_after=0):

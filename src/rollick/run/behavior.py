@@ -53,7 +53,7 @@ from rollick.run.remote.server import (
     networks,
 )
 from rollick.run.results import Progress, Report
-from rollick.run.scoreboard import Scoreboard, Snapshot
+from rollick.run.score.scoreboard import Scoreboard, Snapshot
 from rollick.run.timers import WAITING
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rollick.core.state import Attributes, Stateful
-from rollick.run import features
+from rollick.run import subscribers as features
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import Event
 

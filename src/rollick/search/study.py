@@ -18,7 +18,7 @@ from rollick.config.load import Config
 from rollick.config.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError, UsageError
 from rollick.core.extras import require
-from rollick.run.recordings import check_demo_paths
+from rollick.run.collect.demos import check_demo_paths
 from rollick.search.space import default_space, read_space
 from rollick.search.trial import MARKS, scores
 from rollick.terminal import printing

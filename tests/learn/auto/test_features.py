@@ -25,7 +25,7 @@ from rollick.learn.context import LearnerContext
 from rollick.learn.data.returns import vtrace_advantages
 from rollick.learn.recipe import OffPolicyRecipe
 from rollick.learn.registry import build_learner, choose_recipe
-from rollick.run.recordings import fitting_recordings
+from rollick.run.collect.demos import fitting_recordings
 from rollick.run.remote.client import SERVER
 from rollick.run.remote.server import LearnerServer
 

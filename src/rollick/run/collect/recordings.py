@@ -12,7 +12,7 @@ from rollick.learn.data.batches import TrajectoryBatch, merged
 from rollick.learn.data.demonstrations import demonstrations, shuffled_batches, split_held_out
 from rollick.nn.policy import Weights
 from rollick.run.collect.collector import ActorSpec, Collector
-from rollick.run.recordings import fitting_recordings, read_demos
+from rollick.run.collect.demos import fitting_recordings, read_demos
 from rollick.unity.decode import read_team
 
 

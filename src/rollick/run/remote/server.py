@@ -32,9 +32,9 @@ from rollick.learn.learner import Learner, LearnerContext
 from rollick.learn.registry import Frozen, build_learner
 from rollick.nn.export import check_export
 from rollick.nn.policy import Weights
+from rollick.run.collect.demos import fitting_recordings
 from rollick.run.hardware import learning_device, using_threads
 from rollick.run.pacing import UpdatePlan
-from rollick.run.recordings import fitting_recordings
 
 logger = logging.getLogger(__name__)
 

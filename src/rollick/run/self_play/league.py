@@ -20,8 +20,8 @@ from rollick.run.events import (
     TeamAdded,
     UpdateFinished,
 )
-from rollick.run.fixed_opponents import FixedOpponents
-from rollick.run.opponents import ELO, OpponentPool, PolicyVersion, rating_change
+from rollick.run.self_play.fixed_opponents import FixedOpponents
+from rollick.run.self_play.opponents import ELO, OpponentPool, PolicyVersion, rating_change
 from rollick.run.subscriber import Subscriber
 
 logger = logging.getLogger(__name__)

@@ -14,9 +14,9 @@ from rollick.core.steps import Team
 from rollick.games.game import Outcome, Side
 from rollick.monitor.dashboard.runs import open_run
 from rollick.monitor.dashboard.views import overview
-from rollick.run import ending
 from rollick.run.collect.actor import PolicyActor
 from rollick.run.collect.local import LocalCollector
+from rollick.run.score import ending
 
 AUTO = {"trainer_type": "auto", "network_settings": {"hidden_units": 16}, "effort": 1}
 RUN = Path("results/ppo")

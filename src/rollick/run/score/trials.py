@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rollick.core.episodes import EpisodeTable
-from rollick.run import measuring
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.ending import LEAST_STEPS
 from rollick.run.events import EpisodesLogged, ScoreChanged, ScoresRestarted
-from rollick.run.scoreboard import Candidate, Leader
+from rollick.run.score import measuring
+from rollick.run.score.ending import LEAST_STEPS
+from rollick.run.score.scoreboard import Candidate, Leader
 from rollick.run.subscriber import BehaviorSubscriber
 
 _PATIENCE = 4

@@ -4,9 +4,9 @@ import logging
 import math
 
 from rollick.core.score import Measurement, Score
-from rollick.run import ending
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import EpisodesLogged, LessonStarted, ScoreChanged, ScoresRestarted
+from rollick.run.score import ending
 from rollick.run.subscriber import BehaviorSubscriber
 
 logger = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ _DECISIONS_WITHOUT_AN_END = 2000
 
 
 class Plateau(BehaviorSubscriber):
-    """Ends a behavior's training by the rules of `run/ending.py`.
+    """Ends a behavior's training by the rules of `run/score/ending.py`.
 
     Before the last lesson it trains on while any other does, since that may pass the lesson.
     A run that is resumed after this has ended it goes on for at least as long again.

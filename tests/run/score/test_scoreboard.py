@@ -6,10 +6,10 @@ from helpers import episodes
 
 from rollick.core.episodes import Ending, EpisodeTable
 from rollick.core.score import Measurement, Score
-from rollick.run import ending
 from rollick.run.episodes import EpisodeLog
-from rollick.run.ladder import Ladder
-from rollick.run.scoreboard import Candidate, Leader, Snapshot
+from rollick.run.score import ending
+from rollick.run.score.ladder import Ladder
+from rollick.run.score.scoreboard import Candidate, Leader, Snapshot
 
 
 def leader_of(truths, rng, count=50):

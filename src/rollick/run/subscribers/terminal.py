@@ -18,9 +18,9 @@ from rollick.monitor.episode_stats import GROUP_REWARD, REWARD
 from rollick.nn.export import ExportOptions
 from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
-from rollick.run.opponents import ELO
 from rollick.run.results import IN_LIVE_VIEW
-from rollick.run.scoreboard import Candidate
+from rollick.run.score.scoreboard import Candidate
+from rollick.run.self_play.opponents import ELO
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import LEARNING
 

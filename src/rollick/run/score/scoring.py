@@ -16,7 +16,7 @@ from rollick.run.events import (
     SnapshotTaken,
     TrainingEnded,
 )
-from rollick.run.scoreboard import Snapshot
+from rollick.run.score.scoreboard import Snapshot
 from rollick.run.subscriber import BehaviorSubscriber
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from helpers import charts, quick, read_json, run
 from scripted import Scripted
 
 from rollick.checkpoints.checkpoint import read_checkpoint
-from rollick.run.opponents import rating_change
+from rollick.run.self_play.opponents import rating_change
 
 SELF_PLAY = {"save_steps": 1000, "team_change": 3000, "swap_steps": 300, "window": 4}
 

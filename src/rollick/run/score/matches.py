@@ -10,7 +10,6 @@ import numpy as np
 
 from rollick.core.environment import GameClosed
 from rollick.core.score import Score
-from rollick.run import measuring
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,
@@ -21,8 +20,9 @@ from rollick.run.events import (
     StepEnded,
     TeamAdded,
 )
-from rollick.run.judge import Judge
-from rollick.run.scoreboard import Candidate
+from rollick.run.score import measuring
+from rollick.run.score.judge import Judge
+from rollick.run.score.scoreboard import Candidate
 from rollick.run.subscriber import Subscriber
 
 _TAIL, _TAIL_WITH_LEFTOVERS = 1.5, 2.2

@@ -14,12 +14,12 @@ from rollick.core.state import Stateful
 from rollick.core.steps import Ints, Team
 from rollick.evaluation.play.conditions import constants, stays_set
 from rollick.evaluation.play.players import RANDOM, Player
-from rollick.run import measuring
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.collect.collector import MatchPlan
-from rollick.run.fixed_opponents import NamedOpponents, refuse_heuristic
-from rollick.run.ladder import Ladder
-from rollick.run.scoreboard import Candidate
+from rollick.run.score import measuring
+from rollick.run.score.ladder import Ladder
+from rollick.run.score.scoreboard import Candidate
+from rollick.run.self_play.fixed_opponents import NamedOpponents, refuse_heuristic
 from rollick.run.timers import MEASURING
 
 logger = logging.getLogger(__name__)

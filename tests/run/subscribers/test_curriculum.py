@@ -14,7 +14,7 @@ from rollick.core.episodes import EpisodeTable
 from rollick.games.environment import GameEnvironment
 from rollick.run.episodes import EpisodeLog
 from rollick.run.events import BatchCollected, EventBus, RunStarted
-from rollick.run.features.curriculum import Curriculum
+from rollick.run.subscribers.curriculum import Curriculum
 
 
 def curriculum(values, **criteria):

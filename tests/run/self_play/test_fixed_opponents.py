@@ -12,8 +12,8 @@ from rollick.adapters.loading import load_game
 from rollick.config.self_play import SelfPlaySettings
 from rollick.core.errors import RollickError
 from rollick.core.steps import Actions
-from rollick.run.fixed_opponents import FixedOpponents
-from rollick.run.judge import Judge
+from rollick.run.score.judge import Judge
+from rollick.run.self_play.fixed_opponents import FixedOpponents
 
 SELF_PLAY = {"save_steps": 1000, "team_change": 2000, "swap_steps": 200}
 

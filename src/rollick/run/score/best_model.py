@@ -14,7 +14,7 @@ from rollick.run.events import (
     ScoresRestarted,
     SummaryReady,
 )
-from rollick.run.scoreboard import Candidate, Snapshot
+from rollick.run.score.scoreboard import Candidate, Snapshot
 from rollick.run.subscriber import BehaviorSubscriber
 
 

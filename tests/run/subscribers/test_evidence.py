@@ -12,7 +12,7 @@ from rollick.monitor.diagnosis.evidence import EXPLAINED, LENGTH, REWARD
 from rollick.monitor.recorder.budget import Budget
 from rollick.monitor.recorder.files import KEPT_STAGES, read_evidence, read_traces, trace_files
 from rollick.monitor.recorder.recorder import Recorder
-from rollick.run.features.evidence import EvidenceLog
+from rollick.run.subscribers.evidence import EvidenceLog
 
 PROBE = Path("results/ppo/Probe")
 
