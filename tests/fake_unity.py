@@ -13,7 +13,7 @@ import grpc
 import numpy as np
 from PIL import Image
 
-from rollick.unity import wire
+from rollick.unity.codec import wire
 
 
 class Dismissed(Exception):

@@ -13,8 +13,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from rollick.checkpoints.folder import open_folder
 from rollick.config.load import load
 from rollick.config.merging import overlay
-from rollick.core.episodes import Ending, EpisodeTable
-from rollick.core.rpc import LocalClient
+from rollick.core.episodes.table import Ending, EpisodeTable
+from rollick.core.system.rpc import LocalClient
 from rollick.evaluation.play.match import MatchRunner
 from rollick.evaluation.play.players import read_onnx
 from rollick.learn.context import LearnerContext

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from helpers import EXAMPLES
 
-from rollick.core.plugins import plugins
+from rollick.core.system.plugins import plugins
 
 
 def install_example_plugins(monkeypatch, request):

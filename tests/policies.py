@@ -3,7 +3,7 @@
 import torch
 from hypothesis import strategies as st
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
 from rollick.nn.pictures import DESIGNS

@@ -10,7 +10,7 @@ import pytest
 from helpers import ROLLICK, needs_posix
 
 from rollick.cli.main import main
-from rollick.core.score import Score
+from rollick.core.episodes.score import Score
 from rollick.run.results import IN_LIVE_VIEW, Progress
 from rollick.terminal import print_table, printing, progress_bars
 

@@ -13,11 +13,11 @@ from rollick.checkpoints.folder import RunFolder, open_folder
 from rollick.checkpoints.start.settings import load_run_settings
 from rollick.cluster.connection import Cluster
 from rollick.config.load import Config, load
-from rollick.config.run import RunSettings
-from rollick.config.values import seconds
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.values import seconds
 from rollick.core.errors import UsageError
-from rollick.core.imports import imported
 from rollick.core.parameters import Sampler
+from rollick.core.system.imports import imported
 from rollick.evaluation.play.conditions import (
     Curricula,
     constants,

@@ -20,7 +20,7 @@ from rollick.adapters.loading import load_game
 from rollick.adapters.pettingzoo_in import PettingZooEnvironment
 from rollick.adapters.spaces_in import SpaceAdapter
 from rollick.core.errors import GameError
-from rollick.core.records import records_of
+from rollick.core.reports.records import records_of
 from rollick.core.specs import ActionSpec
 from rollick.evaluation.play.match import MatchRunner
 

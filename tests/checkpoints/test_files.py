@@ -12,7 +12,7 @@ from platforms import locked
 
 from rollick.checkpoints import files
 from rollick.core.errors import ResultsError
-from rollick.core.names import newest, versions
+from rollick.core.system.names import newest, versions
 
 
 @pytest.fixture(autouse=True)

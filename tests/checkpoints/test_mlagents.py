@@ -17,11 +17,11 @@ from rollick.checkpoints.mlagents.design import infer_design, possible_specs
 from rollick.checkpoints.mlagents.tensors import translate
 from rollick.checkpoints.policies import load_policy
 from rollick.cli.main import main
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.errors import ModelError, ResultsError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Decisions
-from rollick.nn.export import export
+from rollick.nn.onnx.export import export
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.sdk.model import Model, ModelActor
 

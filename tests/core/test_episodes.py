@@ -8,10 +8,10 @@ from helpers import episodes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import LEFTOVER, Ending, own_results
-from rollick.core.records import Record, Records
-from rollick.core.score import Score
+from rollick.core.episodes.score import Score
+from rollick.core.episodes.table import LEFTOVER, Ending, own_results
+from rollick.core.episodes.tracker import EpisodeTracker
+from rollick.core.reports.records import Record, Records
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.steps import Team
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from probes import Echo
 
-from rollick.core.names import file_name
+from rollick.core.system.names import file_name
 from rollick.evaluation.play.players import PlayerName
 
 LONGEST_ENDING = "-123456789.backup-1.onnx.partial"
@@ -23,7 +23,9 @@ def test_a_name_that_fits_is_unchanged():
 
 
 def test_a_run_that_already_has_a_long_name_keeps_it(monkeypatch):
-    monkeypatch.setattr("rollick.core.names._MAX_BYTES", 60)  # Windows limits whole paths too.
+    monkeypatch.setattr(
+        "rollick.core.system.names._MAX_BYTES", 60
+    )  # Windows limits whole paths too.
     name = "a" * 61
     assert file_name(name, Path()) == file_name(name) != name
     Path(name).mkdir()

@@ -4,7 +4,7 @@ import pytest
 from servers import Calculator
 
 from rollick.core.errors import ServerLostError
-from rollick.core.rpc import Future, LocalClient, ProcessClient
+from rollick.core.system.rpc import Future, LocalClient, ProcessClient
 
 SERVER = "servers:Calculator"
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from probes import HYBRID, Look, Obey, Remember, Search
 from scripted import Scripted
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions
 from rollick.learn.data.batches import merged, no_rows

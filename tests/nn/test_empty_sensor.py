@@ -6,7 +6,7 @@ from probes import DISCRETE, Echo
 from recordings import record
 
 import rollick
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.errors import GameError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.policy import Policy, PolicyDesign

@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from policies import policies
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.errors import ConfigError, TrainingError
 from rollick.core.model_file import as_barracuda_feeds
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.nn import model_file
-from rollick.nn.export import check_export, export
-from rollick.nn.graph import Graph
 from rollick.nn.layers import Swish
+from rollick.nn.onnx import fields as model_file
+from rollick.nn.onnx.export import check_export, export
+from rollick.nn.onnx.graph import Graph
 from rollick.nn.policy import Policy, PolicyDesign
 
 

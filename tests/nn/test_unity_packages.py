@@ -17,12 +17,12 @@ from rollick.checkpoints.policies import load_policy
 from rollick.checkpoints.start.plan import plan_start
 from rollick.cli.main import main
 from rollick.config.load import load
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.errors import TrainingError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Decisions
-from rollick.nn.export import ExportOptions, check_export, export
-from rollick.nn.graph import Value
+from rollick.nn.onnx.export import ExportOptions, check_export, export
+from rollick.nn.onnx.graph import Value
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.sdk.model import Model, ModelActor
 from rollick.unity.environment import UnityEnvironment

@@ -13,7 +13,7 @@ from fake_unity import write_build
 from helpers import ROLLICK, quick, read_json
 from platforms import IS_WINDOWS, OWN_CONSOLE, assert_ended, descendants, interrupt
 
-from rollick.core.processes import start_apart
+from rollick.core.system.processes import start_apart
 from rollick.run.interrupts import Stop
 
 

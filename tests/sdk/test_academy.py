@@ -7,7 +7,7 @@ from probes import DISCRETE, Remember
 
 from rollick.core.errors import GameError, ModelError
 from rollick.core.parameters import Sampler
-from rollick.core.records import records_of
+from rollick.core.reports.records import records_of
 from rollick.core.specs import ActionSpec
 from rollick.core.steps import Actions, Team
 from rollick.sdk import (

@@ -16,7 +16,7 @@ from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions
 from rollick.learn.data.tree import leaves
 from rollick.run.collect.demos import fitting_recordings
-from rollick.unity import wire
+from rollick.unity.codec import wire
 from rollick.unity.demo import read_demo
 from rollick.unity.demo_writer import write_demo
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rollick.core.errors import GameError
-from rollick.unity import wire
-from rollick.unity.sensors import SensorReader
+from rollick.unity.codec import wire
+from rollick.unity.codec.sensors import SensorReader
 
 CHW, HWC = [1, 2, 2], [2, 2, 1]
 PLANES = np.random.default_rng(0).integers(256, size=(12, 5, 7), dtype=np.uint8)

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import iterate
 from rollick.adapters.recorded import RecordedEnvironment
 from rollick.adapters.spaces_in import MASK, Space, SpaceAdapter, is_unbounded
 from rollick.adapters.spaces_out import batched
-from rollick.core.records import Record
+from rollick.core.reports.records import Record
 from rollick.core.steps import Actions, Team
 
 _MASK_METHOD = "action_masks"

@@ -13,7 +13,7 @@ from typing import Any
 
 from rollick.core.environment import Environment
 from rollick.core.errors import GameError
-from rollick.core.plugins import GAME, load_plugin, plugins
+from rollick.core.system.plugins import GAME, load_plugin, plugins
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game

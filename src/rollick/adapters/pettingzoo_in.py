@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 
 from rollick.adapters.recorded import RecordedEnvironment
 from rollick.adapters.spaces_in import SpaceAdapter
-from rollick.core.records import Record
+from rollick.core.reports.records import Record
 from rollick.core.steps import Actions, Team
 
 

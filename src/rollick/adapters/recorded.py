@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rollick.core.parameters import Parameters, Sampler
-from rollick.core.records import Records
+from rollick.core.reports.records import Records
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Step, Team
 

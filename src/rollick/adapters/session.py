@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rollick.adapters.spaces_out import as_actions
 from rollick.core.environment import Environment
-from rollick.core.records import Record, records_of
+from rollick.core.reports.records import Record, records_of
 from rollick.core.steps import Step, Team
 
 

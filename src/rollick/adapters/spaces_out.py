@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from rollick.core.errors import GameError
-from rollick.core.records import Record
+from rollick.core.reports.records import Record
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Actions
 

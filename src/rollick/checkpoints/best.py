@@ -6,7 +6,7 @@ from pathlib import Path
 from rollick.checkpoints.checkpoint import Checkpoint, read_checkpoint
 from rollick.checkpoints.folder import RunFolder, best_in
 from rollick.core.errors import ResultsError
-from rollick.core.names import newest
+from rollick.core.system.names import newest
 
 
 def read_best(behavior: Path) -> Checkpoint | None:

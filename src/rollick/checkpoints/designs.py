@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
 from rollick.nn.policy import PolicyDesign

@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rollick.core.errors import ResultsError
-from rollick.core.names import newer_versions, newest, versions
+from rollick.core.system.names import newer_versions, newest, versions
 
 logger = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import filelock
 
 from rollick.checkpoints.files import PARTIAL, long_path, remove, settle
-from rollick.config.options import CheckpointSettings
-from rollick.config.values import local_path
+from rollick.config.sections.options import CheckpointSettings
+from rollick.config.sections.values import local_path
 from rollick.core.errors import ResultsError
-from rollick.core.names import file_name, versions
+from rollick.core.system.names import file_name, versions
 
 NEWEST, REPLAY, BEST = "checkpoint.pt", "replay.pt", ".best.onnx"
 

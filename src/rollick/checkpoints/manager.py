@@ -13,12 +13,12 @@ from google.protobuf.message import DecodeError
 from rollick.checkpoints.checkpoint import Checkpoint, read_plain
 from rollick.checkpoints.files import back_up, reading, remove, write
 from rollick.checkpoints.folder import BEST, NEWEST, REPLAY, RunFolder, best_in
+from rollick.core.episodes.spacing import least_missed
 from rollick.core.errors import ResultsError
 from rollick.core.model_file import Model
-from rollick.core.names import newest, versions
-from rollick.core.spacing import least_missed
 from rollick.core.state import Stateful
-from rollick.nn.model_file import PRODUCER
+from rollick.core.system.names import newest, versions
+from rollick.nn.onnx.fields import PRODUCER
 
 logger = logging.getLogger(__name__)
 

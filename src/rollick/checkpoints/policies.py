@@ -9,11 +9,11 @@ from rollick.checkpoints.checkpoint import Checkpoint, read_checkpoint
 from rollick.checkpoints.designs import read_design
 from rollick.checkpoints.mlagents.design import infer_design, possible_specs
 from rollick.config.load import load
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.errors import ConfigError, GameError, ResultsError
-from rollick.core.names import file_name
 from rollick.core.specs import BehaviorSpec
-from rollick.nn.export import ExportOptions
+from rollick.core.system.names import file_name
+from rollick.nn.onnx.export import ExportOptions
 from rollick.nn.policy import Policy, PolicyDesign
 
 AskGame: TypeAlias = Callable[[Path], BehaviorSpec]

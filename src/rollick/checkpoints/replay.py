@@ -6,8 +6,8 @@ from pathlib import Path
 from rollick.checkpoints.checkpoint import read_plain, write_plain
 from rollick.checkpoints.serialization import decode, encode
 from rollick.core.errors import DamagedError, ResultsError
-from rollick.core.names import newest
 from rollick.core.state import Stateful
+from rollick.core.system.names import newest
 
 logger = logging.getLogger(__name__)
 

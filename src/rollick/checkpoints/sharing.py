@@ -17,7 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rollick.checkpoints.files import write
 from rollick.config.load import load
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError, ResultsError
 from rollick.core.model_file import read_model
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from rollick.checkpoints.files import write
 from rollick.checkpoints.folder import RunFolder
-from rollick.core.names import newest, versions
+from rollick.core.system.names import newest, versions
 from rollick.core.version import __version__
 
 logger = logging.getLogger(__name__)

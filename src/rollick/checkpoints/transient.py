@@ -13,10 +13,10 @@ from typing import Any
 
 from rollick.checkpoints.checkpoint import read_plain, write_plain
 from rollick.checkpoints.serialization import decode, encode
-from rollick.config.options import CheckpointSettings
-from rollick.config.run import RunSettings
+from rollick.config.sections.options import CheckpointSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ResultsError
-from rollick.core.names import newest
+from rollick.core.system.names import newest
 
 logger = logging.getLogger(__name__)
 

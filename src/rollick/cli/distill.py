@@ -12,7 +12,7 @@ from rollick.cli.playing import (
     print_json,
     with_margin,
 )
-from rollick.config.values import number
+from rollick.config.sections.values import number
 from rollick.terminal import print_table
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from rollick import api
 from rollick.cli.flags import add_game_arguments
 from rollick.config.load import load
-from rollick.config.network import NetworkSettings
-from rollick.config.options import EnvSettings
+from rollick.config.sections.network import NetworkSettings
+from rollick.config.sections.options import EnvSettings
 from rollick.core.errors import RollickError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.version import __version__
@@ -80,7 +80,7 @@ def _ports(env: EnvSettings, host: str | None, editor: bool) -> str:
 
 
 def _export() -> str:
-    from rollick.nn.export import check_export
+    from rollick.nn.onnx.export import check_export
     from rollick.nn.policy import Policy, PolicyDesign
 
     sensors = (SensorSpec("vector", (4,)), SensorSpec("picture", (3, 20, 20)))

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import psutil
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.tree import extended

@@ -12,7 +12,7 @@ from rollick.cli.playing import (
     print_json,
     with_margin,
 )
-from rollick.core.episodes import RATE_STEPS
+from rollick.core.episodes.table import RATE_STEPS
 
 _ENDINGS = {
     "reward": "with a reward",

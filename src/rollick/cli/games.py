@@ -10,7 +10,7 @@ from rollick import api
 from rollick.adapters.loading import FORMS, load_game
 from rollick.core.environment import Environment
 from rollick.core.errors import GameError, UsageError
-from rollick.core.plugins import GAME, plugins
+from rollick.core.system.plugins import GAME, plugins
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game

@@ -10,7 +10,7 @@ from typing import Any
 
 from rollick.config.load import load
 from rollick.core.errors import ResultsError, UsageError
-from rollick.core.extras import require
+from rollick.core.system.extras import require
 
 _CARD = """\
 ---

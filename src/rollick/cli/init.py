@@ -9,7 +9,7 @@ from rollick import api
 from rollick.checkpoints.files import write
 from rollick.cli.doctor import add_doctor_arguments, describe
 from rollick.cli.flags import command_line
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.errors import UsageError
 
 

@@ -1,4 +1,4 @@
-"""The `Client` of `rollick.core.rpc` for a server that Ray runs on some node."""
+"""The `Client` of `rollick.core.system.rpc` for a server that Ray runs on some node."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from rollick.cluster.connection import Cluster
 from rollick.core.errors import RollickError, ServerLostError
-from rollick.core.rpc import POLL_SECONDS, Future, Method, Result, forward_log
+from rollick.core.system.rpc import POLL_SECONDS, Future, Method, Result, forward_log
 
 logger = logging.getLogger(__name__)
 

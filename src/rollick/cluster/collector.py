@@ -15,15 +15,15 @@ import ray
 from rollick.cluster.client import RayClient, RayFuture, first_ready
 from rollick.cluster.connection import LOCAL, Cluster
 from rollick.cluster.worker import Command, Rollout, RolloutWorker
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.environment import GameClosed
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable
 from rollick.core.errors import ClusterError, RollickError, ServerLostError
 from rollick.core.parameters import Sampler
-from rollick.core.rpc import POLL_SECONDS
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Team
+from rollick.core.system.rpc import POLL_SECONDS
 from rollick.evaluation.play.match import Match
 from rollick.evaluation.play.players import Player
 from rollick.learn.data.batches import TrajectoryBatch, merged

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ClusterError, UsageError
-from rollick.core.extras import require
+from rollick.core.system.extras import require
 
 LOCAL = "local"
 _CONNECT_SECONDS = 3

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.environment import GameClosed
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic

@@ -5,9 +5,14 @@ from typing import Any, NamedTuple
 
 from pydantic.fields import FieldInfo
 
-from rollick.config.options import CheckpointSettings, EngineSettings, EnvSettings, TorchSettings
 from rollick.config.problems import Key, Place, Problems
-from rollick.config.section import Section, closest
+from rollick.config.sections.options import (
+    CheckpointSettings,
+    EngineSettings,
+    EnvSettings,
+    TorchSettings,
+)
+from rollick.config.sections.section import Section, closest
 
 
 class Flag(NamedTuple):

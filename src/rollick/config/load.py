@@ -16,7 +16,7 @@ from rollick.config.merging import inherit, overlay, with_default_reward
 from rollick.config.older import Upgrade, is_flat
 from rollick.config.overrides import with_overrides
 from rollick.config.problems import Place, Problems
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rollick.config.behavior import CHOSEN_BY_AUTO, BehaviorSettings, is_auto
-from rollick.config.hyperparameters import HYPERPARAMETERS, hyperparameters_of
 from rollick.config.problems import Place, Problems, placed
-from rollick.core.plugins import TRAINER, plugins
+from rollick.config.sections.behavior import CHOSEN_BY_AUTO, BehaviorSettings, is_auto
+from rollick.config.sections.hyperparameters import HYPERPARAMETERS, hyperparameters_of
+from rollick.core.system.plugins import TRAINER, plugins
 
 # For these, having nothing under them means "off". For other sections it means "no changes".
 _SWITCHED_SECTIONS = ("memory", "self_play", "behavioral_cloning")

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 from rollick.config.document import parse, read_text
 from rollick.config.flags import spelling
-from rollick.config.hyperparameters import HYPERPARAMETERS
 from rollick.config.problems import Key, Place, Problems, placed
-from rollick.config.run import RunSettings
-from rollick.config.values import is_true, number
+from rollick.config.sections.hyperparameters import HYPERPARAMETERS
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.values import is_true, number
 from rollick.core.errors import ConfigError
 
 Document: TypeAlias = dict[Any, Any]

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any, TypeAlias
 
-from rollick.config.behavior import NO_MAX_STEPS, BehaviorSettings
 from rollick.config.document import parse
 from rollick.config.merging import overlay
 from rollick.config.problems import Place, Problems, placed
-from rollick.config.run import RunSettings
-from rollick.config.section import closest
-from rollick.config.signals import SWITCHED_OFF
+from rollick.config.sections.behavior import NO_MAX_STEPS, BehaviorSettings
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.section import closest
+from rollick.config.sections.signals import SWITCHED_OFF
 
 Overrides: TypeAlias = Iterable[str] | Mapping[str, Any]
 

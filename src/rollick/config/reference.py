@@ -16,8 +16,8 @@ from rollick.config import (
     signals,
 )
 from rollick.config.flags import FLAGS, spelling
-from rollick.config.run import RunSettings
-from rollick.config.section import Section
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.section import Section
 
 _SECTIONS: dict[str, type[Section]] = {
     "Each behavior, and `default_settings`": behavior.BehaviorSettings,

@@ -8,9 +8,9 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from rollick.core.errors import ModelError
-from rollick.core.names import newest
-from rollick.core.schemas import Message, messages_beside
 from rollick.core.steps import Array
+from rollick.core.system.names import newest
+from rollick.core.system.schemas import Message, messages_beside
 
 logger = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from rollick.config.network import MemorySettings, NetworkSettings
+from rollick.config.sections.network import MemorySettings, NetworkSettings
 from rollick.core.actor import Actor
 from rollick.core.environment import GameClosed
+from rollick.core.episodes.score import Score
 from rollick.core.errors import UsageError
-from rollick.core.score import Score
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Actions, Decisions, Team
 from rollick.evaluation.cost import cost
@@ -31,7 +31,7 @@ from rollick.evaluation.models import read_player
 from rollick.evaluation.play.match import Lineup, Seated, Specs, StopCause
 from rollick.evaluation.play.players import Player, PlayerName
 from rollick.learn.distillation import BATCH_SIZE, ROUNDS, Examples, Student
-from rollick.nn.export import ExportOptions
+from rollick.nn.onnx.export import ExportOptions
 from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.run.collect.actor import PolicyActor

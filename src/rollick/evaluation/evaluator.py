@@ -10,9 +10,9 @@ from typing import Any, Literal, TypeAlias
 
 from rollick import api
 from rollick.config.load import Config
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.environment import GameClosed
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable
 from rollick.core.errors import GameError, UsageError
 from rollick.core.parameters import Sampler
 from rollick.core.steps import Team

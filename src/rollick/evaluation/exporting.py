@@ -33,7 +33,7 @@ from rollick.evaluation.play.players import RANDOM, Player, PlayerName
 from rollick.nn import export as exporter
 from rollick.nn.policy import Policy
 from rollick.terminal import printing
-from rollick.unity.decode import read_version
+from rollick.unity.codec.decode import read_version
 
 logger = logging.getLogger(__name__)
 

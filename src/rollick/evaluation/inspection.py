@@ -23,7 +23,7 @@ from rollick.evaluation.evaluator import (
 from rollick.evaluation.exporting import run_of
 from rollick.evaluation.models import is_checkpoint, read_player
 from rollick.evaluation.play.players import PlayerName
-from rollick.nn.export import export
+from rollick.nn.onnx.export import export
 from rollick.sdk.model import Model
 
 _NEWEST_OPSETS = {2: 9, 3: 15}

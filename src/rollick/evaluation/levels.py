@@ -18,13 +18,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from rollick.config.values import number
+from rollick.config.sections.values import number
+from rollick.core.episodes.score import Z_95, Score
 from rollick.core.errors import ModelError, UsageError
-from rollick.core.score import Z_95, Score
 from rollick.evaluation.play.players import RANDOM, Player
 from rollick.evaluation.play.ratings import CLEAR
-from rollick.nn.export import ExportOptions, export
 from rollick.nn.heads import ClippedGaussian
+from rollick.nn.onnx.export import ExportOptions, export
 from rollick.nn.policy import Policy
 
 logger = logging.getLogger(__name__)

@@ -16,6 +16,6 @@ def read_player(path: Path, spec: BehaviorSpec | None = None) -> Player:
         return read_onnx(path)
     # These are imported late, since playing ONNX files need not wait for PyTorch.
     from rollick.checkpoints.policies import load_policy_for
-    from rollick.nn.export import export
+    from rollick.nn.onnx.export import export
 
     return Player(str(path), export(load_policy_for(path, spec)))

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from rollick import api
 from rollick.checkpoints.folder import RunFolder
 from rollick.core.environment import GameClosed
+from rollick.core.episodes.score import Score
 from rollick.core.errors import GameError, ResultsError, UsageError
-from rollick.core.score import Score
 from rollick.core.steps import Team
 from rollick.evaluation.evaluator import (
     Evaluator,

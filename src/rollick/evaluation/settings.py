@@ -9,9 +9,9 @@ from pathlib import Path
 from rollick.checkpoints.files import reading
 from rollick.checkpoints.folder import RunFolder
 from rollick.config.load import load
-from rollick.config.parameters import ParameterSettings
+from rollick.config.sections.parameters import ParameterSettings
 from rollick.core.errors import ConfigError
-from rollick.core.names import newest
+from rollick.core.system.names import newest
 
 logger = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from PIL.Image import Image
 from rollick.core.actor import Actor
 from rollick.core.environment import Environment
 from rollick.core.errors import GameError, UsageError
-from rollick.core.extras import require
-from rollick.core.records import records_of
+from rollick.core.reports.records import records_of
 from rollick.core.steps import Actions, Decisions, Step, Team
+from rollick.core.system.extras import require
 from rollick.evaluation.play.match import Lineup, MatchRunner, Specs
 from rollick.evaluation.play.players import Roster
 from rollick.games.environment import GameEnvironment

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from torch import Tensor, nn
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Floats

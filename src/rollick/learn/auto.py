@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rollick.config.behavior import BehaviorSettings
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.learn.on_policy import LAG
 from rollick.learn.recipe import ActorCriticRecipe, OffPolicyRecipe, OnPolicyRecipe

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Ints

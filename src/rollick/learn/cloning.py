@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rollick.config.behavior import CloningSettings
+from rollick.config.sections.behavior import CloningSettings
 from rollick.core.steps import Array, Flags, Ints
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.data.batches import Rows

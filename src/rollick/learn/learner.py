@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from rollick.config.behavior import BehaviorSettings
-from rollick.config.hyperparameters import Hyperparameters, Schedule
-from rollick.config.values import Fraction, Positive, Rate
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.config.sections.hyperparameters import Hyperparameters, Schedule
+from rollick.config.sections.values import Fraction, Positive, Rate
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rollick.config.behavior import BehaviorSettings
+from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats

@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from rollick.config.hyperparameters import Schedule
-from rollick.config.network import NetworkSettings
-from rollick.config.values import Count, Fraction, Positive, Rate
+from rollick.config.sections.hyperparameters import Schedule
+from rollick.config.sections.network import NetworkSettings
+from rollick.config.sections.values import Count, Fraction, Positive, Rate
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
 from rollick.nn.heads import ClippedGaussian, TanhGaussian

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from rollick.config.behavior import BehaviorSettings
-from rollick.config.hyperparameters import OnPolicySettings, PPOSettings
-from rollick.core.plugins import TRAINER, load_plugin
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.config.sections.hyperparameters import OnPolicySettings, PPOSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
+from rollick.core.system.plugins import TRAINER, load_plugin
 from rollick.learn.auto import auto_recipe
 from rollick.learn.bc import BC
 from rollick.learn.learner import Learner, LearnerContext, TrajectoryBatch

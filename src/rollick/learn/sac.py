@@ -17,8 +17,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rollick.config.behavior import BehaviorSettings
-from rollick.config.hyperparameters import SACSettings
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.config.sections.hyperparameters import SACSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Flags, Floats
@@ -35,8 +35,8 @@ from rollick.learn.rewards.signals import RewardSignals
 from rollick.nn.backbone import Backbone
 from rollick.nn.critic import Critic
 from rollick.nn.distribution import Distribution
+from rollick.nn.encoders.observations import Encodings
 from rollick.nn.heads import TanhGaussian
-from rollick.nn.observation_encoder import Encodings
 from rollick.nn.policy import PolicyDesign
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from rollick.core.errors import GameError
-from rollick.core.processes import start_apart
+from rollick.core.system.processes import start_apart
 from rollick.mlagents_envs.exception import UnityEnvironmentException
 from rollick.unity.build import find_executable
 

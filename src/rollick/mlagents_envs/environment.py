@@ -27,13 +27,13 @@ from rollick.mlagents_envs.base_env import (
 )
 from rollick.mlagents_envs.side_channel import SideChannel
 from rollick.mlagents_envs.side_channel.side_channel_manager import SideChannelManager
-from rollick.unity import wire
 from rollick.unity.build import find_executable
-from rollick.unity.decode import read_allowed, read_observations
-from rollick.unity.encode import DIMENSION_PROPERTIES
+from rollick.unity.codec import wire
+from rollick.unity.codec.decode import read_allowed, read_observations
+from rollick.unity.codec.encode import DIMENSION_PROPERTIES
+from rollick.unity.codec.sensors import SensorReader
 from rollick.unity.player import EDITOR_PORT, Player, PlayerOptions
 from rollick.unity.process import Launch
-from rollick.unity.sensors import SensorReader
 from rollick.unity.server import Call
 
 _POLL_SECONDS, _EXIT_SECONDS = 0.2, 5

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import SensorSpec
-from rollick.nn.goals import HyperLayer
-from rollick.nn.graph import Value, concat
+from rollick.nn.encoders.goals import HyperLayer
+from rollick.nn.encoders.observations import Encodings, ObservationEncoder
 from rollick.nn.layers import ResidualDense, dense, join
 from rollick.nn.memory import Memory
-from rollick.nn.observation_encoder import Encodings, ObservationEncoder
+from rollick.nn.onnx.graph import Value, concat
 
 
 class Backbone(nn.Module):

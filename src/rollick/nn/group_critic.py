@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
-from rollick.nn.attention import HEADS, Attention
+from rollick.nn.encoders.attention import HEADS, Attention
+from rollick.nn.encoders.observations import ObservationEncoder
 from rollick.nn.heads import ValueHeads
 from rollick.nn.layers import Stack, Swish, dense, join, small_linear
 from rollick.nn.memory import Memory
-from rollick.nn.observation_encoder import ObservationEncoder
 from rollick.nn.roles import Role
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from rollick.nn.graph import Value, concat
 from rollick.nn.layers import Linear, he_linear, join
-from rollick.nn.model_file import ELEMENTS
+from rollick.nn.onnx.fields import ELEMENTS
+from rollick.nn.onnx.graph import Value, concat
 
 FORBIDDEN_LOGIT = -1e8
 

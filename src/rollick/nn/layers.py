@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rollick.nn.graph import Value
+from rollick.nn.onnx.graph import Value
 from rollick.nn.products import linear
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_sequence, unpack_sequence
 
-from rollick.nn.graph import Value, concat
+from rollick.nn.onnx.graph import Value, concat
 
 Sequences = TypeVar("Sequences", Tensor, PackedSequence)
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import SensorSpec
-from rollick.nn.attention import emit_padding
-from rollick.nn.graph import Value, concat
+from rollick.nn.encoders.attention import emit_padding
+from rollick.nn.onnx.graph import Value, concat
 
 CLIP = 5
 MAX_DEVIATIONS = 10

@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from rollick.core.errors import ConfigError
-from rollick.core.plugins import ENCODER, load_plugin
 from rollick.core.specs import SensorSpec
+from rollick.core.system.plugins import ENCODER, load_plugin
 from rollick.nn.layers import (
     Conv,
     Flatten,

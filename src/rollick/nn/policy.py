@@ -7,15 +7,15 @@ from typing import TypeAlias
 import numpy as np
 from torch import Tensor, nn
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.errors import GameError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Array
 from rollick.nn.backbone import Backbone
 from rollick.nn.distribution import Distribution
-from rollick.nn.graph import Graph, Value
 from rollick.nn.heads import Branches, ClippedGaussian, TanhGaussian
 from rollick.nn.normalizer import Normalizer
+from rollick.nn.onnx.graph import Graph, Value
 from rollick.nn.roles import Role
 
 MODEL_VERSION = 3

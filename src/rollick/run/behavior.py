@@ -18,18 +18,18 @@ from rollick.checkpoints.folder import RunFolder
 from rollick.checkpoints.manager import CheckpointManager
 from rollick.checkpoints.start.plan import StartPlan, plan_for_groups
 from rollick.checkpoints.start.point import StartingPoint
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
+from rollick.core.episodes.score import Score
 from rollick.core.errors import ServerLostError
-from rollick.core.rpc import Client, Future
-from rollick.core.score import Score
 from rollick.core.state import Attributes, Stateful, StateRegistry
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
+from rollick.core.system.rpc import Client, Future
 from rollick.evaluation.play.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import MAX_OPEN_BYTES
 from rollick.monitor.episode_stats import EpisodeStats
-from rollick.nn.export import export
+from rollick.nn.onnx.export import export
 from rollick.nn.policy import Policy, Weights
 from rollick.nn.roles import ACTOR
 from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan

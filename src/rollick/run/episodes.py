@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollick.core.episodes import ENDLESS_DECISIONS, EpisodeTable
-from rollick.core.score import GLITCH_WITNESSES, Score, glitch_limit
+from rollick.core.episodes.score import GLITCH_WITNESSES, Score, glitch_limit
+from rollick.core.episodes.table import ENDLESS_DECISIONS, EpisodeTable
 from rollick.core.state import Stateful
 from rollick.core.steps import Flags, Floats
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Team

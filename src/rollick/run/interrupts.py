@@ -47,7 +47,7 @@ class Stop:
                 handle(signal.SIGINT, self._request)
                 handle(signal.SIGTERM, self._request)
                 if sys.platform == "win32":
-                    from rollick.run.windows_session import delaying_exit
+                    from rollick.core.system.windows_session import delaying_exit
 
                     handle(signal.SIGBREAK, self._request)
                     stack.enter_context(delaying_exit(lambda: self._hang_up(patience=0)))

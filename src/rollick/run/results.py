@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from rollick.core.score import Score
+from rollick.core.episodes.score import Score
 
 IN_LIVE_VIEW = "in_live_view"
 """This attribute marks a log line that says only what a terminal's live view shows too."""

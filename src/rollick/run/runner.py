@@ -8,14 +8,14 @@ import torch
 
 from rollick.checkpoints.folder import RunFolder
 from rollick.checkpoints.start.point import StartingPoint
-from rollick.config.run import RunSettings
-from rollick.config.self_play import SelfPlaySettings
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.self_play import SelfPlaySettings
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
-from rollick.core.rpc import Client
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Attributes, StateRegistry
 from rollick.core.steps import Team
+from rollick.core.system.rpc import Client
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.collect.collector import Collector, MatchPlan
 from rollick.run.events import (

@@ -14,11 +14,11 @@ from torch.utils.tensorboard import SummaryWriter
 
 from rollick.checkpoints.files import remove
 from rollick.checkpoints.folder import RunFolder
-from rollick.config.options import CheckpointSettings
-from rollick.config.run import RunSettings
-from rollick.core.names import file_name
-from rollick.core.plugins import STATS_WRITER, plugins
+from rollick.config.sections.options import CheckpointSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.statistics import Aggregation
+from rollick.core.system.names import file_name
+from rollick.core.system.plugins import STATS_WRITER, plugins
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ import numpy as np
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
 from rollick.core.parameters import Parameters
-from rollick.core.records import Record, Records
+from rollick.core.reports.records import Record, Records
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Actions, Array, Team
 from rollick.sdk.actuators import Action, Actuators

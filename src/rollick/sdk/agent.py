@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from PIL.Image import Image
 
 from rollick.core.errors import GameError
-from rollick.core.records import Record
+from rollick.core.reports.records import Record
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
 from rollick.sdk.academy import Academy

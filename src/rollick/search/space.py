@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import ValidationError
 
-from rollick.config.behavior import BehaviorSettings
 from rollick.config.document import parse, read_text
 from rollick.config.explain import explain
 from rollick.config.merging import overlay
 from rollick.config.problems import Key, Problems, placed
-from rollick.config.section import closest
-from rollick.config.values import is_true, number
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.config.sections.section import closest
+from rollick.config.sections.values import is_true, number
 from rollick.core.errors import ConfigError
 
 

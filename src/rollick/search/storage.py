@@ -16,7 +16,7 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 from rollick.checkpoints.files import write
 from rollick.checkpoints.folder import RunFolder
 from rollick.config.load import load
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ResultsError
 from rollick.search.space import Range, Space, value_at, with_values
 from rollick.search.trial import MARKS

@@ -15,9 +15,9 @@ from rollick import api
 from rollick.checkpoints.folder import RunFolder
 from rollick.cluster.connection import Cluster
 from rollick.config.load import Config
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError, UsageError
-from rollick.core.extras import require
+from rollick.core.system.extras import require
 from rollick.run.collect.demos import check_demo_paths
 from rollick.search.space import default_space, read_space
 from rollick.search.trial import MARKS, scores

@@ -12,9 +12,9 @@ from typing import Any
 
 from rollick import api
 from rollick.cluster.connection import Cluster
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import RollickError, TrainingError
-from rollick.core.rpc import POLL_SECONDS, Client, ProcessClient
+from rollick.core.system.rpc import POLL_SECONDS, Client, ProcessClient
 from rollick.run.results import Progress
 
 MARKS = 20

@@ -5,12 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from rollick.core.errors import GameError
+from rollick.core.reports.step_builder import StepBuilder
 from rollick.core.specs import BehaviorSpec
-from rollick.core.step_builder import StepBuilder
 from rollick.core.steps import Actions, Step, Team
-from rollick.unity.decode import read_allowed, read_observations
+from rollick.unity.codec.decode import read_allowed, read_observations
+from rollick.unity.codec.wire import Message
 from rollick.unity.player import Player
-from rollick.unity.wire import Message
 
 
 class Batch(NamedTuple):

@@ -10,10 +10,10 @@ import numpy as np
 
 from rollick.core.environment import Environment, GameClosed, HasChannels
 from rollick.core.errors import GameError
-from rollick.core.records import records_of
+from rollick.core.reports.records import records_of
 from rollick.core.steps import Actions, Step, Team
-from rollick.unity import wire
-from rollick.unity.encode import write_brain, write_report
+from rollick.unity.codec import wire
+from rollick.unity.codec.encode import write_brain, write_report
 from rollick.unity.player import CAPABILITIES
 from rollick.unity.side_channels import read_parameters, write_statistics
 

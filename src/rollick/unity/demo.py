@@ -16,10 +16,10 @@ from rollick.core.errors import DemoError, GameError
 from rollick.core.recording import Recording
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.steps import Actions, Array, Flags
-from rollick.unity import wire
-from rollick.unity.decode import MAX_CHOICES, read_action_spec
-from rollick.unity.sensors import SensorReader
-from rollick.unity.wire import Message
+from rollick.unity.codec import wire
+from rollick.unity.codec.decode import MAX_CHOICES, read_action_spec
+from rollick.unity.codec.sensors import SensorReader
+from rollick.unity.codec.wire import Message
 
 logger = logging.getLogger(__name__)
 

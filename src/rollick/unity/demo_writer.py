@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rollick.core.recording import Recording
-from rollick.core.records import Record
+from rollick.core.reports.records import Record
 from rollick.core.specs import BehaviorSpec
-from rollick.unity import wire
+from rollick.unity.codec import wire
+from rollick.unity.codec.encode import write_brain, write_report
+from rollick.unity.codec.wire import Message
 from rollick.unity.demo import HEADER_BYTES
-from rollick.unity.encode import write_brain, write_report
-from rollick.unity.wire import Message
 
 
 class DemoWriter:

@@ -17,11 +17,11 @@ from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Actions, Step, Team
 from rollick.core.supervisor import Failure
-from rollick.unity import wire
 from rollick.unity.behavior import Batch, Behavior
-from rollick.unity.decode import read_team
+from rollick.unity.codec import wire
+from rollick.unity.codec.decode import read_team
+from rollick.unity.codec.sensors import may_be_camera
 from rollick.unity.player import Player, PlayerOptions
-from rollick.unity.sensors import may_be_camera
 from rollick.unity.server import Call
 from rollick.unity.side_channels import read_statistics
 

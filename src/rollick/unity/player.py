@@ -14,10 +14,10 @@ from rollick.core.specs import ActionSpec, PictureOrder
 from rollick.core.steps import Actions
 from rollick.core.supervisor import Failure
 from rollick.core.version import __version__
-from rollick.unity import wire
-from rollick.unity.decode import read_action_spec, read_version
+from rollick.unity.codec import wire
+from rollick.unity.codec.decode import read_action_spec, read_version
+from rollick.unity.codec.sensors import SensorReader
 from rollick.unity.process import Launch, PlayerProcess
-from rollick.unity.sensors import SensorReader
 from rollick.unity.server import Call, Server
 from rollick.unity.side_channels import Engine, write_engine, write_parameters
 

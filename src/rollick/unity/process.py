@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from rollick.core.errors import GameError
-from rollick.core.processes import start_apart
+from rollick.core.system.processes import start_apart
 from rollick.unity import watchdog
 
 

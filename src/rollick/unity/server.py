@@ -12,7 +12,7 @@ from typing import Any
 import grpc
 
 from rollick.core.errors import GameError, PortError
-from rollick.unity import wire
+from rollick.unity.codec import wire
 
 MAX_MESSAGE_BYTES = 2**30
 _THREADS = 4

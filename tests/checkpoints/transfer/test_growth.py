@@ -10,7 +10,7 @@ from policies import policies
 from rollick.checkpoints.transfer.matching import match
 from rollick.checkpoints.transfer.networks import Transfer
 from rollick.config.changes import Change, Positions
-from rollick.config.network import MemorySettings
+from rollick.config.sections.network import MemorySettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.nn.policy import Policy
 from rollick.nn.roles import Role

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.nn.export import export
+from rollick.nn.onnx.export import export
 from rollick.nn.policy import Policy, PolicyDesign
 
 GAMES = '''

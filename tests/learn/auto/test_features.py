@@ -18,8 +18,8 @@ from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.cli.effort import blank_batch
 from rollick.config.load import load
 from rollick.core.errors import ConfigError, ServerLostError
-from rollick.core.rpc import Future, LocalClient
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
+from rollick.core.system.rpc import Future, LocalClient
 from rollick.games.environment import GameEnvironment
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.returns import vtrace_advantages

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollick.config.network import NetworkSettings
+from rollick.config.sections.network import NetworkSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.steps import Decisions, Endings
 from rollick.learn.data.batches import no_rows

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import episodes
 
-from rollick.core.episodes import Ending, EpisodeTable
-from rollick.core.score import Measurement, Score
+from rollick.core.episodes.score import Measurement, Score
+from rollick.core.episodes.table import Ending, EpisodeTable
 from rollick.run.episodes import EpisodeLog
 from rollick.run.score import ending
 from rollick.run.score.ladder import Ladder

@@ -9,7 +9,7 @@ from helpers import charts, quick, run, weights
 from scripted import Scripted
 
 from rollick.adapters.loading import load_game
-from rollick.config.self_play import SelfPlaySettings
+from rollick.config.sections.self_play import SelfPlaySettings
 from rollick.core.errors import RollickError
 from rollick.core.steps import Actions
 from rollick.run.score.judge import Judge

@@ -10,7 +10,7 @@ from known_games import Lottery
 from scripted import Scripted
 
 from rollick.config.load import load
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable
 from rollick.games.environment import GameEnvironment
 from rollick.run.episodes import EpisodeLog
 from rollick.run.events import BatchCollected, EventBus, RunStarted

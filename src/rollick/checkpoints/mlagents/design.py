@@ -14,7 +14,7 @@ from pathlib import Path
 from torch import Tensor
 
 from rollick.checkpoints.checkpoint import Checkpoint
-from rollick.config.network import MemorySettings, NetworkSettings
+from rollick.config.sections.network import MemorySettings, NetworkSettings
 from rollick.core.errors import ModelError
 from rollick.core.model_file import barracuda_inputs, input_shapes, read_model
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec, Version

@@ -12,9 +12,9 @@ from pathlib import Path
 from rollick.checkpoints.checkpoint import Checkpoint
 from rollick.checkpoints.designs import read_design
 from rollick.checkpoints.mlagents.design import infer_design
-from rollick.config.behavior import BehaviorSettings
 from rollick.config.changes import Change, read_changes
-from rollick.config.run import RunSettings
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
 from rollick.learn.recipe import Recipe

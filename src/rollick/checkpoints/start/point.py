@@ -13,12 +13,12 @@ from rollick.checkpoints.manager import saved_files
 from rollick.checkpoints.start.plan import StartPlan, plan_start
 from rollick.checkpoints.status import State, read_status
 from rollick.checkpoints.transient import fingerprint, read_transient_state
-from rollick.config.behavior import BehaviorSettings
-from rollick.config.network import NetworkSettings
-from rollick.config.run import RunSettings
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.config.sections.network import NetworkSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import DamagedError, ModelError, ResultsError
-from rollick.core.names import versions
 from rollick.core.specs import BehaviorSpec
+from rollick.core.system.names import versions
 from rollick.evaluation.play.players import PlayerName
 
 logger = logging.getLogger(__name__)

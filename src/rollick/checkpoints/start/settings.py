@@ -8,9 +8,9 @@ from typing import Any
 
 from rollick.checkpoints.folder import NEWEST, RunFolder
 from rollick.config.load import Config, load
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError, ResultsError
-from rollick.core.names import newest
+from rollick.core.system.names import newest
 
 logger = logging.getLogger(__name__)
 

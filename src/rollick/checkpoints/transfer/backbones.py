@@ -12,7 +12,7 @@ from torch import Tensor
 from rollick.checkpoints.transfer.layers import Affine, Units, deepened
 from rollick.checkpoints.transfer.matching import NEW, Matching
 from rollick.core.specs import SensorSpec
-from rollick.nn.attention import WIDTH
+from rollick.nn.encoders.attention import WIDTH
 
 _ENCODER, _ENTITIES = "observation_encoder.encoders", "observation_encoder.entities"
 _GOAL_LAYERS, _GENERATOR = ("hyper.weights.0", "hyper.weights.2"), "hyper.weights.5"

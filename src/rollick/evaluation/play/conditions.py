@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterable, Mapping
 
-from rollick.config.parameters import ParameterSettings
-from rollick.config.values import number
+from rollick.config.sections.parameters import ParameterSettings
+from rollick.config.sections.values import number
 from rollick.core.environment import Environment, InThisProcess
 from rollick.core.errors import UsageError
 from rollick.core.parameters import Sampler

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rollick.adapters.loading import FORMS, is_python_game, load_game
-from rollick.config.run import RunSettings
-from rollick.config.section import closest
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.section import closest
 from rollick.core.environment import Environment
 from rollick.core.errors import ConfigError, GameError
 from rollick.core.supervisor import Supervisor

@@ -8,9 +8,9 @@ import numpy as np
 
 from rollick.core.actor import Actor
 from rollick.core.environment import Environment, GameClosed, resets_wholly
-from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import MAX_LENGTH, RATE_STEPS, EpisodeTable
-from rollick.core.score import glitch_limit
+from rollick.core.episodes.score import glitch_limit
+from rollick.core.episodes.table import MAX_LENGTH, RATE_STEPS, EpisodeTable
+from rollick.core.episodes.tracker import EpisodeTracker
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Step, Team

@@ -15,9 +15,9 @@ from rollick.core.actor import Actor
 from rollick.core.environment import Environment, HasHeuristic
 from rollick.core.errors import ModelError
 from rollick.core.model_file import embed_weights, read_model
-from rollick.core.names import file_name
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Actions, Decisions, Team
+from rollick.core.system.names import file_name
 from rollick.sdk.model import Model, ModelActor, choose
 
 

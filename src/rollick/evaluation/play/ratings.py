@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollick.core.score import Z_95, Score
+from rollick.core.episodes.score import Z_95, Score
 from rollick.core.steps import Floats
 
 MEAN_RATING, ELO_PER_NAT = 1200, 400 / math.log(10)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from rollick.core.actor import Actor
-from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import ENDLESS_DECISIONS, LEFTOVER, EpisodeTable
+from rollick.core.episodes.table import ENDLESS_DECISIONS, LEFTOVER, EpisodeTable
+from rollick.core.episodes.tracker import EpisodeTracker
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Step, Team
 

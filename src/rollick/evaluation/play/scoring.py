@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from rollick.core.episodes import Ending, EpisodeTable
+from rollick.core.episodes.score import Score
+from rollick.core.episodes.table import Ending, EpisodeTable
 from rollick.core.errors import GameError, RollickError, UsageError
-from rollick.core.score import Score
 from rollick.core.statistics import Series
 from rollick.core.steps import Team
 from rollick.evaluation.play.match import (

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rollick.core.extras import require
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Ints
+from rollick.core.system.extras import require
 from rollick.games.engine import colours
 from rollick.games.engine.render import PROP
 from rollick.sdk.geometry import Y, compose, matrices, turn

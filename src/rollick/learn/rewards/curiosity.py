@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rollick.config.signals import LearnedSignalSettings
+from rollick.config.sections.signals import LearnedSignalSettings
 from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows
 from rollick.nn.distribution import Action, encode_action
-from rollick.nn.encoder import Encoder
+from rollick.nn.encoders.signals import Encoder
 from rollick.nn.layers import Linear, Stack, dense
 from rollick.nn.policy import Policy
 from rollick.nn.roles import Role

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rollick.config.signals import RNDSettings
+from rollick.config.sections.signals import RNDSettings
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Flags
 from rollick.learn.context import LearnerContext

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rollick.config.signals import GAILSettings
+from rollick.config.sections.signals import GAILSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
@@ -19,7 +19,7 @@ from rollick.learn.data.batches import Rows
 from rollick.learn.data.demonstrations import demonstrations
 from rollick.learn.data.tree import take
 from rollick.nn.distribution import Action, encode_action
-from rollick.nn.encoder import Encoder
+from rollick.nn.encoders.signals import Encoder
 from rollick.nn.layers import Linear, he_linear
 from rollick.nn.normalizer import as_floats
 from rollick.nn.policy import Policy

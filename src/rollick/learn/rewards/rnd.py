@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from rollick.config.signals import RNDSettings
+from rollick.config.sections.signals import RNDSettings
 from rollick.core.steps import Array, Flags
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.context import LearnerContext

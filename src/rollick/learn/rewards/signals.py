@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from rollick.config.signals import RewardSignalSettings
+from rollick.config.sections.signals import RewardSignalSettings
 from rollick.core.state import Stateful
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Flags, Floats

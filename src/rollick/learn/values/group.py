@@ -24,8 +24,8 @@ from rollick.learn.values.estimator import (
     PolicyFeatures,
     ValueEstimates,
 )
-from rollick.nn.attention import HEADS
 from rollick.nn.distribution import Action, encode_action
+from rollick.nn.encoders.attention import HEADS
 from rollick.nn.group_critic import GroupCritic
 from rollick.nn.policy import Policy
 

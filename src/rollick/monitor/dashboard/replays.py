@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rollick.adapters.loading import load_game
 from rollick.core.errors import ResultsError
-from rollick.core.names import newest
 from rollick.core.parameters import Sampler
+from rollick.core.system.names import newest
 from rollick.evaluation.play.conditions import samplers_at
 from rollick.games.catalog import GAMES
 from rollick.monitor.dashboard.runs import StoredRun

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 from rollick.checkpoints.folder import NEWEST, RunFolder
 from rollick.config.load import load
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError, RollickError
-from rollick.core.names import newest
+from rollick.core.system.names import newest
 from rollick.monitor.dashboard.event_files import PATTERN, read_event_files
 from rollick.monitor.diagnosis import catalog
 from rollick.monitor.diagnosis.evidence import Evidence

@@ -13,7 +13,7 @@ import flask
 from werkzeug.serving import make_server
 
 from rollick.core.errors import RollickError, UsageError
-from rollick.core.rpc import ProcessClient
+from rollick.core.system.rpc import ProcessClient
 from rollick.monitor.dashboard import views
 from rollick.monitor.dashboard.page import page
 from rollick.monitor.dashboard.replays import replay

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rollick.core.score import UNITS
+from rollick.core.episodes.score import UNITS
 from rollick.monitor.dashboard.replays import has_replay
 from rollick.monitor.dashboard.runs import StoredBehavior, StoredRun
 from rollick.monitor.dashboard.statistics import about

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollick.core.episodes import STANDS_OUT
+from rollick.core.episodes.table import STANDS_OUT
 from rollick.core.steps import Flags
 from rollick.monitor.diagnosis.evidence import LENGTH, Episodes, Evidence
 from rollick.monitor.diagnosis.tallies import FIRST_EPISODES

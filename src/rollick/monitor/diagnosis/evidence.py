@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
-from rollick.core.columns import Columns
-from rollick.core.score import Measurement, Score
+from rollick.core.episodes.columns import Columns
+from rollick.core.episodes.score import Measurement, Score
 from rollick.core.steps import Array
 
 REWARD, REWARD_SQUARED, LENGTH, SECONDS = "Reward", "Reward squared", "Length", "Seconds"

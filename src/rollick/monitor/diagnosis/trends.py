@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rollick.core.score import Level, Measurement, Score, level
+from rollick.core.episodes.score import Level, Measurement, Score, level
 from rollick.monitor.diagnosis.cohorts import cohorts
 from rollick.monitor.diagnosis.evidence import ELO, REWARD, Curve, Evidence
 

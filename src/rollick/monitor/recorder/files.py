@@ -18,8 +18,8 @@ import psutil
 from pydantic import TypeAdapter
 
 from rollick.checkpoints.files import reading, remove, write
+from rollick.core.episodes.spacing import most_crowded
 from rollick.core.errors import DamagedError
-from rollick.core.spacing import most_crowded
 from rollick.monitor.diagnosis.evidence import Evidence
 from rollick.monitor.diagnosis.traces import Trace
 

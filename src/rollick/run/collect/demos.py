@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import DemoError
 from rollick.core.recording import Recording
 from rollick.core.specs import BehaviorSpec, PictureOrder, SensorSpec

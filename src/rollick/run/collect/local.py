@@ -16,7 +16,7 @@ from rollick.core.environment import (
     Resumable,
     resets_wholly,
 )
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable
 from rollick.core.errors import ConfigError
 from rollick.core.parameters import Sampler
 from rollick.core.specs import BehaviorSpec

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Team
 from rollick.learn.data.batches import TrajectoryBatch, merged
@@ -13,7 +13,7 @@ from rollick.learn.data.demonstrations import demonstrations, shuffled_batches, 
 from rollick.nn.policy import Weights
 from rollick.run.collect.collector import ActorSpec, Collector
 from rollick.run.collect.demos import fitting_recordings, read_demos
-from rollick.unity.decode import read_team
+from rollick.unity.codec.decode import read_team
 
 
 class RecordingCollector(Collector):

@@ -4,8 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from rollick.core.episode_tracker import EpisodeTracker
-from rollick.core.episodes import ENDLESS_DECISIONS, LEFTOVER, MAX_LENGTH, RATE_STEPS, EpisodeTable
+from rollick.core.episodes.table import (
+    ENDLESS_DECISIONS,
+    LEFTOVER,
+    MAX_LENGTH,
+    RATE_STEPS,
+    EpisodeTable,
+)
+from rollick.core.episodes.tracker import EpisodeTracker
 from rollick.core.state import Stateful
 from rollick.core.steps import Flags, Ints, Step
 

@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from rollick.config.run import RunSettings
-from rollick.core.rpc import Client, LocalClient, ProcessClient
+from rollick.config.sections.run import RunSettings
+from rollick.core.system.rpc import Client, LocalClient, ProcessClient
 
 SERVER = "rollick.run.remote.server:LearnerServer"
 _IF_LOST = (

@@ -19,18 +19,18 @@ from rollick.checkpoints.replay import load_replay, save_replay
 from rollick.checkpoints.start.calibration import Calibration
 from rollick.checkpoints.start.loading import live_checkpoint, load
 from rollick.checkpoints.start.plan import StartPlan
-from rollick.config.run import RunSettings
+from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError
-from rollick.core.rpc import Call
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
+from rollick.core.system.rpc import Call
 from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import RamBudget
 from rollick.learn.distillation import Distillation
 from rollick.learn.learner import Learner, LearnerContext
 from rollick.learn.registry import Frozen, build_learner
-from rollick.nn.export import check_export
+from rollick.nn.onnx.export import check_export
 from rollick.nn.policy import Weights
 from rollick.run.collect.demos import fitting_recordings
 from rollick.run.hardware import learning_device, using_threads

@@ -5,7 +5,7 @@ from typing import Any
 
 from rollick.checkpoints.best import read_best
 from rollick.checkpoints.checkpoint import Checkpoint
-from rollick.core.score import Score
+from rollick.core.episodes.score import Score
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,

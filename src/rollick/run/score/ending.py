@@ -8,7 +8,7 @@ Steps count from the start of the lesson.
 import math
 from collections.abc import Sequence
 
-from rollick.core.score import Level, Measurement, level
+from rollick.core.episodes.score import Level, Measurement, level
 
 LEAST_STEPS = 40_000
 PATIENCE_WITHOUT_GAIN, PATIENCE_IF_PAID = 2_000_000, 200_000

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.score import Score
+from rollick.core.episodes.table import EpisodeTable
 from rollick.core.errors import ConfigError
-from rollick.core.score import Score
 from rollick.core.state import Stateful
 from rollick.core.steps import Ints, Team
 from rollick.evaluation.play.conditions import constants, stays_set

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rollick.core.score import Score
-from rollick.core.spacing import least_missed
+from rollick.core.episodes.score import Score
+from rollick.core.episodes.spacing import least_missed
 from rollick.core.state import Stateful
 from rollick.core.steps import Floats
 from rollick.evaluation.play.players import RANDOM, Player

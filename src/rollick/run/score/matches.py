@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from rollick.core.environment import GameClosed
-from rollick.core.score import Score
+from rollick.core.episodes.score import Score
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,

@@ -3,7 +3,7 @@
 import logging
 import math
 
-from rollick.core.score import Measurement, Score
+from rollick.core.episodes.score import Measurement, Score
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import EpisodesLogged, LessonStarted, ScoreChanged, ScoresRestarted
 from rollick.run.score import ending

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from torch import Tensor
 
-from rollick.config.behavior import BehaviorSettings
-from rollick.core.score import Z_95, Measurement, Score
+from rollick.config.sections.behavior import BehaviorSettings
+from rollick.core.episodes.score import Z_95, Measurement, Score
 from rollick.core.state import Stateful
 from rollick.nn.policy import Weights
 from rollick.run.episodes import LEAST_EPISODES

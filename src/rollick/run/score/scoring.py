@@ -3,8 +3,8 @@
 import logging
 import math
 
-from rollick.core.score import Measurement, Score
-from rollick.core.spacing import most_crowded
+from rollick.core.episodes.score import Measurement, Score
+from rollick.core.episodes.spacing import most_crowded
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.episodes import Cohort
 from rollick.run.events import (

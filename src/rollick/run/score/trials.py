@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rollick.core.episodes import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import EpisodesLogged, ScoreChanged, ScoresRestarted
 from rollick.run.score import measuring

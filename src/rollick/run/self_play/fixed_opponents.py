@@ -6,8 +6,8 @@ from pathlib import PurePath
 
 import numpy as np
 
-from rollick.config.run import RunSettings
-from rollick.config.self_play import SelfPlaySettings
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.self_play import SelfPlaySettings
 from rollick.core.errors import ConfigError, RollickError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful

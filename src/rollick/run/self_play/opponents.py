@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rollick.config.self_play import SelfPlaySettings
+from rollick.config.sections.self_play import SelfPlaySettings
 from rollick.core.state import Stateful
 from rollick.nn.policy import Weights
 

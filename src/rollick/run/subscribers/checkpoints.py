@@ -8,7 +8,7 @@ from rollick.checkpoints.manager import clear
 from rollick.checkpoints.status import write_status
 from rollick.checkpoints.transient import write_transient_state
 from rollick.core.errors import ServerLostError
-from rollick.core.names import newest
+from rollick.core.system.names import newest
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,

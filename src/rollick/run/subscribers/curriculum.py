@@ -2,7 +2,7 @@
 
 import logging
 
-from rollick.config.parameters import CompletionCriteria
+from rollick.config.sections.parameters import CompletionCriteria
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.evaluation.play.conditions import samplers_at

@@ -12,11 +12,11 @@ import torch
 
 from rollick.checkpoints import evidence as files
 from rollick.checkpoints.files import remove
-from rollick.config.signals import SignalSettings
+from rollick.config.sections.signals import SignalSettings
 from rollick.core.errors import DamagedError, ServerLostError
-from rollick.core.rpc import Future
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Floats
+from rollick.core.system.rpc import Future
 from rollick.games.catalog import GAMES
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import take

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from rollick.checkpoints.policies import inference_advice
-from rollick.core.score import UNITS
+from rollick.core.episodes.score import UNITS
 from rollick.core.statistics import Series
 from rollick.learn.bc import LOSSES
 from rollick.learn.compute.optimizer import SKIPPED
 from rollick.monitor.diagnosis.trends import outline
 from rollick.monitor.episode_stats import GROUP_REWARD, REWARD
-from rollick.nn.export import ExportOptions
+from rollick.nn.onnx.export import ExportOptions
 from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
 from rollick.run.results import IN_LIVE_VIEW

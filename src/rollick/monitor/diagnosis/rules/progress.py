@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rollick.core.score import level
+from rollick.core.episodes.score import level
 from rollick.monitor.diagnosis.cohorts import cohorts
 from rollick.monitor.diagnosis.evidence import ELO, GROUP_REWARD, OWN_REWARD, Evidence
 from rollick.monitor.diagnosis.findings import Finding, number

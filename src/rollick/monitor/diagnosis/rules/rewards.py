@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rollick.core.episodes import STANDS_OUT
+from rollick.core.episodes.table import STANDS_OUT
 from rollick.core.steps import Flags
 from rollick.monitor.diagnosis.cohorts import (
     Cohorts,

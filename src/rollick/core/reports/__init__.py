@@ -1,0 +1,1 @@
+"""Turning agents' reports, one by one, into the columns of a `Step`."""

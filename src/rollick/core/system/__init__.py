@@ -1,0 +1,1 @@
+"""Processes, imports and file names, as each operating system needs them."""

@@ -1,0 +1,1 @@
+"""Writing a policy as the ONNX file that Unity loads."""

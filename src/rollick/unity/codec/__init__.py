@@ -1,0 +1,1 @@
+"""Unity's messages, and the arrays that they hold."""
