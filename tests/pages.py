@@ -18,7 +18,7 @@ import rollick
 from rollick import api
 from rollick.cli import main as cli
 from rollick.cli import monitoring, training
-from rollick.evaluation import launch, watching
+from rollick.evaluation.play import launch, watching
 from rollick.sdk import Academy, Action, Recorder
 from rollick.unity.player import Player
 from rollick.unity.server import free_port

@@ -13,7 +13,7 @@ from rollick.checkpoints.policies import load_policy
 from rollick.checkpoints.transfer.scales import UNMEASURED
 from rollick.core.errors import ConfigError, ResultsError
 from rollick.core.specs import ActionSpec, SensorSpec
-from rollick.learn.distillation import Distillation
+from rollick.learn.imitation.distillation import Distillation
 from rollick.nn.backbone import Backbone
 from rollick.nn.critic import Critic
 

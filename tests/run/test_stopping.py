@@ -13,8 +13,8 @@ from helpers import ROLLICK, needs_posix, quick, run, run_model, weights
 from probes import Echo
 
 from rollick.checkpoints.checkpoint import read_checkpoint
-from rollick.core import tmp_client as rpc
 from rollick.core.errors import TrainingError
+from rollick.core.system import rpc
 from rollick.run.remote.client import learner_processes
 from rollick.run.remote.server import LearnerServer
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from rollick.config import (
+from rollick.config.flags import FLAGS, spelling
+from rollick.config.sections import (
     behavior,
     evaluation,
     hyperparameters,
@@ -15,7 +16,6 @@ from rollick.config import (
     self_play,
     signals,
 )
-from rollick.config.flags import FLAGS, spelling
 from rollick.config.sections.run import RunSettings
 from rollick.config.sections.section import Section
 

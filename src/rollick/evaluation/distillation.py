@@ -30,7 +30,7 @@ from rollick.evaluation.exporting import package_version, run_of, write_model
 from rollick.evaluation.models import read_player
 from rollick.evaluation.play.match import Lineup, Seated, Specs, StopCause
 from rollick.evaluation.play.players import Player, PlayerName
-from rollick.learn.distillation import BATCH_SIZE, ROUNDS, Examples, Student
+from rollick.learn.imitation.distillation import BATCH_SIZE, ROUNDS, Examples, Student
 from rollick.nn.onnx.export import ExportOptions
 from rollick.nn.pictures import DESIGNS
 from rollick.nn.policy import Policy, PolicyDesign

@@ -30,7 +30,7 @@ from rollick.evaluation.levels import TOLERANCE, LevelSearch, read_levels, same_
 from rollick.evaluation.models import is_checkpoint, read_player
 from rollick.evaluation.play.match import Seated, Specs
 from rollick.evaluation.play.players import RANDOM, Player, PlayerName
-from rollick.nn import export as exporter
+from rollick.nn.onnx import export as exporter
 from rollick.nn.policy import Policy
 from rollick.terminal import printing
 from rollick.unity.codec.decode import read_version

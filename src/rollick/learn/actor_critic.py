@@ -10,10 +10,10 @@ from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
 from rollick.core.steps import Array, Floats
-from rollick.learn.cloning import Cloning, Demonstration
 from rollick.learn.compute.averaging import Averaging
 from rollick.learn.compute.optimizer import Optimizer
 from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.imitation.cloning import Cloning, Demonstration
 from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, LearnerContext, scheduled
 from rollick.learn.recipe import ActorCriticRecipe
 from rollick.learn.rewards.exploration import Exploration

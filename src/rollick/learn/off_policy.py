@@ -19,12 +19,12 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
 from rollick.learn.actor_critic import ActorCritic
-from rollick.learn.cloning import Demonstration, imitation_loss
 from rollick.learn.compute.averaging import Averaging
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
 from rollick.learn.data.batches import TrajectoryBatch, no_floats
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.tree import as_arrays, as_tensors, put, row_bytes, take
+from rollick.learn.imitation.cloning import Demonstration, imitation_loss
 from rollick.learn.learner import LearnerContext
 from rollick.learn.recipe import OffPolicyRecipe
 from rollick.learn.rewards.exploration import Exploration

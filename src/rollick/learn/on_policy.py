@@ -17,11 +17,11 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
 from rollick.learn.actor_critic import ActorCritic
-from rollick.learn.cloning import Demonstration, imitation_loss
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean, undone_on_failure
 from rollick.learn.data.batches import Rows, TrajectoryBatch
 from rollick.learn.data.tree import as_tensors, take
 from rollick.learn.guards import PolicyDamping, collapse_loss
+from rollick.learn.imitation.cloning import Demonstration, imitation_loss
 from rollick.learn.learner import LearnerContext, scheduled
 from rollick.learn.recipe import OnPolicyRecipe
 from rollick.learn.rewards.signals import RewardSignals

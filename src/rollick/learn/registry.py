@@ -8,7 +8,7 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.system.plugins import TRAINER, load_plugin
 from rollick.learn.auto import auto_recipe
-from rollick.learn.bc import BC
+from rollick.learn.imitation.bc import BC
 from rollick.learn.learner import Learner, LearnerContext, TrajectoryBatch
 from rollick.learn.off_policy import OffPolicy
 from rollick.learn.on_policy import LAG, OnPolicy

@@ -22,7 +22,6 @@ from rollick.config.sections.hyperparameters import SACSettings
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Flags, Floats
-from rollick.learn.cloning import Cloning
 from rollick.learn.compute.averaging import Averaging
 from rollick.learn.compute.device_cache import DeviceCache
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
@@ -30,6 +29,7 @@ from rollick.learn.data.batches import Rows, TrajectoryBatch, no_floats, no_rows
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.recurrent import RecurrentStates, in_chunks
 from rollick.learn.data.tree import as_tensors, take
+from rollick.learn.imitation.cloning import Cloning
 from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, LearnerContext, Pacing, scheduled
 from rollick.learn.rewards.signals import RewardSignals
 from rollick.nn.backbone import Backbone

@@ -25,7 +25,7 @@ from rollick.checkpoints.transfer.summary import (
 )
 from rollick.core.errors import ResultsError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.learn.distillation import Distillation
+from rollick.learn.imitation.distillation import Distillation
 from rollick.learn.learner import Learner
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.nn.roles import POLICY, roles_of

@@ -27,7 +27,7 @@ from rollick.core.system.rpc import Call
 from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import RamBudget
-from rollick.learn.distillation import Distillation
+from rollick.learn.imitation.distillation import Distillation
 from rollick.learn.learner import Learner, LearnerContext
 from rollick.learn.registry import Frozen, build_learner
 from rollick.nn.onnx.export import check_export

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 import torch
 
-from rollick.checkpoints import evidence as files
 from rollick.checkpoints.files import remove
 from rollick.config.sections.signals import SignalSettings
 from rollick.core.errors import DamagedError, ServerLostError
@@ -22,6 +21,7 @@ from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import take
 from rollick.monitor.diagnosis.evidence import EXPLAINED, Evidence, Lesson, Setup
 from rollick.monitor.diagnosis.traces import make_trace
+from rollick.monitor.recorder import files
 from rollick.monitor.recorder.budget import Budget
 from rollick.monitor.recorder.following import FollowedEpisode
 from rollick.monitor.recorder.networks import explained_variance

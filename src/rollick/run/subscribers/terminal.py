@@ -11,8 +11,8 @@ import numpy as np
 from rollick.checkpoints.policies import inference_advice
 from rollick.core.episodes.score import UNITS
 from rollick.core.statistics import Series
-from rollick.learn.bc import LOSSES
 from rollick.learn.compute.optimizer import SKIPPED
+from rollick.learn.imitation.bc import LOSSES
 from rollick.monitor.diagnosis.trends import outline
 from rollick.monitor.episode_stats import GROUP_REWARD, REWARD
 from rollick.nn.onnx.export import ExportOptions

@@ -8,12 +8,12 @@ from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Array, Ints
-from rollick.learn.cloning import Cloning, cloning_errors, distribution_for
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.demonstrations import shuffled_batches, split_held_out
 from rollick.learn.data.tree import as_tensors, take
+from rollick.learn.imitation.cloning import Cloning, cloning_errors, distribution_for
 from rollick.learn.learner import FINAL_LEARNING_RATE, Learner, Pacing, scheduled
 
 LOSSES = {"Loss": "Losses/Training Loss", "Held-out Loss": "Losses/Held-out Loss"}

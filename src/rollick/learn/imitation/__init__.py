@@ -1,0 +1,1 @@
+"""Learning to act as recordings or another policy do."""
