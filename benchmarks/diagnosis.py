@@ -19,7 +19,7 @@ from pathlib import Path
 import yaml
 
 import rollick
-from rollick import api
+from rollick.evaluation.evaluate import random_play
 from rollick.games.catalog import GAMES, bundled_config
 from rollick.monitor.dashboard.runs import find_runs, open_run
 from rollick.monitor.dashboard.server import make_app
@@ -111,7 +111,7 @@ def alarms(*folders):
 
 def doctor(*names):
     for game in names or GAMES:
-        for name, stats in api.random_play(env=game, seed=1).items():
+        for name, stats in random_play(env=game, seed=1).items():
             found = stats.findings()
             codes = [finding.code for finding in found]
             print(f"{game}, {name}, {stats.episodes} episodes: faults {faults(found)} in {codes}")

@@ -6,7 +6,7 @@ from peers import Peers
 from rivals import summaries
 from side_by_side import WORK
 
-from rollick.api import read_settings
+from rollick.checkpoints.start.settings import read_settings
 
 STEPS = {"ball": 170_000, "rays": 45_000}
 PUSH_BLOCK_TARGET = 4.5

@@ -18,8 +18,9 @@ from rollick.core.errors import RollickError
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Statistic
 from rollick.games.catalog import bundled_config
-from rollick.unity import side_channels, wire
+from rollick.unity import side_channels
 from rollick.unity.behavior import Batch, Behavior
+from rollick.unity.codec import wire
 from rollick.unity.codec.decode import read_action_spec, read_team, read_version
 from rollick.unity.demo import read_demo
 from rollick.unity.player import Player, PlayerOptions

@@ -15,10 +15,11 @@ from helpers import EXAMPLES, ROLLICK, command
 from platforms import IS_WINE, write_program
 
 import rollick
-from rollick import api
 from rollick.cli import main as cli
 from rollick.cli import monitoring, training
-from rollick.evaluation.play import launch, watching
+from rollick.evaluation import watching
+from rollick.evaluation.evaluate import random_play
+from rollick.evaluation.play import launch
 from rollick.sdk import Academy, Action, Recorder
 from rollick.unity.player import Player
 from rollick.unity.server import free_port
@@ -142,7 +143,7 @@ class Reader:
             assert command(*words, env=self._hub).returncode == 0, words
         elif words[0] == "serve":
             scene, self.scene = self.scene, words[1:]
-            assert api.random_play(seconds=0.2)
+            assert random_play(seconds=0.2)
             self.scene = scene
         else:
             assert cli.main(self._shortened(*words)) == 0, words

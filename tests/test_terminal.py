@@ -12,7 +12,9 @@ from helpers import ROLLICK, needs_posix
 from rollick.cli.main import main
 from rollick.core.episodes.score import Score
 from rollick.run.results import IN_LIVE_VIEW, Progress
-from rollick.terminal import print_table, printing, progress_bars
+from rollick.terminal.bars import progress_bars
+from rollick.terminal.streams import printing
+from rollick.terminal.tables import print_table
 
 NAME = "A\x1b[2J\x9b31mB"
 SPELLED_OUT = r"A\x1b[2J\x9b31mB"
@@ -65,8 +67,9 @@ def test_output_that_is_still_buffered_at_exit_is_dropped(word):
 
 def test_a_scripts_log_survives_a_closed_stdout_too():
     script = (
-        "import logging, rollick.terminal\n"
-        "with rollick.terminal.printing(1): logging.getLogger('rollick').info('a line')"
+        "import logging, rollick.terminal.streams\n"
+        "with rollick.terminal.streams.printing(1):\n"
+        "    logging.getLogger('rollick').info('a line')"
     )
     assert run_with_closed_stdout([sys.executable, "-c", script]) == (0, [])
 

@@ -8,15 +8,17 @@ from rollick.core.errors import RollickError
 from rollick.core.version import __version__
 
 if TYPE_CHECKING:
-    from rollick.api import diagnose, evaluate, train
     from rollick.cluster.connection import Cluster
     from rollick.evaluation.distillation import distill
+    from rollick.evaluation.evaluate import evaluate
     from rollick.evaluation.exporting import export
     from rollick.evaluation.inspection import inspect
     from rollick.evaluation.ranking import rank
     from rollick.evaluation.wrappers import gym_env, gym_vector_env, pettingzoo_env
+    from rollick.monitor.dashboard.runs import diagnose
     from rollick.search.repeats import repeat
     from rollick.search.study import sweep
+    from rollick.training import train
 
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported. Every process
 # that runs any of Rollick's code comes through here first.
@@ -41,7 +43,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": ("diagnose", "evaluate", "train"),
+    "training": ("train",),
+    "monitor.dashboard.runs": ("diagnose",),
+    "evaluation.evaluate": ("evaluate",),
     "cluster.connection": ("Cluster",),
     "evaluation.wrappers": ("gym_env", "gym_vector_env", "pettingzoo_env"),
     "search.repeats": ("repeat",),

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from probes import Echo
 
-from rollick.api import read_settings
 from rollick.checkpoints.sharing import remove_programs, shared_files, without_folders
+from rollick.checkpoints.start.settings import read_settings
 from rollick.config.load import load
 from rollick.core.errors import ResultsError
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import rollick
-from rollick.api import read_settings
+from rollick.checkpoints.start.settings import read_settings
 from rollick.cli.main import main, mlagents_learn
 
 SHORT = ["--env", "Basic", "--set", "max_steps=300"]

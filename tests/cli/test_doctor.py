@@ -9,11 +9,11 @@ import pytest
 from flawed import CASES, environment
 
 import rollick
-from rollick import api
 from rollick.cli import doctor as doctor_command
 from rollick.cli.flags import command_line
 from rollick.cli.main import build_parser, main
 from rollick.config.load import load
+from rollick.evaluation.evaluate import random_play as play_at_random
 from rollick.evaluation.play import random_play
 from rollick.evaluation.play.match import MatchRunner
 
@@ -76,7 +76,7 @@ def test_each_mistake_is_found_and_no_other(fault, alarm, capsys):
 def test_a_built_in_game_raises_no_alarm(name):
     assert not [
         x
-        for stats in api.random_play(env=name, seed=1).values()
+        for stats in play_at_random(env=name, seed=1).values()
         for x in stats.findings()
         if x.severity == "fault"
     ]
@@ -124,7 +124,7 @@ def test_a_busy_port_is_a_problem(monkeypatch, capsys):
 def test_the_ports_that_the_game_would_use_are_checked(flags, ports, monkeypatch):
     checked = []
     monkeypatch.setattr(doctor_command, "free_addresses", lambda *address: checked.append(address))
-    monkeypatch.setattr(api, "random_play", lambda *given, **flags: {})
+    monkeypatch.setattr(doctor_command, "random_play", lambda *given, **flags: {})
     assert main(["doctor", "--host", "127.0.0.1", *flags.split()]) == 0
     assert checked == [("127.0.0.1", port) for port in ports]
 

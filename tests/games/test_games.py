@@ -10,7 +10,7 @@ from PIL import Image
 
 import rollick
 from rollick.adapters.loading import load_game
-from rollick.api import read_settings
+from rollick.checkpoints.start.settings import read_settings
 from rollick.cli.main import main
 from rollick.core.parameters import Sampler
 from rollick.evaluation.play.match import MatchRunner

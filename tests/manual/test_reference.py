@@ -16,7 +16,8 @@ from probes import Echo
 from rollick.config.load import load
 from rollick.config.reference import json_schema
 from rollick.games.catalog import GAMES, bundled_config
-from rollick.run import subscribers as features
+from rollick.run import runner
+from rollick.run.subscribers import order
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -27,11 +28,11 @@ def test_its_yaml_loads_without_a_warning(page, caplog):
     assert not caplog.text
 
 
-def test_the_architecture_pages_subscriber_is_one_new_file(monkeypatch, caplog):
+def test_the_architecture_pages_subscriber_is_one_file_and_one_line(monkeypatch, caplog):
     caplog.set_level("INFO")
-    Path("features").mkdir()
-    Path("features/first_reward.py").write_text(dict(blocks(DOCS / "architecture.md"))["python"])
-    monkeypatch.setattr(features, "__path__", [*features.__path__, str(Path.cwd() / "features")])
+    exec(dict(blocks(DOCS / "architecture.md"))["python"], module := {"__name__": "rollick.first"})
+    monkeypatch.setattr(order, "SUBSCRIBERS", [module["FirstReward"], *order.SUBSCRIBERS])
+    monkeypatch.setattr(runner, "SUBSCRIBERS", order.SUBSCRIBERS)
     run(Echo.environment(), quick(max_steps=320))
     run(Echo.environment(), quick(max_steps=640), resume=True)
     assert caplog.text.count("Probe has scored") == 1

@@ -14,9 +14,9 @@ from helpers import ROLLICK, quick
 from platforms import IS_WINDOWS, assert_ended, descendants, write_program
 
 import rollick
-from rollick import api
 from rollick.cli.main import main
 from rollick.core.errors import ConfigError, GameError, ResultsError
+from rollick.evaluation.evaluate import random_play
 from rollick.unity.server import free_port
 
 
@@ -149,7 +149,7 @@ def test_a_command_without_a_run_shows_the_players_log(line, temporary, capsys):
 
 
 def test_a_temporary_log_is_removed_if_all_went_well(build, temporary):
-    api.random_play(seconds=0.1, env=build, base_port=0)
+    random_play(seconds=0.1, env=build, base_port=0)
     assert temporary in Path(launches()[0]["argv"][-1]).parents
     assert not list(temporary.glob("rollick-*"))
 
@@ -165,7 +165,7 @@ def test_a_temporary_log_is_removed_if_all_went_well(build, temporary):
 )
 def test_a_camera_without_graphics_gets_a_warning(build, flags, arguments, warnings, capsys):
     pictures = ["--pictures", "Eye", "Floor-OneHot", "Match3 Sensor (cells)"]
-    api.random_play(seconds=0.1, env=build, base_port=0, env_args=arguments + pictures, **flags)
+    random_play(seconds=0.1, env=build, base_port=0, env_args=arguments + pictures, **flags)
     printed = capsys.readouterr().err
     assert printed.count("cannot render") == printed.count("picture sensor `Eye`") == warnings
 

@@ -28,8 +28,9 @@ from rollick.core.statistics import Aggregation
 from rollick.core.steps import Actions, Team
 from rollick.core.supervisor import Supervisor
 from rollick.evaluation.play.launch import open_environment
-from rollick.unity import player, side_channels, wire
+from rollick.unity import player, side_channels
 from rollick.unity.build import find_executable
+from rollick.unity.codec import wire
 from rollick.unity.environment import UnityEnvironment
 from rollick.unity.player import PlayerOptions
 from rollick.unity.server import free_port

@@ -13,7 +13,7 @@ from rollick.cli.playing import (
     with_margin,
 )
 from rollick.config.sections.values import number
-from rollick.terminal import print_table
+from rollick.terminal.tables import print_table
 
 
 def add_distill_arguments(parser: argparse.ArgumentParser) -> None:

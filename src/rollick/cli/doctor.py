@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rollick import api
 from rollick.cli.flags import add_game_arguments
 from rollick.config.load import load
 from rollick.config.sections.network import NetworkSettings
@@ -14,6 +13,7 @@ from rollick.config.sections.options import EnvSettings
 from rollick.core.errors import RollickError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.version import __version__
+from rollick.evaluation.evaluate import random_play
 from rollick.unity.player import EDITOR_PORT
 from rollick.unity.server import free_addresses
 
@@ -36,7 +36,7 @@ def doctor(
     print(f"Rollick {__version__}, Python {platform.python_version()}, {platform.platform()}")
     checks = {"PyTorch": _pytorch, "GPU": _gpu, "Ports": ports, "Export": _export}
     problems = sum(not _passes(*pair) for pair in checks.items())
-    found = api.random_play(host, seconds, **flags) if editor or "env" in flags else {}
+    found = random_play(host, seconds, **flags) if editor or "env" in flags else {}
     for name, stats in found.items():
         problems += describe(name, stats)
     if problems:

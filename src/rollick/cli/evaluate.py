@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from rollick import api
+import rollick
 from rollick.cli.playing import (
     MODEL_KINDS,
     add_playing_arguments,
@@ -43,7 +43,7 @@ def evaluate(models: list[str], as_json: bool = False, **flags: Any) -> None:
     from rollick.evaluation.play.scoring import BelowMinimumError
 
     try:
-        scores = api.evaluate(*models, quiet=as_json, **flags)
+        scores = rollick.evaluate(*models, quiet=as_json, **flags)
     except BelowMinimumError as error:
         _show(error.scores, as_json)
         raise

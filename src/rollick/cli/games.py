@@ -6,11 +6,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rollick import api
 from rollick.adapters.loading import FORMS, load_game
 from rollick.core.environment import Environment
 from rollick.core.errors import GameError, UsageError
 from rollick.core.system.plugins import GAME, plugins
+from rollick.evaluation.settings import conditions_of
 from rollick.games.catalog import GAMES
 from rollick.games.environment import GameEnvironment
 from rollick.games.game import Game
@@ -125,7 +125,7 @@ def _start(name: str, models: list[str], seed: int | None) -> tuple["MatchRunner
     environment = load_game(name, 1, seed)
     default = HEURISTIC if _has_heuristic(environment) else RANDOM
     names = list(map(PlayerName.parse, models or [default.name]))
-    environment.set_parameters(api.conditions_of([x.path for x in names if x.is_model]))
+    environment.set_parameters(conditions_of([x.path for x in names if x.is_model]))
     return MatchRunner(environment, seed), Roster(names, read_player)
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rollick import api
 from rollick.checkpoints.files import write
 from rollick.cli.doctor import add_doctor_arguments, describe
 from rollick.cli.flags import command_line
 from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.errors import UsageError
+from rollick.evaluation.evaluate import random_play
 
 
 def add_init_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> 
 
     if file.exists():
         raise UsageError(f"{file} is there already. Name another file.")
-    found = api.random_play(seconds=seconds, **flags)
+    found = random_play(seconds=seconds, **flags)
     for name, stats in found.items():
         describe(name, stats)
     efforts = {}

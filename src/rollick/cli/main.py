@@ -11,7 +11,7 @@ import argcomplete
 
 from rollick.cli.commands import build_parser
 from rollick.core.errors import RollickError, UsageError
-from rollick.terminal import guarded_output, harmless, print_traceback, printing
+from rollick.terminal.streams import guarded_output, harmless, print_traceback, printing
 
 logger = logging.getLogger(__name__)
 

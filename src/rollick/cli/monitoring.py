@@ -13,7 +13,7 @@ from pathlib import Path
 from rollick.checkpoints.files import write
 from rollick.core.errors import UsageError
 from rollick.monitor.diagnosis.findings import number
-from rollick.terminal import print_findings, print_table
+from rollick.terminal.tables import print_findings, print_table
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from rollick.cli.playing import (
     fail_if_stopped,
     print_json,
 )
-from rollick.terminal import print_table
+from rollick.terminal.tables import print_table
 
 
 def add_rank_arguments(parser: argparse.ArgumentParser) -> None:

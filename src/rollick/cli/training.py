@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from rollick import api
+import rollick
+from rollick.checkpoints.start.settings import read_settings
 from rollick.cli.flags import add_run_arguments
 from rollick.cli.monitoring import open_browser
 from rollick.cluster.connection import Cluster
@@ -16,7 +17,7 @@ from rollick.config.flags import spelling
 from rollick.core.errors import UsageError
 from rollick.search import study
 from rollick.search.repeats import repeat
-from rollick.terminal import printing
+from rollick.terminal.streams import printing
 
 
 def add_train_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flag
     cluster = _take_cluster(flags)
     with _dashboard(config, num_runs, flags) if dashboard else nullcontext():
         if num_runs == 1:
-            api.train(config, cluster=cluster, **flags)
+            rollick.train(config, cluster=cluster, **flags)
         elif repeat(config, num_runs, cluster=cluster, **flags)[-1].interrupted:
             raise KeyboardInterrupt  # The series is not whole.
 
@@ -44,7 +45,7 @@ def _dashboard(config: str | None, num_runs: int, flags: dict[str, Any]) -> Iter
 
     with printing(logging.ERROR):  # The run logs the warnings again.
         written = {name: x for name, x in flags.items() if name != "host"}
-        start = api.read_settings(config, **written).checkpoint_settings
+        start = read_settings(config, **written).checkpoint_settings
     with dashboard_process(Path(start.results_dir).expanduser()) as home:
         run = Path(start.run_id).as_posix()
         address = home + f"#/run/{quote(run, safe='')}" * (num_runs == 1)
@@ -58,7 +59,7 @@ def config(
 ) -> None:
     """Check a configuration, and print it with every default filled in."""
     _take_cluster(flags)
-    print(api.read_settings(**flags).to_yaml(), end="")
+    print(read_settings(**flags).to_yaml(), end="")
 
 
 def add_sweep_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from rollick import api
 from rollick.config.load import Config
 from rollick.config.sections.run import RunSettings
 from rollick.core.environment import GameClosed
@@ -29,7 +28,8 @@ from rollick.evaluation.play.match import (
 )
 from rollick.evaluation.play.players import PlayerName, Roster
 from rollick.evaluation.play.score_sheet import PATIENCE_STEPS
-from rollick.terminal import printing
+from rollick.evaluation.settings import game_settings
+from rollick.terminal.streams import printing
 
 logger = logging.getLogger(__name__)
 
@@ -143,7 +143,7 @@ def open_evaluator(
         raise UsageError("--max-length must be at least 1, and --by must be `wins` or `return`.")
     options = {"deterministic": deterministic, "max_length": max_length}
     with printing(logging.WARNING if quiet else logging.INFO):
-        settings, samplers = api.game_settings(models, config, lesson, parameters, **flags)
+        settings, samplers = game_settings(models, config, lesson, parameters, **flags)
         with closing(Evaluator(settings, samplers, host, by, **options)) as game:
             try:
                 yield game

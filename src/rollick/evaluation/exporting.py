@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rollick import api
 from rollick.checkpoints.best import shipped_checkpoint
 from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.checkpoints.files import back_up, write
@@ -18,6 +17,7 @@ from rollick.config.load import Config
 from rollick.core.errors import ResultsError, UsageError
 from rollick.core.specs import BehaviorSpec, Version
 from rollick.core.steps import Team
+from rollick.evaluation.evaluate import random_play
 from rollick.evaluation.evaluator import (
     Evaluator,
     ModelName,
@@ -32,7 +32,7 @@ from rollick.evaluation.play.match import Seated, Specs
 from rollick.evaluation.play.players import RANDOM, Player, PlayerName
 from rollick.nn.onnx import export as exporter
 from rollick.nn.policy import Policy
-from rollick.terminal import printing
+from rollick.terminal.streams import printing
 from rollick.unity.codec.decode import read_version
 
 logger = logging.getLogger(__name__)
@@ -131,7 +131,7 @@ def _export_full(
 ) -> Iterator[dict[str, Any]]:
     @cache
     def game_specs() -> dict[str, BehaviorSpec]:
-        return {name: stats.spec for name, stats in api.random_play(seconds=2, **flags).items()}
+        return {name: stats.spec for name, stats in random_play(seconds=2, **flags).items()}
 
     def ask_game(folder: Path) -> BehaviorSpec:
         return spec_for(folder, game_specs())

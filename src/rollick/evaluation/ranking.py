@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rollick import api
 from rollick.checkpoints.folder import RunFolder
 from rollick.core.environment import GameClosed
 from rollick.core.episodes.score import Score
@@ -25,6 +24,7 @@ from rollick.evaluation.evaluator import (
 from rollick.evaluation.play.match import Lineup, MatchProgress, Specs, StopCause
 from rollick.evaluation.play.players import Player, PlayerName
 from rollick.evaluation.play.ratings import Ratings, beats, cycles, elo_ratings, mean_ratings
+from rollick.evaluation.settings import seconds_allowed
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def rank(
         raise UsageError("There must be two models to rank. For a run's own, add --checkpoints.")
     if episodes < 2:
         raise UsageError("--episodes must be at least 2.")
-    limit = api.seconds_allowed(time_limit)
+    limit = seconds_allowed(time_limit)
     named = [source for entrant in entrants for source in entrant.sources]
     with open_evaluator([x.path for x in named if x.is_model], **flags) as game:
         game.meet(roster_of([*named, *fixed]).awaits_more)

@@ -1,19 +1,76 @@
-"""The environment parameters that a stored run was trained under."""
+"""The settings that models are played under: by default, those that they were trained under."""
 
 import json
 import logging
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from rollick.checkpoints.files import reading
 from rollick.checkpoints.folder import RunFolder
-from rollick.config.load import load
+from rollick.checkpoints.start.settings import read_settings
+from rollick.config.load import Config, load
 from rollick.config.sections.parameters import ParameterSettings
-from rollick.core.errors import ConfigError
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.values import seconds
+from rollick.core.errors import ConfigError, UsageError
+from rollick.core.parameters import Sampler
 from rollick.core.system.names import newest
+from rollick.evaluation.play.conditions import (
+    Curricula,
+    constants,
+    lesson_number,
+    samplers_at,
+)
 
 logger = logging.getLogger(__name__)
+
+
+def game_settings(
+    models: Sequence[Path],
+    config: Config = None,
+    lesson: int | str | None = None,
+    parameters: Mapping[str, float] | None = None,
+    **flags: Any,
+) -> tuple[RunSettings, dict[str, Sampler]]:
+    """Give the settings for playing these models, and the environment parameters to play under."""
+    settings = read_settings(config, **flags).seeded()
+    if not settings.env_settings.env_path:
+        logger.info("No game was named with --env, so the one in the Unity Editor is played.")
+    if config is None:
+        samplers = conditions_of(models, lesson)
+    else:
+        samplers = _at_lesson(settings.environment_parameters or {}, lesson, {})
+    return settings, samplers | constants(parameters or {})
+
+
+def conditions_of(models: Sequence[Path], lesson: int | str | None = None) -> dict[str, Sampler]:
+    """Give the environment parameters of the first model's run, by default as it last had them."""
+    if not (run := first_run(models)):
+        if lesson is not None:
+            raise UsageError("--lesson needs a curriculum. Name its file with --config.")
+        return {}
+    if samplers := _at_lesson(read_curricula(run), lesson, lessons_reached(run)):
+        values = ", ".join(f"`{name}` is {sampler}" for name, sampler in samplers.items())
+        logger.info("As in the run %s, %s.", run.path.name, values)
+    return samplers
+
+
+def _at_lesson(
+    curricula: Curricula, lesson: int | str | None, otherwise: Mapping[str, int]
+) -> dict[str, Sampler]:
+    if lesson is None:
+        return samplers_at(curricula, otherwise)
+    return samplers_at(curricula, dict.fromkeys(curricula, lesson_number(curricula, str(lesson))))
+
+
+def seconds_allowed(time_limit: str | None) -> float:
+    try:
+        return math.inf if time_limit is None else seconds(time_limit)
+    except ValueError as error:
+        raise UsageError(f"--time-limit {error}") from None
 
 
 def first_run(models: Iterable[Path]) -> RunFolder | None:

@@ -14,6 +14,7 @@ from rollick.config.sections.network import NetworkSettings
 from rollick.config.sections.values import Count, Fraction, Positive, Rate
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
+from rollick.learn.data.ram import MAX_OPEN_BYTES, WINDOW_OPEN_BYTES
 from rollick.nn.heads import ClippedGaussian, TanhGaussian
 from rollick.nn.policy import PolicyDesign
 
@@ -44,6 +45,11 @@ class Recipe(BaseModel):
     def max_staleness(self) -> int:
         """How many decisions old the weights may get that a cluster's worker plays with."""
         return self.buffer_size
+
+    @property
+    def max_open_bytes(self) -> int:
+        """What all open trajectories may hold before they are cut short of the `horizon`."""
+        return MAX_OPEN_BYTES
 
     def design(self, spec: BehaviorSpec) -> PolicyDesign:
         return PolicyDesign(spec, self.network, TanhGaussian if self.tanh else ClippedGaussian)
@@ -131,6 +137,10 @@ class OnPolicyRecipe(ActorCriticRecipe):
     shared_critic: bool = False
     signal_interval: Positive = 1
     exploration_interval: Positive = 8
+
+    @property
+    def max_open_bytes(self) -> int:
+        return WINDOW_OPEN_BYTES if self.keeps_rollouts else MAX_OPEN_BYTES
 
 
 class OffPolicyRecipe(ActorCriticRecipe):

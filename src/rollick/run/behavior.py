@@ -27,7 +27,6 @@ from rollick.core.steps import Floats
 from rollick.core.system.rpc import Client, Future
 from rollick.evaluation.play.match import Match
 from rollick.learn.data.batches import TrajectoryBatch
-from rollick.learn.data.ram import MAX_OPEN_BYTES
 from rollick.monitor.episode_stats import EpisodeStats
 from rollick.nn.onnx.export import export
 from rollick.nn.policy import Policy, Weights
@@ -81,9 +80,9 @@ class Run:
     report: Report
     start: StartingPoint
     stop: Stop
+    events: EventBus
     checkpoint_state: StateRegistry
     transient_state: StateRegistry = field(default_factory=lambda: StateRegistry({}))
-    events: EventBus = field(default_factory=EventBus)
     behaviors: dict[str, "BehaviorTrainer"] = field(default_factory=dict)
     awaited: set[str] = field(default_factory=set)
 
@@ -342,8 +341,10 @@ class BehaviorTrainer(Stateful):
         """Open trajectories may hold an update's steps, and more only if that does no harm."""
         sensors = self.design.spec.sensors
         row = sum(math.prod(sensor.shape) * np.dtype(sensor.dtype).itemsize for sensor in sensors)
-        share = self.settings.max_steps // LEAST_UPDATES if self.is_training else MAX_OPEN_BYTES
-        return max(self.result.steps_wanted, BATCH_STEPS, min(share, MAX_OPEN_BYTES // row))
+        steps = self.recipe.max_open_bytes // row
+        if self.is_training:
+            steps = min(steps, self.settings.max_steps // LEAST_UPDATES)
+        return max(self.result.steps_wanted, BATCH_STEPS, steps)
 
     def _fetch_tensors(self) -> None:
         """If the learner is lost, the policy that the game has is saved with the older rest."""

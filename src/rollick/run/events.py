@@ -137,15 +137,15 @@ class TrainingEnded(BehaviorEvent):
 
 
 class EventBus:
-    """Calls an event's handlers at once: by their `order`, and then as they subscribed."""
+    """Calls an event's handlers at once, in the order of their owners' classes in a list."""
 
-    def __init__(self) -> None:
+    def __init__(self, owners: Sequence[type]) -> None:
+        self._owners = owners
         self._handlers: dict[type, list[tuple[int, Callable[[Any], None]]]] = defaultdict(list)
 
-    def subscribe(
-        self, kind: type[Event], handler: Callable[[Event], None], order: int = 0
-    ) -> None:
-        bisect.insort(self._handlers[kind], (order, handler), key=lambda entry: entry[0])
+    def subscribe(self, kind: type[Event], handler: Callable[[Event], None], owner: type) -> None:
+        entry = (self._owners.index(owner), handler)
+        bisect.insort(self._handlers[kind], entry, key=lambda entry: entry[0])
 
     def publish(self, event: object) -> None:
         for _, handler in self._handlers[type(event)]:

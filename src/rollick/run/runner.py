@@ -20,6 +20,7 @@ from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.collect.collector import Collector, MatchPlan
 from rollick.run.events import (
     BehaviorAdded,
+    EventBus,
     RunEnded,
     RunStarted,
     RunStopping,
@@ -29,7 +30,7 @@ from rollick.run.events import (
 from rollick.run.hardware import using_threads
 from rollick.run.interrupts import Stop
 from rollick.run.results import Report, Results
-from rollick.run.subscriber import add_subscribers
+from rollick.run.subscribers.order import SUBSCRIBERS, add_subscribers
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ class Runner:
             report=report,
             start=start,
             stop=Stop(settings.checkpoint_settings.time_limit),
+            events=EventBus(SUBSCRIBERS),
             checkpoint_state=StateRegistry(start.run_state),
         )
         self._publish, self._behaviors = self._run.events.publish, self._run.behaviors.values()

@@ -5,13 +5,14 @@ import statistics
 from collections import defaultdict
 from typing import Any
 
-from rollick import api
 from rollick.checkpoints.folder import RunFolder, open_folder
+from rollick.checkpoints.start.settings import read_settings
 from rollick.config.load import Config
 from rollick.core.errors import UsageError
 from rollick.evaluation.settings import lessons_reached
 from rollick.run.results import Results
-from rollick.terminal import printing
+from rollick.terminal.streams import printing
+from rollick.training import train
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def repeat(config: Config, num_runs: int, *, quiet: bool = False, **flags: Any) 
         raise UsageError("--num-runs must be at least 1.")
     written = {name: x for name, x in flags.items() if name not in _NOT_SETTINGS}
     with printing(logging.ERROR):  # Each run logs the warnings again.
-        settings = api.read_settings(config, **written)
+        settings = read_settings(config, **written)
     start, plans = settings.checkpoint_settings, []
     for index in range(num_runs):
         run_id = f"{start.run_id}-{index}"
@@ -37,7 +38,7 @@ def repeat(config: Config, num_runs: int, *, quiet: bool = False, **flags: Any) 
         plans.append(plan | {"seed": (max(0, settings.env_settings.seed) + index) % 2**31})
     runs = []
     for plan in plans:
-        runs.append(api.train(config, quiet=quiet, **flags | plan))
+        runs.append(train(config, quiet=quiet, **flags | plan))
         if runs[-1].interrupted:
             break
     with printing(logging.WARNING if quiet else logging.INFO):

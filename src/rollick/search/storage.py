@@ -20,7 +20,7 @@ from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ResultsError
 from rollick.search.space import Range, Space, value_at, with_values
 from rollick.search.trial import MARKS
-from rollick.terminal import print_table
+from rollick.terminal.tables import print_table
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rollick import api
 from rollick.checkpoints.folder import RunFolder
+from rollick.checkpoints.start.settings import read_settings
 from rollick.cluster.connection import Cluster
 from rollick.config.load import Config
 from rollick.config.sections.run import RunSettings
@@ -21,7 +21,7 @@ from rollick.core.system.extras import require
 from rollick.run.collect.demos import check_demo_paths
 from rollick.search.space import default_space, read_space
 from rollick.search.trial import MARKS, scores
-from rollick.terminal import printing
+from rollick.terminal.streams import printing
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -51,7 +51,7 @@ def sweep(
     if min(trials, jobs) < 1:
         raise UsageError("--trials and --jobs must be at least 1.")
     with printing(logging.WARNING if quiet else logging.INFO), ExitStack() as stack:
-        settings = api.read_settings(config, default_trainer="ppo", **flags)
+        settings = read_settings(config, default_trainer="ppo", **flags)
         _check_comparable(settings)
         behaviors, start = settings.all_behaviors, settings.checkpoint_settings
         searched = read_space(space, behaviors) if space else default_space(behaviors)

@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from typing import Any
 
-from rollick import api
 from rollick.cluster.connection import Cluster
 from rollick.config.sections.run import RunSettings
 from rollick.core.errors import RollickError, TrainingError
 from rollick.core.system.rpc import POLL_SECONDS, Client, ProcessClient
 from rollick.run.results import Progress
+from rollick.training import train
 
 MARKS = 20
 """A trial is scored after each twentieth of its steps."""
@@ -74,7 +74,7 @@ class TrialServer:
 
     def _train(self, config: dict[str, Any]) -> None:
         try:
-            self._score(api.train(config, quiet=True, on_progress=self._score).behaviors, done=1)
+            self._score(train(config, quiet=True, on_progress=self._score).behaviors, done=1)
         except RollickError:
             raise
         except Exception as error:  # A fault in a Python game fails its trial, and not the sweep.

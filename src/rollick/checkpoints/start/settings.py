@@ -1,4 +1,4 @@
-"""The settings that a resumed run takes over from its own `configuration.yaml`."""
+"""A run's settings. One that is resumed takes them over from its own `configuration.yaml`."""
 
 import logging
 import re
@@ -11,6 +11,7 @@ from rollick.config.load import Config, load
 from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError, ResultsError
 from rollick.core.system.names import newest
+from rollick.games.catalog import GAMES, bundled_config
 
 logger = logging.getLogger(__name__)
 
@@ -67,3 +68,10 @@ def _default_run_id(settings: RunSettings) -> str:
         if folder[2] or not start.replaces_run
     ]
     return max(saves)[1] if saves else "run1"
+
+
+def read_settings(config: Config = None, **flags: Any) -> RunSettings:
+    """Give the checked settings that `train` would use."""
+    if isinstance(config, str) and config in GAMES and not Path(config).is_file():
+        return load_run_settings(None, {"env": config} | flags, bundled_config(config))
+    return load_run_settings(config, {"default_trainer": "auto"} | flags)

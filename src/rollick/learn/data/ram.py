@@ -13,6 +13,8 @@ from rollick.core.errors import ConfigError
 
 MAX_OPEN_BYTES = 128 * 10**6
 """A behavior's open trajectories hold this much, or an update's steps if those are more."""
+WINDOW_OPEN_BYTES = 32 * 10**6
+"""Likewise for a learner that keeps rollouts. It rejoins trajectories, so cuts cost little."""
 _OPEN_COPIES = 4
 """Trajectories that close together are in the collector, a batch, its message and the learner."""
 _WEIGHT_COPIES = 10
@@ -65,7 +67,8 @@ class RamBudget:
 
     def reserve_window(self, steps: int, most_steps: int, step_bytes: int) -> None:
         """Reserve for rollouts of `steps` in all, or with very many agents of `most_steps`."""
-        peak = _WINDOW_COPIES * most_steps * step_bytes + _OPEN_COPIES * MAX_OPEN_BYTES
+        on_their_way = 2 * _OPEN_COPIES * max(steps * step_bytes // 4, WINDOW_OPEN_BYTES)
+        peak = _WINDOW_COPIES * most_steps * step_bytes + on_their_way
         self._reserve_steps(steps, step_bytes, lambda size: peak)
 
     def _reserve_steps(self, steps: int, step_bytes: int, peak: Callable[[int], int]) -> None:

@@ -21,7 +21,6 @@ from rollick.run.subscriber import BehaviorSubscriber
 class BestModel(BehaviorSubscriber):
     """Its state is what `training_status.json` says of the best model."""
 
-    order = 1
     state_attributes = ("_best",)
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
@@ -30,8 +29,7 @@ class BestModel(BehaviorSubscriber):
         self._best: dict[str, Any] = {}
         self._written: Candidate | None = None
         if behavior.is_training:
-            # By then the scoreboard knows the conditions of the lesson.
-            self.run.events.subscribe(BehaviorAdded, self._take_up, self.order + 1)
+            self.subscribe(BehaviorAdded, self._take_up)
             self.subscribe(ScoresRestarted, self._discard)
             self.subscribe(SummaryReady, self._write_if_new)
             self.subscribe(CheckpointStarting, self._write_if_new)
@@ -39,7 +37,7 @@ class BestModel(BehaviorSubscriber):
 
     def _take_up(self, event: BehaviorAdded) -> None:
         """The best model's own checkpoint counts. After a kill, it is newer than the run's."""
-        if event.behavior != self.behavior.name or not self.run.settings.checkpoint_settings.resume:
+        if not self.run.settings.checkpoint_settings.resume:
             return
         saved = read_best(self.run.folder.behavior(event.behavior))
         if not saved or saved.values["best"]["conditions"] != self._board.conditions:

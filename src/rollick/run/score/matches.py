@@ -32,7 +32,6 @@ _TAIL, _TAIL_WITH_LEFTOVERS = 1.5, 2.2
 class Matches(Subscriber):
     """Has the judge measure each behavior's latest model, as its share of the steps allows."""
 
-    order = 1  # After self-play has seated its teams, and before a checkpoint.
     transient_attributes = ("_judge", "_played_at", "_caution", "_due")
 
     def __init__(self, run: Run) -> None:

@@ -33,7 +33,6 @@ _CHANGED_GAME = 0.25
 class Scoring(BehaviorSubscriber):
     """Keeps the behavior's episode log and its scoreboard up to date."""
 
-    order = -1  # Lessons and trials go by what it has logged.
     transient_attributes = (
         *("_updated_at", "_scored_at", "_asked_at", "_started_at"),
         *("_snapshots", "_is_resumed"),

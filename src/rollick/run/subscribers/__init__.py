@@ -1,1 +1,1 @@
-"""The features of a run, one to a file. Every `Subscriber` in this package is used, unlisted."""
+"""The features of a run that belong to no larger subject. `order.py` lists all subscribers."""

@@ -14,8 +14,6 @@ logger = logging.getLogger(__name__)
 class AutoChoices(BehaviorSubscriber):
     """Prints the recipe in words, and under `--debug` in full."""
 
-    order = 10  # These lines follow the terminal's own about the behavior.
-
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
         if behavior.is_training and behavior.settings.trainer_type == "auto":

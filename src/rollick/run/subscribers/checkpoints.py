@@ -28,8 +28,6 @@ REFRESH_SECONDS = 540
 
 
 class Checkpoints(Subscriber):
-    order = 2  # What the other subscribers make of an event belongs in the checkpoint.
-
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._serial, self._saved_at = run.start.serial, time.monotonic()

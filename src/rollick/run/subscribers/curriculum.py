@@ -19,7 +19,6 @@ _DECISIONS_BEFORE_WARNING = 5000
 class Curriculum(Subscriber):
     """Lessons go by the episode log, and so by episodes that began in the lesson itself."""
 
-    order = 1
     state_attributes = ("_numbers", "_smoothed")
 
     def __init__(self, run: Run) -> None:

@@ -57,8 +57,6 @@ Values = Future[Floats | None]
 class EarlierEvidence(Subscriber):
     """`--force` removes the evidence of the run that it replaces, once the new one has started."""
 
-    order = 2
-
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         if run.settings.checkpoint_settings.replaces_run:
@@ -71,8 +69,6 @@ class EarlierEvidence(Subscriber):
 
 class EvidenceLog(BehaviorSubscriber):
     """Publishes `EvidenceGathered`. It is no part of a checkpoint, and a resume reads its file."""
-
-    order = 3  # The run's first checkpoint comes first, and so do its other statistics.
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)

@@ -16,8 +16,6 @@ _WORTH_A_WARNING = ("learnt_by_heart",)
 
 
 class Findings(Subscriber):
-    order = 4  # Only the files to ship come after these lines.
-
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._told: set[tuple[str, str]] = set()

@@ -16,8 +16,6 @@ logger = logging.getLogger(__name__)
 
 
 class Replay(Subscriber):
-    order = 5  # The user need not wait for the run's last lines.
-
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._is_game_whole = False

@@ -15,7 +15,6 @@ from rollick.run.subscriber import BehaviorSubscriber
 
 
 class Statistics(BehaviorSubscriber):
-    order = 2  # Other subscribers record statistics of the batch that ends a summary.
     transient_attributes = ("_series", "_summarized_at")
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:

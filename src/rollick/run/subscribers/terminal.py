@@ -3,13 +3,11 @@
 import logging
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rollick.checkpoints.policies import inference_advice
-from rollick.core.episodes.score import UNITS
 from rollick.core.statistics import Series
 from rollick.learn.compute.optimizer import SKIPPED
 from rollick.learn.imitation.bc import LOSSES
@@ -19,7 +17,6 @@ from rollick.nn.onnx.export import ExportOptions
 from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
 from rollick.run.results import IN_LIVE_VIEW
-from rollick.run.score.scoreboard import Candidate
 from rollick.run.self_play.opponents import ELO
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import LEARNING
@@ -30,7 +27,7 @@ _REPORT_SECONDS = 0.25
 
 
 class Terminal(Subscriber):
-    order = 3  # The last lines come after every other subscriber's.
+    """Prints the summaries, and keeps the live view up to date."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -40,8 +37,6 @@ class Terminal(Subscriber):
         self.subscribe(SummaryReady, self._print_summary)
         self.subscribe(StepEnded, self._report_if_due)
         self.subscribe(RunEnded, self._print_results)
-        # The file to ship is the very last thing that a run says.
-        run.events.subscribe(RunEnded, self._name_models, self.order + 3)
 
     def _print_summary(self, event: SummaryReady) -> None:
         parts = [event.behavior, f"Step: {event.step}"]
@@ -93,36 +88,10 @@ class Terminal(Subscriber):
                 )
         self._report()
 
-    def _name_models(self, event: RunEnded) -> None:
-        for name, progress in self.run.progress.items():
-            behavior = self.run.behaviors[name]
-            if progress.model and (best := behavior.scoreboard.shipped):
-                path = progress.model if behavior.checkpoints.ships_best else progress.best_model
-                _name_model(name, path, best)
-            elif progress.model:
-                why = "It has played too little to be scored"
-                if behavior.scoreboard.method == "matches":
-                    why = "It has no score, since no match has fitted into a tenth of its steps"
-                logger.info("%s: ship %s. %s.", name, progress.model, why)
-
     def _has_learnt_nothing(self, name: str) -> bool:
         behavior, start = self.run.behaviors[name], self.run.settings.checkpoint_settings
         is_whole = behavior.step >= behavior.settings.max_steps and not start.resume
         return is_whole and not behavior.result.gradient_steps
-
-
-def _name_model(name: str, path: Path | None, best: Candidate) -> None:
-    for opponent, counts in best.results.items():
-        wins, draws, losses = (count / sum(counts) for count in counts)
-        shares = f"wins {wins:.0%}, draws {draws:.0%} and loses {losses:.0%}"
-        logger.info("%s %s of %d games against %s.", name, shares, sum(counts), opponent)
-    score = best.score
-    whose = "Its score is" if best.is_measured else "The play just before it scored"
-    logger.info(
-        "%s: ship %s, from step %s. %s %s (%s; 95%% interval, from %s episodes).",
-        *(name, path, f"{best.snapshot.step:,}", whose, score),
-        *(UNITS[score.unit], f"{score.episodes:,}"),
-    )
 
 
 def _headline(series: dict[str, Series]) -> list[str]:

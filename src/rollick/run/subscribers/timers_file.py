@@ -8,8 +8,6 @@ from rollick.run.subscriber import Subscriber
 
 
 class TimersFile(Subscriber):
-    order = 4  # The last summaries, and the time spent learning, come with the run's end too.
-
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         if not run.settings.checkpoint_settings.inference:

@@ -1,0 +1,1 @@
+"""What the commands, and the functions behind them, show in a terminal."""
