@@ -16,7 +16,7 @@ from rollick.learn.compute.device_cache import DeviceCache
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import Rows, TrajectoryBatch, merged, no_floats, no_rows
 from rollick.learn.data.buffers import SequenceBuffer
-from rollick.learn.data.ram import MAX_OPEN_BYTES
+from rollick.learn.data.ram import WINDOW_OPEN_BYTES
 from rollick.learn.data.recurrent import chunks
 from rollick.learn.data.returns import lambda_returns, vtrace_advantages
 from rollick.learn.data.tree import as_arrays, as_tensors, put, row_bytes, row_size, take
@@ -189,7 +189,9 @@ class RolloutWindow(Rollouts):
         self._mean_values: Tensor | None = None
         step_bytes = row_bytes(no_rows(self._actor.design))
         # Hundreds of agents bring far more steps than a rollout waits for, all at once.
-        self._max_steps = max(5 * self._recipe.buffer_size // 4, MAX_OPEN_BYTES // step_bytes)
+        self._max_steps = max(
+            5 * self._recipe.buffer_size // 4, 2 * WINDOW_OPEN_BYTES // step_bytes
+        )
         if self._context.ram:
             self._context.ram.reserve_window(self._recipe.buffer_size, self._max_steps, step_bytes)
 

@@ -96,8 +96,8 @@ def test_a_huge_network_is_refused(settings):
 
 def test_auto_counts_the_steps_of_many_agents_and_advises_no_setting_that_it_ignores(ram):
     start({"trainer_type": "auto"})
-    ram.available = 9 * 10**8
-    with pytest.raises(ConfigError, match=r"need 0\.9 GB.* Close other programs") as refusal:
+    ram.available = 10**9
+    with pytest.raises(ConfigError, match=r"need 1\.4 GB.* Close other programs") as refusal:
         start({"trainer_type": "auto"})
     assert "buffer_size" not in str(refusal.value)
 

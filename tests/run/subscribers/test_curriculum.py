@@ -63,7 +63,7 @@ def passes(batches, standing=(0, None), **criteria):
     progress, rating = standing
     pupil = Mock(step=100 * progress, progress=Mock(elo=rating), settings=Mock(max_steps=100))
     pupil.episodes = EpisodeLog()
-    parts = {"events": EventBus(), "collector": Mock(decisions=Counter())}
+    parts = {"events": EventBus([Curriculum]), "collector": Mock(decisions=Counter())}
     settings = load(curriculum([1, 2], **criteria))
     lessons = Curriculum(SimpleNamespace(settings=settings, behaviors={"Pupil": pupil}, **parts))
     parts["events"].publish(RunStarted())

@@ -22,8 +22,8 @@ _WEIGHT_COPIES = 10
 _NEVER_REFUSED = 32 * 10**6
 """A buffer of fewer bytes is not what fills the RAM, so a smaller one would be no remedy."""
 _SUGGESTED_SHARE = 0.7
-_WINDOW_COPIES = 3
-"""Kept rollouts are joined for an update, and then put in the order of their agents."""
+_WINDOW_COPIES = 5
+"""Kept rollouts are joined for an update, and then sorted by agent. Short cuts repeat many rows."""
 _CGROUPS = (
     ("", "memory.max", "memory.current", "inactive_file"),
     ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
