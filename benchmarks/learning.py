@@ -1,4 +1,6 @@
-"""How many game steps a good agent takes: the table and the picture in `docs/performance.md`.
+"""How many game steps does a good agent take?
+
+It makes the table and the picture in `docs/performance.md`.
 
 Each run's exported models are scored on fresh episodes, and the table goes by the median of the
 seeds. All is kept in `--folder` as it comes, so the command can be given again to go on, for other
@@ -14,18 +16,20 @@ games, or with a greater `--length`. With no game and `--show`, it only prints a
 import argparse
 import json
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import ending
 import numpy as np
 import psutil
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
-from rescaled import UNITS
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # For a start by this file's path.
 
 import rollick
+from benchmarks.quality import ending, rescaled
 from rollick.games.catalog import GAMES
 
 EPISODES, MODELS_SCORED, COLUMNS = 64, 5, 5
@@ -141,8 +145,8 @@ def measure(game, seed, options):
     parts = [options.config.parent.name if options.config else "auto", options.units]
     parts += [f"effort{options.effort:g}"] if options.effort else []
     record = Record(options.folder, game, "-".join(filter(None, parts)), seed)
-    rescaled = f"{Path(__file__).with_name('rescaled.py')}:{game}_{options.units}"
-    env, marks = rescaled if options.units else game, task.marks(options.length)
+    in_other_units = f"{rescaled.__file__}:{game}_{options.units}"
+    env, marks = in_other_units if options.units else game, task.marks(options.length)
     if marks[-1] in record.scores:
         return
 
@@ -155,7 +159,7 @@ def measure(game, seed, options):
         own = {"trainer_type": "auto", "max_steps": 10**9, "effort": options.effort}
         config = options.config or {"default_settings": own | task.settings}
         record.ms = train(game, env, config, seed, marks, record.run)
-    unit = UNITS[options.units][2] if options.units else 1
+    unit = rescaled.UNITS[options.units][2] if options.units else 1
     for mark in marks:
         if mark not in record.scores:
             record.add(mark, score(game, env, models()[mark]) / unit)
@@ -247,7 +251,11 @@ def main():
     add("--ending", action="store_true", help="let each run end by itself, and judge that ending")
     add("--seeds", type=int, nargs="+", default=[1, 2, 3])
     add("--length", type=float, default=1, help="train for this many times the steps allowed")
-    add("--units", choices=UNITS, help="rescale the observations, or make rewards large or small")
+    add(
+        "--units",
+        choices=rescaled.UNITS,
+        help="rescale the observations, or make rewards large or small",
+    )
     either = parser.add_mutually_exclusive_group().add_argument
     either("--effort", type=float)
     either("--config", type=Path, help="train with this file. Its folder's name labels the curve")

@@ -1,17 +1,18 @@
-"""The tables of speed in `docs/performance.md`. Nothing else may run meanwhile.
+"""How fast is Rollick, beside ML-Agents and other trainers?
 
+It makes the tables of speed in `docs/performance.md`. Nothing else may run meanwhile.
 Each work gives pairs of figures, Rollick's first, that were measured one after the other.
 """
 
 import json
 import statistics
+import sys
 from pathlib import Path
 
-import good_agent
-import limits
-import rivals
-import side_by_side
-from peers import Peers
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # For a start by this file's path.
+
+from benchmarks.support.peers import Peers
+from benchmarks.timing import good_agent, limits, rivals, side_by_side
 
 ROWS = good_agent.ROWS | side_by_side.ROWS | limits.ROWS | rivals.ROWS
 

@@ -9,7 +9,7 @@ from helpers import EXAMPLES
 @pytest.mark.skipif(sys.platform != "linux", reason="it injects faults by Linux's own calls")
 @pytest.mark.parametrize("check", ["kills", "crashes", "full_disk", "soak"])
 def test_the_short_version_of_each_fault(check):
-    line = [sys.executable, EXAMPLES.parent / "benchmarks/faults.py", check, "--short"]
+    line = [sys.executable, EXAMPLES.parent / "benchmarks/reliability/faults.py", check, "--short"]
     assert subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout.startswith(
         check
     )

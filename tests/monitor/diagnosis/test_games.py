@@ -1,6 +1,6 @@
 """Each fault is found in a game that has it, and none in its healthy twin.
 
-`benchmarks/diagnosis.py flawed` trains all of the cases, with more seeds.
+`python -m benchmarks.reliability.diagnosis flawed` trains all of the cases, with more seeds.
 """
 
 from dataclasses import replace

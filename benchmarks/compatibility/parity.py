@@ -1,4 +1,4 @@
-"""Rollick against the real mlagents 1.1.0: configurations, checkpoints and recordings."""
+"""Does Rollick read configurations, checkpoints and recordings as mlagents 1.1.0 does?"""
 
 import hashlib
 import json
@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 import numpy as np
-from peers import Peers
 
+from benchmarks.support.peers import Peers
 from rollick.config.load import load
 from rollick.core.model_file import open_session
 from rollick.unity.demo import read_demo

@@ -1,4 +1,4 @@
-"""Train each built-in game with its own configuration, and print a table of scores.
+"""What does each built-in game score, when trained with its own configuration?
 
 A run gets one core, and is stopped at its time limit. Finished rows are kept in `--folder`, so the
 command can be given again to go on.

@@ -1,4 +1,4 @@
-"""Rollick with ML-Agents, Stable-Baselines3, Gymnasium, and Unity's models and recordings.
+"""Does Rollick work with other trainers, Gymnasium, and Unity's models and recordings?
 
 `sb3` needs `stable-baselines3` in this environment.
 """
@@ -7,9 +7,9 @@ import re
 import time
 
 import numpy as np
-from peers import HERE, Peers
 
 import rollick
+from benchmarks.support.peers import REPOSITORY, Peers
 from rollick.adapters.loading import load_game
 
 # By game: its models, and the episodes to play.
@@ -53,7 +53,7 @@ def sb3(peers, options):
 def gym(peers, options):
     for name, game in {"cartpole": "gym:CartPole-v1", "pendulum": "gym:Pendulum-v1"}.items():
         flags = {"run_id": name, "results_dir": peers.folder, "seed": 1, "quiet": True}
-        results = rollick.train(HERE.parent / f"examples/{name}.yaml", **flags)
+        results = rollick.train(REPOSITORY / f"examples/{name}.yaml", **flags)
         (score,) = rollick.evaluate(results.folder, env=game, num_areas=20, seed=1).values()
         print(f"{game}: {score['mean_return']:.1f}")
 

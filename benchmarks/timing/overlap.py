@@ -1,11 +1,10 @@
-"""Steps to a target, with the game playing on during updates and with `--no-overlap`."""
+"""Does a target take more steps if the game plays on during updates than with `--no-overlap`?"""
 
 import statistics
 
-from peers import Peers
-from rivals import summaries
-from side_by_side import WORK
-
+from benchmarks.support.peers import Peers
+from benchmarks.timing.rivals import summaries
+from benchmarks.timing.side_by_side import WORK
 from rollick.checkpoints.start.settings import read_settings
 
 STEPS = {"ball": 170_000, "rays": 45_000}

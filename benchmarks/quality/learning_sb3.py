@@ -1,4 +1,6 @@
-"""Stable-Baselines3 beside `auto`: `python benchmarks/learning_sb3.py Pendulum-v1 sac`.
+"""How many game steps does Stable-Baselines3 take, beside `auto`?
+
+    python -m benchmarks.quality.learning_sb3 Pendulum-v1 sac
 
 It trains with the settings that RL Baselines3 Zoo has tuned for the game, and adds its curve to the
 folder of `learning.py`. Its policy is scored without noise, as the Zoo does, which favours it.
@@ -9,12 +11,13 @@ import time
 from pathlib import Path
 
 import torch
-from learning import EPISODES, FOLDER, TASKS, Record
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
+
+from benchmarks.learning import EPISODES, FOLDER, TASKS, Record
 
 LANDER, CHEETAH = "LunarLanderContinuous-v3", "HalfCheetah-v5"
 ZOO = {

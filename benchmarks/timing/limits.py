@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 import psutil
 import torch
-from peers import TRAINERS
 
+from benchmarks.support.peers import TRAINERS
 from rollick.config.load import load
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.compute.dispatch import OperatorObserver

@@ -1,11 +1,13 @@
-"""How well the diagnosis does, and what it and the dashboard cost.
+"""How well does the diagnosis do, and what do it and the dashboard cost?
 
-python benchmarks/diagnosis.py flawed [ppo|auto] [SEED ...]   what is found in tests/flawed.py
-python benchmarks/diagnosis.py games [GAME ...]    trains built-in games, and counts false alarms
-python benchmarks/diagnosis.py alarms FOLDER ...   counts them in runs that are already there
-python benchmarks/diagnosis.py doctor [GAME ...]   what random play of built-in games shows
-python benchmarks/diagnosis.py cost [GAME ...]     the share of a run's CPU time that evidence takes
-python benchmarks/diagnosis.py page                the dashboard's time for 100 runs, and 50M steps
+Name a part, as in `python -m benchmarks.reliability.diagnosis flawed`:
+
+    flawed [ppo|auto] [SEED ...]   what is found in tests/flawed.py
+    games [GAME ...]    trains built-in games, and counts false alarms
+    alarms FOLDER ...   counts them in runs that are already there
+    doctor [GAME ...]   what random play of built-in games shows
+    cost [GAME ...]     the share of a run's CPU time that evidence takes
+    page                the dashboard's time for 100 runs, and 50M steps
 """
 
 import logging
@@ -27,9 +29,9 @@ from rollick.monitor.diagnosis.catalog import findings
 from rollick.run.subscriber import BehaviorSubscriber
 from rollick.run.subscribers.evidence import EvidenceLog
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 
-RESULTS = Path(__file__).parents[1] / "results" / "diagnosis"
+RESULTS = Path(__file__).parents[2] / "results" / "diagnosis"
 STEPS = {
     "Basic": 40_000,
     "3DBall": 150_000,

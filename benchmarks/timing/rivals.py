@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 
-from peers import HERE
+from benchmarks.support.peers import REPOSITORY, SUPPORT
 
 UNITY_STEPS = 72_000
 
@@ -24,8 +24,8 @@ def rate(log):
 
 
 def rival(python, script, *arguments):
-    path = {"PYTHONPATH": str(HERE.parent / "src")}
-    line = list(map(str, [python, HERE / script, *arguments]))
+    path = {"PYTHONPATH": str(REPOSITORY / "src")}
+    line = list(map(str, [python, SUPPORT / script, *arguments]))
     said = subprocess.run(line, stdout=subprocess.PIPE, check=True, env=os.environ | path).stdout
     return json.loads(said.splitlines()[-1])
 
@@ -55,7 +55,14 @@ def race(peers, seed):
     tuned["network_settings"] = {"normalize": True, "hidden_units": 64}
     ours = {}
     for name, behavior in {"PPO": tuned, "auto": {"trainer_type": "auto"}}.items():
-        flags = ["--env", f"{HERE / 'rival_game.py'}:RacedBall", "--num-areas", 32, "--seed", seed]
+        flags = [
+            "--env",
+            f"{SUPPORT / 'rival_game.py'}:RacedBall",
+            "--num-areas",
+            32,
+            "--seed",
+            seed,
+        ]
         run_id, began = f"race-{name}-{seed}", time.perf_counter()
         peers.start("rollick", run_id, {"default_settings": behavior}, *flags).wait()
         has_won = '"reached": true' in peers.log(run_id)

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-sys.path += [os.environ["STANDIN"], str(Path(__file__).resolve().parents[1] / "tests")]
+sys.path += [os.environ["STANDIN"], str(Path(__file__).resolve().parents[2] / "tests")]
 
 import arenas
 import numpy as np

@@ -1,4 +1,4 @@
-"""Checks the whole GPU path, and measures it beside the CPU: `python benchmarks/gpu.py`.
+"""Does the whole GPU path work, and how fast is it beside the CPU?
 
 It runs the tests that need a GPU. Then it trains Crawler and a camera game on each device, with
 `auto` and with PPO at Unity's sizes, and prints the learner's time for a game step.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import rollick
 
-TESTS = Path(__file__).resolve().parents[1] / "tests/learn/compute/test_devices.py"
+TESTS = Path(__file__).resolve().parents[2] / "tests/learn/compute/test_devices.py"
 LARGE = {
     "hyperparameters": {"batch_size": 2048, "buffer_size": 20480},
     "network_settings": {"hidden_units": 512, "num_layers": 3, "normalize": True},

@@ -1,4 +1,7 @@
-"""Inject faults into runs and parsers, and report what survived. It needs Linux."""
+"""Do runs and parsers survive injected faults?
+
+It needs Linux.
+"""
 
 import argparse
 import errno
@@ -17,7 +20,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from unittest import mock
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 import fuzzing
 import onnx
 import psutil

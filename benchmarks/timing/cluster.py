@@ -1,4 +1,4 @@
-"""Training on two Ray nodes of this host, and a sweep.
+"""How well does training go on two Ray nodes of this host, and how well does a sweep?
 
 It needs Linux, as it moves into a network namespace of its own, where Ray is open to nobody.
 """
@@ -16,12 +16,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-import teams
 import yaml
-from peers import Peers
-from rivals import summaries
 
 import rollick
+from benchmarks.quality import teams
+from benchmarks.support.peers import Peers
+from benchmarks.timing.rivals import summaries
 from rollick.cluster.connection import LOCAL_VARIABLES
 from rollick.config.load import load
 from rollick.evaluation.play.launch import open_environment
@@ -39,14 +39,14 @@ VARIABLES = LOCAL_VARIABLES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
 def two_nodes():
     """Gives the flags that join them, and the second node."""
     address, nodes = f"127.0.0.2:{(port := free_port())}", []
-    start = [Path(sys.executable).with_name("ray"), "start", "--batch", "--num-cpus=1"]
+    start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
     roles = (["--head", f"--port={port}", "--include-dashboard=false"], [f"--address={address}"])
     try:
         for number, role in enumerate(roles, 2):
             role.append(f"--node-ip-address=127.0.0.{number}")
             options = {"env": os.environ | VARIABLES, "stdout": subprocess.PIPE, "text": True}
             nodes.append(subprocess.Popen([*start, *role], start_new_session=True, **options))
-            assert any("will now batch" in line for line in nodes[-1].stdout)
+            assert any("will now block" in line for line in nodes[-1].stdout)
         yield ["--ray", address], nodes[1]
     finally:
         for node in nodes:
@@ -184,7 +184,8 @@ def main():
     parser.add_argument("checks", nargs="*", default=list(checks), help=", ".join(checks))
     options = parser.parse_args()
     if list(psutil.net_if_addrs()) != ["lo"]:
-        shell = ["sh", "-c", 'ip link set lo up; exec "$@"', "sh", sys.executable, *sys.argv]
+        shell = ["sh", "-c", 'ip link set lo up; exec "$@"', "sh", sys.executable]
+        shell += sys.orig_argv[1:]
         os.execvp("unshare", ["unshare", "--map-root-user", "--net", *shell])
     for name in options.checks:
         checks[name](Peers(options))

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import yaml
 
-HERE = Path(__file__).resolve().parent
+SUPPORT = Path(__file__).resolve().parent
+REPOSITORY = SUPPORT.parents[1]
 TRAINERS = ("mlagents", "rollick")
 
 
@@ -20,7 +21,7 @@ class Peers:
         self.options, self.shared = options, options.shared.resolve()
         self.standin, self.reference = self.shared / "standin", options.reference.resolve() / "bin"
         self.folder = Path(tempfile.mkdtemp(prefix="rollick-benchmark-"))
-        self.build = self.script("Game", "-B", HERE / "game.py")
+        self.build = self.script("Game", "-B", SUPPORT / "game.py")
         os.environ["STANDIN"] = str(self.standin)
         print(f"Runs and their logs are kept in {self.folder}.", flush=True)
 
@@ -43,7 +44,7 @@ class Peers:
 
     def config(self, name, **changes):
         """Ours, the stand-in's or Unity's, with these settings laid over each behavior's."""
-        folders = (HERE, self.standin, self.shared / "unity")
+        folders = (SUPPORT, self.standin, self.shared / "unity")
         (path,) = (x for folder in folders for x in folder.glob(f"configs/{name}.yaml"))
         config = yaml.safe_load(path.read_text().replace("$SHARED", str(self.shared)))
         for behavior in config["behaviors"].values():

@@ -9,7 +9,8 @@ import shutil
 import time
 
 import psutil
-from rivals import summaries
+
+from benchmarks.timing.rivals import summaries
 
 GAME = ["--scene", "ball", "--frame-ms", 5]
 TARGET, INTERVAL, MOST_STEPS = 95, 4000, 300_000

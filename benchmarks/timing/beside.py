@@ -1,5 +1,6 @@
-"""Where should a learner run? Time a collector and a PPO learner alone, and then side by side.
+"""Should a learner run in a thread or in a process?
 
+It times a collector and a PPO learner alone, and then side by side.
 A round's worth is the sum of the two rates, each as a fraction of its rate alone: taking turns
 is worth 1, and perfect overlap 2.
 """

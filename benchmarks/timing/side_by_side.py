@@ -4,7 +4,7 @@ import json
 import re
 from functools import partial
 
-from peers import TRAINERS
+from benchmarks.support.peers import TRAINERS
 
 # By the name of the YAML: the scene, and the score whose steps are counted.
 WORK = {

@@ -1,4 +1,4 @@
-"""Steps that each trainer needs for a group task, two self-play games and a curriculum.
+"""How many steps do Rollick and ML-Agents need for groups, self-play and a curriculum?
 
 Both train over the wire and keep every checkpoint. The count is that of the first whose ONNX
 model reaches the target. In self-play, the opponent is the run's own earliest checkpoint.
@@ -7,9 +7,9 @@ model reaches the target. In self-play, the opponent is the run's own earliest c
 import statistics
 import sys
 
-from peers import HERE, TRAINERS, Peers
+from benchmarks.support.peers import REPOSITORY, TRAINERS, Peers
 
-sys.path.append(str(HERE.parent / "tests"))
+sys.path.append(str(REPOSITORY / "tests"))
 import arenas
 
 BASE = {
