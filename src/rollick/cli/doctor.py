@@ -62,10 +62,18 @@ def _pytorch() -> str:
 def _gpu() -> str:
     import torch
 
-    if torch.cuda.is_available():
-        return torch.cuda.get_device_name()
-    reason = "none found" if torch.version.cuda else "this build of PyTorch has no CUDA"
-    return f"{reason}, so the CPU learns"
+    from rollick.cli.gpu_trial import agrees_with_cpu
+
+    if not torch.cuda.is_available():
+        reason = "none found" if torch.version.cuda else "this build of PyTorch has no CUDA"
+        return f"{reason}, so the CPU learns"
+    name = torch.cuda.get_device_name()
+    if not agrees_with_cpu(torch.device("cuda")):
+        raise RollickError(
+            f"{name} does not compute what the CPU does. Update its driver, or install a build of "
+            "PyTorch that is made for it. Until then, train with --torch-device cpu."
+        )
+    return name
 
 
 def _ports(env: EnvSettings, host: str | None, editor: bool) -> str:

@@ -9,7 +9,6 @@ import torch
 
 from rollick.core.errors import ConfigError
 from rollick.nn.policy import Policy, PolicyDesign
-from rollick.run.device_check import passes_trial
 
 logger = logging.getLogger(__name__)
 
@@ -29,30 +28,30 @@ _CORES = torch.get_num_threads()
 def learning_device(
     name: str | None, design: PolicyDesign, batch_size: int, rank: int = 0
 ) -> torch.device:
-    """Choose a device, and try it. Several learners take GPUs one after another."""
+    """Choose the device that learns, and open it. Several learners take GPUs one after another."""
     is_large = batch_size * _products(design) >= _PRODUCTS_FOR_A_GPU
     wanted = name or ("cuda" if is_large and torch.cuda.is_available() else "cpu")
-    device = _opened(wanted, rank)
-    if device is None and name:
+    if device := _opened(wanted, rank):
+        return device
+    if name:
+        learner = f", for learner {rank + 1}" if rank else ""
         raise ConfigError(
-            f"PyTorch {torch.__version__} cannot use the device `{name}` here"
-            f"{f', for learner {rank + 1}' * bool(rank)}. "
+            f"PyTorch {torch.__version__} cannot use the device `{name}` here{learner}. "
             "Try --torch-device cpu, or install a build of PyTorch for your GPU."
         )
-    if device is not None and (device == CPU or passes_trial(device, design)):
-        return device
     logger.warning("The device `%s` has failed a trial, so the CPU is used instead.", wanted)
     return CPU
 
 
 def acting_device(name: str | None, design: PolicyDesign) -> torch.device:
-    """Even a device that was asked for acts only if a single decision is worth the trip."""
+    """Choose the device that acts. Even a named one does only if one decision is worth the trip."""
     return learning_device(name, design, 1) if _products(design) >= _PRODUCTS_FOR_A_GPU else CPU
 
 
 def threads_for(design: PolicyDesign, batch_size: int, busy_cores: int = 0) -> int:
+    """Give the number of threads that pays for such batches, while games keep some cores busy."""
     products = batch_size * _products(design)
-    cores = _CORES - busy_cores * (products < _PRODUCTS_FOR_A_BUSY_CORE)
+    cores = _CORES - busy_cores if products < _PRODUCTS_FOR_A_BUSY_CORE else _CORES
     return max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
 
 
@@ -70,7 +69,7 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 def _products(design: PolicyDesign) -> int:
-    """Roughly, in the forward pass of one row."""
+    """Estimate the number of multiplications in the forward pass of one row."""
     pixels = sum(math.prod(s.shape) for s in design.spec.sensors if s.is_picture)
     per_pixel = _PRODUCTS_PER_PIXEL.get(design.network.vis_encode_type, 100)
     return sum(x.numel() for x in Policy(design).parameters()) + per_pixel * pixels
@@ -83,7 +82,8 @@ def _opened(name: str, rank: int) -> torch.device | None:
             device = torch.device("cuda", (device.index or 0) + rank)
             torch.cuda.set_device(device)
             torch.backends.cudnn.deterministic = True  # One seed must give one result.
-        torch.zeros(1, device=device).item()
+        # Zeros need no kernel, and so would not show a GPU that this build has none for.
+        (torch.ones(1, device=device) + 1).item()
     except (RuntimeError, AssertionError, AttributeError, ImportError):
         logger.debug("The device cannot be opened.", exc_info=True)
         return None

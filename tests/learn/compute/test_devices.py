@@ -46,11 +46,20 @@ def test_batches_from_a_mirror_are_those_from_the_table(trainer, monkeypatch):
 def test_devices_follow_the_size_of_the_network(shape, network, batch, devices, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(hardware, "_opened", lambda name, rank: torch.device(name))
-    monkeypatch.setattr(hardware, "passes_trial", lambda device, design: True)
     spec = BehaviorSpec((SensorSpec("seen", shape),), HYBRID)
     design = design_for(spec, behavior_settings({"network_settings": network}))
     chosen = hardware.acting_device(None, design), hardware.learning_device(None, design, batch)
     assert tuple(device.type for device in chosen) == devices
+
+
+@pytest.mark.parametrize("stand_in", ["cuda:99", "meta"])
+def test_a_gpu_that_cannot_compute_gives_way_to_the_cpu(stand_in, monkeypatch, caplog):
+    opened = hardware._opened
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(hardware, "_opened", lambda name, rank: opened(stand_in, rank))
+    design = design_for(BehaviorSpec((SensorSpec("seen", (8,)),), HYBRID), behavior_settings({}))
+    assert hardware.learning_device(None, design, 10**4) == hardware.CPU
+    assert caplog.text.count("the CPU is used instead") == 1
 
 
 def test_a_device_that_is_not_there_is_named():

@@ -32,10 +32,7 @@ class Captured(Generic[Result]):
     Attributes:
         is_supported: False once recording has failed. It needs private parts of PyTorch, which any
             release may change.
-        eager_devices: Those on which a recording has given a wrong result. None is made there.
     """
-
-    eager_devices: ClassVar[set[torch.device]] = set()
 
     def __init__(self, function: Callable[..., Result], device: torch.device) -> None:
         self._function, self._device = function, device
@@ -71,7 +68,7 @@ class Captured(Generic[Result]):
 
     @property
     def _can_record(self) -> bool:
-        is_fit = self._device.type in ("cpu", "cuda") and self._device not in self.eager_devices
+        is_fit = self._device.type in ("cpu", "cuda")
         return self.is_supported and is_fit and len(self.tapes) < MAX_TAPES
 
     @cached_property
