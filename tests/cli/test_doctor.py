@@ -14,8 +14,8 @@ from rollick.cli.flags import command_line
 from rollick.cli.main import build_parser, main
 from rollick.config.load import load
 from rollick.evaluation.evaluate import random_play as play_at_random
-from rollick.evaluation.play import random_play
 from rollick.evaluation.play.match import MatchRunner
+from rollick.monitor.recorder import random_play
 
 GAME = """
 import numpy as np

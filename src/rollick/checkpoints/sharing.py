@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rollick.checkpoints.files import write
@@ -20,6 +19,7 @@ from rollick.config.load import load
 from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError, ResultsError
 from rollick.core.model_file import read_model
+from rollick.monitor.event_files import read_events
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ def _model(path: Path) -> bytes:
 def _events(path: Path) -> bytes:
     """Keep the charts, and leave out the text that repeats the settings with their paths."""
     records = RecordWriter(data := io.BytesIO())
-    for event in LegacyEventFileLoader(str(path)).Load():
+    for event in read_events(path):
         if not any(x.metadata.plugin_data.plugin_name == "text" for x in event.summary.value):
             records.write(event.SerializeToString())
     return data.getvalue()

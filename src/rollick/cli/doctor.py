@@ -18,7 +18,7 @@ from rollick.unity.player import EDITOR_PORT
 from rollick.unity.server import free_addresses
 
 if TYPE_CHECKING:
-    from rollick.evaluation.play.random_play import RandomPlayStats
+    from rollick.monitor.recorder.random_play import RandomPlayStats
 
 
 def add_doctor_arguments(parser: argparse.ArgumentParser) -> None:

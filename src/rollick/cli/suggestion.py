@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from rollick.evaluation.play.random_play import RandomPlayStats
+from rollick.monitor.recorder.random_play import RandomPlayStats
 
 
 def suggest(found: Mapping[str, RandomPlayStats], efforts: Mapping[str, float]) -> str:

@@ -18,8 +18,8 @@ from rollick.evaluation.play.conditions import (
 from rollick.evaluation.play.launch import open_environment
 from rollick.evaluation.play.match import MatchRunner
 from rollick.evaluation.play.players import PlayerName, Roster
-from rollick.evaluation.play.random_play import RandomPlayStats, play_at_random
 from rollick.evaluation.settings import game_settings, seconds_allowed
+from rollick.monitor.recorder.random_play import RandomPlayStats, play_at_random
 from rollick.terminal.bars import episode_bar
 from rollick.terminal.streams import printing
 

@@ -19,7 +19,7 @@ RECENT_EPISODES = 100
 REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
 
 
-class Episodes(NamedTuple):
+class EndedEpisodes(NamedTuple):
     """The episodes that ended in one batch, which may be none. Columns are (episodes,).
 
     Attributes:
@@ -56,7 +56,7 @@ class EpisodeStats(Stateful):
         """The mean return of the latest episodes to end, with their groups' under MA-POCA."""
         return statistics.fmean(self._recent) if self._recent else None
 
-    def add(self, batch: TrajectoryBatch) -> tuple[Episodes, list[Statistic]]:
+    def add(self, batch: TrajectoryBatch) -> tuple[EndedEpisodes, list[Statistic]]:
         rows, last = batch.rows, batch.ends[batch.ended]
         per_row = np.stack([rows.reward, rows.group_reward, np.ones_like(rows.reward)], 1)
         own, shared, lengths = self.open_sums.add(batch, per_row[1:][batch.is_step[:-1]]).T
@@ -78,4 +78,4 @@ class EpisodeStats(Stateful):
             )
         endings = (rows.reward[last] + rows.group_reward[last], ~rows.terminal[last], with_group)
         began, slots = batch.began[batch.ended], batch.slots[batch.ended]
-        return Episodes(own, shared, lengths, began, slots, *endings), recorded
+        return EndedEpisodes(own, shared, lengths, began, slots, *endings), recorded

@@ -12,7 +12,7 @@ from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Team
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.monitor.diagnosis.evidence import Evidence
-from rollick.monitor.episode_stats import Episodes
+from rollick.monitor.episode_stats import EndedEpisodes
 from rollick.nn.policy import Weights
 
 Event = TypeVar("Event")
@@ -70,7 +70,7 @@ class BatchCollected(BehaviorEvent):
     """These steps have come from the game, and these episodes have ended in them."""
 
     batch: TrajectoryBatch
-    episodes: Episodes
+    episodes: EndedEpisodes
 
 
 @dataclass

@@ -10,9 +10,9 @@ from stored import NASTY_RUN
 
 from rollick.cli.main import main
 from rollick.monitor.dashboard import views
-from rollick.monitor.dashboard.event_files import read_event_files
 from rollick.monitor.dashboard.runs import find_runs, open_run
 from rollick.monitor.diagnosis.evidence import REWARD
+from rollick.monitor.event_files import read_event_files
 
 EVENTS = Path("sweep/old/Old/events.out.tfevents.1.host")
 

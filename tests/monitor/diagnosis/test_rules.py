@@ -10,25 +10,25 @@ from hypothesis import strategies as st
 
 from rollick.monitor.diagnosis.catalog import findings, verdict
 from rollick.monitor.diagnosis.evidence import (
+    FIRST_EPISODES,
     LENGTH,
     OWN_REWARD,
+    PERIODS,
     REWARD,
     Episodes,
     Evidence,
-    Lesson,
-    Sensor,
+    LessonRecord,
+    SensorSummary,
     Setup,
 )
-from rollick.monitor.diagnosis.tallies import (
-    FIRST_EPISODES,
-    PERIODS,
+from rollick.monitor.recorder.tallies import (
     SAMPLED_EPISODES,
     EpisodeSample,
     Timeline,
 )
 
 TIME = np.linspace(0, 1, 1000)
-SENSOR = Sensor("eye", (1,), False, 10**5, True, *np.float32([[-1], [1], [0], [1]]))
+SENSOR = SensorSummary("eye", (1,), False, 10**5, True, *np.float32([[-1], [1], [0], [1]]))
 
 
 def played(last_rewards, lengths=100, step_reward=0.0, interrupted=0, setup=(), **facts):
@@ -92,7 +92,7 @@ def test_a_collapse_names_the_checkpoint_from_before_it():
     [(np.minimum(1, 4 * TIME), 2, True), (np.minimum(1, 4 * TIME), 0.9, False), (TIME, 2, False)],
 )
 def test_a_lesson_is_stuck_if_its_threshold_is_out_of_reach(curve, threshold, is_stuck):
-    evidence = noisy(curve, lessons=[Lesson("wall", 0, "low", 0, "reward", threshold)])
+    evidence = noisy(curve, lessons=[LessonRecord("wall", 0, "low", 0, "reward", threshold)])
     assert ("stuck_lesson" in codes(evidence)) == is_stuck
 
 

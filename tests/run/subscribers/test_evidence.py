@@ -11,7 +11,7 @@ from probes import HYBRID, Echo, Endure, Look, Remember
 from rollick.monitor.diagnosis.evidence import EXPLAINED, LENGTH, REWARD
 from rollick.monitor.recorder.budget import Budget
 from rollick.monitor.recorder.files import KEPT_STAGES, read_evidence, read_traces, trace_files
-from rollick.monitor.recorder.recorder import Recorder
+from rollick.monitor.recorder.training import TrainingRecorder
 from rollick.run.subscribers.evidence import EvidenceLog
 
 PROBE = Path("results/ppo/Probe")
@@ -103,6 +103,6 @@ def test_force_removes_the_evidence_of_the_earlier_run():
 
 
 def test_a_failure_in_keeping_evidence_does_not_end_the_run(monkeypatch, caplog):
-    monkeypatch.setattr(Recorder, "add_batch", lambda *_: 1 / 0)
+    monkeypatch.setattr(TrainingRecorder, "add_batch", lambda *_: 1 / 0)
     assert run(Echo.environment(), quick(max_steps=600)).completed
     assert caplog.text.count("no more evidence is kept") == 1

@@ -15,7 +15,7 @@ from rollick.core.steps import Actions, Decisions, Endings, Step, Team
 from rollick.evaluation.play.match import MatchRunner, Specs
 from rollick.evaluation.play.players import RANDOM, PlayerName, Roster
 from rollick.evaluation.watching import Screen
-from rollick.monitor.diagnosis.traces import Ending, Trace, make_frames, make_trace
+from rollick.monitor.diagnosis.traces import Trace, TraceEnding, make_frames, make_trace
 
 _MAX_STEPS, _MAX_SECONDS = 240, 8
 
@@ -57,7 +57,7 @@ class _Follower:
         assert step.decisions
         self.team, self._spec, self._screen = team, step.spec, screen
         self._agent = step.decisions.agents[0]
-        self._ending: Ending = "goes on"
+        self._ending: TraceEnding = "goes on"
         self.rewards: list[float] = []
         self._steps: list[tuple[Any, ...]] = []
         """For each decision: the game's picture, the two kinds of action, and the observations."""

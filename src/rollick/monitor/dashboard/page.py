@@ -11,8 +11,8 @@ import jinja2
 
 from rollick.core.errors import RollickError
 from rollick.monitor.dashboard import views
-from rollick.monitor.dashboard.replays import has_replay, replay
 from rollick.monitor.dashboard.runs import StoredRun
+from rollick.monitor.dashboard.videos import has_video, video
 
 _STATIC = Path(__file__).with_name("static")
 _STYLES = ("uplot/uPlot.min.css", "page.css")
@@ -21,7 +21,7 @@ _SCRIPTS = (
     *("dom.js", "charts.js", "runs.js", "agent.js", "episodes.js", "run.js", "compare.js"),
     "main.js",
 )
-_MOST_REPLAYS = 4
+_MOST_VIDEOS = 4
 
 
 def page(frozen: dict[str, Any] | None = None, title: str = "") -> str:
@@ -51,8 +51,8 @@ def frozen_page(runs: Sequence[StoredRun]) -> str:
                     answers.append((question, views.episodes(run, stored, step)))
         detail["hasReplay"] = False
         with suppress(RollickError):  # This machine may lack the extra that the game needs.
-            if index < _MOST_REPLAYS and has_replay(run):
-                answers.append((["replay", run.name], views.plain(replay(run))))
+            if index < _MOST_VIDEOS and has_video(run):
+                answers.append((["replay", run.name], views.plain(video(run))))
                 detail["hasReplay"] = True
     names = [run.name for run in runs]
     return page({"names": names, "answers": answers}, ", ".join(names))

@@ -17,10 +17,10 @@ from rollick.config.load import load
 from rollick.config.sections.run import RunSettings
 from rollick.core.errors import DamagedError, ResultsError, RollickError
 from rollick.core.system.names import newest
-from rollick.monitor.dashboard.event_files import PATTERN, read_event_files
 from rollick.monitor.diagnosis import catalog
 from rollick.monitor.diagnosis.evidence import Evidence
 from rollick.monitor.diagnosis.findings import Finding
+from rollick.monitor.event_files import PATTERN, read_event_files
 from rollick.monitor.recorder.files import EVIDENCE, StoredEvidence, read_evidence
 
 _CONFIGURATION, _BEHAVIOR_FILES = "configuration.yaml", (EVIDENCE, PATTERN, NEWEST)

@@ -16,8 +16,8 @@ from rollick.core.errors import RollickError, UsageError
 from rollick.core.system.rpc import ProcessClient
 from rollick.monitor.dashboard import views
 from rollick.monitor.dashboard.page import page
-from rollick.monitor.dashboard.replays import replay
 from rollick.monitor.dashboard.runs import StoredRun, find_runs
+from rollick.monitor.dashboard.videos import video
 
 USUAL_PORT, _LOOPBACK = 5200, "127.0.0.1"
 _LINGER_SECONDS = 3
@@ -59,8 +59,8 @@ def make_app(results: Path) -> flask.Flask:
         return views.episodes(run, behavior, arguments.get("step", -1, int))
 
     @app.get("/api/replay")
-    def video() -> Any:
-        return views.plain(replay(asked_run()))
+    def replay() -> Any:
+        return views.plain(video(asked_run()))
 
     @app.errorhandler(RollickError)
     def explain(error: RollickError) -> Any:

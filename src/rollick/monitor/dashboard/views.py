@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from rollick.core.episodes.score import UNITS
-from rollick.monitor.dashboard.replays import has_replay
 from rollick.monitor.dashboard.runs import StoredBehavior, StoredRun
 from rollick.monitor.dashboard.statistics import about
+from rollick.monitor.dashboard.videos import has_video
 from rollick.monitor.diagnosis.cohorts import Cohorts, is_settled, time_limit
 from rollick.monitor.diagnosis.evidence import (
     ELO,
@@ -45,7 +45,7 @@ def detail(run: StoredRun, censor: Callable[[Any], Any] = lambda settings: setti
     """Give all that the page shows of one run, with its settings as `censor` leaves them."""
     settings = list(_flattened(censor(_settings(run))).items())
     behaviors = [_summary(x) | _charts(x.evidence) | _details(run, x) for x in run.behaviors]
-    more = {"seconds": run.seconds, "settings": settings, "hasReplay": has_replay(run)}
+    more = {"seconds": run.seconds, "settings": settings, "hasReplay": has_video(run)}
     return dict(plain(_row(run) | more | {"behaviors": behaviors}))
 
 

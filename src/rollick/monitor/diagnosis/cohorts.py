@@ -7,8 +7,7 @@ import numpy as np
 
 from rollick.core.episodes.table import STANDS_OUT
 from rollick.core.steps import Flags
-from rollick.monitor.diagnosis.evidence import LENGTH, Episodes, Evidence
-from rollick.monitor.diagnosis.tallies import FIRST_EPISODES
+from rollick.monitor.diagnosis.evidence import FIRST_EPISODES, LENGTH, Episodes, Evidence
 
 _EARLY_SHARE, _RECENT_SHARE, _LEAST_EPISODES = 0.2, 0.2, 10
 _MOSTLY = 0.75

@@ -16,6 +16,10 @@ REWARD, REWARD_SQUARED, LENGTH, SECONDS = "Reward", "Reward squared", "Length", 
 """The curves of the evidence itself. The reward is an agent's own and its group's together."""
 OWN_REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
 ELO, EXPLAINED = "Self-play/ELO", "Policy/Explained Variance"
+EPISODE_LENGTH, LESSON_PREFIX = "Environment/Episode Length", "Environment/Lesson Number/"
+
+PERIODS, FIRST_EPISODES = 256, 400
+"""A curve has at most so many points, and so many of a lesson's first episodes are all kept."""
 
 _TYPES = {"f4": "<f4", "f8": "<f8"}
 
@@ -81,7 +85,7 @@ class Episodes(Columns):
 
 
 @dataclass(frozen=True)
-class Sensor:
+class SensorSummary:
     """One sensor. Its arrays go by a vector's values, a list's features or a picture's channels.
 
     Attributes:
@@ -123,7 +127,7 @@ class Branch(Columns):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LessonRecord:
     """A lesson, which began at `step`. It has a threshold if this behavior has to pass it."""
 
     parameter: str
@@ -197,10 +201,10 @@ class Evidence:
     episode_count: int = 0
     open_since: float | None = None
     reward_range: tuple[float, float] | None = None
-    sensors: list[Sensor] = field(default_factory=list)
+    sensors: list[SensorSummary] = field(default_factory=list)
     continuous: list[Numbers] = field(default_factory=list)
     branches: list[Branch] = field(default_factory=list)
-    lessons: list[Lesson] = field(default_factory=list)
+    lessons: list[LessonRecord] = field(default_factory=list)
     checkpoints: list[int] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
@@ -209,7 +213,7 @@ class Evidence:
         return self.setup.trainer is None
 
     @property
-    def present_lessons(self) -> list[Lesson]:
+    def present_lessons(self) -> list[LessonRecord]:
         """The lesson that each environment parameter is at."""
         return list({lesson.parameter: lesson for lesson in self.lessons}.values())
 

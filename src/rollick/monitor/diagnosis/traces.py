@@ -15,7 +15,7 @@ from rollick.core.specs import SensorSpec
 from rollick.core.steps import Actions, Array, Floats
 from rollick.monitor.diagnosis.evidence import Numbers
 
-Ending = Literal["ended", "timed out", "goes on"]
+TraceEnding = Literal["ended", "timed out", "goes on"]
 
 _MAX_NUMBERS, _MAX_PICTURE_SENSORS = 60_000, 2
 _MAX_FRAMES, _MAX_SIDE, _FRAMES_ACROSS, _SHARP_SIDE = 300, 320, 16, 48
@@ -58,7 +58,7 @@ class Trace:
     """
 
     title: str
-    ending: Ending
+    ending: TraceEnding
     rewards: Numbers
     values: Numbers | None
     continuous: list[Numbers]
@@ -70,7 +70,7 @@ class Trace:
 
 def make_trace(
     title: str,
-    ending: Ending,
+    ending: TraceEnding,
     sensors: Sequence[SensorSpec],
     observations: Sequence[Array],
     actions: Actions,

@@ -84,7 +84,7 @@ def read_traces(path: Path) -> list[Trace]:
     return _read(path, list[Trace])
 
 
-def replay_file(run: Path) -> Path:
+def video_file(run: Path) -> Path:
     return run / "run_logs" / "replay.json"
 
 
@@ -92,7 +92,7 @@ def remove_evidence(run: Path) -> None:
     for folder in (path for path in run.glob("*") if path.is_dir()):
         for path in (folder / EVIDENCE, *trace_files(folder).values()):
             remove(path)
-    remove(replay_file(run))
+    remove(video_file(run))
 
 
 def _read(path: Path, kind: type[Content]) -> Content:

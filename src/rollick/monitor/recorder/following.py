@@ -9,7 +9,7 @@ import numpy as np
 from rollick.core.steps import Array, Floats
 from rollick.learn.data.batches import Rows, TrajectoryBatch, no_rows
 from rollick.learn.data.tree import map_leaves, row_bytes, stacked, take
-from rollick.monitor.diagnosis.traces import Ending
+from rollick.monitor.diagnosis.traces import TraceEnding
 from rollick.nn.policy import PolicyDesign
 
 _AT_ONCE, _BEGUN_PER_BATCH = 3, 5
@@ -39,7 +39,7 @@ class FollowedEpisode:
         return np.asarray((self.batch.rows.reward + self.batch.rows.group_reward)[1:])
 
     @property
-    def ending(self) -> Ending:
+    def ending(self) -> TraceEnding:
         if not self.has_ended:
             return "goes on"
         return "ended" if self.batch.rows.terminal[-1] else "timed out"

@@ -22,7 +22,7 @@ class InputWeights(NamedTuple):
 
     Attributes:
         sensors: (sensors,) from giving the policy one sensor's observation of another moment.
-        values: From the gradient of each value, times its spread. They are laid out as in `Sensor`.
+        values: Each value's gradient times its spread, laid out as in a `SensorSummary`.
     """
 
     sensors: Array

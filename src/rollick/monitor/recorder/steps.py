@@ -10,8 +10,8 @@ import torch
 from rollick.core.steps import Array, Floats, Ints
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import stacked, take
-from rollick.monitor.diagnosis.evidence import Branch, Sensor
-from rollick.monitor.diagnosis.tallies import SensorTally
+from rollick.monitor.diagnosis.evidence import Branch, SensorSummary
+from rollick.monitor.recorder.tallies import SensorTally
 from rollick.nn.policy import Policy, PolicyDesign
 
 ACTION_BINS = 20
@@ -52,7 +52,7 @@ class StepTally:
         """Give some of the latest masks and memories, and then their observations."""
         return self._inputs.columns()
 
-    def sensors(self) -> dict[int, Sensor]:
+    def sensors(self) -> dict[int, SensorSummary]:
         """Give each sensor that is not empty, by its index."""
         _, _, *latest = self.inputs()
         normalizes = self._design.network.normalize

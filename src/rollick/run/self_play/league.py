@@ -10,7 +10,7 @@ import numpy as np
 
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats, Team
-from rollick.monitor.episode_stats import Episodes
+from rollick.monitor.episode_stats import EndedEpisodes
 from rollick.run.behavior import Run
 from rollick.run.events import (
     BatchCollected,
@@ -201,7 +201,7 @@ class SelfPlay(Subscriber):
         self._fixed[spell.behavior].record(spell.opponent, results)
         return _shares(spell.opponent, results)
 
-    def _rate(self, own: PolicyVersion, episodes: Episodes) -> list[Statistic]:
+    def _rate(self, own: PolicyVersion, episodes: EndedEpisodes) -> list[Statistic]:
         team, drawn = next(iter(self._opponents.items()))
         pool = self._pools[team.behavior]
         other = pool.original(drawn)
@@ -252,7 +252,7 @@ class SelfPlay(Subscriber):
             logger.warning("%s", message)
 
 
-def _results(episodes: Episodes) -> Floats:
+def _results(episodes: EndedEpisodes) -> Floats:
     """Give 1 for a win, -1 for a loss, and 0 for a draw or an episode that was cut short."""
     results: Floats = np.sign(episodes.last_rewards) * ~episodes.interrupted
     return results

@@ -19,13 +19,13 @@ from rollick.core.system.rpc import Future
 from rollick.games.catalog import GAMES
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import take
-from rollick.monitor.diagnosis.evidence import EXPLAINED, Evidence, Lesson, Setup
+from rollick.monitor.diagnosis.evidence import EXPLAINED, Evidence, LessonRecord, Setup
 from rollick.monitor.diagnosis.traces import make_trace
 from rollick.monitor.recorder import files
 from rollick.monitor.recorder.budget import Budget
 from rollick.monitor.recorder.following import FollowedEpisode
 from rollick.monitor.recorder.networks import explained_variance
-from rollick.monitor.recorder.recorder import Recorder
+from rollick.monitor.recorder.training import TrainingRecorder
 from rollick.nn.policy import Policy
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
@@ -80,7 +80,7 @@ class EvidenceLog(BehaviorSubscriber):
         earlier = self._earlier_evidence()
         self._setup, self._teams = earlier.setup, set[int]()
         oldest_open = partial(run.collector.oldest_open_episode, behavior.name)
-        self._recorder = Recorder(earlier, policy, oldest_open)
+        self._recorder = TrainingRecorder(earlier, policy, oldest_open)
         self._counting, self._writing = Budget(_SHARE_OF_TIME, 0), Budget(_SHARE_OF_TIME, 1)
         self._weighing, self._tracing = Budget(_SHARE_OF_TIME, 2), Budget(_SHARE_OF_TIME, 5)
         self._gamma = (behavior.settings.reward_signals.extrinsic or SignalSettings()).gamma
@@ -137,11 +137,11 @@ class EvidenceLog(BehaviorSubscriber):
             is_scored=True,
         )
 
-    def _lessons(self, event: LessonStarted) -> Iterator[Lesson]:
+    def _lessons(self, event: LessonStarted) -> Iterator[LessonRecord]:
         for name, parameter in (self.run.settings.environment_parameters or {}).items():
             if len(lessons := parameter.curriculum) > 1:
                 number = event.numbers[name]
-                lesson = Lesson(name, number, lessons[number].name, self.behavior.step)
+                lesson = LessonRecord(name, number, lessons[number].name, self.behavior.step)
                 criteria = lessons[number].completion_criteria
                 if criteria and criteria.behavior == self.behavior.name and lessons[number + 1 :]:
                     lesson = replace(lesson, measure=criteria.measure, threshold=criteria.threshold)

@@ -17,12 +17,12 @@ from rollick.run.subscribers.evidence import EarlierEvidence, EvidenceLog
 from rollick.run.subscribers.findings import Findings
 from rollick.run.subscribers.last_lines import LastLines
 from rollick.run.subscribers.late_behaviors import LateBehaviors
-from rollick.run.subscribers.replay import Replay
 from rollick.run.subscribers.statistics import Statistics
 from rollick.run.subscribers.stats_writers import StatsWriters
 from rollick.run.subscribers.tensorboard import TensorBoard
 from rollick.run.subscribers.terminal import Terminal
 from rollick.run.subscribers.timers_file import TimersFile
+from rollick.run.subscribers.video import Video
 
 SUBSCRIBERS: list[type[Subscriber]] = [
     Scoring,  # Lessons and trials go by what it has logged.
@@ -43,7 +43,7 @@ SUBSCRIBERS: list[type[Subscriber]] = [
     EvidenceLog,  # After the run's first checkpoint, and its other statistics.
     Findings,
     TimersFile,  # After the last summaries, which take time too.
-    Replay,
+    Video,
     AutoChoices,
     LastLines,
 ]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rollick.monitor.diagnosis.evidence import Evidence, Sensor
+from rollick.monitor.diagnosis.evidence import Evidence, SensorSummary
 from rollick.monitor.diagnosis.findings import Finding, Severity, listed, number
 from rollick.monitor.diagnosis.trends import trend
 
@@ -50,7 +50,7 @@ def _is_too_soon(evidence: Evidence, least_steps: int) -> bool:
     return not evidence.is_random_play and min(evidence.steps, 16 * seen) < least_steps
 
 
-def _too_large(sensor: Sensor, limit: float) -> str:
+def _too_large(sensor: SensorSummary, limit: float) -> str:
     worst, others = int(sensor.size.argmax()), int((sensor.size > limit).sum()) - 1
     return (
         f"The sensor `{sensor.name}` is unscaled: its value at [{worst}] runs from "
@@ -59,7 +59,7 @@ def _too_large(sensor: Sensor, limit: float) -> str:
     )
 
 
-def _all_tiny(evidence: Evidence) -> list[Sensor]:
+def _all_tiny(evidence: Evidence) -> list[SensorSummary]:
     """A single tiny value may be rounding noise, so all that changes has to be tiny."""
     changing = [sensor for sensor in evidence.sensors if sensor.changes]
     return changing if all((x.high - x.low).max() < TINY for x in changing) else []
@@ -90,7 +90,7 @@ def constant_observation(evidence: Evidence) -> Finding | None:
     return Finding("constant_observation", severity, evidence.behavior, " ".join(seen), advice)
 
 
-def _whole_sensor(sensor: Sensor) -> str:
+def _whole_sensor(sensor: SensorSummary) -> str:
     if sensor.is_picture:
         state = "constant" if sensor.high.any() else "all black"
         return f"The sensor `{sensor.name}` is {state}. A camera cannot render under --no-graphics."

@@ -1,4 +1,4 @@
-"""Curves from TensorBoard's event files, for a run that kept no evidence, as ML-Agents' do not."""
+"""Reading TensorBoard's event files. They are all the evidence that a run of ML-Agents has."""
 
 import struct
 from collections import defaultdict
@@ -15,14 +15,14 @@ from rollick.monitor.diagnosis.evidence import (
     GROUP_REWARD,
     LENGTH,
     OWN_REWARD,
+    PERIODS,
     REWARD,
     SECONDS,
     Curve,
     Evidence,
-    Lesson,
+    LessonRecord,
     Setup,
 )
-from rollick.monitor.diagnosis.tallies import PERIODS
 
 PATTERN = "events.out.tfevents.*"
 _LESSON, _LENGTH = "Environment/Lesson Number/", "Environment/Episode Length"
@@ -34,7 +34,7 @@ _PAUSE = 10
 def read_event_files(behavior: str, paths: Sequence[Path]) -> Evidence:
     points = {tag: np.array(x).T for tag, x in _points(paths).items() if x}
     lessons = [
-        Lesson(tag.removeprefix(_LESSON), int(values[i]), "", int(steps[i]) if i else 0)
+        LessonRecord(tag.removeprefix(_LESSON), int(values[i]), "", int(steps[i]) if i else 0)
         for tag, (steps, values, _) in points.items()
         if tag.startswith(_LESSON) and np.ptp(values)
         for i in [0, *np.flatnonzero(np.diff(values)) + 1]
@@ -62,7 +62,7 @@ def read_event_files(behavior: str, paths: Sequence[Path]) -> Evidence:
 def _points(paths: Sequence[Path]) -> dict[str, list[tuple[int, float, float]]]:
     """Give each tag's steps, values and times. Those that a resume went back over are dropped."""
     points: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
-    for event in (event for path in sorted(paths) for event in _events(path)):
+    for event in (event for path in sorted(paths) for event in read_events(path)):
         step = event.step
         if event.HasField("session_log") and event.session_log.status == SessionLog.START:
             for held in points.values():
@@ -76,8 +76,8 @@ def _points(paths: Sequence[Path]) -> dict[str, list[tuple[int, float, float]]]:
     return points
 
 
-def _events(path: Path) -> Iterator[Event]:
-    """Read up to any damage. TensorBoard's own reader is a hundred times slower."""
+def read_events(path: Path) -> Iterator[Event]:
+    """Give a file's events, up to any damage. TensorBoard's own reader is 100 times slower."""
     data, start = memoryview(path.read_bytes()), 0
     with suppress(DecodeError, struct.error):
         while (end := start + _HEADER.size + _HEADER.unpack_from(data, start)[0]) <= len(data):

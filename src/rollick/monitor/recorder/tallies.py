@@ -7,9 +7,15 @@ import numpy as np
 
 from rollick.core.specs import SensorSpec
 from rollick.core.steps import Array
-from rollick.monitor.diagnosis.evidence import Curve, Episodes, Sensor
+from rollick.monitor.diagnosis.evidence import (
+    FIRST_EPISODES,
+    PERIODS,
+    Curve,
+    Episodes,
+    SensorSummary,
+)
 
-PERIODS, FIRST_EPISODES, SAMPLED_EPISODES = 256, 400, 2000
+SAMPLED_EPISODES = 2000
 _FIRST_PERIOD_STEPS = 250
 _BEGAN, _LESSON = 0, 2
 
@@ -110,14 +116,14 @@ class SensorTally:
         self._total += values.sum(1, np.float64)
         self._count, self._samples = self._count + len(seen), self._samples + values.shape[1]
 
-    def summary(self, latest: Array, is_normalized: bool) -> Sensor:
+    def summary(self, latest: Array, is_normalized: bool) -> SensorSummary:
         """Give what is known, with the sizes of the `latest` observations (n, *shape)."""
         values = self._by_value(latest)
         size = np.quantile(abs(values[:, :: 1 + values.shape[1] // 1024].astype(float)), 0.9, 1)
         columns = np.stack([self._low, self._high, self._total / self._samples, size])
         low, high, mean, size = (columns / (255 if self.sensor.bytes else 1)).astype(np.float32)
         facts = (self.sensor.name, self.sensor.shape, is_normalized, self._count, self._changes)
-        return Sensor(*facts, low, high, mean, size)
+        return SensorSummary(*facts, low, high, mean, size)
 
     def _by_value(self, seen: Array) -> Array:
         """Give (values, samples). NumPy reduces along the last axis many times faster."""

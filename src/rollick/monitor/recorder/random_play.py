@@ -18,7 +18,7 @@ from rollick.monitor.diagnosis.catalog import findings
 from rollick.monitor.diagnosis.evidence import Episodes, Evidence, Setup
 from rollick.monitor.diagnosis.findings import Finding
 from rollick.monitor.diagnosis.rules.rewards import ENDLESS_STEPS, no_reward
-from rollick.monitor.diagnosis.tallies import EpisodeSample, SensorTally
+from rollick.monitor.recorder.tallies import EpisodeSample, SensorTally
 
 LEAST_SECONDS, LEAST_STEPS, LEAST_EPISODES = 2, 100, 30
 _SAMPLED_ROWS = 128

@@ -13,18 +13,18 @@ from rollick.evaluation.play.conditions import samplers_at
 from rollick.games.catalog import GAMES
 from rollick.monitor.dashboard.runs import StoredRun
 from rollick.monitor.diagnosis.traces import Trace
-from rollick.monitor.recorder.files import read_traces, replay_file
+from rollick.monitor.recorder.files import read_traces, video_file
 
 _one_at_a_time = threading.Lock()
 
 
-def has_replay(run: StoredRun) -> bool:
-    return run.holds(replay_file(run.path)) or bool(_built_in_game(run) and _latest_models(run))
+def has_video(run: StoredRun) -> bool:
+    return run.holds(video_file(run.path)) or bool(_built_in_game(run) and _latest_models(run))
 
 
-def replay(run: StoredRun) -> list[Trace]:
+def video(run: StoredRun) -> list[Trace]:
     """Give the video that the run has recorded itself, or else play its latest models now."""
-    if run.holds(path := replay_file(run.path)):
+    if run.holds(path := video_file(run.path)):
         return read_traces(path)
     if not ((game := _built_in_game(run)) and (models := _latest_models(run))):
         raise ResultsError("This run has no video.")

@@ -19,12 +19,12 @@ from rollick.monitor.diagnosis.evidence import (
     SECONDS,
     Episodes,
     Evidence,
-    Lesson,
+    LessonRecord,
 )
-from rollick.monitor.diagnosis.tallies import EpisodeSample, Timeline
 from rollick.monitor.recorder.following import EpisodeFollower
 from rollick.monitor.recorder.networks import InputWeights, input_weights
 from rollick.monitor.recorder.steps import RewardTally, StepTally
+from rollick.monitor.recorder.tallies import EpisodeSample, Timeline
 from rollick.nn.policy import Policy
 
 MAX_CURVES = 100
@@ -39,12 +39,12 @@ class _Arrival(NamedTuple):
     """A batch with its episodes, and the behavior's step and seconds of training after it."""
 
     batch: TrajectoryBatch
-    ended: episode_stats.Episodes
+    ended: episode_stats.EndedEpisodes
     step: int
     seconds: float
 
 
-class Recorder:
+class TrainingRecorder:
     """Goes on from `earlier`, which on a resume is the evidence up to the checkpoint's step.
 
     What it is given waits until `catch_up`, since many batches take hardly longer than one.
@@ -73,7 +73,7 @@ class Recorder:
         self._most_waiting = min(_WAITING_STEPS, _WAITING_BYTES // step_bytes)
 
     def add_batch(
-        self, batch: TrajectoryBatch, ended: episode_stats.Episodes, step: int, seconds: float
+        self, batch: TrajectoryBatch, ended: episode_stats.EndedEpisodes, step: int, seconds: float
     ) -> None:
         self._step = step
         self._arrivals.append(_Arrival(batch, ended, step, seconds))
@@ -122,7 +122,7 @@ class Recorder:
                 if is_sum:
                     self._summed.add(name)
 
-    def start_lessons(self, present: Iterable[Lesson]) -> None:
+    def start_lessons(self, present: Iterable[LessonRecord]) -> None:
         """Note the lesson that each parameter is at. A resume may bring another threshold."""
         self.catch_up()
         places = {lesson.parameter: index for index, lesson in enumerate(self._lessons)}

@@ -7,7 +7,7 @@ stranger's. So the video is made here, once everything is saved and nothing can 
 import logging
 
 from rollick.games.catalog import GAMES
-from rollick.monitor.recorder.files import replay_file, write_traces
+from rollick.monitor.recorder.files import video_file, write_traces
 from rollick.run.behavior import Run
 from rollick.run.events import RunEnded, RunStopping
 from rollick.run.subscriber import Subscriber
@@ -15,7 +15,7 @@ from rollick.run.subscriber import Subscriber
 logger = logging.getLogger(__name__)
 
 
-class Replay(Subscriber):
+class Video(Subscriber):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._is_game_whole = False
@@ -36,6 +36,6 @@ class Replay(Subscriber):
         if self._is_game_whole and models and (screen := screen_of(self._environment)):
             try:
                 trace = record_replay(self._environment, screen, models)
-                write_traces(replay_file(self.run.folder.path), [trace])
+                write_traces(video_file(self.run.folder.path), [trace])
             except Exception as error:  # The game's `draw` may raise anything.
                 logger.warning("The run is saved, but no video of it could be made. %r", error)
