@@ -10,7 +10,7 @@ Severity = Literal["fault", "note"]
 TITLES = {
     "invalid_observation": "An input is not a number",
     "no_reward": "It has no reward to learn from",
-    "ending_early_pays": "TraceEnding early pays",
+    "ending_early_pays": "Ending early pays",
     "stalling_pays": "Stalling pays better than finishing",
     "unscaled_observation": "An input is out of scale",
     "collapse": "It has lost what it had learnt",
