@@ -10,6 +10,7 @@ from pathlib import Path
 import rollick
 from rollick import sdk
 from rollick.cli.commands import COMMANDS
+from rollick.config import defaults
 from rollick.config.flags import FLAGS, spelling
 from rollick.config.older import OLD_OPTIONS, OLD_SWITCHES
 from rollick.config.reference import manual_page
@@ -50,7 +51,7 @@ def commands_page():
             parts += [f"### `{name}`", command.run.__doc__, f"```sh\n{example}\n```"]
             command.add_arguments(parser := argparse.ArgumentParser())
             own = [x for x in parser._actions if not ELSEWHERE & set(x.option_strings)]
-            if rows := [f"| `{typed(x)}` | {x.help} |" for x in own]:
+            if rows := [f"| `{typed(x)}` | {x.help % vars(x)} |" for x in own]:
                 parts.append("\n".join(["| Argument | Meaning |", "|---|---|", *rows]))
     return "\n\n".join(parts)
 
@@ -102,7 +103,8 @@ def parameters(function):
     for node in ast.walk(function.args):
         if isinstance(node, ast.arg):
             node.annotation = None
-    return re.sub("^self(, )?", "", ast.unparse(function.args))
+    text = re.sub("^self(, )?", "", ast.unparse(function.args))
+    return re.sub(r"defaults\.(\w+)", lambda found: repr(getattr(defaults, found[1])), text)
 
 
 def as_markdown(docstring):

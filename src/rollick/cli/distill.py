@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from rollick.cli.export import add_package_argument, print_written
+from rollick.cli.flags import add_number
 from rollick.cli.playing import (
     MEASURES,
     add_comparing_arguments,
@@ -12,6 +13,7 @@ from rollick.cli.playing import (
     print_json,
     with_margin,
 )
+from rollick.config import defaults
 from rollick.config.sections.values import number
 from rollick.terminal.tables import print_table
 
@@ -20,13 +22,14 @@ def add_distill_arguments(parser: argparse.ArgumentParser) -> None:
     def count(text: str) -> int:
         return int(number(text))
 
-    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    parser.argument_default = argparse.SUPPRESS
+    add = parser.add_argument
     add("source", metavar="TEACHER", help="a run's folder, a .pt file or an ONNX file")
     add("--hidden-units", type=int, metavar="N", required=True, help="the width of each layer")
-    add("--num-layers", type=int, metavar="N", help="the number of layers (default: 2)")
+    add_number(parser, "--num-layers", "the number of layers", defaults.DISTILL_LAYERS)
     add("--out", metavar="FILE", required=True, help="the ONNX file to write")
-    add("--steps", type=count, metavar="N", help="decisions to learn from (default: 300000)")
-    add("--episodes", type=int, metavar="N", help="to score each model over (default: 200)")
+    add_number(parser, "--steps", "decisions to learn from", defaults.DISTILL_STEPS, type=count)
+    add_number(parser, "--episodes", "to score each model over", defaults.DISTILL_EPISODES)
     add("--json", action="store_true", dest="as_json", help="print JSON")
     add_package_argument(parser)
     add_comparing_arguments(parser)

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 import rollick
+from rollick.cli.flags import add_number
 from rollick.cli.playing import (
     MODEL_KINDS,
     add_playing_arguments,
@@ -12,6 +13,7 @@ from rollick.cli.playing import (
     print_json,
     with_margin,
 )
+from rollick.config import defaults
 from rollick.core.episodes.table import RATE_STEPS
 
 _ENDINGS = {
@@ -24,10 +26,11 @@ _ENDINGS = {
 
 
 def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    parser.argument_default = argparse.SUPPRESS
+    add = parser.add_argument
     kinds = f"{MODEL_KINDS}, perhaps as Behavior=MODEL; two play each other"
     add("models", nargs="+", metavar="MODEL", help=kinds)
-    add("--episodes", type=int, metavar="N", help="for each team (default: 100)")
+    add_number(parser, "--episodes", "for each team", defaults.EVAL_EPISODES)
     add("--time-limit", metavar="X", help="give the figures so far after 90s, 45m or 8h")
     add("--deterministic", action="store_true", help="take the likeliest actions")
     add("--no-swap", action="store_false", dest="swap", help="keep each model on one side")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from rollick.cli.flags import add_number
 from rollick.cli.playing import (
     MEASURES,
     add_comparing_arguments,
@@ -12,10 +13,12 @@ from rollick.cli.playing import (
     print_block,
     with_margin,
 )
+from rollick.config import defaults
 
 
 def add_export_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    parser.argument_default = argparse.SUPPRESS
+    add = parser.add_argument
     add("source", type=Path, metavar="CHECKPOINT", help="a .pt file, or a run's folder")
     add(
         "--out",
@@ -30,7 +33,7 @@ def add_export_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=SHARE,...",
         help="write weaker models, each that share of the way from random play to the full model",
     )
-    add("--episodes", type=int, metavar="N", help="the most for each one tried (default: 2000)")
+    add_number(parser, "--episodes", "the most for each one tried", defaults.LEVEL_EPISODES)
     add(
         "--editor",
         action="store_true",

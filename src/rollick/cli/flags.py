@@ -67,6 +67,17 @@ def add_game_arguments(
             add(spelling(name), metavar="X", help=f"{text}{default}")
 
 
+def add_number(
+    parser: argparse._ActionsContainer, flag: str, meaning: str, default: float, **options: Any
+) -> None:
+    """Add a flag that takes a number like `default`, and say the default in its help.
+
+    The parser does not fill it in: that is left to the function behind the command.
+    """
+    options = {"type": type(default), "metavar": "N" if isinstance(default, int) else "X"} | options
+    parser.add_argument(flag, help=f"{meaning} (default: {default})", **options)
+
+
 def command_line(command: str, file: Path, flags: Mapping[str, Any]) -> str:
     """What to type in this system's shell to run a command with these parsed flags."""
     words = ["rollick", command, str(file.absolute() if str(file).startswith("-") else file)]

@@ -35,7 +35,9 @@ def add_watch_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="write a GIF or video, with no window"
     )
-    parser.add_argument("--seconds", type=float, default=10, help="its length (default: 10)")
+    parser.add_argument(
+        "--seconds", type=float, default=10, help="its length (default: %(default)s)"
+    )
 
 
 def watch(game: str, models: list[str], seed: int | None, out: Path | None, seconds: float) -> None:

@@ -19,7 +19,7 @@ def add_init_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         default=Path("config.yaml"),
-        help="to write (default: config.yaml)",
+        help="to write (default: %(default)s)",
     )
     add_doctor_arguments(parser)
 

@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from rollick.checkpoints.files import write
+from rollick.config.defaults import DASHBOARD_PORT
 from rollick.core.errors import UsageError
 from rollick.monitor.diagnosis.findings import number
 from rollick.terminal.tables import print_findings, print_table
@@ -50,7 +51,7 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("report.html"),
         metavar="FILE",
-        help="the file to write (default: report.html)",
+        help="the file to write (default: %(default)s)",
     )
 
 
@@ -73,14 +74,17 @@ def add_results_argument(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("results"),
         metavar="RESULTS",
-        help="the folder that holds the runs (default: results)",
+        help="the folder that holds the runs (default: %(default)s)",
     )
 
 
 def add_dashboard_arguments(parser: argparse.ArgumentParser) -> None:
     add_results_argument(parser)
     parser.add_argument(
-        "--port", type=int, metavar="N", help="to listen on (default: 5200, or any free one)"
+        "--port",
+        type=int,
+        metavar="N",
+        help=f"to listen on (default: {DASHBOARD_PORT}, or any free one)",
     )
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 

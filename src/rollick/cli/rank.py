@@ -4,6 +4,7 @@ import argparse
 import itertools
 from typing import Any
 
+from rollick.cli.flags import add_number
 from rollick.cli.playing import (
     MEASURES,
     MODEL_KINDS,
@@ -12,14 +13,16 @@ from rollick.cli.playing import (
     fail_if_stopped,
     print_json,
 )
+from rollick.config import defaults
 from rollick.terminal.tables import print_table
 
 
 def add_rank_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.argument_default, add = argparse.SUPPRESS, parser.add_argument
+    parser.argument_default = argparse.SUPPRESS
+    add = parser.add_argument
     add("models", nargs="+", metavar="MODEL", help=MODEL_KINDS)
     add("--checkpoints", action="store_true", help="enter every checkpoint in a run's folder")
-    add("--episodes", type=int, metavar="N", help="the most for each match (default: 1000)")
+    add_number(parser, "--episodes", "the most for each match", defaults.RANK_EPISODES)
     add("--time-limit", metavar="X", help="give the table so far after 90s, 45m or 8h")
     add("--deterministic", action="store_true", help="take the likeliest actions")
     add("--json", action="store_true", dest="as_json", help="print JSON")

@@ -10,9 +10,10 @@ from urllib.parse import quote
 
 import rollick
 from rollick.checkpoints.start.settings import read_settings
-from rollick.cli.flags import add_run_arguments
+from rollick.cli.flags import add_number, add_run_arguments
 from rollick.cli.monitoring import open_browser
 from rollick.cluster.connection import Cluster
+from rollick.config import defaults
 from rollick.config.flags import spelling
 from rollick.core.errors import UsageError
 from rollick.search import study
@@ -24,9 +25,8 @@ def add_train_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     parser.add_argument("--num-runs", type=int, metavar="N", help="repeat the run with N seeds")
     parser.add_argument("--dashboard", action="store_true", help="follow the run in a browser")
-    _add_cluster_arguments(parser, "play the game").add_argument(
-        "--envs-per-worker", type=int, metavar="N", help="copies for one worker (default: 1)"
-    )
+    group = _add_cluster_arguments(parser, "play the game")
+    add_number(group, "--envs-per-worker", "copies for one worker", Cluster.envs_per_worker)
 
 
 def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flags: Any) -> None:
@@ -66,8 +66,8 @@ def add_sweep_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument
     add("--space", metavar="FILE", help="the settings to search; by default, the trainer's usual")
-    add("--trials", type=int, metavar="N", help="in all, with earlier ones (default: 20)")
-    add("--jobs", type=int, metavar="N", help="trials at once (default: 1)")
+    add_number(parser, "--trials", "in all, with earlier ones", defaults.SWEEP_TRIALS)
+    add_number(parser, "--jobs", "trials at once", defaults.SWEEP_JOBS)
     add("--final", action="store_true", help="go by the last score, and not the whole curve's")
     _add_cluster_arguments(parser, "run the trials")
 
@@ -77,12 +77,12 @@ def sweep(config: str | None, host: str | None = None, **flags: Any) -> None:
     study.sweep(config, cluster=_take_cluster(flags), **flags)
 
 
-def _add_cluster_arguments(parser: argparse.ArgumentParser, job: str) -> Any:
+def _add_cluster_arguments(parser: argparse.ArgumentParser, job: str) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("on a Ray cluster")
     add = group.add_argument
     add("--ray", metavar="ADDRESS", help=f"{job} there: local, or the head's HOST:PORT")
     add("--upload", metavar="FOLDER", help="send this folder, which holds the game, to the nodes")
-    add("--worker-cpus", type=float, metavar="X", help="CPUs to reserve for each (default: 0.01)")
+    add_number(group, "--worker-cpus", "CPUs to reserve for each", Cluster.worker_cpus)
     return group
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from rollick.config import defaults
 from rollick.config.sections.network import MemorySettings, NetworkSettings
 from rollick.core.actor import Actor
 from rollick.core.environment import GameClosed
@@ -53,9 +54,9 @@ def distill(
     *,
     hidden_units: int,
     out: ModelName,
-    num_layers: int = 2,
-    steps: int = 300_000,
-    episodes: int = 200,
+    num_layers: int = defaults.DISTILL_LAYERS,
+    steps: int = defaults.DISTILL_STEPS,
+    episodes: int = defaults.DISTILL_EPISODES,
     others: Sequence[ModelName] = (),
     unity_package: str | None = None,
     **flags: Any,

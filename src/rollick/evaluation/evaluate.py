@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rollick.checkpoints.files import write
+from rollick.config import defaults
 from rollick.config.load import Config, load
 from rollick.core.errors import UsageError
 from rollick.evaluation.models import read_player
@@ -26,7 +27,7 @@ from rollick.terminal.streams import printing
 
 def evaluate(
     *models: str | os.PathLike[str],
-    episodes: int = 100,
+    episodes: int = defaults.EVAL_EPISODES,
     deterministic: bool = False,
     max_length: int | None = None,
     time_limit: str | None = None,

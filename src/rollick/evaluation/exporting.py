@@ -13,6 +13,7 @@ from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.checkpoints.files import back_up, write
 from rollick.checkpoints.folder import RunFolder
 from rollick.checkpoints.policies import inference_advice, load_policy, load_policy_for, spec_for
+from rollick.config import defaults
 from rollick.config.load import Config
 from rollick.core.errors import ResultsError, UsageError
 from rollick.core.specs import BehaviorSpec, Version
@@ -148,7 +149,7 @@ def _export_levels(
     checkpoints: Sequence[Path],
     shares: Mapping[str, float],
     options: exporter.ExportOptions,
-    episodes: int = 2000,
+    episodes: int = defaults.LEVEL_EPISODES,
     others: Sequence[ModelName] = (),
     editor: bool = False,
     config: Config = None,

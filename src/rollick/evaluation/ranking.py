@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rollick.checkpoints.folder import RunFolder
+from rollick.config import defaults
 from rollick.core.environment import GameClosed
 from rollick.core.episodes.score import Score
 from rollick.core.errors import GameError, ResultsError, UsageError
@@ -49,7 +50,7 @@ def rank(
     *models: ModelName,
     checkpoints: bool = False,
     others: Sequence[ModelName] = (),
-    episodes: int = 1000,
+    episodes: int = defaults.RANK_EPISODES,
     time_limit: str | None = None,
     **flags: Any,
 ) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from rollick.checkpoints.folder import RunFolder
 from rollick.checkpoints.start.settings import read_settings
 from rollick.cluster.connection import Cluster
+from rollick.config import defaults
 from rollick.config.load import Config
 from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError, RollickError, TrainingError, UsageError
@@ -37,8 +38,8 @@ def sweep(
     config: Config,
     *,
     space: str | os.PathLike[str] | None = None,
-    trials: int = 20,
-    jobs: int = 1,
+    trials: int = defaults.SWEEP_TRIALS,
+    jobs: int = defaults.SWEEP_JOBS,
     final: bool = False,
     cluster: Cluster | None = None,
     quiet: bool = False,

@@ -73,7 +73,9 @@ class BehaviorSettings(Section):
         default=64, description="steps after which the critic estimates the rest"
     )
     summary_freq: Positive = Field(
-        default=50000, description="steps between lines and chart points; with auto, 10000"
+        default=50000,
+        description="steps between lines and chart points; with auto, "
+        f"{_AUTO_DEFAULTS['summary_freq']}",
     )
     keep_checkpoints: Int = Field(
         default=5,
@@ -81,7 +83,9 @@ class BehaviorSettings(Section):
     )
     even_checkpoints: bool = Field(default=False, description="spread those over max_steps")
     checkpoint_interval: Positive = Field(
-        default=500000, validate_default=True, description="steps between them; with auto, 100000"
+        default=500000,
+        validate_default=True,
+        description=f"steps between them; with auto, {_AUTO_DEFAULTS['checkpoint_interval']}",
     )
     threaded: bool = Field(default=False, description="has no effect")
     stop_at_reward: Float | None = Field(

@@ -12,6 +12,7 @@ from typing import Any
 import flask
 from werkzeug.serving import make_server
 
+from rollick.config.defaults import DASHBOARD_PORT
 from rollick.core.errors import RollickError, UsageError
 from rollick.core.system.rpc import ProcessClient
 from rollick.monitor.dashboard import views
@@ -19,7 +20,7 @@ from rollick.monitor.dashboard.page import page
 from rollick.monitor.dashboard.runs import StoredRun, find_runs
 from rollick.monitor.dashboard.videos import video
 
-USUAL_PORT, _LOOPBACK = 5200, "127.0.0.1"
+_LOOPBACK = "127.0.0.1"
 _LINGER_SECONDS = 3
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -114,7 +115,7 @@ def dashboard_process(results: Path) -> Iterator[str]:
 
 def _listening(port: int | None) -> socket.socket:
     try:
-        return socket.create_server((_LOOPBACK, USUAL_PORT if port is None else port))
+        return socket.create_server((_LOOPBACK, DASHBOARD_PORT if port is None else port))
     except (OSError, OverflowError) as error:
         if port is None:
             return _listening(0)
