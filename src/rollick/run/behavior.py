@@ -69,7 +69,6 @@ class Run:
 
     Attributes:
         checkpoint_state: What belongs to no one behavior. Every checkpoint holds a copy.
-        awaited: Behaviors that have not appeared yet, and without which the run does not end.
         transient_state: What is of use only with the game's own state, for an exact resume.
     """
 
@@ -84,7 +83,17 @@ class Run:
     checkpoint_state: StateRegistry
     transient_state: StateRegistry = field(default_factory=lambda: StateRegistry({}))
     behaviors: dict[str, "BehaviorTrainer"] = field(default_factory=dict)
-    awaited: set[str] = field(default_factory=set)
+    _waits_for_behaviors: bool = True
+
+    @property
+    def awaited(self) -> set[str]:
+        """The unfinished behaviors of a resumed run that have yet to appear. They hold its end."""
+        if not self._waits_for_behaviors:
+            return set()
+        return self.start.unfinished - self.behaviors.keys()
+
+    def give_up_on_awaited(self) -> None:
+        self._waits_for_behaviors = False
 
     @property
     def progress(self) -> dict[str, Progress]:
@@ -110,11 +119,9 @@ class BehaviorTrainer(Stateful):
     Attributes:
         step: The steps that it has been trained on, over all resumes.
         is_training: False under `--inference`, and once it is finished and saved.
-        stops_early: A subscriber sets this to finish it before `max_steps`.
-        has_levelled_off: More steps would add little, under the present conditions.
         episodes: The log of its play.
         scoreboard: Its score, and its best model.
-        snapshot: The latest copy of its networks. A subscriber sets `wants_snapshot` for another.
+        snapshot: The latest copy of its networks. `request_snapshot` asks for another.
         decisions_in_trials: Those that candidates have made in training's episodes.
         batch_intervals: A batch ends as soon as `step` reaches a multiple of any of these.
         checkpoint_state: All that its checkpoints hold of it, apart from the learner's tensors.
@@ -122,7 +129,7 @@ class BehaviorTrainer(Stateful):
 
     state_attributes = (
         *("result", "_next_result", "_stages", "_pacer"),
-        *("episodes", "snapshot", "wants_snapshot", "decisions_in_trials"),
+        *("episodes", "snapshot", "_wants_snapshot", "decisions_in_trials"),
     )
 
     def __init__(self, run: Run, plan: StartPlan) -> None:
@@ -133,8 +140,8 @@ class BehaviorTrainer(Stateful):
         self._start_learner(plan)
         self.is_training = not run.settings.checkpoint_settings.inference
         self._counts_steps = not self.is_training or self.step < self.settings.max_steps
-        self.stops_early, self.seconds_learning = False, 0.0
-        self.has_levelled_off = self.wants_snapshot = False
+        self.seconds_learning = 0.0
+        self._finishes_early = self._wants_snapshot = False
         self.episodes, self.decisions_in_trials = EpisodeLog(), 0.0
         self.scoreboard = Scoreboard(self.settings, self.step)
         self.snapshot = Snapshot(self.step, run.time, networks(self._tensors))
@@ -187,7 +194,18 @@ class BehaviorTrainer(Stateful):
 
     @property
     def is_finished(self) -> bool:
-        return self.step >= self.settings.max_steps or self.stops_early
+        return self.step >= self.settings.max_steps or self._finishes_early
+
+    def finish_early(self) -> None:
+        """End its training before `max_steps`."""
+        self._finishes_early = True
+
+    def request_snapshot(self) -> None:
+        """Have the next update renew `snapshot`."""
+        self._wants_snapshot = True
+
+    def count_trial_decisions(self, decisions: float) -> None:
+        self.decisions_in_trials += decisions
 
     @property
     def score(self) -> Score | None:
@@ -225,7 +243,8 @@ class BehaviorTrainer(Stateful):
             return
         steps = (self.decisions, self.result.steps_wanted, self.result.steps_unused)
         if self._is_idle and (plan := self._pacer.plan(*steps)):
-            plan, self.wants_snapshot = plan._replace(snapshots=self.wants_snapshot), False
+            plan = plan._replace(snapshots=self._wants_snapshot)
+            self._wants_snapshot = False
             arguments = (self.name, plan, self.step, self._threads)
             self._update = self._run.learners.submit(LearnerServer.learn, *arguments)
         self._keep_pace()

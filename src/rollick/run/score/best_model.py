@@ -45,10 +45,7 @@ class BestModel(BehaviorSubscriber):
             self._files.back_up_best()
             self._files.discard_best()
             return
-        candidate = _candidate(saved)
-        is_nominee = self._board.method == "trials" and not candidate.is_measured
-        leader = self._board.nominee if is_nominee else self._board.best
-        leader.offer(candidate)
+        self._board.inherit(_candidate(saved))
         self._write_if_new(event)
 
     def _discard(self, event: ScoresRestarted) -> None:

@@ -29,5 +29,5 @@ class EarlyStop(BehaviorSubscriber):
         wanted, earned = behavior.settings.stop_at_reward, best.mean_return or best.score
         is_comparable = self._is_last_lesson and behavior.episodes.is_unit_sure
         if wanted is not None and earned.low >= wanted and is_comparable:
-            behavior.stops_early = True
+            behavior.finish_early()
             logger.info("%s has reached its `stop_at_reward`.", event.behavior)

@@ -39,7 +39,7 @@ class Plateau(BehaviorSubscriber):
         self._is_last_lesson = event.is_last
 
     def _start_again(self, event: ScoresRestarted) -> None:
-        self.behavior.has_levelled_off, self._ended_at = False, 0
+        self._ended_at = 0
 
     def _stop_once_long_enough(self, event: EpisodesLogged) -> None:
         """The score may have levelled off before then, and its next change be far off."""
@@ -56,14 +56,15 @@ class Plateau(BehaviorSubscriber):
         if behavior.is_finished or not behavior.is_training:
             return
         reason = self._reason_to_stop()
-        behavior.has_levelled_off = bool(reason)
+        self._board.note_plateau(bool(reason))
         others = self.run.behaviors.values()
-        is_alone = all(other.is_finished or other.has_levelled_off for other in others)
+        is_alone = all(other.is_finished or other.scoreboard.has_levelled_off for other in others)
         if reason and (self._is_last_lesson or is_alone):
             logger.info(
                 "%s %s, so its training ends. To go on, use --resume.", behavior.name, reason
             )
-            behavior.stops_early, self._ended_at = True, behavior.step - self._board.start
+            behavior.finish_early()
+            self._ended_at = behavior.step - self._board.start
 
     def _reason_to_stop(self) -> str | None:
         board, steps = self._board, self.behavior.step - self._board.start

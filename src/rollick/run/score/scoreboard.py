@@ -121,23 +121,28 @@ class Scoreboard(Stateful):
         best: Among the models whose own score is known.
         nominee: Under `trials`, the best by training's play since the last trial began.
         on_trial: The nominee before it, while its own score is being measured.
+        has_levelled_off: More steps would add little, under the present conditions.
     """
 
     def __init__(self, settings: BehaviorSettings, step: int) -> None:
-        self.method, self.conditions, self._self_play = _method(settings), "", settings.self_play
+        self.method = _method(settings)
+        self._self_play = settings.self_play
         self.training: list[Measurement] = []
         self.measured: list[Measurement] = []
-        self.restart(step)
+        self.restart(step, "")
 
-    def restart(self, step: int) -> None:
-        self.start, self.best, self.nominee = step, Leader(), Leader()
+    def restart(self, step: int, conditions: str) -> None:
+        """Drop all candidates, and compare only what is scored from this step on."""
+        self.start, self.conditions = step, conditions
+        self.best, self.nominee = Leader(), Leader()
         self.on_trial: Candidate | None = None
+        self.has_levelled_off = False
 
     def forget(self) -> None:
         """Drop what was measured under the present conditions, as it has proved to be wrong."""
         self.training = [x for x in self.training if x.step < self.start]
         self.measured = [x for x in self.measured if x.step < self.start]
-        self.restart(self.start)
+        self.restart(self.start, self.conditions)
 
     @property
     def history(self) -> list[Measurement]:
@@ -186,6 +191,25 @@ class Scoreboard(Stateful):
             self.best.offer(Candidate(snapshot, score))
         elif self.method == "trials":
             self.nominee.offer(Candidate(snapshot, score, False, in_training=score.value))
+
+    def inherit(self, candidate: Candidate) -> None:
+        """Offer the model that was the best before the run was resumed."""
+        is_nominee = self.method == "trials" and not candidate.is_measured
+        leader = self.nominee if is_nominee else self.best
+        leader.offer(candidate)
+
+    def begin_trial(self) -> None:
+        """Put the nominee on trial, and start to look for the next one."""
+        self.on_trial, self.nominee = self.nominee.candidate, Leader()
+
+    def end_trial(self, is_given_up: bool) -> None:
+        """Take the model off trial. If that is given up and none is newer, nominate it again."""
+        if is_given_up and self.on_trial and not self.nominee.candidate:
+            self.nominee.offer(self.on_trial)
+        self.on_trial = None
+
+    def note_plateau(self, has_levelled_off: bool) -> None:
+        self.has_levelled_off = has_levelled_off
 
     def prefer_final(self, snapshot: Snapshot) -> None:
         """Put a run's last model in the place of one that led to the end, and is far behind it.

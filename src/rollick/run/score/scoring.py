@@ -62,19 +62,20 @@ class Scoring(BehaviorSubscriber):
             ahead = _DECISIONS_AHEAD * agents + collector.decisions_in_flight
             self._log.restart(self.run.time + ahead)
         if self.behavior.is_training:
-            self._board.conditions, self._is_resumed = conditions, False
-            self._restart()
+            self._is_resumed = False
+            self._restart(conditions)
 
-    def _restart(self) -> None:
+    def _restart(self, conditions: str) -> None:
         self._scored_at = self.behavior.step
-        self._board.restart(self.behavior.step)
+        self._board.restart(self.behavior.step, conditions)
         self.run.events.publish(ScoresRestarted(self.behavior.name))
 
     def _update_if_due(self, event: BatchCollected) -> None:
         step, (least, most) = self.behavior.step, _UPDATE_STEPS
         in_lesson = step - self._board.start
         if step - self._asked_at >= max(_SNAPSHOT_STEPS, _SNAPSHOT_SHARE * in_lesson):
-            self._asked_at, self.behavior.wants_snapshot = step, True
+            self._asked_at = step
+            self.behavior.request_snapshot()
         is_due = step - self._updated_at >= min(max(least, _UPDATE_SHARE * in_lesson), most)
         if is_due or not self.behavior.is_training:
             self._updated_at = step
@@ -107,7 +108,7 @@ class Scoring(BehaviorSubscriber):
                 self.behavior.name,
             )
             self.behavior.checkpoints.back_up_best()
-            self._restart()
+            self._restart(self._board.conditions)
         self._is_resumed = False
         step = max(self._board.start, self._step_at(cohort.middle))
         self._board.add_training(Measurement(step, cohort.score))

@@ -14,7 +14,7 @@ from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import EpisodesLogged, ScoreChanged, ScoresRestarted
 from rollick.run.score import measuring
 from rollick.run.score.ending import LEAST_STEPS
-from rollick.run.score.scoreboard import Candidate, Leader
+from rollick.run.score.scoreboard import Candidate
 from rollick.run.subscriber import BehaviorSubscriber
 
 _PATIENCE = 4
@@ -63,7 +63,7 @@ class Trials(BehaviorSubscriber):
         if measuring.is_due(episodes, since, 0 if may_end_run else step - self._board.start):
             self._count, self._started_at = self._count + 1, step
             self._trial = _Trial(self._count, episodes, self.run.time)
-            self._board.on_trial, self._board.nominee = nominee, Leader()
+            self._board.begin_trial()
             weights = nominee.snapshot.weights
             self.run.collector.start_trial(behavior.name, self._count, weights, episodes)
 
@@ -77,7 +77,7 @@ class Trials(BehaviorSubscriber):
         playing = self._log.open[self._log.open.players == trial.number]
         played = EpisodeTable.joined([trial.ended, playing])
         cost = float(played.decisions.sum())
-        self.behavior.decisions_in_trials += cost - trial.cost
+        self.behavior.count_trial_decisions(cost - trial.cost)
         trial.cost = cost
         if len(played) >= trial.wanted and self._log.are_stuck(playing, trial.ended).all():
             self._end()
@@ -86,9 +86,7 @@ class Trials(BehaviorSubscriber):
                 self._board.add_measured(replace(candidate, score=score, is_measured=True))
                 self.run.events.publish(ScoreChanged(self.behavior.name))
         elif self._is_over_budget() or self._is_lost(trial, played):
-            self._end()
-            if not self._board.nominee.candidate:
-                self._board.nominee.offer(candidate)
+            self._end(is_given_up=True)
 
     def _is_over_budget(self) -> bool:
         """Early on, a trial may draw on the steps that the run will come to at least."""
@@ -102,7 +100,8 @@ class Trials(BehaviorSubscriber):
         rounds = 2 + trial.wanted / max(1, len(self._log.open))
         return bool(self.run.time - trial.began > _PATIENCE * rounds * longest)
 
-    def _end(self) -> None:
+    def _end(self, is_given_up: bool = False) -> None:
         if self._trial:
-            self._trial = self._board.on_trial = None
+            self._trial = None
+            self._board.end_trial(is_given_up)
             self.run.collector.start_trial(self.behavior.name, 0, {}, 0)

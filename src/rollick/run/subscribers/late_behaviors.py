@@ -13,27 +13,28 @@ _LEAST_PATIENCE = 20_000
 
 
 class LateBehaviors(Subscriber):
+    """Notes when each behavior appears, and gives up on one that is far later than it was."""
+
     state_attributes = ("_appeared_at",)
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._appeared_at: dict[str, int] = {}
-        run.awaited.update(run.start.unfinished)
         self.subscribe(BehaviorAdded, self._note)
         self.subscribe(StepEnded, self._give_up_if_due)
 
     def _note(self, event: BehaviorAdded) -> None:
-        self.run.awaited.discard(name := event.behavior)
-        before, now = self._appeared_at.get(name, 0), self.run.collector.decisions.total()
-        self._appeared_at[name] = max(before, now)
+        before = self._appeared_at.get(event.behavior, 0)
+        self._appeared_at[event.behavior] = max(before, self.run.time)
 
     def _give_up_if_due(self, event: StepEnded) -> None:
         run = self.run
         if run.awaited and all(behavior.is_finished for behavior in run.behaviors.values()):
             slowest = max(self._appeared_at.get(name, 0) for name in run.awaited)
-            if (played := run.collector.decisions.total()) > max(_LEAST_PATIENCE, 2 * slowest):
+            if run.time > max(_LEAST_PATIENCE, 2 * slowest):
                 logger.warning(
                     "%s has not finished training, but has not appeared in %d decisions.",
-                    *(" and ".join(f"`{name}`" for name in sorted(run.awaited)), played),
+                    " and ".join(f"`{name}`" for name in sorted(run.awaited)),
+                    run.time,
                 )
-                run.awaited.clear()
+                run.give_up_on_awaited()
