@@ -19,11 +19,11 @@ from rollick.core.parameters import Sampler
 from rollick.core.statistics import Statistic
 from rollick.games.catalog import bundled_config
 from rollick.unity import side_channels
-from rollick.unity.behavior import Batch, Behavior
+from rollick.unity.behavior import Behavior, BrainReports
 from rollick.unity.codec import wire
 from rollick.unity.codec.decode import read_action_spec, read_team, read_version
 from rollick.unity.demo import read_demo
-from rollick.unity.player import Player, PlayerOptions
+from rollick.unity.player import PlayerOptions, UnityPlayer
 
 SLOWEST_SECONDS = 5
 OLD_CONFIG = b"""\
@@ -91,7 +91,7 @@ def read_message(data):
     with suppress(DecodeError):
         sent = wire.Envelope.FromString(data).from_game
         player = type(
-            "Stub", (SimpleNamespace,), {"sensors": Player.sensors, "__hash__": lambda self: 0}
+            "Stub", (SimpleNamespace,), {"sensors": UnityPlayer.sensors, "__hash__": lambda self: 0}
         )(
             options=PlayerOptions(),
             _package=read_version(sent.greeting.package_version),
@@ -99,7 +99,7 @@ def read_message(data):
         )
         for entry in sent.reports.brains:
             if entry.name in player.brains and entry.list.agents:
-                batch = Batch(player, entry.name, entry.list.agents)
+                batch = BrainReports(player, entry.name, entry.list.agents)
                 Behavior("A", batch).read(read_team(entry.name), [batch])
 
 

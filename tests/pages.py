@@ -21,7 +21,7 @@ from rollick.evaluation import watching
 from rollick.evaluation.evaluate import random_play
 from rollick.evaluation.play import launch
 from rollick.sdk import Academy, Action, Recorder
-from rollick.unity.player import Player
+from rollick.unity.player import UnityPlayer
 from rollick.unity.server import free_port
 
 ROOT = EXAMPLES.parent
@@ -100,7 +100,7 @@ class Reader:
             hub,
             shorter,
         )
-        self._editors, self._monkeypatch, start = [], monkeypatch, Player.start
+        self._editors, self._monkeypatch, start = [], monkeypatch, UnityPlayer.start
 
         def start_and_press_play(player):
             start(player)
@@ -108,7 +108,7 @@ class Reader:
                 port = ["--mlagents-port", str(player.options.port)]
                 self._editors.append(subprocess.Popen([*ROLLICK, "serve", *self.scene, *port]))
 
-        monkeypatch.setattr(Player, "start", start_and_press_play)
+        monkeypatch.setattr(UnityPlayer, "start", start_and_press_play)
         for module in (launch.__name__, "rollick.cli.doctor"):
             monkeypatch.setattr(f"{module}.EDITOR_PORT", free_port())
         monkeypatch.setattr(watching, "Window", ClosingWindow)

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from rollick.core.episodes.score import Score
 from rollick.core.episodes.table import LEFTOVER, Ending, own_results
 from rollick.core.episodes.tracker import EpisodeTracker
-from rollick.core.reports.records import Record, Records
+from rollick.core.reports.records import Records
 from rollick.core.specs import ActionSpec, BehaviorSpec
-from rollick.core.steps import Team
+from rollick.core.steps import Record, Team
 
 SPEC, TEAM = BehaviorSpec((), ActionSpec(1)), Team("A")
 

@@ -25,7 +25,7 @@ from rollick.nn.onnx.export import ExportOptions, check_export, export
 from rollick.nn.onnx.graph import Value
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.sdk.model import Model, ModelActor
-from rollick.unity.environment import UnityEnvironment
+from rollick.unity.environment import UnityGameEnvironment
 from rollick.unity.player import PlayerOptions
 from rollick.unity.server import free_port
 
@@ -93,7 +93,10 @@ def train_in(package, **flags):
             unity.step({"A?team=0": agents})
 
     port = free_port()
-    with ThreadPoolExecutor(1) as pool, closing(UnityEnvironment([PlayerOptions(port)])) as game:
+    with (
+        ThreadPoolExecutor(1) as pool,
+        closing(UnityGameEnvironment([PlayerOptions(port)])) as game,
+    ):
         pool.submit(play, Connection(port, package))
         run(game, quick(max_steps=8 + 8 * len(flags), time_horizon=4), **flags)
     return load_policy(Path("results/ppo/A/checkpoint.pt"))

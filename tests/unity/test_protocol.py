@@ -31,7 +31,7 @@ from rollick.evaluation.play.launch import open_environment
 from rollick.unity import player, side_channels
 from rollick.unity.build import find_executable
 from rollick.unity.codec import wire
-from rollick.unity.environment import UnityEnvironment
+from rollick.unity.environment import UnityGameEnvironment
 from rollick.unity.player import PlayerOptions
 from rollick.unity.server import free_port
 
@@ -49,9 +49,9 @@ def scripted():
 
     def start(script, parameters=None, **versions):
         port = free_port()
-        engine = side_channels.Engine(84, 84, 5, 20, -1, 60)
+        engine = side_channels.EngineConfig(84, 84, 5, 20, -1, 60)
         options = PlayerOptions(port, seed=7, areas=3, timeout=20, engine=engine)
-        opened.append(Supervisor(UnityEnvironment([options]), 0, 0, 1))
+        opened.append(Supervisor(UnityGameEnvironment([options]), 0, 0, 1))
         opened[-1].set_parameters(parameters or {})
         opened[-1].reset()
         return opened[-1], pool.submit(script, Connection(port, **versions))
@@ -243,20 +243,20 @@ def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(GameError, match=f"Port {port} is in use.*--base-port.*--editor-port"):
-            UnityEnvironment([PlayerOptions(port)])
+            UnityGameEnvironment([PlayerOptions(port)])
 
 
 def test_a_forbidden_port_is_not_called_busy(monkeypatch):
     refusal = OSError(errno.EACCES, "Permission denied")
     monkeypatch.setattr(socket, "create_server", Mock(side_effect=refusal))
     with pytest.raises(GameError, match=r"forbids port 80\..*Windows reserves.*--base-port"):
-        UnityEnvironment([PlayerOptions(80)])
+        UnityGameEnvironment([PlayerOptions(80)])
 
 
 @skip_under_wine("does not list a process's listening sockets")
 def test_only_loopback_is_listened_on():
     port = free_port()
-    environment = UnityEnvironment([PlayerOptions(port)])
+    environment = UnityGameEnvironment([PlayerOptions(port)])
     addresses = {c.laddr.ip for c in psutil.Process().net_connections() if c.laddr.port == port}
     environment.close()
     assert addresses

@@ -8,21 +8,23 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
 
-from rollick.adapters.recorded import RecordedEnvironment
 from rollick.adapters.spaces_in import MASK, Space, SpaceAdapter, is_unbounded
 from rollick.adapters.spaces_out import batched
-from rollick.core.reports.records import Record
-from rollick.core.steps import Actions, Team
+from rollick.core.environment import InThisProcess
+from rollick.core.parameters import Parameters
+from rollick.core.reports.records import Records
+from rollick.core.steps import Actions, Record, Step, Team
 
 _MASK_METHOD = "action_masks"
 """The method with which a game for Stable-Baselines3's MaskablePPO gives its mask."""
 
 
-class GymnasiumEnvironment(RecordedEnvironment):
+class GymnasiumEnvironment(InThisProcess):
     """Plays a vector environment, in any of Gymnasium's three autoreset modes."""
 
     def __init__(self, name: str, vector: VectorEnv[Any, Any, Any], seed: int) -> None:
-        super().__init__()
+        self.parameters = Parameters()  # The game has no way to read them.
+        self._records = Records()
         self._team, self._vector = Team(name), vector
         self._seed: int | None = seed
         self._mode = AutoresetMode(vector.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
@@ -35,10 +37,13 @@ class GymnasiumEnvironment(RecordedEnvironment):
         self._actions, self._asked = [idle] * vector.num_envs, list[int]()
 
     def reset(self) -> None:
-        self.records.forget()
+        self._records.forget()
         (observations, infos), self._seed = self._vector.reset(seed=self._seed), None
         count = self._vector.num_envs
         self._ask(range(count), observations, _masks_in(infos, count), np.zeros(count))
+
+    def receive(self) -> dict[Team, Step]:
+        return self._records.take()
 
     def send(self, actions: Mapping[Team, Actions]) -> None:
         vector, space = self._vector, self._vector.single_action_space
@@ -52,7 +57,7 @@ class GymnasiumEnvironment(RecordedEnvironment):
             last = infos.get("final_obs", list(iterate(vector.observation_space, observations)))
             for agent in np.flatnonzero(over).tolist():
                 record = self._record(agent, last[agent], None, rewards[agent])
-                self.records.add(
+                self._records.add(
                     self._team, record._replace(done=True, interrupted=not terminated[agent])
                 )
             if self._mode == AutoresetMode.NEXT_STEP:
@@ -77,7 +82,7 @@ class GymnasiumEnvironment(RecordedEnvironment):
             masks = self._vector.unwrapped.call(_MASK_METHOD)  # type: ignore[attr-defined]
         for agent in self._asked:
             record = self._record(agent, seen[agent], masks[agent], rewards[agent])
-            self.records.add(self._team, record)
+            self._records.add(self._team, record)
 
     def _record(self, agent: int, seen: Any, mask: Any, reward: float) -> Record:
         adapter = self._adapter

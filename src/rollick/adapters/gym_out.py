@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space, iterate
 from rollick.adapters import spaces_out
 from rollick.adapters.session import AgentKey, Session
 from rollick.core.errors import GameError
-from rollick.core.reports.records import Record
+from rollick.core.steps import Record
 
 
 class GymVectorEnv(VectorEnv[Any, Any, Any]):

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from pettingzoo import ParallelEnv
 
-from rollick.adapters.recorded import RecordedEnvironment
 from rollick.adapters.spaces_in import SpaceAdapter
-from rollick.core.reports.records import Record
-from rollick.core.steps import Actions, Team
+from rollick.core.environment import InThisProcess
+from rollick.core.parameters import Parameters
+from rollick.core.reports.records import Records
+from rollick.core.steps import Actions, Record, Step, Team
 
 
 class _AgentSpec(NamedTuple):
@@ -19,7 +20,7 @@ class _AgentSpec(NamedTuple):
     adapter: SpaceAdapter
 
 
-class PettingZooEnvironment(RecordedEnvironment):
+class PettingZooEnvironment(InThisProcess):
     """`player_0` and `player_1` have the behavior `player`, if their spaces are the same.
 
     Two agents are two teams, as are the agents of a turn-based game. Otherwise, each behavior is a
@@ -27,17 +28,21 @@ class PettingZooEnvironment(RecordedEnvironment):
     """
 
     def __init__(self, games: Sequence[Any], seed: int) -> None:
-        super().__init__()
+        self.parameters = Parameters()  # The game has no way to read them.
+        self._records = Records()
         self._games, self._specs = games, _specs(games[0])
         self._sizes = Counter(spec.team for spec in self._specs.values())
         self._seeds: list[int | None] = [seed + area for area in range(len(games))]
         self._asked: dict[Team, list[tuple[int, str]]] = defaultdict(list)
 
     def reset(self) -> None:
-        self.records.forget()
+        self._records.forget()
         self._asked.clear()
         for area in range(len(self._games)):
             self._begin(area)
+
+    def receive(self) -> dict[Team, Step]:
+        return self._records.take()
 
     def send(self, actions: Mapping[Team, Actions]) -> None:
         chosen: list[dict[str, Any]] = [{} for _ in self._games]
@@ -94,7 +99,7 @@ class PettingZooEnvironment(RecordedEnvironment):
         record = Record(
             key, adapter.spec, seen, allowed, reward, done, done and not terminated, group
         )
-        self.records.add(team, record)
+        self._records.add(team, record)
         return done
 
 

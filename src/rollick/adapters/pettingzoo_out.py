@@ -8,7 +8,7 @@ from pettingzoo import ParallelEnv
 
 from rollick.adapters import spaces_out
 from rollick.adapters.session import AgentKey, Session
-from rollick.core.reports.records import Record
+from rollick.core.steps import Record
 
 
 class PettingZooEnv(ParallelEnv):  # type: ignore[misc]

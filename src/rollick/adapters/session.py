@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from rollick.adapters.spaces_out import as_actions
 from rollick.core.environment import Environment
-from rollick.core.reports.records import Record, records_of
-from rollick.core.steps import Step, Team
+from rollick.core.reports.records import records_of
+from rollick.core.steps import Record, Step, Team
 
 
 class AgentKey(NamedTuple):

@@ -8,9 +8,8 @@ from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from rollick.core.errors import GameError
-from rollick.core.reports.records import Record
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
-from rollick.core.steps import Actions
+from rollick.core.steps import Actions, Record
 
 _LARGEST = float(np.finfo(np.float32).max)
 

@@ -15,7 +15,7 @@ from rollick.checkpoints.files import back_up, reading, remove, write
 from rollick.checkpoints.folder import BEST, NEWEST, REPLAY, RunFolder, best_in
 from rollick.core.episodes.spacing import least_missed
 from rollick.core.errors import ResultsError
-from rollick.core.model_file import Model
+from rollick.core.model_file import ModelFile
 from rollick.core.state import Stateful
 from rollick.core.system.names import newest, versions
 from rollick.nn.onnx.fields import PRODUCER
@@ -145,6 +145,6 @@ def _is_ours(path: Path) -> bool:
     with suppress(OSError, ResultsError, DecodeError, TypeError):
         if path.suffix == ".onnx":
             with reading(path) as file:
-                return bool(Model.FromString(file.read()).producer == PRODUCER)
+                return bool(ModelFile.FromString(file.read()).producer == PRODUCER)
         return "format" in read_plain(path)
     return False

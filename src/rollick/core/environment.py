@@ -44,19 +44,22 @@ class HasHeuristic(Protocol):
         """The game's own answer to the decisions last received."""
 
 
-@runtime_checkable
-class InThisProcess(Protocol):
-    """A game whose environment parameters can be looked at, and taken back.
+class InThisProcess:
+    """The base of environments whose game runs in this process, where its parameters can be seen.
 
     Attributes:
         resets_wholly: Nothing of an episode outlasts a reset. A scene of agents, like one in
             Unity, may have a controller that never hears of it.
     """
 
-    resets_wholly: bool
+    resets_wholly = True
+    parameters: Parameters
 
-    @property
-    def parameters(self) -> Parameters: ...
+    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
+        self.parameters.set(parameters)
+
+    def take_statistics(self) -> list[Statistic]:
+        return []
 
 
 def resets_wholly(environment: Environment) -> bool:

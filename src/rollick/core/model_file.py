@@ -14,7 +14,7 @@ from rollick.core.system.schemas import Message, messages_beside
 
 logger = logging.getLogger(__name__)
 
-Model: Message = messages_beside(__file__)["rollick.Model"]
+ModelFile: Message = messages_beside(__file__)["rollick.Model"]
 
 
 def read_model(path: Path) -> Message:
@@ -22,7 +22,7 @@ def read_model(path: Path) -> Message:
     try:
         if (version := newest(path)) != path:
             _warn_once(f"{path} was in use when it was last saved, so {version.name} is read.")
-        return Model.FromString(version.read_bytes())
+        return ModelFile.FromString(version.read_bytes())
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
     except DecodeError as error:

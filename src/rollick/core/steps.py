@@ -80,6 +80,20 @@ class Step:
         return Actions.zeros(count, self.spec.actions)
 
 
+class Record(NamedTuple):
+    """One agent's row of `Decisions` or, if it is `done`, of `Endings`."""
+
+    id: int
+    spec: BehaviorSpec
+    observations: tuple[Array, ...]
+    allowed: Flags
+    reward: float
+    done: bool = False
+    interrupted: bool = False
+    group: int = 0
+    group_reward: float = 0
+
+
 class Actions(NamedTuple):
     """The answer to `Decisions`: (n, continuous) in -1..1, and (n, branches) chosen indices."""
 

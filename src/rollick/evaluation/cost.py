@@ -4,7 +4,7 @@ import math
 import statistics
 import time
 
-from rollick.core.model_file import Model as ModelFile
+from rollick.core.model_file import ModelFile
 from rollick.evaluation.play.players import Player
 from rollick.sdk.model import Model
 

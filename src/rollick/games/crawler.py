@@ -3,8 +3,8 @@
 import numpy as np
 
 from rollick.core.specs import ActionSpec, SensorSpec
-from rollick.core.steps import Array, Floats, Ints
-from rollick.games.engine.jointed import Hinge, Part, capsule
+from rollick.core.steps import Array, Ints
+from rollick.games.engine.jointed import BodyPart, Hinge, capsule
 from rollick.games.engine.locomotion import Locomotion
 from rollick.games.game import alone, joined, vector
 from rollick.sdk.geometry import Y, Z
@@ -15,14 +15,14 @@ UPPER, LOWER = [1, 3, 5, 7], [2, 4, 6, 8]
 SKELETON = Skeleton(model_velocities=True, local_rotations=True)
 
 
-def _leg(index: int, yaw: float) -> list[Part]:
+def _leg(index: int, yaw: float) -> list[BodyPart]:
     def out(distance: float) -> tuple[float, float, float]:
         return distance * np.sin(np.radians(yaw)), HEIGHT, distance * np.cos(np.radians(yaw))
 
     hip, knee = [Hinge((1, 0, 0), -60, 0), Hinge((0, 1, 0), -20, 20)], [Hinge((1, 0, 0), 0, 150)]
     return [
-        Part(out(0.85), *capsule(0.15, 0.95, Z), 2, 0, out(0.4), hip, yaw),
-        Part(out(1.95), *capsule(0.15, 1.5, Z), 1, UPPER[index], out(1.23), knee, yaw),
+        BodyPart(out(0.85), *capsule(0.15, 0.95, Z), 2, 0, out(0.4), hip, yaw),
+        BodyPart(out(1.95), *capsule(0.15, 1.5, Z), 1, UPPER[index], out(1.23), knee, yaw),
     ]
 
 
@@ -30,7 +30,7 @@ class Crawler(Locomotion):
     sides = alone("Crawler", SensorSpec("PhysicsBodySensor:Body", (126,)), vector(32))
     actions = ActionSpec(continuous=20)
     parts = (
-        Part((0, HEIGHT, 0), (0, 0, 0), 0.5, 20),
+        BodyPart((0, HEIGHT, 0), (0, 0, 0), 0.5, 20),
         *(part for leg in enumerate((135, 225, 315, 45)) for part in _leg(*leg)),
     )
     driven = (0, 1, 3, 4, 6, 7, 9, 10, 2, 5, 8, 11)
@@ -50,6 +50,3 @@ class Crawler(Locomotion):
             *(root[:, 0, Y] / 10, figure.grounded[:, 0], legs),
         )
         return SKELETON.encode(*poses, parents, range(1, len(parents)))[agents], own[agents]
-
-    def facing(self) -> Floats:
-        return np.asarray((1 + self.forward(0)[:, Z]) / 2)

@@ -4,19 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rollick.core.parameters import Parameters, Sampler
+from rollick.core.environment import InThisProcess
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
-from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Array, Decisions, Endings, Flags, Floats, Ints, Step, Team
 from rollick.games.game import ABSENT, Game
 from rollick.sdk.layouts.stacking import History
 
 
-class GameEnvironment(Stateful):
+class GameEnvironment(InThisProcess, Stateful):
     """Plays a `Game`: it ends and begins episodes, stacks frames, and gives out slots."""
 
-    resets_wholly = True
     state_attributes = (
         "game",
         "_histories",
@@ -29,7 +27,8 @@ class GameEnvironment(Stateful):
     )
 
     def __init__(self, game: Game) -> None:
-        self.game, count = game, len(game.side_of)
+        self.game, self.parameters = game, game.parameters
+        count = len(game.side_of)
         self._specs = [BehaviorSpec(side.sensors, game.actions) for side in game.sides]
         self._histories = [
             [History(sensor, count) if sensor.frames > 1 else None for sensor in side.sensors]
@@ -50,13 +49,6 @@ class GameEnvironment(Stateful):
     def description(self) -> str:
         game = self.game
         return repr((game.areas, game.sides, game.actions, game.state_attributes))
-
-    @property
-    def parameters(self) -> Parameters:
-        return self.game.parameters
-
-    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
-        self.game.parameters.set(parameters)
 
     def reset(self) -> None:
         self._playing[:] = ABSENT
@@ -83,9 +75,6 @@ class GameEnvironment(Stateful):
         if over.any():
             self._begin(over)
         self._ask(endings)
-
-    def take_statistics(self) -> list[Statistic]:
-        return []
 
     def close(self) -> None:
         pass

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from rollick.core.specs import ActionSpec, SensorSpec
+from rollick.core.specs import ActionSpec
 from rollick.core.steps import Actions, Array, Flags, Ints, Team
 from rollick.games.engine import colours
 from rollick.games.game import Game, Outcome, Side
@@ -19,10 +19,8 @@ _PIXELS = 40
 
 
 def _side(behavior: str, visual: bool) -> Side:
-    shapes = {k: (x, ROWS, COLUMNS) if visual else (x * ROWS * COLUMNS,) for k, x in DEPTHS.items()}
-    return Side(
-        Team(behavior), tuple(SensorSpec(f"Match3 Sensor ({k})", x) for k, x in shapes.items())
-    )
+    sensors = [match3.sensor_spec(kind, DEPTHS[kind], ROWS, COLUMNS, visual) for kind in DEPTHS]
+    return Side(Team(behavior), tuple(sensors))
 
 
 class Match3(Game):

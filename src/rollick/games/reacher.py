@@ -6,7 +6,7 @@ from PIL.Image import Image
 from rollick.core.specs import ActionSpec
 from rollick.core.steps import Actions, Array, Ints
 from rollick.games.engine import colours
-from rollick.games.engine.jointed import Figure, Hinge, Part, capsule
+from rollick.games.engine.jointed import BodyPart, Figure, Hinge, capsule
 from rollick.games.engine.physics import TICK
 from rollick.games.engine.render import Camera, prop
 from rollick.games.game import Game, Outcome, alone, joined, vector
@@ -16,9 +16,9 @@ UPPER, LOWER, HAND = range(3)
 TICKS_PER_DECISION, TORQUE, TOP_SPIN, ORBIT = 4, 150, 7, 8
 SWING = (Hinge((1, 0, 0)), Hinge((0, 0, 1)))
 PARTS = (
-    Part((0, -4, 0), *capsule(0.5, 6, Y), 1, anchor=(0, 0, 0), hinges=SWING),
-    Part((0, -10, 0), *capsule(0.5, 6, Y), 1, UPPER, (0, -7, 0), SWING),
-    Part((0, -13, 0), (0, 0, 0), 1, 0.001, LOWER),
+    BodyPart((0, -4, 0), *capsule(0.5, 6, Y), 1, anchor=(0, 0, 0), hinges=SWING),
+    BodyPart((0, -10, 0), *capsule(0.5, 6, Y), 1, UPPER, (0, -7, 0), SWING),
+    BodyPart((0, -13, 0), (0, 0, 0), 1, 0.001, LOWER),
 )
 PARAMETERS = {"gravity": 9.81, "goal_size": 5, "goal_speed": 1, "deviation": 0, "deviation_freq": 0}
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from rollick.core.specs import ActionSpec
-from rollick.core.steps import Array, Floats, Ints
-from rollick.games.engine.jointed import Hinge, Part, capsule
+from rollick.core.steps import Array, Ints
+from rollick.games.engine.jointed import BodyPart, Hinge, capsule
 from rollick.games.engine.locomotion import Locomotion
 from rollick.games.game import alone, joined, vector
-from rollick.sdk.geometry import X, Y, Z
+from rollick.sdk.geometry import X, Y
 
 HIPS, SPINE, CHEST, HEAD = range(4)
 LEFT_LEG, RIGHT_LEG, LEFT_ARM, RIGHT_ARM = (range(start, start + 3) for start in (4, 7, 10, 13))
@@ -21,31 +21,31 @@ def _at(x: float, y: float) -> tuple[float, float, float]:
     return x, y - FLOOR_TOP, 0
 
 
-def _leg(side: int, first: int) -> list[Part]:
+def _leg(side: int, first: int) -> list[BodyPart]:
     x, hip = 0.13 * side, [Hinge(ACROSS, -90, 60), Hinge(ALONG, -40, 40)]
     ankle = [*TWIST, Hinge(ALONG, -20, 20)]
     return [
-        Part(_at(x, 0.69), *capsule(0.09, 0.3, Y), 14, HIPS, _at(x, 0.85), hip),
-        Part(
+        BodyPart(_at(x, 0.69), *capsule(0.09, 0.3, Y), 14, HIPS, _at(x, 0.85), hip),
+        BodyPart(
             _at(x, 0.36), *capsule(0.06, 0.32, Y), 7, first, _at(x, 0.53), [Hinge(ACROSS, 0, 120)]
         ),
-        Part(_at(x, 0.16), (0.13, 0.04, 0.23), 0, 5, first + 1, _at(x, 0.19), ankle),
+        BodyPart(_at(x, 0.16), (0.13, 0.04, 0.23), 0, 5, first + 1, _at(x, 0.19), ankle),
     ]
 
 
-def _arm(side: int, first: int) -> list[Part]:
+def _arm(side: int, first: int) -> list[BodyPart]:
     arm, forearm, hand, shoulder, elbow = (
         _at(x * side, 1.44) for x in (0.41, 0.74, 0.97, 0.23, 0.58)
     )
     swing = [Hinge(-side * UP, -60, 120), Hinge(ALONG, -100, 100)]
     return [
-        Part(arm, *capsule(0.08, 0.33, X), 4, CHEST, shoulder, swing),
-        Part(forearm, *capsule(0.08, 0.3, X), 3, first, elbow, [Hinge(-side * UP, 0, 160)]),
-        Part(hand, (0, 0, 0), 0.08, 2, first + 1),
+        BodyPart(arm, *capsule(0.08, 0.33, X), 4, CHEST, shoulder, swing),
+        BodyPart(forearm, *capsule(0.08, 0.3, X), 3, first, elbow, [Hinge(-side * UP, 0, 160)]),
+        BodyPart(hand, (0, 0, 0), 0.08, 2, first + 1),
     ]
 
 
-def _hinges(parts: tuple[Part, ...], order: list[int]) -> list[int]:
+def _hinges(parts: tuple[BodyPart, ...], order: list[int]) -> list[int]:
     owners = [index for index, part in enumerate(parts) for _ in part.hinges]
     return [hinge for index in order for hinge, owner in enumerate(owners) if owner == index]
 
@@ -54,10 +54,10 @@ class Walker(Locomotion):
     sides, actions = alone("Walker", vector(243)), ActionSpec(continuous=39)
     back = (*TWIST, Hinge(ALONG, -15, 15))
     parts = (
-        Part(_at(0, 0.95), *capsule(0.1, 0.42, X), 15),
-        Part(_at(0, 1.18), *capsule(0.08, 0.36, X), 10, HIPS, _at(0, 1.08), back),
-        Part(_at(0, 1.44), *capsule(0.13, 0.45, X), 8, SPINE, _at(0, 1.28), back),
-        Part(
+        BodyPart(_at(0, 0.95), *capsule(0.1, 0.42, X), 15),
+        BodyPart(_at(0, 1.18), *capsule(0.08, 0.36, X), 10, HIPS, _at(0, 1.08), back),
+        BodyPart(_at(0, 1.44), *capsule(0.13, 0.45, X), 8, SPINE, _at(0, 1.28), back),
+        BodyPart(
             _at(0, 1.89),
             (0, 0, 0),
             0.22,
@@ -73,7 +73,11 @@ class Walker(Locomotion):
     driven = _hinges(parts, [CHEST, SPINE, 4, 7, 5, 8, 9, 6, 10, 13, 11, 14, HEAD])
     strong = (CHEST, SPINE, HEAD, *LEFT_LEG, *RIGHT_LEG, *LEFT_ARM[:2], *RIGHT_ARM[:2])
     fragile = (HIPS, SPINE, CHEST, HEAD, LEFT_LEG[0], RIGHT_LEG[0], *LEFT_ARM, *RIGHT_ARM)
-    speeds, walls, target_range, view_distance = (0.1, 10), 12.5, 9, 6
+    front = HEAD
+    speeds = (0.1, 10)
+    walls = 12.5
+    target_range = 9
+    view_distance = 6
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         aims = (self.turn_to_aim(HIPS), self.turn_to_aim(HEAD), self.to_target())
@@ -83,6 +87,3 @@ class Walker(Locomotion):
             for column in self.limb(part)[: None if part in self.strong else -2]
         ]
         return (joined(self.shortfall(), self.pace(), self.wanted(), *aims, *limbs)[agents],)
-
-    def facing(self) -> Floats:
-        return np.asarray((1 + self.forward(HEAD)[:, Z]) / 2)

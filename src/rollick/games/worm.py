@@ -4,7 +4,7 @@ import numpy as np
 
 from rollick.core.specs import ActionSpec
 from rollick.core.steps import Array, Floats, Ints
-from rollick.games.engine.jointed import Drive, Hinge, Part, capsule
+from rollick.games.engine.jointed import BodyPart, Drive, Hinge, capsule
 from rollick.games.engine.locomotion import Locomotion
 from rollick.games.game import alone, joined, vector
 from rollick.sdk.geometry import Y, Z
@@ -18,9 +18,9 @@ SEGMENTS = ((0.33, 1.5, 1.32, 0.8), (0.28, 1.48, 2.44, 1.87), (0.26, 1.46, 3.56,
 class Worm(Locomotion):
     sides, actions = alone("Worm", vector(64)), ActionSpec(continuous=9)
     parts = (
-        Part((0, HEIGHT, 0), *capsule(0.37, 2, Z), 10),
+        BodyPart((0, HEIGHT, 0), *capsule(0.37, 2, Z), 10),
         *(
-            Part(
+            BodyPart(
                 (0, HEIGHT, -centre),
                 *capsule(radius, length, Z),
                 10,

@@ -32,7 +32,7 @@ from rollick.unity.codec import wire
 from rollick.unity.codec.decode import read_allowed, read_observations
 from rollick.unity.codec.encode import DIMENSION_PROPERTIES
 from rollick.unity.codec.sensors import SensorReader
-from rollick.unity.player import EDITOR_PORT, Player, PlayerOptions
+from rollick.unity.player import EDITOR_PORT, PlayerOptions, UnityPlayer
 from rollick.unity.process import Launch
 from rollick.unity.server import Call
 
@@ -91,7 +91,7 @@ class UnityEnvironment(BaseEnv):
             default_port = self.BASE_ENVIRONMENT_PORT if launch else EDITOR_PORT
             port = (base_port or default_port) + worker_id
             options = PlayerOptions(port, launch, seed=seed, areas=num_areas, timeout=timeout_wait)
-            self._player = Player(options, lambda _, call: self._calls.put(call))
+            self._player = UnityPlayer(options, lambda _, call: self._calls.put(call))
             self._is_open = True
             atexit.register(self.close)
             self._player.start()

@@ -6,40 +6,25 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from rollick.core.environment import GameClosed
 from rollick.core.errors import GameError
 from rollick.core.parameters import Parameters
-from rollick.core.reports.records import Record, Records
+from rollick.core.reports.records import Records
 from rollick.core.statistics import Aggregation, Statistic
-from rollick.core.steps import Actions, Array, Team
-from rollick.sdk.actuators import Action, Actuators
+from rollick.core.steps import Actions, Array, Record, Team
+from rollick.sdk.actuators import Action
 from rollick.sdk.channels import Channels
 from rollick.sdk.model import Model, ModelActor
 from rollick.sdk.recorder import Recorder
 
+if TYPE_CHECKING:
+    from rollick.sdk.agent import Agent
 
-class Steppable(Protocol):
-    """What an academy needs of an agent. `Agent` imports this module, and implements it."""
-
-    id: int
-    _action: Action
-    _actuators: Actuators
-    _is_in_episode: bool
-
-    def _enable(self, academy: "Academy", number: int) -> None: ...
-    def _disable(self) -> None: ...
-    def _begin(self) -> None: ...
-    def _abandon(self) -> None: ...
-    def _request(self, tick: int) -> None: ...
-    def _ask(self) -> None: ...
-    def _act(self) -> None: ...
-
-
-SomeAgent = TypeVar("SomeAgent", bound=Steppable)
+SomeAgent = TypeVar("SomeAgent", bound="Agent")
 
 
 class DecisionQueue:
@@ -47,9 +32,9 @@ class DecisionQueue:
 
     def __init__(self) -> None:
         self.records = Records()
-        self.deciding: dict[Team, list[Steppable]] = defaultdict(list)
+        self.deciding: dict[Team, list[Agent]] = defaultdict(list)
 
-    def submit(self, agent: Steppable, team: Team, record: Record) -> None:
+    def submit(self, agent: "Agent", team: Team, record: Record) -> None:
         self.records.add(team, record)
         if not record.done:
             self.deciding[team].append(agent)
@@ -101,14 +86,14 @@ class Academy(AbstractContextManager["Academy"]):
         self.parameters, self.channels = Parameters(), Channels()
         self.statistics: list[Statistic] = []
         self._trainer = trainer
-        self._agents: dict[int, Steppable] = {}
+        self._agents: dict[int, Agent] = {}
         self._ids = itertools.count()
         self._models: dict[str, ModelQueue] = {}
-        self._undecided: list[Steppable] = []
+        self._undecided: list[Agent] = []
         self._recorders: set[Recorder] = set()
         self._has_begun = self._is_stepping = False
 
-    def __contains__(self, agent: Steppable) -> bool:
+    def __contains__(self, agent: "Agent") -> bool:
         return self._agents.get(getattr(agent, "id", -1)) is agent
 
     def __exit__(self, *failure: object) -> None:
@@ -127,7 +112,7 @@ class Academy(AbstractContextManager["Academy"]):
                 agent._begin()
         return agent
 
-    def remove(self, agent: Steppable) -> None:
+    def remove(self, agent: "Agent") -> None:
         """Take an agent out of the game. Its episode ends, and it leaves its group."""
         if agent in self:
             agent._disable()
@@ -210,7 +195,7 @@ class Academy(AbstractContextManager["Academy"]):
         for recorder in self._recorders:
             recorder.close()
 
-    def _for_each(self, do: Callable[[Steppable], None]) -> None:
+    def _for_each(self, do: Callable[["Agent"], None]) -> None:
         """Call `do` for each agent, although agents may add and remove each other meanwhile."""
         for number, agent in list(self._agents.items()):
             if number in self._agents:

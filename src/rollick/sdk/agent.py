@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 from PIL.Image import Image
 
 from rollick.core.errors import GameError
-from rollick.core.reports.records import Record
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Team
+from rollick.core.steps import Record, Team
 from rollick.sdk.academy import Academy
 from rollick.sdk.actuators import Actuator, Actuators
 from rollick.sdk.group import Group

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from rollick.core.environment import InThisProcess
 from rollick.core.errors import GameError
-from rollick.core.parameters import Parameters, Sampler
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Actions, Step, Team
 from rollick.sdk.academy import Academy, Area, DecisionQueue
@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.2
 _NO_AGENT = "The game has no agent. Its function has to call `area.add(agent)`."
 
 
-class AcademyEnvironment:
+class AcademyEnvironment(InThisProcess):
     """Steps an academy until its agents ask for decisions."""
 
     resets_wholly = False
@@ -24,15 +24,9 @@ class AcademyEnvironment:
     def __init__(self, build: Callable[[Area], object], areas: int, seed: int) -> None:
         self._queue = DecisionQueue()
         self._academy = Academy(seed, trainer=self._queue)
+        self.parameters = self._academy.parameters
         self._academy.replicate(build, areas)
         self._is_asking = False
-
-    @property
-    def parameters(self) -> Parameters:
-        return self._academy.parameters
-
-    def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
-        self._academy.parameters.set(parameters)
 
     def reset(self) -> None:
         self._academy.reset()

@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rollick.core.specs import SensorSpec
 from rollick.core.steps import Array, Ints
 from rollick.sdk.actuators import Action, Actuator
 from rollick.sdk.layouts import match3
@@ -63,11 +62,10 @@ class Board(ABC):
 
 class _BoardSensor(Sensor):
     def __init__(
-        self, name: str, board: Board, values: Callable[[], ArrayLike], depth: int, visual: bool
+        self, kind: str, board: Board, values: Callable[[], ArrayLike], depth: int, visual: bool
     ) -> None:
         self._board, self._values, self._depth = board, values, depth
-        shape = (depth, board.rows, board.columns)
-        self.spec = SensorSpec(name, shape if visual else (int(np.prod(shape)),))
+        self.spec = match3.sensor_spec(kind, depth, board.rows, board.columns, visual)
 
     def read(self) -> Array:
         board = self._board.padded(self._values())
@@ -75,10 +73,12 @@ class _BoardSensor(Sensor):
 
 
 def match3_sensors(board: Board, *, visual: bool = False) -> list[Sensor]:
-    kinds = [("cells", board.cells, board.cell_types)]
+    """Make the sensors of a board's pieces. They are vectors or, with `visual`, pictures."""
+    sensors: list[Sensor] = [_BoardSensor("cells", board, board.cells, board.cell_types, visual)]
     if board.special_types:
-        kinds.append(("special", board.specials, board.special_types + 1))
-    return [_BoardSensor(f"Match3 Sensor ({kind})", board, *rest, visual) for kind, *rest in kinds]  # type: ignore[call-arg,arg-type]
+        depth = board.special_types + 1
+        sensors.append(_BoardSensor("special", board, board.specials, depth, visual))
+    return sensors
 
 
 class Match3Actuator(Actuator):

@@ -5,8 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from rollick.core.reports.records import Record
-from rollick.core.steps import Team
+from rollick.core.steps import Record, Team
 from rollick.sdk.actuators import Action
 from rollick.unity.demo_writer import DemoWriter
 

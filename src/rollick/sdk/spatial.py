@@ -13,7 +13,7 @@ from rollick.core.steps import Array
 from rollick.sdk.geometry import Pose
 from rollick.sdk.layouts.bodies import Skeleton
 from rollick.sdk.layouts.grid import Grid, Overlaps
-from rollick.sdk.layouts.rays import MISS, UNLISTED, Fan
+from rollick.sdk.layouts.rays import MISS, UNLISTED, Fan, tag_index
 from rollick.sdk.sensors import Sensor
 
 
@@ -48,7 +48,7 @@ class RaySensor(Sensor):
     def read(self) -> Array:
         (start,), (ends,), (radii,) = self._fan.segments(self._pose())
         hits = [self._cast(start, *ray) for ray in zip(ends, radii.tolist(), strict=True)]
-        tags = [_index(self._fan.tags, hit.tag) if hit else MISS for hit in hits]
+        tags = [tag_index(self._fan.tags, hit.tag) if hit else MISS for hit in hits]
         fractions = [hit.fraction if hit else 1 for hit in hits]
         return self._fan.encode(np.array([tags]), np.array([fractions])).ravel()
 
@@ -73,7 +73,7 @@ class GridSensor(Sensor):
             found += [
                 (cell, index, math.dist(centre.clip(low, high), pose.position[0]))
                 for tag, low, high in self._overlap(centre, half, rotation)
-                if (index := _index(self._grid.tags, tag)) != UNLISTED
+                if (index := tag_index(self._grid.tags, tag)) != UNLISTED
             ]
         cells, tags, distances = np.reshape(found, (-1, 3)).T
         overlaps = Overlaps(cells.astype(int), tags.astype(int), distances)
@@ -147,7 +147,3 @@ class BodySensor(Sensor):
         positions = [x for axis in body.axes for x in axis.seen_position]
         forces = [math.tanh(x) for x in (*(axis.force for axis in body.axes), *body.wrench)]
         return positions * self._joint_positions + forces * self._joint_forces
-
-
-def _index(tags: tuple[str, ...], tag: str) -> int:
-    return tags.index(tag) if tag in tags else UNLISTED

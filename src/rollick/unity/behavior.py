@@ -10,13 +10,13 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Actions, Step, Team
 from rollick.unity.codec.decode import read_allowed, read_observations
 from rollick.unity.codec.wire import Message
-from rollick.unity.player import Player
+from rollick.unity.player import UnityPlayer
 
 
-class Batch(NamedTuple):
+class BrainReports(NamedTuple):
     """The reports that one player sent under one `Name?team=N`."""
 
-    player: Player
+    player: UnityPlayer
     brain: str
     reports: Sequence[Message]
 
@@ -24,18 +24,18 @@ class Batch(NamedTuple):
 class Behavior:
     """One behavior's spec, and the players that its agents' latest decisions came from."""
 
-    def __init__(self, name: str, first: Batch) -> None:
+    def __init__(self, name: str, first: BrainReports) -> None:
         self._name = name
         sensors, actions = first.player.sensors(first.reports[0]), first.player.brains[first.brain]
         package = sensors[0].package if sensors else ()
-        self.step_builder = StepBuilder[Message](
+        self.step_builder = StepBuilder(
             BehaviorSpec(tuple(sensor.spec for sensor in sensors), actions, package),
             partial(read_observations, sensors=sensors),
             partial(read_allowed, actions=actions),
         )
-        self._deciding: dict[Team, list[tuple[Batch, int]]] = {}
+        self._deciding: dict[Team, list[tuple[BrainReports, int]]] = {}
 
-    def read(self, team: Team, batches: Sequence[Batch]) -> Step:
+    def read(self, team: Team, batches: Sequence[BrainReports]) -> Step:
         deciding = self._deciding[team] = []
         try:
             for batch in batches:
@@ -51,7 +51,7 @@ class Behavior:
                 "All agents with one Behavior Name need the same sensors and actions."
             ) from None
 
-    def write(self, team: Team, actions: Actions, orders: Mapping[Player, Message]) -> None:
+    def write(self, team: Team, actions: Actions, orders: Mapping[UnityPlayer, Message]) -> None:
         """Add the actions for the decisions last read to their players' replies."""
         start = 0
         for (player, brain, _), count in self._deciding[team]:

@@ -17,7 +17,7 @@ from rollick.core.recording import Recording
 from rollick.core.specs import ActionSpec, BehaviorSpec
 from rollick.core.steps import Actions, Array, Flags
 from rollick.unity.codec import wire
-from rollick.unity.codec.decode import MAX_CHOICES, read_action_spec
+from rollick.unity.codec.decode import MAX_CHOICES, read_action_spec, read_observations
 from rollick.unity.codec.sensors import SensorReader
 from rollick.unity.codec.wire import Message
 
@@ -140,9 +140,7 @@ def _decode(path: Path, brain: Message, records: Sequence[Message]) -> Demo:
     values = len(records) * sum(math.prod(sensor.shape) for sensor in sensors)
     if values > psutil.virtual_memory().available / 2:
         raise DemoError(f"The observations in {path} do not fit in the free RAM.")
-    seen = tuple(
-        r.read([report.observations[i] for report in reports]) for i, r in enumerate(readers)
-    )
+    seen = read_observations(reports, readers)
     unordered = [
         index
         for index, sensor in enumerate(sensors)

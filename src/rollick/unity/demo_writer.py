@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rollick.core.recording import Recording
-from rollick.core.reports.records import Record
 from rollick.core.specs import BehaviorSpec
+from rollick.core.steps import Record
 from rollick.unity.codec import wire
 from rollick.unity.codec.encode import write_brain, write_report
 from rollick.unity.codec.wire import Message

@@ -17,11 +17,11 @@ from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Actions, Step, Team
 from rollick.core.supervisor import Failure
-from rollick.unity.behavior import Batch, Behavior
+from rollick.unity.behavior import Behavior, BrainReports
 from rollick.unity.codec import wire
 from rollick.unity.codec.decode import read_team
 from rollick.unity.codec.sensors import may_be_camera
-from rollick.unity.player import Player, PlayerOptions
+from rollick.unity.player import PlayerOptions, UnityPlayer
 from rollick.unity.server import Call
 from rollick.unity.side_channels import read_statistics
 
@@ -31,24 +31,24 @@ _RECEIVE_SECONDS = 0.2
 _EXIT_SECONDS = 5
 
 
-class UnityEnvironment:
+class UnityGameEnvironment:
     """The Editor, or copies of a build, as a `Restartable` environment.
 
     A build that is given no log file gets a temporary one, which is kept only if that copy fails.
     """
 
     def __init__(self, players: Sequence[PlayerOptions]) -> None:
-        self._calls: SimpleQueue[tuple[Player, Call]] = SimpleQueue()
-        self._players: list[Player] = []
+        self._calls: SimpleQueue[tuple[UnityPlayer, Call]] = SimpleQueue()
+        self._players: list[UnityPlayer] = []
         self._behaviors: dict[str, Behavior] = {}
-        self._waiting: list[Player] = []
-        self._resets: dict[Player, int] = {}
+        self._waiting: list[UnityPlayer] = []
+        self._resets: dict[UnityPlayer, int] = {}
         self._statistics: list[Statistic] = []
         self._log_folders: dict[int, Path] = {}
         try:
             for copy, given in enumerate(players):
                 options = self._with_log(copy, given)
-                self._players.append(Player(options, lambda *call: self._calls.put(call)))
+                self._players.append(UnityPlayer(options, lambda *call: self._calls.put(call)))
             for player in self._players:  # Ports open first, since a game connects only once.
                 player.start()
         except BaseException:
@@ -67,7 +67,7 @@ class UnityEnvironment:
     def receive(self) -> dict[Team, Step]:
         if all(player.has_quit for player in self._players):
             raise GameClosed
-        batches: dict[Team, list[Batch]] = defaultdict(list)
+        batches: dict[Team, list[BrainReports]] = defaultdict(list)
         for player, call in self._ready_calls():
             if (reports := player.take(call)) is not None:
                 self._accept(player, reports, batches)
@@ -115,14 +115,14 @@ class UnityEnvironment:
         self._log_folders[copy] = folder = Path(tempfile.mkdtemp(prefix="rollick-"))
         return replace(options, launch=replace(launch, log=folder / f"Player-{copy}.log"))
 
-    def _ready_calls(self) -> list[tuple[Player, Call]]:
+    def _ready_calls(self) -> list[tuple[UnityPlayer, Call]]:
         calls = []
         with suppress(Empty):
             calls.append(self._calls.get(timeout=_RECEIVE_SECONDS))
         return calls + [self._calls.get() for _ in range(self._calls.qsize())]
 
     def _accept(
-        self, player: Player, reports: wire.Message, batches: dict[Team, list[Batch]]
+        self, player: UnityPlayer, reports: wire.Message, batches: dict[Team, list[BrainReports]]
     ) -> None:
         self._waiting.append(player)
         if self._resets.get(player) != player.resets:
@@ -133,7 +133,7 @@ class UnityEnvironment:
             if agents := entry.list.agents:
                 if entry.name not in player.brains:
                     raise GameError(f"The game never described its behavior `{entry.name}`.")
-                batches[read_team(entry.name)].append(Batch(player, entry.name, agents))
+                batches[read_team(entry.name)].append(BrainReports(player, entry.name, agents))
         if data := reports.side_channels:
             self._statistics += [
                 statistic
@@ -141,7 +141,7 @@ class UnityEnvironment:
                 if player is self._players[0] or statistic.aggregation != Aggregation.MOST_RECENT
             ]
 
-    def _read(self, team: Team, batches: list[Batch]) -> Step:
+    def _read(self, team: Team, batches: list[BrainReports]) -> Step:
         if team.behavior not in self._behaviors:
             self._behaviors[team.behavior] = Behavior(team.behavior, batches[0])
             self._warn_of_cameras(team.behavior)

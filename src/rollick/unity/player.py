@@ -19,7 +19,7 @@ from rollick.unity.codec.decode import read_action_spec, read_version
 from rollick.unity.codec.sensors import SensorReader
 from rollick.unity.process import Launch, PlayerProcess
 from rollick.unity.server import Call, Server
-from rollick.unity.side_channels import Engine, write_engine, write_parameters
+from rollick.unity.side_channels import EngineConfig, write_engine, write_parameters
 
 logger = logging.getLogger(__name__)
 
@@ -48,14 +48,16 @@ class PlayerOptions:
     seed: int = 0
     areas: int = 1
     timeout: float | None = None
-    engine: Engine | None = None
+    engine: EngineConfig | None = None
     picture_order: PictureOrder | None = None
 
 
-class Player:
+class UnityPlayer:
     """One copy of the game. It handles handshakes and resets, and leaves steps to its owner."""
 
-    def __init__(self, options: PlayerOptions, deliver: Callable[["Player", Call], None]) -> None:
+    def __init__(
+        self, options: PlayerOptions, deliver: Callable[["UnityPlayer", Call], None]
+    ) -> None:
         self.has_quit = False
         self.resets = 0
         self._package: tuple[int, ...] = ()

@@ -20,7 +20,7 @@ _HEADER = struct.Struct("<16sI")
 _SAMPLERS: list[SamplerKind] = ["uniform", "gaussian", "multirangeuniform"]
 
 
-class Engine(NamedTuple):
+class EngineConfig(NamedTuple):
     """Settings for Unity's engine. A setting that is None is left as it is."""
 
     width: int | None
@@ -29,6 +29,10 @@ class Engine(NamedTuple):
     time_scale: float | None
     target_frame_rate: int | None
     capture_frame_rate: int | None
+
+    @staticmethod
+    def default_config() -> "EngineConfig":
+        return EngineConfig(80, 80, 1, 20.0, -1, 60)
 
 
 def frame(channel: bytes, payload: bytes) -> bytes:
@@ -43,7 +47,7 @@ def frames(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         offset += _HEADER.size + size
 
 
-def write_engine(engine: Engine) -> bytes:
+def write_engine(engine: EngineConfig) -> bytes:
     settings = [("ii", engine[:2]), *zip("ifii", zip(engine[2:]), strict=True)]
     return b"".join(
         frame(ENGINE, struct.pack(f"<i{form}", kind, *values))

@@ -1,35 +1,20 @@
 """The reports of agents that live in Python."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from rollick.core.errors import GameError
 from rollick.core.reports.step_builder import StepBuilder
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Array, Decisions, Endings, Flags, Step, Team
-
-
-class Record(NamedTuple):
-    """One agent's row of `Decisions` or, if it is `done`, of `Endings`."""
-
-    id: int
-    spec: BehaviorSpec
-    observations: tuple[Array, ...]
-    allowed: Flags
-    reward: float
-    done: bool = False
-    interrupted: bool = False
-    group: int = 0
-    group_reward: float = 0
+from rollick.core.steps import Array, Decisions, Endings, Flags, Record, Step, Team
 
 
 class Records:
     """Gathers records, and gives them out as steps. Decisions keep their order within a team."""
 
     def __init__(self) -> None:
-        self._builders: dict[str, StepBuilder[Record]] = {}
+        self._builders: dict[str, StepBuilder] = {}
         self._waiting: dict[Team, list[Record]] = {}
 
     def __bool__(self) -> bool:
@@ -43,7 +28,7 @@ class Records:
 
     def take(self) -> dict[Team, Step]:
         waiting, self._waiting = self._waiting, {}
-        return {team: self._step(team, waiting) for team in sorted(waiting)}
+        return {team: self._step(team, waiting[team]) for team in sorted(waiting)}
 
     def forget(self) -> None:
         """Drop all that was gathered, since the game was reset."""
@@ -51,9 +36,9 @@ class Records:
         for step_builder in self._builders.values():
             step_builder.forget(None)
 
-    def _step(self, team: Team, waiting: Mapping[Team, list[Record]]) -> Step:
+    def _step(self, team: Team, records: list[Record]) -> Step:
         step_builder = self._builders[team.behavior]
-        step_builder.add(None, team, waiting[team])
+        step_builder.add(None, team, records)
         return step_builder.take()
 
 

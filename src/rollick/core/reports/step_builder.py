@@ -3,44 +3,30 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Generic, Protocol, TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
 from rollick.core.specs import BehaviorSpec
-from rollick.core.steps import Array, Decisions, Endings, Flags, Floats, Ints, Step, Team
+from rollick.core.steps import Array, Decisions, Endings, Flags, Floats, Ints, Record, Step, Team
 
 _IDS_PER_SOURCE = 2**32
-
-
-class Report(Protocol):
-    @property
-    def id(self) -> int: ...
-    @property
-    def reward(self) -> float: ...
-    @property
-    def done(self) -> bool: ...
-    @property
-    def interrupted(self) -> bool: ...
-    @property
-    def group(self) -> int: ...
-    @property
-    def group_reward(self) -> float: ...
-
-
-R = TypeVar("R", bound=Report)
-_Row: TypeAlias = tuple[R, int, int, int, bool]
+_Row: TypeAlias = tuple[Record, int, int, int, bool]
 """A report, its slot, agent and group, and whether it is first or, for an ending, interrupted."""
 
 
-class StepBuilder(Generic[R]):
-    """One behavior's agents. A source is a copy of the game, within which ids are unique."""
+class StepBuilder:
+    """Makes one behavior's steps from its agents' reports, and gives each episode a slot.
+
+    A report is a `Record`, or Unity's message with the same fields. A source is a copy of the game,
+    within which ids are unique.
+    """
 
     def __init__(
         self,
         spec: BehaviorSpec,
-        read_observations: Callable[[Sequence[R]], tuple[Array, ...]],
-        read_allowed: Callable[[Sequence[R]], Flags],
+        read_observations: Callable[[Sequence[Record]], tuple[Array, ...]],
+        read_allowed: Callable[[Sequence[Record]], Flags],
     ) -> None:
         self.spec = spec
         self._read_observations, self._read_allowed = read_observations, read_allowed
@@ -50,10 +36,10 @@ class StepBuilder(Generic[R]):
         self._agent_bases: dict[Hashable, int] = _bases()
         self._group_bases: dict[Hashable, int] = _bases()
         self._life: dict[Hashable, int] = defaultdict(int)
-        self._decisions: list[_Row[R]] = []
-        self._endings: list[_Row[R]] = []
+        self._decisions: list[_Row] = []
+        self._endings: list[_Row] = []
 
-    def add(self, source: Hashable, team: Team, reports: Iterable[R]) -> int:
+    def add(self, source: Hashable, team: Team, reports: Iterable[Record]) -> int:
         """Add a source's reports, and give the number of decisions among them."""
         slots, agents, before = self._slots[source], self._agent_bases[source], len(self._decisions)
         # Group ids may span teams, and outlive a reset.
@@ -88,7 +74,7 @@ class StepBuilder(Generic[R]):
         self._life[source] += 1
 
     def _columns(
-        self, rows: list[_Row[R]]
+        self, rows: list[_Row]
     ) -> tuple[Ints, Ints, tuple[Array, ...], Floats, Floats, Ints, Flags]:
         """Give the fields of `Reports` as columns, and then `first` or `interrupted`."""
         reports, slots, agents, groups, flags = zip(*rows, strict=True)

@@ -13,11 +13,11 @@ from rollick.core.errors import ConfigError, GameError
 from rollick.core.supervisor import Supervisor
 from rollick.games.catalog import GAMES
 from rollick.unity.build import find_executable
-from rollick.unity.environment import UnityEnvironment
+from rollick.unity.environment import UnityGameEnvironment
 from rollick.unity.player import EDITOR_PORT, PlayerOptions
 from rollick.unity.process import Launch
 from rollick.unity.server import free_port
-from rollick.unity.side_channels import Engine
+from rollick.unity.side_channels import EngineConfig
 
 _LAST_PORT = 65535
 
@@ -81,9 +81,11 @@ def _players(
             areas=env.num_areas,
             # People take their time to press Play, and pause the Editor.
             timeout=env.timeout_wait if program or "timeout_wait" in env.model_fields_set else None,
-            engine=Engine(**engine.model_dump(exclude={"no_graphics", "no_graphics_monitor"})),
+            engine=EngineConfig(
+                **engine.model_dump(exclude={"no_graphics", "no_graphics_monitor"})
+            ),
             picture_order=env.picture_order,
         )
         players.append(options)
     rate = (env.restarts_rate_limit_n, env.restarts_rate_limit_period_s)
-    return Supervisor(UnityEnvironment(players), env.max_lifetime_restarts, *rate)
+    return Supervisor(UnityGameEnvironment(players), env.max_lifetime_restarts, *rate)

@@ -29,7 +29,7 @@ class Hinge(NamedTuple):
     high: float = 0
 
 
-class Part(NamedTuple):
+class BodyPart(NamedTuple):
     """A box of `size`, grown by `radius`, in its starting pose. So (0, 1, 0) makes a capsule.
 
     Attributes:
@@ -60,7 +60,12 @@ class Figure(Stateful):
     state_attributes = ("angles", "speeds", "position", "rotation", "velocity", "spin", "grounded")
 
     def __init__(
-        self, areas: int, parts: Sequence[Part], tick: float, drive: Drive | None, walls: float = 0
+        self,
+        areas: int,
+        parts: Sequence[BodyPart],
+        tick: float,
+        drive: Drive | None,
+        walls: float = 0,
     ) -> None:
         """With no `drive`, the body hangs from its first part's anchor, and there is no floor."""
         self._parts, self._drive = parts, drive
@@ -146,7 +151,7 @@ class Figure(Stateful):
         self.velocity[areas] = at_centre + np.cross(spin, position - centres[:, :1])
 
 
-def _describe(parts: Sequence[Part], tick: float, drive: Drive | None, walls: float) -> str:
+def _describe(parts: Sequence[BodyPart], tick: float, drive: Drive | None, walls: float) -> str:
     """The body as MJCF. Parts collide with the floor and the walls, but not with each other."""
 
     def add(parent: ElementTree.Element, tag: str, **values: ArrayLike) -> ElementTree.Element:
@@ -191,7 +196,7 @@ def _describe(parts: Sequence[Part], tick: float, drive: Drive | None, walls: fl
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def _shape(part: Part, turned: Array) -> dict[str, ArrayLike]:
+def _shape(part: BodyPart, turned: Array) -> dict[str, ArrayLike]:
     half = np.divide(part.size, 2)
     if not part.radius:
         return {"type": "box", "size": half}

@@ -1,6 +1,5 @@
 """What Crawler, Walker and Worm share: a jointed body rewarded for moving towards a target."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -9,7 +8,7 @@ from PIL.Image import Image
 
 from rollick.core.steps import Actions, Array, Floats, Ints
 from rollick.games.engine import colours
-from rollick.games.engine.jointed import Drive, Figure, Part
+from rollick.games.engine.jointed import BodyPart, Drive, Figure
 from rollick.games.engine.render import Camera, prop
 from rollick.games.game import Game, Outcome
 from rollick.sdk.geometry import X, Y, Z, compose, inverse, rotate, turn
@@ -26,13 +25,15 @@ class Locomotion(Game):
         driven: For each of the first actions, which aim hinges, the index of its hinge.
         strong: For each of the others, the part whose strength it sets.
         fragile: The parts that end the episode if they touch the floor.
+        front: The part that should face the target.
     """
 
     default_areas, seconds, max_steps = 10, TICK * TICKS_PER_DECISION, 1000
-    parts: ClassVar[Sequence[Part]]
+    parts: ClassVar[Sequence[BodyPart]]
     driven: ClassVar[Sequence[int]]
     strong: ClassVar[Sequence[int]]
     fragile: ClassVar[Sequence[int]] = ()
+    front: ClassVar[int] = 0
     drive: ClassVar = Drive(40000, 5000, 20000)
     speeds: ClassVar[tuple[float, float]]
     walls: ClassVar[float] = 50
@@ -46,9 +47,9 @@ class Locomotion(Game):
         self.strength = np.zeros((areas, len(self.parts)))
         self._move_target(np.arange(areas))
 
-    @abstractmethod
     def facing(self) -> Floats:
         """How well each body (areas,) faces its target, from 0 to 1."""
+        return np.asarray((1 + self.forward(self.front)[:, Z]) / 2)
 
     def begin(self, areas: Ints) -> None:
         self.figure.stand(areas, turn(Y, self.rng.uniform(0, 360, len(areas))))

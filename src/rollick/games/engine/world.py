@@ -12,7 +12,7 @@ from rollick.games.engine import colours, physics, queries
 from rollick.games.engine.render import PROP
 from rollick.sdk.geometry import Pose, Y, turn
 from rollick.sdk.layouts.grid import Grid, Overlaps
-from rollick.sdk.layouts.rays import MISS, UNLISTED, Fan
+from rollick.sdk.layouts.rays import MISS, UNLISTED, Fan, tag_index
 
 MAX_BODIES = 64
 """A set of bodies is stored as the bits of one 64-bit number."""
@@ -58,16 +58,14 @@ class World(Stateful):
         assert len(shapes) <= MAX_BODIES
         self.tags = list(dict.fromkeys([*(shape.tag for shape in shapes if shape.tag), *tags]))
         self.bodies = bodies = np.zeros((areas, len(shapes)), physics.BODY)
+        self._bytes, self.gravity = bodies.view(np.uint8), np.zeros((areas, 3))
+        self.position, self.velocity = bodies["position"], bodies["velocity"]
+        self.half, self.yaw = bodies["half"], bodies["yaw"]
+        self.push, self.turn = bodies["push"], bodies["turn"]
+        self.active, self._touching = bodies["active"], bodies["touching"]
         for index, shape in enumerate(shapes):
             self._build(bodies[:, index], shape)
-        self._bytes, self.gravity = bodies.view(np.uint8), np.zeros((areas, 3))
-        self.position, self.velocity, self.half = (
-            bodies["position"],
-            bodies["velocity"],
-            bodies["half"],
-        )
-        self.yaw, self.push, self.turn = bodies["yaw"], bodies["push"], bodies["turn"]
-        self.active, self._touching = bodies["active"], bodies["touching"]
+            self.face(slice(None), index, shape.yaw)
 
     def step(self, running: Flags) -> None:
         physics.step(self.bodies, running, self.gravity)
@@ -82,11 +80,10 @@ class World(Stateful):
             self.face(areas, body, yaw)
 
     def face(self, areas: Ints | slice, body: Ints | int, yaw: ArrayLike) -> None:
-        self.yaw[areas, body], angle = yaw, np.radians(yaw)
-        self.bodies["cos"][areas, body], self.bodies["sin"][areas, body] = (
-            np.cos(angle),
-            np.sin(angle),
-        )
+        angle = np.radians(yaw)
+        self.yaw[areas, body] = yaw
+        self.bodies["cos"][areas, body] = np.cos(angle)
+        self.bodies["sin"][areas, body] = np.sin(angle)
 
     def dress(self, areas: Ints, body: Ints | int, tag: str, colour: ArrayLike) -> None:
         self.bodies["tag"][areas, body] = self.tags.index(tag)
@@ -142,12 +139,11 @@ class World(Stateful):
         return props
 
     def _indices(self, listed: tuple[str, ...]) -> Ints:
-        return np.array([listed.index(tag) if tag in listed else UNLISTED for tag in self.tags])
+        return np.array([tag_index(listed, tag) for tag in self.tags])
 
     def _build(self, bodies: Array, shape: Shape) -> None:
-        for field in ("position", "colour", "radius", "yaw", "drag", "grip", "bounce", "solid"):
+        for field in ("position", "colour", "radius", "drag", "grip", "bounce", "solid"):
             bodies[field] = getattr(shape, field)
-        bodies["cos"], bodies["sin"] = np.cos(np.radians(shape.yaw)), np.sin(np.radians(shape.yaw))
         bodies["half"], bodies["active"] = np.divide(shape.size, 2), True
         bodies["tag"] = self.tags.index(shape.tag) if shape.tag else queries.UNSEEN
         if shape.mass:

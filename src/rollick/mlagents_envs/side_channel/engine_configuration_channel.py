@@ -1,27 +1,12 @@
 """The side channel that sets Unity's window size, speed and quality."""
 
 from enum import IntEnum
-from typing import NamedTuple
 from uuid import UUID
 
 from rollick.mlagents_envs.exception import UnityCommunicationException, UnitySideChannelException
 from rollick.mlagents_envs.side_channel import IncomingMessage, SideChannel
-from rollick.unity.side_channels import ENGINE, Engine, write_engine
-
-
-class EngineConfig(NamedTuple):
-    """Settings of Unity's window and clock. None leaves one as it is."""
-
-    width: int | None
-    height: int | None
-    quality_level: int | None
-    time_scale: float | None
-    target_frame_rate: int | None
-    capture_frame_rate: int | None
-
-    @staticmethod
-    def default_config() -> "EngineConfig":
-        return EngineConfig(80, 80, 1, 20.0, -1, 60)
+from rollick.unity.side_channels import ENGINE, write_engine
+from rollick.unity.side_channels import EngineConfig as EngineConfig
 
 
 class EngineConfigurationChannel(SideChannel):
@@ -52,8 +37,10 @@ class EngineConfigurationChannel(SideChannel):
     ) -> None:
         if (width is None) != (height is None):
             raise UnitySideChannelException("Give both `width` and `height`, or neither.")
-        rates = (target_frame_rate, capture_frame_rate)
-        self._queue_frames(write_engine(Engine(width, height, quality_level, time_scale, *rates)))
+        config = EngineConfig(
+            width, height, quality_level, time_scale, target_frame_rate, capture_frame_rate
+        )
+        self._queue_frames(write_engine(config))
 
     def set_configuration(self, config: EngineConfig) -> None:
         self.set_configuration_parameters(*config)

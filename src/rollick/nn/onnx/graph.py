@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
-from rollick.core.model_file import Model
+from rollick.core.model_file import ModelFile
 from rollick.core.steps import Array
 from rollick.core.version import __version__
 from rollick.nn.onnx.fields import PRODUCER, attribute, constant, value_info
@@ -20,7 +20,7 @@ Operand: TypeAlias = "Value | torch.Tensor | Array | float"
 
 class Graph:
     def __init__(self) -> None:
-        self._model = Model(
+        self._model = ModelFile(
             ir_version=IR_VERSION,
             opsets=[{"domain": "", "version": OPSET}],
             producer=PRODUCER,

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from rollick.core.specs import SensorSpec
 from rollick.core.steps import Array, Flags, Ints
 
 OUTSIDE = -1
@@ -16,6 +17,12 @@ def moves(rows: int, columns: int) -> Ints:
     cells = np.arange(rows * columns).reshape(rows, columns)
     right, up = cells[:, :-1].ravel(), cells[:-1].ravel()
     return np.vstack([np.c_[right, right + 1], np.c_[up, up + columns]])
+
+
+def sensor_spec(kind: str, depth: int, rows: int, columns: int, as_picture: bool) -> SensorSpec:
+    """The sensor of a board's `cells` or `special` types, of which there are `depth`."""
+    shape = (depth, rows, columns) if as_picture else (depth * rows * columns,)
+    return SensorSpec(f"Match3 Sensor ({kind})", shape)
 
 
 def one_hot(boards: Ints, depth: int, as_picture: bool) -> Array:

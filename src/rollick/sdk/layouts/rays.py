@@ -72,3 +72,8 @@ class Fan:
     def _flags(self) -> Array:
         """The encoding of a hit: a row for each tag, then for `MISS`, and last for `UNLISTED`."""
         return np.eye(len(self.tags) + 2, dtype=np.float32)
+
+
+def tag_index(tags: tuple[str, ...], tag: str) -> int:
+    """The index of a tag among a sensor's `tags`, or else `UNLISTED`."""
+    return tags.index(tag) if tag in tags else UNLISTED

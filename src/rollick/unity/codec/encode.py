@@ -5,9 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from rollick.core.reports.records import Record
 from rollick.core.specs import ActionSpec, SensorSpec
-from rollick.core.steps import Array
+from rollick.core.steps import Array, Record
 
 DIMENSION_PROPERTIES = {1: [1], 2: [4, 1], 3: [1, 2, 2]}
 
