@@ -8,7 +8,7 @@ from probes import HYBRID, Echo, Remember
 
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
-from rollick.learn.data.returns import lambda_returns
+from rollick.learn.data.returns import advantages
 from rollick.learn.data.tree import extended
 from rollick.learn.guards import collapse_loss
 from rollick.learn.on_policy import clipped_loss
@@ -20,7 +20,7 @@ def test_returns_worked_by_hand():
     values = torch.tensor([[1.0], [4], [50], [2], [8]])
     discounts = torch.tensor([[0.5], [0], [0.5], [0.5], [0.5]])
     is_step = torch.tensor([True, True, False, True, False])
-    returns = lambda_returns(rewards, discounts, values, is_step, lambd=0.5)
+    returns = values + advantages(rewards, discounts, values, is_step, lambd=0.5)
     assert returns[is_step].flatten().tolist() == [1 + 0.5 * (0.5 * 4 + 0.5 * 2), 2, 3 + 0.5 * 8]
 
 
@@ -31,7 +31,9 @@ def test_returns_equal_a_plain_loop(lengths, lambd):
     wanted = values.clone()
     for t in reversed(is_step.nonzero().flatten().tolist()):
         wanted[t] = rewards[t] + discounts[t] * torch.lerp(values[t + 1], wanted[t + 1], lambd)
-    torch.testing.assert_close(lambda_returns(rewards, discounts, values, is_step, lambd), wanted)
+    torch.testing.assert_close(
+        values + advantages(rewards, discounts, values, is_step, lambd), wanted
+    )
 
 
 def test_each_column_is_clipped_by_itself():
@@ -74,11 +76,11 @@ def one_step_episodes(ppo, choices, probabilities, rewards, seen=0):
 )
 def test_the_gradient_of_stale_steps_worked_by_hand(lags, weights):
     ppo = build([0.6, 0.4], lags, batch_size=4, buffer_size=4, num_epoch=1)
-    choices, advantages = np.array([0, 1, 0, 1]), np.array([1, -1, 1, -1])
-    one_step_episodes(ppo, choices, [0.3, 0.8, 0.075, 0.32], rewards=advantages)
+    choices, gains = np.array([0, 1, 0, 1]), np.array([1, -1, 1, -1])
+    one_step_episodes(ppo, choices, [0.3, 0.8, 0.075, 0.32], rewards=gains)
     list(ppo.update(0))
     scores = np.eye(2)[choices] - [0.6, 0.4]  # The gradients of the log-probabilities.
-    wanted = -(advantages * weights) @ scores / 4
+    wanted = -(gains * weights) @ scores / 4
     first_moment = ppo.optimizer.state_dict()["adam.main.policy.discrete.logits.bias.average"]
     np.testing.assert_allclose(first_moment / 0.1, wanted, rtol=1e-4)
 

@@ -11,7 +11,7 @@ from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.batches import TrajectoryBatch, no_rows
 from rollick.learn.data.tree import as_tensors, extended, take
-from rollick.learn.sac import SAC, Experience, entropies
+from rollick.learn.sac import SAC, ReplayRows, entropies
 from rollick.nn.distribution import Distribution
 
 CPU = torch.device("cpu")
@@ -91,7 +91,7 @@ def test_the_targets_of_continuous_actions_against_a_plain_loop():
         q_errors = [q_target - q(index, seen, taken) for index in (0, 1)]
         losses.append([-fresh[0] - bonus, *(error**2 / 2 for error in (value_error, *q_errors))])
 
-    metrics = sac._loss(torch.full((6,), 1 / 6), Experience(now, now.memory), then, noise).metrics
+    metrics = sac._loss(torch.full((6,), 1 / 6), ReplayRows(now, now.memory), then, noise).metrics
     found = [metrics[f"Losses/{name} Loss"].item() for name in ("Policy", "Value", "Q1", "Q2")]
     assert found == pytest.approx(np.mean(losses, 0), rel=1e-3)
 

@@ -44,12 +44,22 @@ class Plan(NamedTuple):
     stop: str = "none"
     stop_at: float = 0.5
     seed: int = 1
+    # Only `auto` is given what follows.
+    effort: float = 1
+    glitch_frame: int = 0
+    first_lessons_pay: float = 1
+    groups_from_frame: int = 0
 
     @property
     def max_steps(self):
         """A crowd needs some frames to learn in, however many steps each of them brings."""
         agents = self.areas * self.teams * max(1, self.group_size)
-        return STEPS[self.trainer] + 16 * agents * self.length
+        steps = STEPS[self.trainer] + 16 * agents * self.length
+        if self.trainer != "auto":
+            return steps
+        # The scale of rewards takes two windows to shrink, and a late group's critic warms up.
+        is_upset = self.glitch_frame or self.first_lessons_pay != 1 or self.groups_from_frame
+        return int(steps / min(1, self.effort)) + (8000 if is_upset else 0)
 
 
 plans = st.builds(
@@ -67,6 +77,10 @@ plans = st.builds(
     stop=st.sampled_from(STOPS),
     stop_at=st.sampled_from([0.5, 0.01, 0.2, 0.9]),
     seed=st.integers(0, 999),
+    effort=st.sampled_from([1, 0.5, 2, 4, 0.1, 0.25, 8, 16] if LONG_SEARCH else [1, 0.5, 2]),
+    glitch_frame=st.sampled_from([0, 1, 30]),
+    first_lessons_pay=st.sampled_from([1, 1000, 0.001]),
+    groups_from_frame=st.sampled_from([0, 3, 100]),
 )
 
 
@@ -85,6 +99,7 @@ class Quiz(Game):
         self.actions = ActionSpec(1) if plan.continuous else ActionSpec(0, (2,))
         super().__init__(plan.areas, plan.seed)
         self.bits, self.time = np.zeros(len(self.side_of), int), np.zeros(plan.areas, int)
+        self.frame = 0
         self.flips = self.side_of // plan.teams
         # None of what follows is an array or a number, so a resume does not bring it back.
         self.plan, self.stop = plan, {stop_after: stop}
@@ -105,7 +120,26 @@ class Quiz(Game):
             stop_the_run(self.stop.pop(after))
         self.bits = self.rng.integers(2, size=len(self.bits))
         self.time += 1
-        return Outcome(right / self.plan.length, self.time == self.plan.length)
+        self.frame += 1
+        reward = right / self.plan.length
+        if self.plan.trainer == "auto":
+            if not self.parameter("level", 1, np.arange(1))[0]:
+                reward *= self.plan.first_lessons_pay
+            if self.frame == self.plan.glitch_frame:
+                reward += 1e6
+        return Outcome(reward, self.time == self.plan.length)
+
+
+class LateGroups(GameEnvironment):
+    """Its agents say that they are in no group, until the frame that the plan names."""
+
+    def receive(self):
+        steps, plan = super().receive(), self.game.plan
+        if plan.trainer == "auto" and self.game.frame < plan.groups_from_frame:
+            for step in steps.values():
+                for reports in filter(None, (step.decisions, step.endings)):
+                    object.__setattr__(reports, "group", 0 * reports.group)
+        return steps
 
 
 def stop_the_run(how):
@@ -124,6 +158,7 @@ def train(game, **flags):
     behavior = quick("sac" if plan.trainer == "sac" else "ppo", trainer_type=plan.trainer)
     if plan.trainer == "auto":
         del behavior["hyperparameters"]
+        behavior["effort"] = plan.effort
     behavior |= {"max_steps": plan.max_steps, "reward_signals": {"extrinsic": {"gamma": 0.5}}}
     behavior |= {"checkpoint_interval": 1000, "keep_checkpoints": 0, "summary_freq": 500}
     if plan.self_play and plan.teams == 2:
@@ -136,7 +171,7 @@ def train(game, **flags):
     sections = (
         {"environment_parameters": {"level": {"curriculum": lessons}}} if plan.lessons else {}
     )
-    environment = GameEnvironment(game)
+    environment = LateGroups(game)
     return run(environment, behavior, sections, plan.seed, no_overlap=plan.no_overlap, **flags)
 
 
@@ -177,6 +212,8 @@ def stop_and_resume(plan):
 @example(Plan("ppo", behaviors=2, teams=2, lessons=True, stop="kill"))
 @example(Plan("poca", teams=2, self_play=True, group_size=2, length=2, stop="two interrupts"))
 @example(Plan("auto", teams=2, stop="game failed", stop_at=0.2))
+@example(Plan("auto", continuous=True, group_size=2, groups_from_frame=100, stop="interrupt"))
+@example(Plan("auto", lessons=True, first_lessons_pay=1000, glitch_frame=1, effort=4, stop="kill"))
 @given(plans)
 def test_any_run_learns_counts_and_exports_rightly_and_loses_nothing(plan):
     shutil.rmtree("results", ignore_errors=True)

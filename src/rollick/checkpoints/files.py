@@ -37,7 +37,7 @@ _ROOMY_LENGTH = 140
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole."""
+    """Open a file that takes the place of `path` once it is whole."""
     with _writing(path):
         aside = path.with_name(path.name + PARTIAL)
         if aside in _backlog:  # An earlier one is locked, and is yet to be deleted.
@@ -56,7 +56,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def appending(path: Path) -> Iterator[BinaryIO]:
-    """A file whose content is added to the end of `path`."""
+    """Open a file whose content is added to the end of `path`."""
     yield (added := io.BytesIO())
     with _writing(path), _backlog.changing(path) as change:
         change.appended += added.getvalue()

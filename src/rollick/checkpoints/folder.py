@@ -114,12 +114,11 @@ def open_folder(start: CheckpointSettings) -> RunFolder:
             f"There is no checkpoint to resume in {folder.path}. Check --run-id and "
             "--results-dir, or leave out --resume to start a new run."
         )
-    for name in folder.saved_behaviors if start.resume_from is not None else ():
-        if not folder.checkpoints(folder.path / name, start.resume_from):
+    step = start.resume_from
+    for name in folder.saved_behaviors:
+        if step is not None and not folder.checkpoints(folder.path / name, step):
             kept = ", ".join(path.name for path in folder.checkpoints(folder.path / name))
-            raise ResultsError(
-                f"`{name}` has no checkpoint up to step {start.resume_from}. It has {kept}."
-            )
+            raise ResultsError(f"`{name}` has no checkpoint up to step {step}. It has {kept}.")
     if folder.is_taken and not (start.resume or start.force or start.inference):
         raise ResultsError(
             f"The run `{start.run_id}` already exists in {folder.path}. Choose another --run-id, "

@@ -31,7 +31,7 @@ _ROLES_BY_NAME = {
 def from_format_1(
     tensors: Mapping[str, Any], values: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Format 2 renamed some parts of the networks, and files all state under its owner's name.
+    """Rename some parts of the networks as format 2 did, and file all state under its owner.
 
     Format 1 left the list of checkpoints and the best model to the run's `training_status.json`.
     """
@@ -48,7 +48,7 @@ def from_format_1(
 
 
 def from_format_2(tensors: Mapping[str, Any]) -> dict[str, Any]:
-    """In format 3, `auto` trains an actor, of which the policy is an average.
+    """Give `auto` an actor, of which the policy is an average from format 3 on.
 
     Before, it trained the policy itself. No other trainer has a return scale.
     """
@@ -61,7 +61,7 @@ def from_format_2(tensors: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def from_format_3(tensors: Mapping[str, Any]) -> dict[str, Any]:
-    """In format 4, the signal `rnd` has the same layout as `auto`'s exploration."""
+    """Give the signal `rnd` the layout of `auto`'s exploration, as in format 4."""
     moved = re.compile(r"\brnd\.predictor\.(?:backbone\.|(normalizer\.))")
     return {
         moved.sub(lambda found: f"rnd.{found[1] or 'predictor.'}", name): tensor

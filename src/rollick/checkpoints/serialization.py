@@ -11,7 +11,7 @@ _COLLECTIONS = {"list": list, "tuple": tuple, "set": set}
 
 
 def encode(value: Any) -> Any:
-    """Each collection becomes a pair of a tag and its contents. Arrays are not copied."""
+    """Turn state into plain values: each collection a tag and its contents. No array is copied."""
     match value:
         case np.generic():
             return value.item()

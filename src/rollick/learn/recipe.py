@@ -169,5 +169,5 @@ class OffPolicyRecipe(ActorCriticRecipe):
 
     @property
     def max_staleness(self) -> int:
-        """Far less than its replay, which is longer than most runs."""
+        """The base class's limit, but far less than a replay that is longer than most runs."""
         return min(self.buffer_size, 10_240)

@@ -18,7 +18,7 @@ from rollick.learn.data.batches import Rows, TrajectoryBatch, merged, no_floats,
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.ram import WINDOW_OPEN_BYTES
 from rollick.learn.data.recurrent import chunks
-from rollick.learn.data.returns import lambda_returns, vtrace_advantages
+from rollick.learn.data.returns import advantages
 from rollick.learn.data.tree import as_arrays, as_tensors, put, row_bytes, row_size, take
 from rollick.learn.recipe import OnPolicyRecipe
 from rollick.learn.rewards.signals import RewardSignals
@@ -145,7 +145,7 @@ class RolloutBuffer(Rollouts):
         discounts = self._signals.discounts(rows.terminal.roll(-1))
         is_step = as_tensors(batch.is_step, self._context.device)
         rewards = self._shaped(rows, rewards)
-        returns = lambda_returns(rewards, discounts, values, is_step, self._recipe.lambd)
+        returns = values + advantages(rewards, discounts, values, is_step, self._recipe.lambd)
         estimates = as_arrays(((returns - baselines).mean(1), returns, baselines, memory))
         put(self.buffer.columns, places, (batch.rows, *estimates, 1))
         return metrics
@@ -243,7 +243,7 @@ class RolloutWindow(Rollouts):
         self._mean_values = values[is_step].mean(0)
         rewards = self._shaped(rows, self._signals.rewards_after(rows))
         discounts, lambd = self._signals.discounts(rows.terminal.roll(-1)), self._recipe.lambd
-        gains = vtrace_advantages(rewards, discounts, values, traces, is_step, goes_on, lambd)
+        gains = advantages(rewards, discounts, values, is_step, lambd, traces, goes_on)
         returns = values + traces[:, None] * gains
         estimates = as_arrays(((values + gains - baselines).sum(1), returns, baselines, memory))
         self._standardize(estimates[0], window.is_step)

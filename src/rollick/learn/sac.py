@@ -48,7 +48,7 @@ BRANCH_ENTROPY = 0.2
 """The entropy that a branch is steered to, as a fraction of the most that it can have."""
 
 
-class Experience(NamedTuple, Generic[T]):
+class ReplayRows(NamedTuple, Generic[T]):
     """Rows, with the value network's memory (n, size)."""
 
     rows: Rows[T]
@@ -71,7 +71,7 @@ class Temperatures(nn.Module):
         self.register_buffer("mix", torch.tensor(mix), False)
 
     def loss(self, entropies: Tensor) -> Tensor:
-        """(n,) from (n, 1 + branches). A weight rises while its entropy is below the target."""
+        """Give the loss (n,) that raises each weight while its entropy is below the target."""
         return (entropies.detach() - self.targets) @ (self.logs * self.mix)
 
     def metrics(self) -> dict[str, Tensor]:
@@ -81,7 +81,7 @@ class Temperatures(nn.Module):
 
 
 def entropies(distribution: Distribution, sampled: Tensor, noise: Tensor) -> Tensor:
-    """(n, 1 + branches): first -log π of the continuous sample after its tanh, then each branch."""
+    """Give (n, 1 + branches): -log π of the squashed continuous sample, then each branch's."""
     log_slope = 2 * (math.log(2) - sampled - functional.softplus(-2 * sampled))
     continuous = (log_slope - distribution.log_density(noise)).sum(1)
     return torch.stack([continuous, *distribution.branch_entropies()], 1)
@@ -124,7 +124,7 @@ class SAC(Learner):
 
         # A run cannot fill more rows than two a step, and a batch needs some to be drawn from.
         capacity = min(self._settings.buffer_size, 2 * settings.max_steps)
-        columns = Experience(no_rows(self.policy.design), no_floats(network.memory_size))
+        columns = ReplayRows(no_rows(self.policy.design), no_floats(network.memory_size))
         capacity = max(capacity, 2 * self._settings.batch_size)
         self._buffer = SequenceBuffer(columns, capacity, self._length, ram=context.ram)
         self._buffer.on_loaded = self._count_saved_steps
@@ -189,7 +189,7 @@ class SAC(Learner):
         return self._signals.extrinsic_part(self.value.heads(features))
 
     def _count_saved_steps(self) -> None:
-        """A saved replay counts towards `buffer_init_steps`, but no updates are owed for it."""
+        """Count a saved replay towards `buffer_init_steps`, though no updates are owed for it."""
         self.steps_unused = min(0, self._buffer.steps_added - self._settings.buffer_init_steps)
 
     def _update_signals(self) -> None:
@@ -200,17 +200,17 @@ class SAC(Learner):
             self._signals.update(real, batch.rows, outcomes)
 
     @cached_property
-    def _cache(self) -> DeviceCache[Experience[Array]]:
-        """Not before any saved replay has been read."""
+    def _cache(self) -> DeviceCache[ReplayRows[Array]]:
+        """The replay on the learner's device. It is made late, after any saved one was read."""
         return DeviceCache(self._buffer.columns, self._device)
 
-    def _draw(self) -> tuple[Flags, Experience[Array], Rows[Array]]:
+    def _draw(self) -> tuple[Flags, ReplayRows[Array], Rows[Array]]:
         buffer, sequences = self._buffer, self._settings.batch_size // self._length
         now, then, real = buffer.span(buffer.draw_starts(self._rng, sequences))
         return real, self._cache.take(now), self._cache.take(then).rows
 
     def _loss(
-        self, weights: Tensor, batch: Experience[Tensor], then: Rows[Tensor], noise: Tensor
+        self, weights: Tensor, batch: ReplayRows[Tensor], then: Rows[Tensor], noise: Tensor
     ) -> Loss:
         now, starts = batch.rows, slice(None, None, self._length)
         seen = self.policy.normalizer(now.observations)
@@ -252,7 +252,7 @@ class SAC(Learner):
         return Loss(total, metrics | self.temperatures.metrics())
 
     def _q(self, critic: Critic, encoded: Encodings[Tensor], continuous: Tensor) -> Tensor:
-        """(n, streams, choices), or (n, streams, 1) without branches. Memory starts at zero."""
+        """Give Q values (n, streams, choices), or (n, streams, 1). Memory starts at zero."""
         blank = continuous.new_zeros(len(continuous) // self._length, critic.backbone.memory_size)
         features, _ = critic.backbone.run_memory(
             critic.backbone.run_trunk(encoded, continuous), blank
@@ -260,7 +260,7 @@ class SAC(Learner):
         return critic.heads.forward(features).view(len(features), len(self._signals.names), -1)
 
     def _chosen(self, q: Tensor, rows: Rows[Tensor]) -> Tensor:
-        """(n, streams): the mean over branches of the choices that were made."""
+        """Give the Q values (n, streams) of the choices that were made, averaged over branches."""
         if not self._actions.branches:
             return q.squeeze(2)
         choices = rows.action.discrete + self._branch_offsets
@@ -271,7 +271,7 @@ class SAC(Learner):
 
 
 def _expectation(q: Tensor, distribution: Distribution) -> Tensor:
-    """(n, streams): the sum over branches of what the policy can expect from each."""
+    """Give the Q value (n, streams) that the policy can expect, summed over its branches."""
     if not distribution.branches:
         return q.squeeze(2)
     return (q * torch.cat(distribution.branches, 1).exp()[:, None]).sum(2)
@@ -279,7 +279,7 @@ def _expectation(q: Tensor, distribution: Distribution) -> Tensor:
 
 @contextmanager
 def _frozen(network: nn.Module) -> Iterator[None]:
-    """Gradients pass through what is computed here, and leave the network's weights alone."""
+    """Let gradients pass through a network within the block, and leave its weights alone."""
     network.requires_grad_(False)
     try:
         yield

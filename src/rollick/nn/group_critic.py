@@ -93,5 +93,5 @@ class GroupCritic(nn.Module):
 
 
 def _repeated_rows(x: Tensor, rows: Tensor) -> Tensor:
-    """Each device gets the form whose gradient it sums in a fixed order, for a repeatable run."""
+    """Give x[rows], in the form whose gradient this device sums in a fixed order."""
     return x.index_select(0, rows) if x.is_cpu else x[rows]

@@ -41,17 +41,23 @@ def small_linear(inputs: int, outputs: int) -> Linear:
 
 
 class Conv(nn.Conv2d):
+    """A two-dimensional convolution."""
+
     def emit(self, x: Value) -> Value:
         size, pads = self.kernel_size, 2 * self.padding
         return x.op("Conv", *self.parameters(), kernel_shape=size, strides=self.stride, pads=pads)
 
 
 class MaxPool(nn.MaxPool2d):
+    """Max pooling over square windows."""
+
     def emit(self, x: Value) -> Value:
         return x.op("MaxPool", kernel_shape=[self.kernel_size] * 2, strides=[self.stride] * 2)
 
 
 class Flatten(nn.Flatten):
+    """Turns each row into a vector, whose `width` the exported model must be told."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
@@ -61,16 +67,22 @@ class Flatten(nn.Flatten):
 
 
 class Swish(nn.SiLU):
+    """The activation x * sigmoid(x)."""
+
     def emit(self, x: Value) -> Value:
         return x * x.op("Sigmoid")
 
 
 class LeakyReLU(nn.LeakyReLU):
+    """The activation that scales negative values down."""
+
     def emit(self, x: Value) -> Value:
         return x.op("LeakyRelu", alpha=self.negative_slope)
 
 
 class ReLU(nn.ReLU):
+    """The activation that sets negative values to 0."""
+
     def emit(self, x: Value) -> Value:
         return x.op("Relu")
 
@@ -98,6 +110,8 @@ class Stack(nn.Sequential):
 
 
 class Residual(Stack):
+    """A stack of layers whose output is added to its input."""
+
     def forward(self, x: Tensor) -> Tensor:
         return torch.add(x, super().forward(x))  # type: ignore[no-untyped-call]
 

@@ -24,7 +24,7 @@ _PADDING_BELOW = 1e-20
 
 
 def as_floats(x: Tensor) -> Tensor:
-    """Bytes become 0..1, as Unity gives them to a model."""
+    """Turn bytes into 0..1, as Unity gives them to a model. Floats stay as they are."""
     return x / 255 if x.dtype == torch.uint8 else x
 
 

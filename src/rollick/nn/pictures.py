@@ -23,6 +23,8 @@ from rollick.nn.layers import (
 
 
 class Design(NamedTuple):
+    """A kind of encoder for pictures, which `vis_encode_type` names."""
+
     layers: Callable[[int], list[nn.Module]]
     """Builds the layers, given the picture's number of channels."""
     min_side: int

@@ -11,7 +11,7 @@ POLICY, ACTOR = "policy", "actor"
 
 
 class Role(StrEnum):
-    """A network's class declares one as its `role`. Checkpoints hold these values.
+    """What a network is for. Its class declares one as its `role`, and checkpoints hold it.
 
     Attributes:
         ACTOR: It starts as a copy of the policy.

@@ -179,7 +179,7 @@ class BehaviorTrainer(Stateful):
         """The result of an update that finished before its weights were due."""
 
     def join_groups(self) -> None:
-        """Its agents are now in groups. Under `auto`, go on with the same policy and MA-POCA."""
+        """Go on with the same policy and MA-POCA, if `auto`'s agents have just joined groups."""
         if self.settings.trainer_type != "auto" or self.stats.in_groups:
             return
         self.stats.in_groups = True
@@ -209,7 +209,7 @@ class BehaviorTrainer(Stateful):
 
     @property
     def score(self) -> Score | None:
-        """That of the model to ship. Until one has a score, it is that of the latest play."""
+        """The score of the model to ship, or until one has a score that of the latest play."""
         if best := self.scoreboard.shipped:
             return best.score
         if self.settings.self_play and not self._run.settings.checkpoint_settings.inference:
@@ -348,7 +348,7 @@ class BehaviorTrainer(Stateful):
 
     @property
     def _steps_wanted(self) -> int:
-        """A batch is taken as soon as anything waits for it."""
+        """The size of the next batch: 256 steps, or fewer if anything waits for them."""
         limits = [BATCH_STEPS, *(steps_to_multiple(self.step, x) for x in self.batch_intervals)]
         if self._learns:
             limits.append(self.settings.max_steps - self.step)
@@ -357,7 +357,7 @@ class BehaviorTrainer(Stateful):
         return min(limits)
 
     def _max_open_steps(self) -> int:
-        """Open trajectories may hold an update's steps, and more only if that does no harm."""
+        """Give the steps that open trajectories may hold: an update's, or more if harmless."""
         sensors = self.design.spec.sensors
         row = sum(math.prod(sensor.shape) * np.dtype(sensor.dtype).itemsize for sensor in sensors)
         steps = self.recipe.max_open_bytes // row
@@ -366,7 +366,7 @@ class BehaviorTrainer(Stateful):
         return max(self.result.steps_wanted, BATCH_STEPS, steps)
 
     def _fetch_tensors(self) -> None:
-        """If the learner is lost, the policy that the game has is saved with the older rest."""
+        """Get the learner's tensors. If it is lost, put the game's policy among older ones."""
         run = self._run
         fetch = run.learners.submit(LearnerServer.tensors, self.name, self.checkpoints.replay)
         with suppress(ServerLostError):

@@ -39,6 +39,8 @@ class RunEnded:
 
 @dataclass
 class TeamAdded:
+    """A team has appeared in the game, and its behavior has been added."""
+
     team: Team
 
 

@@ -19,7 +19,10 @@ _STEP_SECONDS = 1
 
 
 class Stop:
-    """A second request does not wait for a game that hangs. It breaks into nothing else."""
+    """The request to stop a run, from Ctrl-C, a signal or the time limit.
+
+    A second request does not wait for a game that hangs. It breaks into nothing else.
+    """
 
     def __init__(self, time_limit: float | None = None) -> None:
         self._at = time.monotonic() + (time_limit or math.inf)
@@ -32,7 +35,7 @@ class Stop:
 
     @property
     def is_urgent(self) -> bool:
-        """It has waited long enough for an update to end."""
+        """Whether the request has waited long enough for an update to end."""
         return time.monotonic() >= self._at + _PATIENCE_SECONDS
 
     @contextmanager
@@ -76,7 +79,10 @@ class Stop:
             raise KeyboardInterrupt
 
     def _hang_up(self, patience: float) -> None:
-        """The terminal has gone, so a timer makes the second request. A shell may hang up twice."""
+        """Stop for a terminal that has gone, with a timer to make the second request.
+
+        A shell may hang up twice.
+        """
         self.was_signalled = True
         self._at = min(self._at, time.monotonic() + patience - _PATIENCE_SECONDS)
         if not self._second_request:

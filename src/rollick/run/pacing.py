@@ -15,7 +15,7 @@ MAX_STAGES, STEPS_PER_STAGE = 8, 64
 
 
 class UpdatePlan(NamedTuple):
-    """Without `updates`, the learner only takes in its batches.
+    """The learner's next work: taking in its batches, and with `updates` an update in `stages`.
 
     With `snapshots`, the result holds a copy of its networks.
     """
@@ -26,7 +26,7 @@ class UpdatePlan(NamedTuple):
 
 
 class Pacer(Stateful):
-    """While the learner works on some steps, the game may play `lag` times as many."""
+    """Keeps the game in step: while the learner works on some steps, it may play `lag` as many."""
 
     state_attributes = ("steps_queued", "_started_at", "_allowance")
 

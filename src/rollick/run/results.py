@@ -13,7 +13,7 @@ IN_LIVE_VIEW = "in_live_view"
 
 @dataclass(frozen=True)
 class Progress:
-    """One behavior's state.
+    """How far one behavior's training has come, and how good its model is.
 
     Attributes:
         steps: The decisions that it has been trained on, over all resumes.

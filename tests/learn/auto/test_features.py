@@ -22,7 +22,7 @@ from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.system.rpc import Future, LocalClient
 from rollick.games.environment import GameEnvironment
 from rollick.learn.context import LearnerContext
-from rollick.learn.data.returns import vtrace_advantages
+from rollick.learn.data.returns import advantages
 from rollick.learn.recipe import OffPolicyRecipe
 from rollick.learn.registry import build_learner, choose_recipe
 from rollick.run.collect.demos import fitting_recordings
@@ -260,6 +260,6 @@ def test_vtrace_worked_by_hand():
     rewards = torch.tensor([[1.0], [99], [2], [4], [99], [8], [99]])
     traces = torch.tensor([0.1, 1, 0.5, 0.25, 1, 1, 1])
     discounts, values = torch.full((7, 1), 0.5), torch.zeros(7, 1)
-    found = vtrace_advantages(rewards, discounts, values, traces, is_step, goes_on, lambd=1)
+    found = advantages(rewards, discounts, values, is_step, 1, traces, goes_on)
     second = 2 + 0.5 * 0.25 * 4
     assert found[is_step].flatten().tolist() == [1 + 0.5 * 0.5 * second, second, 4, 8]

@@ -86,7 +86,7 @@ def _renamed(name: str) -> str:
 
 
 def _convert_group_critic(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    """MA-POCA's critic has no backbone around its parts."""
+    """Rename the parts of MA-POCA's critic, which has no backbone around them."""
     tensors = {name.replace("critic.backbone.", "critic."): x for name, x in tensors.items()}
     if "critic.largest_group" not in tensors:  # Early versions did not know the group's size.
         tensors["critic.largest_group"] = torch.tensor(1.0)
@@ -112,8 +112,10 @@ def _move_hyper_biases(tensors: dict[str, Tensor]) -> None:
 
 def _join_branches(tensors: dict[str, Tensor]) -> tuple[int, ...]:
     prefixes = [prefix for prefix in _prefixes(tensors, "weight") if ".branches." in prefix]
+    if not prefixes:
+        return ()
     sizes = tuple(len(tensors[f"{prefix}weight"]) for prefix in prefixes)
-    for part in ("weight", "bias") if prefixes else ():
+    for part in ("weight", "bias"):
         joined = torch.cat([tensors.pop(prefix + part) for prefix in prefixes])
         tensors[f"policy.discrete.logits.{part}"] = joined
     return sizes

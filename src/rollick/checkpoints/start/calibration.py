@@ -32,7 +32,7 @@ class Calibration:
         return calibration if calibration._has_new_inputs or calibration._has_new_choices else None
 
     def add(self, batches: Iterable[TrajectoryBatch]) -> None:
-        """Repeat the transfer, which changes the tensors but not what the networks compute."""
+        """Take in batches, and repeat the transfer. The networks still compute the same."""
         for batch in batches:
             seen = batch.rows.observations
             if self._has_new_inputs:
@@ -45,7 +45,7 @@ class Calibration:
 
     @torch.no_grad()
     def finish(self) -> None:
-        """This waits for the first update, since it may change what the policy does elsewhere."""
+        """Check the matching, and have new choices tried. Call it just before the first update."""
         self._transfer.check_guesses()
         policy = self._policy
         if policy.discrete and self._has_new_choices:

@@ -51,7 +51,7 @@ def load_run_settings(config: Config, flags: dict[str, Any], default: Config = N
 
 
 def _default_run_id(settings: RunSettings) -> str:
-    """Runs of `auto` are numbered, so that a command can be given twice. Others are `ppo`."""
+    """Name a run. `auto`'s are numbered, so that a command can be given twice. Others are `ppo`."""
     start = settings.checkpoint_settings
     if any(behavior.trainer_type != "auto" for behavior in settings.all_behaviors.values()):
         return start.run_id

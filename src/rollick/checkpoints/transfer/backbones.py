@@ -71,7 +71,7 @@ class BackboneTransfer:
             if pair.old and self.matching.new.sensors[pair.new.index].is_picture
         }
         own, goals = (self._join({**self.inputs, **encodings}, goals) for goals in (False, True))
-        before, now = (WIDTH * bool(under(x, _ENTITIES)) for x in (self.old, self.new))
+        before, now = (WIDTH if under(x, _ENTITIES) else 0 for x in (self.old, self.new))
         if before and now:
             self._carry_entities(own)
         return Units.joined(own, Units.resized(before, now)), goals
@@ -114,7 +114,7 @@ class BackboneTransfer:
 
     def _carry_entities(self, own: Units) -> None:
         copy_all(*(under(x, f"{_ENTITIES}.attention") for x in (self.old, self.new)))
-        before, now = (WIDTH * (f"{_ENTITIES}.own.0.bias" in x) for x in (self.old, self.new))
+        before, now = (WIDTH if f"{_ENTITIES}.own.0.bias" in x else 0 for x in (self.old, self.new))
         if before and now:
             self.write(f"{_ENTITIES}.own.0", Affine.at(self.old, f"{_ENTITIES}.own.0").reading(own))
         for pair in self.matching.sensors:
@@ -128,7 +128,7 @@ class BackboneTransfer:
             self.write(f"{_ENTITIES}.embeddings.{pair.new.index}.0", layer.reading(inputs))
 
     def _with_actions(self, encodings: Units) -> Units:
-        """A Q network reads the continuous actions after the encodings."""
+        """Add the units of the continuous actions, which a Q network reads after the encodings."""
         before, now = _first_layer_inputs(self.old), _first_layer_inputs(self.new)
         old_extra, extra = before - encodings.before, now - len(encodings.source)
         columns = self.matching.continuous.columns if old_extra and extra else [NEW] * extra
@@ -218,7 +218,7 @@ def _hyper_as_layer(tensors: Tensors, with_goals: bool) -> Affine:
     Each of its units has a row for each feature of the goal, and a last row for what is constant.
     """
     generator, bias = Affine.at(tensors, _GENERATOR), tensors["hyper.bias"].double()
-    features = generator.weight.shape[1] * with_goals
+    features = generator.weight.shape[1] if with_goals else 0
     weight = torch.cat([generator.weight[:, :features], generator.bias[:, None]], 1)
     biases = torch.cat([bias.new_zeros(len(bias), features), bias[:, None]], 1)
     return Affine(weight.view(-1, biases.numel()).T, biases.flatten())

@@ -112,7 +112,7 @@ def _carry_continuous(
 def _carry_choices(
     logits: Affine | None, new: Mapping[str, Tensor], matching: Matching, usual: Distribution
 ) -> None:
-    """A new choice copies the usual choice's weights, so it is tried but never the likeliest."""
+    """Write the logits. A new choice copies the usual one's, so it is tried but never likeliest."""
     offsets = [*itertools.accumulate(matching.old.actions.branches, initial=0)]
     sizes = list(matching.new.actions.branches)
     weights, biases = (new[f"{LOGITS}.{x}"].zero_().split(sizes) for x in ("weight", "bias"))

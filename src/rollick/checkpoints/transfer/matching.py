@@ -42,7 +42,7 @@ class Part:
 
     @property
     def is_named(self) -> bool:
-        """ML-Agents' checkpoints and Unity's oldest packages give no names."""
+        """Whether it has a name. ML-Agents' checkpoints and Unity's oldest packages give none."""
         return not re.fullmatch(r"(obs_\d+)?", self.name)
 
     @property
@@ -234,7 +234,7 @@ def _pair_sensors(sensors: _Pairing) -> None:
 
 
 def _pair_branches(branches: _Pairing) -> None:
-    """Branches have no names. They may have grown and been added to, or kept all their sizes.
+    """Pair branches, which have no names, by their order and their sizes.
 
     Unity sorts actuators by name, so a new branch may also come before the old ones.
     """
@@ -303,10 +303,11 @@ def _frames_before(new: Part, old: Part, change: Change) -> int:
     if old.size == new.size or new.frames == 1:
         return new.frames
     width = new.size // new.frames
-    readings = [new.frames] * (
-        old.size % new.frames == 0 and (old.size < new.size or change.places_values)
-    )
-    readings += [old.size // width] * (old.size % width == 0 and not change.places_values)
+    readings = []
+    if old.size % new.frames == 0 and (old.size < new.size or change.places_values):
+        readings.append(new.frames)
+    if old.size % width == 0 and not change.places_values:
+        readings.append(old.size // width)
     if len(readings) != 1:
         raise AmbiguousError(
             f"`{new.name}` had {old.size} {old.unit}, and now has {new.frames} frames of {width}. "

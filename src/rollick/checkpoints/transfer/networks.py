@@ -33,7 +33,7 @@ _ADAM, _TWIN_INPUTS = "adam", "weights.0"
 _GROUP_INPUTS = ("observation_embedding.0", "action_embedding.0")
 
 
-class Outcome(NamedTuple):
+class Carried(NamedTuple):
     """What became of the networks.
 
     Attributes:
@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
 
 
 class Transfer:
-    """From an old policy and all tensors of its learner, to a new learner's tensors."""
+    """Carries an old learner's tensors over into a new learner's."""
 
     def __init__(self, policy: Policy, old: Tensors, roles: Roles, matching: Matching) -> None:
         self._old, self._roles, self.matching = dict(old), roles, matching
@@ -74,7 +74,7 @@ class Transfer:
                 sample.check(pair, under(self._old, POLICY))
 
     @torch.no_grad()
-    def into(self, live: Tensors, roles: Roles) -> Outcome:
+    def into(self, live: Tensors, roles: Roles) -> Carried:
         """Write all that has a past. What has none keeps its values, so this can be done again."""
         tensors = {name: x.cpu() for name, x in live.items()}
         networks = {x: under(tensors, x) for x in roles if roles[x] not in (Role.ACTOR, Role.RUN)}
@@ -101,7 +101,7 @@ class Transfer:
             tensor.copy_(policy[name])
         has_same_units = (Role.RUN in roles.values()) == (Role.RUN in self._roles.values())
         has_critic = has_same_units and all(kept[x] for x in kept if roles[x] in CRITICS)
-        return Outcome(kept, list(dict.fromkeys(losses)), has_critic)
+        return Carried(kept, list(dict.fromkeys(losses)), has_critic)
 
     def _is_unchanged(self, name: str, role: Role, new: Tensors) -> bool:
         """Say whether a network can be copied whole. A signal does not read the policy's scales."""

@@ -75,7 +75,7 @@ def _statistics(tensors: Mapping[str, Tensor], sensor: int) -> list[Tensor]:
 
 
 def _normalize(units: Units, old: list[Tensor], new: list[Tensor], sample: Sample | None) -> Units:
-    """A column keeps its statistics. One without any keeps its origin, so that no bias changes."""
+    """Write a sensor's statistics. A column without any keeps its origin, so no bias changes."""
     raw = [torch.tensor(RAW_COUNT), torch.zeros(units.before), torch.ones(units.before)]
     count, old_mean, old_deviation = (x.double() for x in old or raw)
     old_mean, old_deviation = old_mean[units.source], old_deviation[units.source]

@@ -35,6 +35,7 @@ def network_rows(old: PolicyDesign, new: PolicyDesign) -> list[tuple[str, str]]:
             "memory_size": design.network.memory_size,
             "num_layers": max(1, design.network.num_layers),
             "normalize_pictures": bool(design.network.normalize_pictures),
+            "normalize_entities": bool(design.network.normalize_entities),
             "layer_norm": bool(design.network.layer_norm),
         }
         for design in (old, new)
@@ -44,6 +45,7 @@ def network_rows(old: PolicyDesign, new: PolicyDesign) -> list[tuple[str, str]]:
     matters = {
         "normalize": any(sensor.is_vector for sensor in old.spec.sensors),
         "normalize_pictures": had_pictures,
+        "normalize_entities": any(sensor.is_entities for sensor in old.spec.sensors),
         "vis_encode_type": had_pictures,
         "goal_conditioning_type": any(sensor.goal for sensor in sensors),
     }
@@ -96,4 +98,6 @@ def _spans(places: Iterable[int]) -> str:
         for _, run in itertools.groupby(enumerate(places), lambda x: x[1] - x[0])
     ]
     spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return " ".join(spans[:_MOST_SPANS] + ["..."] * (len(spans) > _MOST_SPANS))
+    if len(spans) > _MOST_SPANS:
+        spans[_MOST_SPANS:] = ["..."]
+    return " ".join(spans)

@@ -19,6 +19,8 @@ MAX_TAPES = 32
 
 
 class Replayable(Protocol[Result]):
+    """A recording of a function, which can be run again on other arrays of the same shapes."""
+
     def replay(self, arrays: Sequence[Array]) -> Result: ...
 
 
@@ -73,7 +75,7 @@ class Captured(Generic[Result]):
 
     @cached_property
     def _record(self) -> Callable[..., Any]:
-        """The recorders are imported only here, since their imports from PyTorch may fail."""
+        """The device's recorder. It is imported only now, since its private imports may fail."""
         from rollick.learn.compute.cuda_graph import GraphRecorder
         from rollick.learn.compute.tape import record_tape
 

@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class CudaGraph(Generic[Result]):
+    """A recorded CUDA graph, with the tensors that it reads and those that it writes."""
+
     inputs: list[Tensor]
     graph: torch.cuda.CUDAGraph
     result: Result
@@ -31,7 +33,7 @@ class CudaGraph(Generic[Result]):
 
 
 class GraphRecorder:
-    """Its graphs share their working memory, so a replay may overwrite another's result."""
+    """Records CUDA graphs. They share memory, so a replay may overwrite another's result."""
 
     def __init__(self, device: torch.device) -> None:
         self._device, self._pool = device, torch.cuda.graph_pool_handle()
@@ -40,7 +42,7 @@ class GraphRecorder:
     def __call__(
         self, function: Callable[..., Result], arguments: Any
     ) -> tuple[Result, CudaGraph[Result] | None]:
-        """The first call is a real one, and warms the libraries up. Recording runs nothing."""
+        """Call the function once for real, which warms the libraries up, and then record it."""
         inputs = map_leaves(lambda x: torch.as_tensor(x).to(self._device, copy=True), arguments)
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream), _HostUse() as host:

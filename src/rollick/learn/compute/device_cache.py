@@ -11,7 +11,7 @@ Columns = TypeVar("Columns")
 
 
 class DeviceCache(Generic[Columns]):
-    """`columns` is a copy on a GPU that has room for it, and otherwise the arrays themselves."""
+    """Arrays of experience, with a copy in `columns` on a GPU that has room for one."""
 
     def __init__(self, arrays: Columns, device: torch.device) -> None:
         self._arrays, self._device = arrays, device
@@ -23,7 +23,7 @@ class DeviceCache(Generic[Columns]):
         return take(self.columns, self._index(places))
 
     def refresh(self, places: Ints) -> None:
-        """After these rows of the arrays have changed."""
+        """Copy these rows to the device again."""
         if self.columns is not self._arrays:
             rows, index = as_tensors(take(self._arrays, places), self._device), self._index(places)
             for column, fresh in zip(leaves(self.columns), leaves(rows), strict=True):

@@ -9,6 +9,8 @@ Operator: TypeAlias = Any
 
 
 class OperatorObserver(TorchDispatchMode):
+    """A context in which `observe` is told of each tensor operation."""
+
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
 
@@ -28,5 +30,5 @@ class OperatorObserver(TorchDispatchMode):
 
 
 def reads_values(op: Operator) -> bool:
-    """Its result is a number, or has a shape that depends on numbers. No replay can follow that."""
+    """Say whether an operator gives a number, or a shape that depends on the numbers."""
     return bool({torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(op.tags))

@@ -51,7 +51,7 @@ class Optimizer:
         self._notes: list[Statistic] = []
 
     def step(self, rate: float, real: Flags, *batch: Any) -> None:
-        """Takes the loss's arguments, as arrays.
+        """Take one gradient step, on the loss's arguments as arrays.
 
         `real` (n,) marks the rows that are no padding. The loss gets `weights` that sum to 1.
         """
@@ -71,7 +71,7 @@ class Optimizer:
 
     @property
     def has_failed(self) -> bool:
-        """In any step since the statistics were last taken."""
+        """Whether any step was not finite, since the statistics were last taken."""
         return bool(self._history) and bool(torch.stack(self._history)[:, 0].any())
 
     @property
@@ -83,7 +83,7 @@ class Optimizer:
         self._notes += [Statistic(*pair) for pair in numbers.items()]
 
     def take_statistics(self) -> list[Statistic]:
-        """All since the last call. Each step gives a sample of each number that its loss charts."""
+        """Give those since the last call: a sample a step, of each number that the loss charts."""
         statistics, history, self._notes, self._history = self._notes, self._history, [], []
         if history:
             failed, *metrics = torch.stack(history).numpy(force=True).T
@@ -150,7 +150,7 @@ def _warn_of_slow_steps() -> None:
 
 @contextmanager
 def undone_on_failure(optimizers: Sequence[Optimizer]) -> Iterator[None]:
-    """If any step within is not finite, none of them counts."""
+    """Undo all these optimisers' steps within the block, if any of them was not finite."""
     live = [tensor for optimizer in optimizers for tensor in optimizer.state_dict().values()]
     before = [tensor.clone() for tensor in live]
     yield

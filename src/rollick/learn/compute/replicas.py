@@ -15,19 +15,19 @@ from torch import Tensor, distributed
 
 
 class Replicas:
-    """A single one."""
+    """The learners that share each batch. This base class is a learner that works alone."""
 
     rank = 0
 
     def part(self, sequences: int, length: int) -> slice:
-        """This one's rows of a batch."""
+        """Give this replica's rows of a batch."""
         return slice(None)
 
     def average(self, tensors: Sequence[Tensor], weight: float) -> None:
         """Replace each tensor by its weighted mean over all replicas."""
 
     def in_turn(self, update: Iterator[float]) -> Iterator[float]:
-        """Updates that overlap in time must take their steps in the same order everywhere."""
+        """Run an update after those that began earlier, so that all replicas keep one order."""
         return update
 
 
@@ -35,7 +35,7 @@ SINGLE = Replicas()
 
 
 class DistributedReplicas(Replicas):
-    """They find each other through a file in the folder `rendezvous`, and talk on loopback."""
+    """Learners in several processes. They meet by a file in `rendezvous`, and talk on loopback."""
 
     def __init__(self, rendezvous: Path, rank: int, count: int) -> None:
         self.rank, self._count = rank, count

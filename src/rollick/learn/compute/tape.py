@@ -29,6 +29,8 @@ _CONSTANTS = {"scalar_tensor", "ones_like", "zeros_like", "new_zeros"}
 
 @dataclass(frozen=True)
 class Tape(Generic[Result]):
+    """A recorded function: its input arrays, the calls to repeat, and the result that they fill."""
+
     inputs: list[Array]
     calls: list[Call]
     result: Result
@@ -75,7 +77,7 @@ class _Recorder(OperatorObserver):
 
 
 def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> Call:
-    """The quickest call that writes the operator's result into the same tensors again."""
+    """Give the quickest call that writes the operator's result into the same tensors again."""
     targets = tree_leaves(result)
     if all(isinstance(target, Tensor) for target in targets):
         for call in _out_forms(op, args, kwargs, targets):
@@ -96,7 +98,7 @@ def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> 
 
 
 def _out_forms(op: Operator, args: Any, kwargs: dict[str, Any], targets: Any) -> Iterator[Call]:
-    """Python's own binding comes first, as it costs a fraction of a call through `torch.ops`."""
+    """Yield calls of the operator that write into `targets`, the cheapest to make first."""
     family, slots = op.overloadpacket, zip(args, op._schema.arguments, strict=False)
     # A number in a tensor's place would be made into one at each call.
     wrapped = [

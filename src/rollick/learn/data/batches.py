@@ -109,7 +109,7 @@ class TrajectoryBatch:
 
     @cached_property
     def is_step(self) -> Flags:
-        """(rows,)."""
+        """(rows,) whether each row has an action, and so is not the last of its trajectory."""
         flags = np.ones(len(self.rows.reward), np.bool_)
         flags[self.ends] = False
         return flags
@@ -151,7 +151,7 @@ class TrajectoryBatch:
         return starts + np.minimum(times, lengths - 1), times < lengths
 
     def sequences(self, length: int) -> Sequences:
-        """Each trajectory, cut from its start into pieces of at most this length."""
+        """Cut each trajectory, from its start, into pieces of at most this length."""
         counts = -(-self.lengths // length)
         trajectories = np.repeat(np.arange(len(counts)), counts)
         starts = self.starts[trajectories] + length * ramps(counts)
@@ -159,7 +159,7 @@ class TrajectoryBatch:
 
 
 def merged(batches: Sequence[TrajectoryBatch]) -> TrajectoryBatch:
-    """Their agents must have different slots, unless they are the same agents."""
+    """Join batches. Their agents must have different slots, unless they are the same agents."""
     offsets = np.cumsum([0, *(len(batch.groups) for batch in batches)])
     parts = [
         (x.rows, x.times, x.lengths, x.slots, x.first, x.ended, x.group_ranks + offset, x.began)
@@ -169,5 +169,5 @@ def merged(batches: Sequence[TrajectoryBatch]) -> TrajectoryBatch:
 
 
 def ramps(lengths: Ints) -> Ints:
-    """[3, 2] gives [0, 1, 2, 0, 1]."""
+    """Count from 0 up to each length in turn: [3, 2] gives [0, 1, 2, 0, 1]."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)

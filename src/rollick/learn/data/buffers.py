@@ -36,7 +36,7 @@ class _Links(NamedTuple):
 
 
 class SequenceBuffer(Stateful, Generic[Columns]):
-    """A ring in which new rows replace the oldest, unless it `grows`. It stores each row once.
+    """A store of rows, as a ring in which new ones replace the oldest, unless it `grows`.
 
     A trajectory that continues another shares its first row with that one's last. Its other rows
     are consecutive.
@@ -90,11 +90,11 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         return serials % self._capacity
 
     def starts(self) -> Ints:
-        """The first place of every sequence."""
+        """Give the first place of every sequence."""
         return np.flatnonzero(self._links.length[: len(self)])
 
     def draw_starts(self, rng: np.random.Generator, count: int) -> Ints:
-        """Uniformly, with replacement, in a time that does not grow with the buffer."""
+        """Draw sequences uniformly, with replacement, in a time that is the same for any size."""
         found = np.empty(0, np.int64)
         while len(found) < count:
             places = rng.integers(len(self), size=2 * count * self._sequence_length)
@@ -102,7 +102,7 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         return found[:count]
 
     def span(self, starts: Ints) -> Span:
-        """From the first places (..., s) of sequences."""
+        """Give the places of all steps of the sequences that start at these places (..., s)."""
         length, hop = take(self._links, starts[..., None])
         times = np.arange(self._sequence_length)
         offsets = np.minimum(times, length - 1)  # Padding repeats the last step.
@@ -154,7 +154,7 @@ class SequenceBuffer(Stateful, Generic[Columns]):
             self.columns, self._links = extended(held, self._capacity)
 
     def _number(self, batch: TrajectoryBatch) -> Ints:
-        """(rows,) serial numbers, which count every row ever written."""
+        """Give each row (rows,) its serial number, which counts every row ever written."""
         oldest_kept = max(0, self._written + len(batch.is_step) - self._capacity)
         heads, lasts = [], []
         trajectories = (batch.slots.tolist(), batch.first.tolist(), batch.lengths.tolist())

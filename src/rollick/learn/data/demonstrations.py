@@ -19,7 +19,7 @@ HELD_OUT_SHARE = 0.1
 def demonstrations(
     recordings: Sequence[Recording], design: PolicyDesign, sequence_length: int
 ) -> SequenceBuffer[Rows[Array]]:
-    """Continuous actions are in the game's units, and every choice is allowed."""
+    """Put recordings in a buffer, with actions in the game's units and every choice allowed."""
     records = sum(len(recording.done) for recording in recordings)
     buffer = SequenceBuffer(no_rows(design), records, sequence_length)
     for recording in recordings:
@@ -56,7 +56,7 @@ def _batch(recording: Recording, design: PolicyDesign) -> TrajectoryBatch:
 
 
 def _as_stored(seen: Array, sensor: SensorSpec) -> Array:
-    """A picture may have been recorded with another compression than the game has now."""
+    """Convert a recorded picture to the type that the game sends now: bytes or floats."""
     if seen.dtype == sensor.dtype:
         return seen
     return (

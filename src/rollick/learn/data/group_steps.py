@@ -11,7 +11,7 @@ NOBODY = -1
 
 
 class GroupSteps(NamedTuple):
-    """A group has a step whenever any of its agents decides, and a last one if they all end.
+    """The steps of a batch's groups: one whenever any agent decides, and one if they all end.
 
     Attributes:
         of_row: (rows,) a decision's own group step. For an ending it is the group's next, so that
@@ -54,7 +54,7 @@ def find_group_steps(batch: TrajectoryBatch) -> GroupSteps:
 
 
 def pooled(batch: TrajectoryBatch, group_steps: GroupSteps) -> Rows[Array]:
-    """The batch's rows, each with its whole group's rewards, and terminal only with its group."""
+    """Give the batch's rows, each with its group's rewards, and terminal only with its group."""
     rows, of_row, count = batch.rows, group_steps.of_row, len(group_steps.members)
     outcomes = np.flatnonzero(batch.is_step) + 1
     earned = np.bincount(of_row[outcomes], rows.reward[outcomes], count).cumsum()[of_row]

@@ -19,7 +19,7 @@ _GPU_CHUNK_VALUES = 2**24
 
 
 def chunks(count: int, values_each: int, device: torch.device) -> list[slice]:
-    """A few at a time, since a row takes far more room in a network than in a column."""
+    """Split rows into slices, since a row takes far more room in a network than in a column."""
     most = _CHUNK_VALUES if device.type == "cpu" else _GPU_CHUNK_VALUES
     size = max(1, most // (values_each + _LAYER_VALUES))
     return [slice(start, start + size) for start in range(0, count, size)]
@@ -32,6 +32,8 @@ def in_chunks(function: Callable[[Any], Tensor], columns: Any) -> Tensor:
 
 
 class RecurrentStates(Stateful):
+    """A network's memory for each agent, which carries on from one batch to the next."""
+
     state_attributes = ("_of_slot",)
 
     def __init__(self, memory: Memory | None, sequence_length: int) -> None:
@@ -65,7 +67,7 @@ class RecurrentStates(Stateful):
 
 
 def _waves(slots: Ints) -> list[Ints]:
-    """Indices of the first sequence of every slot, then those of the second, and so on."""
+    """Give the indices of the first sequence of every slot, then of the second, and so on."""
     turns = np.empty_like(slots)
     turns[np.argsort(slots, kind="stable")] = ramps(np.unique(slots, return_counts=True)[1])
     return [np.flatnonzero(turns == turn) for turn in range(turns.max() + 1)]

@@ -4,44 +4,30 @@ import torch
 from torch import Tensor
 
 
-def lambda_returns(
-    rewards: Tensor, discounts: Tensor, values: Tensor, is_step: Tensor, lambd: float
+def advantages(
+    rewards: Tensor,
+    discounts: Tensor,
+    values: Tensor,
+    is_step: Tensor,
+    lambd: float,
+    traces: Tensor | None = None,
+    goes_on: Tensor | None = None,
 ) -> Tensor:
-    """TD(λ) returns for the rows of a batch. Less `values`, they are GAE's advantages.
+    """Give GAE's advantages (rows, streams) for a batch. With `values`, they sum to TD(λ) returns.
 
     Args:
         rewards: (rows, streams) for each row's action.
         discounts: (rows, streams) of the row after it; 0 where nothing follows that one.
         values: (rows, streams).
-        is_step: (rows,). The other rows end a trajectory, and their return is their value.
-    """
-    td_errors = rewards + discounts * values.roll(-1, 0) - values
-    steps = is_step[:, None]
-    return values + _discounted_sums(torch.where(steps, td_errors, 0), lambd * discounts * steps)
-
-
-def vtrace_advantages(
-    rewards: Tensor,
-    discounts: Tensor,
-    values: Tensor,
-    traces: Tensor,
-    is_step: Tensor,
-    goes_on: Tensor,
-    lambd: float,
-) -> Tensor:
-    """Give GAE's advantages (rows, streams), for steps that an older policy may have played.
-
-    The first three arguments are those of `lambda_returns`.
-
-    Args:
-        traces: (rows,) the share of today's policy that would act as the row did, from 0 to 1. It
-            cuts what the row passes back to earlier ones. It is 1 where a row is no step.
-        is_step: (rows,).
+        is_step: (rows,). The other rows end a trajectory.
+        traces: (rows,) V-trace's, for steps that an older policy played: the share of today's that
+            would act as the row did. It cuts what the row passes back, and is 1 for no step.
         goes_on: (rows,) ends a trajectory, which the next row continues.
     """
-    td_errors = rewards + discounts * values.roll(-1, 0) - values
-    steps = is_step[:, None]
-    factors = torch.where(steps, lambd * discounts, goes_on[:, None]) * traces.roll(-1)[:, None]
+    td_errors, steps = rewards + discounts * values.roll(-1, 0) - values, is_step[:, None]
+    factors = torch.where(steps, lambd * discounts, 0 if goes_on is None else goes_on[:, None])
+    if traces is not None:
+        factors = factors * traces.roll(-1)[:, None]
     return _discounted_sums(torch.where(steps, td_errors, 0), factors)
 
 

@@ -27,7 +27,7 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
 
 
 def row_size(tree: Any) -> int:
-    """The values in one row of every column."""
+    """Count the values in one row of every column."""
     return sum(math.prod(column.shape[1:]) for column in leaves(tree))
 
 
@@ -36,7 +36,7 @@ def row_bytes(tree: Any) -> int:
 
 
 def take(tree: Tree, rows: Any) -> Tree:
-    """The same rows of every column."""
+    """Give the same rows of every column."""
     taken: Tree = map_leaves(lambda column: column[rows], tree)
     return taken
 
@@ -48,14 +48,14 @@ def put(tree: Any, rows: Any, values: Any) -> None:
 
 
 def stacked(trees: Sequence[Tree]) -> Tree:
-    """The rows of one after those of another."""
+    """Join trees of one shape, with the rows of one after those of another."""
     columns = map(np.concatenate, zip(*map(leaves, trees), strict=True))
     whole: Tree = map_leaves(lambda _: next(columns), trees[0])
     return whole
 
 
 def extended(tree: Tree, length: int) -> Tree:
-    """Copies, with rows of zeros added. Those take no memory until they are written."""
+    """Give copies of the columns, with rows of zeros added. Those take no RAM until written."""
 
     def extend(column: Any) -> Any:
         longer = np.zeros((length, *column.shape[1:]), column.dtype)

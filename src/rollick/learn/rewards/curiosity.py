@@ -98,6 +98,6 @@ class Curiosity:
         return 0.5 * (predicted - after).square().sum(1)
 
     def _action(self, rows: Rows[Tensor]) -> Action[Tensor]:
-        """At the scale that tuned strengths assume, which for PPO is three times the game's."""
+        """Give actions at the scale that tuned strengths assume: for PPO, 3 times the game's."""
         scale = self._policy.design.gaussian.LIMIT
         return Action(self._policy.squash(rows.action.continuous) * scale, rows.action.discrete)

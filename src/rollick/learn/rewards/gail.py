@@ -53,7 +53,7 @@ class Discriminator(nn.Module):
     def forward(
         self, inputs: Sequence[Tensor], noise: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """From the sensors and then any actions: the odds (n,) of an expert, and the features."""
+        """Give the odds (n,) of an expert, and the features, from the sensors and any actions."""
         features = noisy = self.encoder(inputs[: self._sensors], *inputs[self._sensors :])
         if self.bottleneck:
             features = self.bottleneck(features)
@@ -81,7 +81,7 @@ class GAIL:
         return -(1 - odds * (1 - TINY)).log()
 
     def observe(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
-        """Only the expert's observations feed its normaliser."""
+        """Ignore a batch: only the expert's observations feed the normaliser."""
 
     def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
         count, expert = len(real), self._expert
@@ -135,13 +135,13 @@ class GAIL:
         return Loss(total, metrics)
 
     def _slope(self, inputs: list[Tensor], noise: Tensor) -> Tensor:
-        """(n,): the length of the gradient of the odds, over all inputs."""
+        """Give the length (n,) of the gradient of the odds, over all inputs."""
         odds, _ = self._discriminator(inputs, noise)
         slopes = torch.autograd.grad(odds.sum(), inputs, create_graph=True)
         return (torch.stack([x.square().flatten(1).sum(1) for x in slopes]).sum(0) + TINY).sqrt()
 
     def _squashed(self, rows: Rows[Tensor]) -> Rows[Tensor]:
-        """In the game's units, as the expert's actions are."""
+        """Give the rows with their actions in the game's units, as the expert's are."""
         return rows._replace(
             action=Action(self._policy.squash(rows.action.continuous), rows.action.discrete)
         )

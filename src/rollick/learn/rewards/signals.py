@@ -23,21 +23,25 @@ from rollick.nn.policy import Policy
 
 
 class Signal(Protocol):
+    """A source of rewards."""
+
     heeds_endings: bool
     """No more of this reward is to be had once an episode has come to its end."""
 
     def reward(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
-        """(n,) for steps and their outcomes."""
+        """Give the rewards (n,) for steps and their outcomes."""
 
 
 class LearnedSignal(Signal, Protocol):
+    """A source of rewards that trains a network of its own."""
+
     optimizer: Optimizer
 
     def observe(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
-        """A batch has arrived."""
+        """Take in the observations of a batch that has arrived."""
 
     def update(self, real: Flags, now: Rows[Array], then: Rows[Array]) -> None:
-        """One gradient step, on a batch of the policy's."""
+        """Take one gradient step, on a batch of the policy's."""
 
 
 class Extrinsic:
@@ -57,6 +61,8 @@ _LEARNED: dict[str, Callable[[Policy, Any, LearnerContext], LearnedSignal]] = {
 
 
 class RewardSignals(Stateful):
+    """A behavior's reward signals, side by side as streams."""
+
     state_attributes = ("_episodes",)
 
     def __init__(
@@ -73,12 +79,12 @@ class RewardSignals(Stateful):
         self._episodes = EpisodeSums()
 
     def rewards(self, now: Rows[Tensor], then: Rows[Tensor]) -> Tensor:
-        """(n, streams)."""
+        """Give the rewards (n, streams) for steps and their outcomes, times their strengths."""
         raw = [signal.reward(now, then) for signal in self._signals]
         return torch.stack(raw, 1) * self._strengths
 
     def discounts(self, terminal: Tensor) -> Tensor:
-        """(n, streams): how much the value of these outcomes counts."""
+        """Give how much (n, streams) the value of each of these outcomes counts."""
         return self._gammas * ~(terminal[:, None] & self._heed)
 
     def set_extrinsic_gamma(self, gamma: Tensor) -> None:
@@ -111,7 +117,7 @@ class RewardSignals(Stateful):
     def chart(
         self, batch: TrajectoryBatch, rewards: Tensor, estimates: dict[str, Tensor]
     ) -> list[Statistic]:
-        """From columns (rows, streams). The keys of `estimates` are the endings of their tags."""
+        """Give the statistics of rewards and estimates (rows, streams), by their tags' ends."""
         metrics = {title: x.numpy(force=True)[batch.is_step] for title, x in estimates.items()}
         metrics["Reward"] = self._episodes.add(batch, rewards.numpy(force=True)[batch.is_step])
         return [

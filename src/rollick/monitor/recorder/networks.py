@@ -9,7 +9,7 @@ from torch import Tensor
 
 from rollick.core.steps import Array, Floats
 from rollick.learn.data.batches import TrajectoryBatch
-from rollick.learn.data.returns import lambda_returns
+from rollick.learn.data.returns import advantages
 from rollick.nn.layers import join
 from rollick.nn.normalizer import as_floats
 from rollick.nn.policy import Policy
@@ -72,7 +72,9 @@ def explained_variance(batch: TrajectoryBatch, values: Floats, gamma: float) -> 
     rewards = np.roll(rows.reward + rows.group_reward, -1)
     columns = np.stack([rewards, gamma * np.roll(~rows.terminal, -1), values])
     earned, discounts, foreseen = torch.from_numpy(columns)[..., None]
-    returns = lambda_returns(earned, discounts, foreseen, torch.tensor(batch.is_step), _LAMBDA)
+    returns = foreseen + advantages(
+        earned, discounts, foreseen, torch.tensor(batch.is_step), _LAMBDA
+    )
     actual, expected = returns.numpy()[batch.is_step, 0], values[batch.is_step]
     # Where every return is about the same, a critic that is near to that has done well.
     spread = max(actual.var(), (_NEAR * actual.mean()) ** 2)

@@ -10,6 +10,8 @@ from rollick.nn.onnx.graph import Value
 
 
 class HyperLayer(nn.Module):
+    """A dense layer whose weights a small network generates from each row's goal."""
+
     def __init__(self, inputs: int, width: int, goal_width: int) -> None:
         super().__init__()
         self._shape = (inputs, width)

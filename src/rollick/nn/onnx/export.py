@@ -31,7 +31,7 @@ class ExportOptions(NamedTuple):
     deterministic: bool = False
 
     def targets_barracuda(self, spec: BehaviorSpec) -> bool:
-        """Packages before 3.0 play models with Barracuda, and later ones with Sentis."""
+        """Say whether the model is for Barracuda, which plays it in packages before 3.0."""
         package = self.unity_package or spec.unity_package
         return bool(package) and package < _FIRST_PACKAGE_WITH_SENTIS
 

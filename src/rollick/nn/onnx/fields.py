@@ -27,6 +27,6 @@ def constant(name: str, array: Array) -> dict[str, Any]:
 def attribute(name: str, value: Any) -> dict[str, Any]:
     """Return the fields of an attribute that is a number, a string, or a sequence of either."""
     array = np.asarray(value)
-    field = _FIELDS[array.dtype.kind] + "s" * array.ndim
+    field = _FIELDS[array.dtype.kind] + ("s" if array.ndim else "")
     plain = (array.astype(int) if array.dtype == bool else array).tolist()
     return {"name": name, "kind": _ATTRIBUTES[field], field: plain}

@@ -19,6 +19,8 @@ Operand: TypeAlias = "Value | torch.Tensor | Array | float"
 
 
 class Graph:
+    """An ONNX graph that is being built."""
+
     def __init__(self) -> None:
         self._model = ModelFile(
             ir_version=IR_VERSION,
@@ -80,6 +82,8 @@ class Graph:
 
 @dataclass(frozen=True)
 class Value:
+    """A tensor in a graph that is being built. Each operation on it adds a node."""
+
     graph: Graph
     name: str
     rank: int

@@ -20,6 +20,8 @@ _NOISE_ROWS = 1024
 
 
 class PolicyActor(Stateful):
+    """Chooses actions with a policy's weights, and keeps each agent's memory."""
+
     state_attributes = ("_weights", "_memories", "_noise", "_noise_used")
 
     def __init__(
@@ -78,7 +80,7 @@ class PolicyActor(Stateful):
         return self._memories[decisions.slots]
 
     def _next_noise(self, count: int) -> tuple[Array, Array]:
-        """Drawn in bulk, since the game waits meanwhile."""
+        """Give the noise for so many actions. It is drawn in bulk, since the game waits."""
         if self._noise_used + count > len(self._noise.normal):
             size, self._noise_used = (max(count, _NOISE_ROWS), self._design.spec.actions), 0
             deterministic = self._design.network.deterministic
@@ -97,6 +99,6 @@ class PolicyActor(Stateful):
 
 
 def _padded(count: int) -> int:
-    """Rounded up to three significant bits, so that few tapes serve all numbers of agents."""
+    """Round a count up to three significant bits, so that few tapes serve all numbers of agents."""
     unit = 1 << max(0, count.bit_length() - 3)
     return -(-count // unit) * unit

@@ -15,14 +15,18 @@ from rollick.run.collect.trajectories import Closed, Trajectories
 
 
 class TrajectoryBuilder(Protocol):
+    """Adds a behavior's reports to its open trajectories, and decides when those close."""
+
     def add(self, decided: tuple[Decisions, Rows[Array]] | None, endings: Endings | None) -> None:
-        """One step's decisions, with the actor's rows for them, and its endings."""
+        """Take in one step's decisions, with the actor's rows for them, and its endings."""
 
     def abandon(self) -> None:
-        """The game was reset, and no open episode will go on."""
+        """Drop all open trajectories, since the game was reset."""
 
 
 class AgentTrajectoryBuilder(Stateful):
+    """Closes each agent's trajectory by itself: at the horizon, or when its episode ends."""
+
     def __init__(self, trajectories: Trajectories, horizon: int) -> None:
         self._open, self._horizon = trajectories, horizon
 
@@ -53,7 +57,7 @@ class _OpenGroup:
 
 
 class GroupTrajectoryBuilder(Stateful):
-    """A group's trajectories leave together, so that a batch holds all of a row's groupmates.
+    """Closes a group's trajectories together, so that a batch holds all of a row's groupmates.
 
     When one reaches the horizon, all are cut. One that ends early waits for that, or for the
     group's own end. An agent without a group is a group of one.

@@ -125,4 +125,4 @@ class Collector(Stateful, ABC):
         """Have a behavior's learning teams play with these weights from the next step on."""
 
     def set_opponent(self, team: Team, opponent: Weights | Player | None) -> None:
-        """With None, the team learns. A change between learning and opposing needs a `reset`."""
+        """Have a team played by an opponent, or with None learn. Either change needs a `reset`."""

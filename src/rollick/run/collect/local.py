@@ -112,6 +112,8 @@ def _choices(rows: Rows[Array]) -> tuple[Any, ...]:
 
 
 class LocalCollector(Collector):
+    """Plays a game that this process talks to, with an actor for each behavior."""
+
     state_attributes = ("_environment", "decisions", "opponent_decisions", "_behaviors")
 
     def __init__(

@@ -1,6 +1,7 @@
 """Keeping a game's bad numbers away from everything that learns."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import fields, replace
@@ -23,7 +24,7 @@ beyond this share of all reports."""
 
 
 class NaNFilter(Stateful):
-    """For one behavior. A report with NaN or infinity is taken out, which abandons its episode.
+    """Takes a behavior's reports with NaN or infinity out, which abandons their episodes.
 
     The agent's next sound decision starts a new one.
     """
@@ -49,8 +50,9 @@ class NaNFilter(Stateful):
         self._excess = max(0, self._excess - TOLERATED_SHARE)
         floats = [x for x in reports.observations if x.dtype != np.uint8]
         if all(np.isfinite(x).all() for x in (*floats, reports.reward, reports.group_reward)):
-            for agent in reports.agents.tolist() if self._streaks else ():
-                self._streaks.pop(agent, None)
+            if self._streaks:
+                for agent in reports.agents.tolist():
+                    self._streaks.pop(agent, None)
             return reports
 
         bad = np.zeros(len(reports.slots), np.bool_)
@@ -58,7 +60,8 @@ class NaNFilter(Stateful):
             if len(places := np.argwhere(~np.isfinite(values))):
                 bad[places[:, 0]], index = True, places[0, 1:].tolist()
                 fault = f"In the behavior `{self._name}`, {source} gave NaN or infinity"
-                fault += f" at {index}" * bool(index)
+                if index:
+                    fault += f" at {index}"
                 self._complain(source, f"{fault}. That agent's episode is dropped.")
         self._dropped.update(reports.slots[bad].tolist())
         self._excess += float(bad.mean())
@@ -92,14 +95,16 @@ class NaNFilter(Stateful):
         return replace(decisions, allowed=decisions.allowed | shut.repeat(branches, 1))
 
     def _complain(self, topic: str, message: str) -> None:
-        """The first time, the tenth, the hundredth, and so on."""
+        """Warn of a bad report the first time, the tenth, the hundredth, and so on."""
         self._complaints[topic] += 1
-        if str(count := self._complaints[topic]).rstrip("0") == "1":
-            logger.warning("%s%s", message, f" That makes {count} times." * (count > 1))
+        if (count := self._complaints[topic]) == 1:
+            logger.warning("%s", message)
+        elif math.log10(count).is_integer():
+            logger.warning("%s That makes %d times.", message, count)
 
 
 def completed(step: Step, sound: Step, actions: Actions | None) -> Actions | None:
-    """With zeros, and the first choice that is allowed, for the decisions that were taken out."""
+    """Add actions for the decisions that were taken out: zeros, and the first allowed choice."""
     if not step.decisions or (actions and len(actions.continuous) == len(step.decisions.slots)):
         return actions
     whole, offsets = step.idle_actions(), _offsets(step.spec.actions.branches)

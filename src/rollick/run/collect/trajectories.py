@@ -28,6 +28,8 @@ class Closed(NamedTuple):
 
 
 class Trajectories(Stateful):
+    """The rows of one behavior's open trajectories, and of closed ones that wait for a batch."""
+
     state_attributes = (
         "steps",
         "_columns",
@@ -63,7 +65,7 @@ class Trajectories(Stateful):
         return np.flatnonzero(self._counts)
 
     def shortened(self, horizon: int) -> int:
-        """With very many agents, cut trajectories sooner, or all steps would wait in open ones."""
+        """Give the horizon, which with very many agents is shorter, or all steps would wait."""
         return min(horizon, max(1, self._max_open_steps // int(np.count_nonzero(self._counts))))
 
     def oldest_open_episode(self) -> float:
@@ -86,7 +88,7 @@ class Trajectories(Stateful):
         self._first[slots], self._began[slots] = True, self.decisions
 
     def append(self, slots: Ints, rows: Rows[Any]) -> Ints:
-        """Gives the number of steps that each of these trajectories now has."""
+        """Add a row to each slot's trajectory, and give the number of steps that each now has."""
         places, steps = self._allocate(len(slots)), self._counts[slots]
         if steps.max() == self._paths.shape[1]:
             self._paths = np.pad(self._paths, [(0, 0), (0, self._paths.shape[1])])
@@ -97,7 +99,7 @@ class Trajectories(Stateful):
         return steps
 
     def close(self, slots: Ints, ended: bool) -> Closed:
-        """Each is a group of its own. If not `ended`, its last row also starts the next one."""
+        """Close trajectories, each as a group. If not `ended`, a last row starts the next too."""
         lengths, first = self._counts[slots] - 1, self._first[slots]
         last = self._paths[slots, lengths]
         groups = self._groups + np.arange(len(slots))

@@ -5,7 +5,7 @@ import shutil
 import time
 import zlib
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -108,24 +108,16 @@ class LearnerServer:
     def learn(self, name: str, plan: UpdatePlan, step: int, threads: int) -> Call[UpdateResult]:
         """Take in the queued batches, and make any update that is planned and due."""
         learner, queue, start = self._at_work(name), self._queues[name], time.perf_counter()
-        statistics, stage, reported_at = [], 1, 0.0
+        statistics = []
         with using_threads(threads):
             if queue and (calibration := self._calibrations.get(name)):
                 calibration.add(queue)
             while queue:
                 statistics += learner.add_batch(queue.popleft())
-            is_due = plan.updates and not learner.steps_wanted
-            if is_due and (calibration := self._calibrations.pop(name, None)):
-                calibration.finish()
-            for done in self._replicas.in_turn(learner.update(step)) if is_due else ():
-                seconds = time.perf_counter() - start
-                while stage < plan.stages and stage / plan.stages <= done:
-                    yield UpdateProgress(stage / plan.stages, seconds, learner.acting_weights())
-                    stage += 1
-                if seconds - reported_at > _PROGRESS_SECONDS:
-                    yield UpdateProgress(done, reported_at := seconds)
-                else:
-                    yield None
+            if plan.updates and not learner.steps_wanted:
+                if calibration := self._calibrations.pop(name, None):
+                    calibration.finish()
+                yield from self._update(learner, step, plan.stages, start)
         result = self._result(name, statistics, time.perf_counter() - start)
         if plan.snapshots:
             tensors = live_checkpoint(self._learners[name]).tensors
@@ -156,6 +148,22 @@ class LearnerServer:
         """Tidy up after a run that was killed."""
         if self._rendezvous:
             shutil.rmtree(self._rendezvous, ignore_errors=True)
+
+    def _update(
+        self, learner: Learner, step: int, stages: int, start: float
+    ) -> Iterator[UpdateProgress | None]:
+        """Make an update. Report its progress now and then, and the weights after each stage."""
+        stage, reported_at = 1, 0.0
+        for done in self._replicas.in_turn(learner.update(step)):
+            seconds = time.perf_counter() - start
+            while stage < stages and stage / stages <= done:
+                yield UpdateProgress(stage / stages, seconds, learner.acting_weights())
+                stage += 1
+            if seconds - reported_at > _PROGRESS_SECONDS:
+                reported_at = seconds
+                yield UpdateProgress(done, seconds)
+            else:
+                yield None
 
     def _at_work(self, name: str) -> Learner:
         """Give a behavior's learner, or the distillation that still stands in for it."""
@@ -205,12 +213,12 @@ class LearnerServer:
 
 
 def behavior_seed(name: str, settings: RunSettings) -> list[int]:
-    """Each behavior has a seed of its own, so that it does not matter when the others appear."""
+    """Give a behavior's own seed, so that it does not matter when the others appear."""
     return [settings.env_settings.seed, zlib.crc32(name.encode())]
 
 
 def networks(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """Leave out the optimisers' moments, which are twice the size of all the rest."""
+    """Give a learner's tensors without Adam's moments, which are twice the size of the rest."""
     return {key: x for key, x in tensors.items() if not key.startswith("adam.")}
 
 

@@ -28,6 +28,8 @@ REFRESH_SECONDS = 540
 
 
 class Checkpoints(Subscriber):
+    """Saves all behaviors together, with the run's status and settings."""
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._serial, self._saved_at = run.start.serial, time.monotonic()
@@ -55,7 +57,7 @@ class Checkpoints(Subscriber):
         self._due_at[behavior] = due
 
     def _finish(self, event: RunEnded) -> None:
-        """The last scores come after the last checkpoint."""
+        """Write the status again, since the last scores come after the last checkpoint."""
         if self._serial > self.run.start.serial:
             self._write_status()
         settle()  # Only after this is it known which file holds the newest model.
@@ -107,7 +109,7 @@ class Checkpoints(Subscriber):
             run.events.publish(CheckpointWritten(behavior.name, behavior.step))
 
     def _write_configuration(self) -> None:
-        """A resume with other settings keeps the earlier ones as a backup."""
+        """Write the run's settings. A resume with other ones keeps the earlier as a backup."""
         run, record = self.run, self.run.settings.as_record().encode()
         is_first = run.settings.checkpoint_settings.resume and self._serial == run.start.serial + 1
         if is_first and (earlier := newest(run.folder.configuration)).is_file():
@@ -118,7 +120,7 @@ class Checkpoints(Subscriber):
         write(run.folder.configuration, record)
 
     def _prepare_folder(self) -> None:
-        """`--force` removes the earlier run only now, once this one is sure to start."""
+        """Tidy up before the first save. `--force` acts only now that this run is sure to start."""
         if self._serial == self.run.start.serial:
             self.run.folder.remove_partial_files()
             if self.run.settings.checkpoint_settings.replaces_run:
