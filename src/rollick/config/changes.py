@@ -15,18 +15,18 @@ _FORMS = (
 
 
 class Positions(NamedTuple):
-    """Places in a vector, from 0. With `every`, they are places in each block of that size."""
+    """Indices into a vector, from 0. With `every`, they count within each block of that size."""
 
-    places: frozenset[int] = frozenset()
+    indices: frozenset[int] = frozenset()
     every: int = 0
 
     def among(self, size: int) -> set[int]:
         blocks = range(0, size, self.every) if self.every else [0]
-        return {start + place for start in blocks for place in self.places}
+        return {start + index for start in blocks for index in self.indices}
 
 
 class Change(NamedTuple):
-    """What was said of one sensor, one branch, or the continuous actions.
+    """What `--changes` says of one sensor, one branch, or the continuous actions.
 
     Attributes:
         inserted: Counted in the new vector.
@@ -44,11 +44,11 @@ class Change(NamedTuple):
 
     @property
     def places_values(self) -> bool:
-        return bool(self.inserted.places or self.removed.places or self.is_appended)
+        return bool(self.inserted.indices or self.removed.indices or self.is_appended)
 
 
 def read_changes(text: str | None) -> dict[str, Change]:
-    """Give each name's change.
+    """Read the text of `--changes`, and give the change of each name in it.
 
     Raises:
         ValueError: The text has none of the known forms.
@@ -72,24 +72,25 @@ def _with(change: Change, clause: str) -> Change:
             return change._replace(was=name)
         case ["had", frames] if found := re.fullmatch(r"([1-9]\d*) frames?", frames):
             return change._replace(frames=int(found[1]))
-        case ["inserted", places] if found_places := _positions(places, change.inserted):
-            return change._replace(inserted=found_places)
-        case ["removed", places] if found_places := _positions(places, change.removed):
-            return change._replace(removed=found_places)
+        case ["inserted", text] if positions := _positions(text, change.inserted):
+            return change._replace(inserted=positions)
+        case ["removed", text] if positions := _positions(text, change.removed):
+            return change._replace(removed=positions)
     raise ValueError(f"cannot be read at `{clause}`. {_FORMS}")
 
 
 def _positions(text: str, earlier: Positions) -> Positions | None:
     if not (found := re.fullmatch(r"(\d[-\d, ]*?)(?: every ([1-9]\d*))?", text)):
         return None
-    places, every = set(earlier.places), int(found[2] or 0)
+    indices = set(earlier.indices)
+    every = int(found[2] or 0)
     for span in re.split(r"[, ]+", re.sub(r" *- *", "-", found[1].strip(", "))):
         if not (ends := re.fullmatch(r"(\d+)(?:-(\d+))?", span)):
             return None
         first, last = int(ends[1]), int(ends[2] or ends[1])
         if not first <= last < (every or _MOST_POSITIONS):
             return None
-        places.update(range(first, last + 1))
-    return (
-        None if earlier.places and earlier.every != every else Positions(frozenset(places), every)
-    )
+        indices.update(range(first, last + 1))
+    if earlier.indices and earlier.every != every:
+        return None
+    return Positions(frozenset(indices), every)

@@ -28,7 +28,7 @@ SYNTAX_FIXES = {
 
 
 class Unreadable(Exception):
-    """Reading cannot go on past this fault."""
+    """A fault in a YAML file past which reading cannot go on."""
 
     def __init__(self, line: int, message: str) -> None:
         self.line, self.message = line, message
@@ -92,6 +92,8 @@ def _compose(text: str) -> yaml.Node | None:
 
 
 class _Converter:
+    """Turns YAML's nodes into a document, within the limits on its size and depth."""
+
     def __init__(self, source: str, problems: Problems) -> None:
         self._source, self._problems = source, problems
         self._values = 0

@@ -1,19 +1,21 @@
 """Pydantic's errors, reworded for a YAML file's author and traced to their lines."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from rollick.config.problems import Key, Place, Problems
+from rollick.config.problems import Key, Place, Problems, written_key
 
-_NEEDS_SECTION = "must have `key: value` lines indented under it"
+Model = TypeVar("Model", bound=BaseModel)
+
+NEEDS_SECTION = "must have `key: value` lines indented under it"
 _CONTAINERS: dict[type, str] = {dict: "a section", list: "a list"}
 _COMPLAINTS = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
-    "dict_type": _NEEDS_SECTION,
-    "model_type": _NEEDS_SECTION,
+    "dict_type": NEEDS_SECTION,
+    "model_type": NEEDS_SECTION,
     "list_type": "must be a list, such as [a, b]",
     "string_type": "must be text",
     "string_too_short": "must have some text",
@@ -27,11 +29,17 @@ _COMPLAINTS = {
 }
 
 
-def explain(failure: ValidationError, document: Any, source: str, problems: Problems) -> None:
-    for error in failure.errors():
+def validated(section: type[Model], document: Any, source: str, problems: Problems) -> Model | None:
+    """Give the document as that section, or else None, with its errors added to `problems`."""
+    try:
+        return section.model_validate(document, context=problems)
+    except ValidationError as failure:
+        errors = failure.errors()
+    for error in errors:
         if error["type"] != "default_factory_not_called":  # It only follows from another error.
             key = _deepest_key(document, error["loc"]) or Key(source, Place(source, 1))
             problems.error(key.place, f"`{key}` {_complaint(error)}")
+    return None
 
 
 def _deepest_key(document: Any, path: tuple[int | str, ...]) -> Key | None:
@@ -39,7 +47,7 @@ def _deepest_key(document: Any, path: tuple[int | str, ...]) -> Key | None:
     found = None
     for part in path:
         if isinstance(document, dict) and part in document:
-            written = next(key for key in document if key == part)
+            written = written_key(document, part)
             found = written if isinstance(written, Key) else found
             document = document[part]
         elif isinstance(document, list) and isinstance(part, int) and part < len(document):

@@ -5,14 +5,10 @@ from typing import Any, NamedTuple
 
 from pydantic.fields import FieldInfo
 
-from rollick.config.problems import Key, Place, Problems
-from rollick.config.sections.options import (
-    CheckpointSettings,
-    EngineSettings,
-    EnvSettings,
-    TorchSettings,
-)
-from rollick.config.sections.section import Section, closest
+from rollick.config.merging import overlay
+from rollick.config.problems import Place, Problems, nested, placed
+from rollick.config.sections.run import RunSettings
+from rollick.config.sections.section import closest
 
 
 class Flag(NamedTuple):
@@ -22,12 +18,7 @@ class Flag(NamedTuple):
     field: FieldInfo
 
 
-_SECTIONS: dict[str, type[Section]] = {
-    "checkpoint_settings": CheckpointSettings,
-    "env_settings": EnvSettings,
-    "engine_settings": EngineSettings,
-    "torch_settings": TorchSettings,
-}
+_SECTIONS = ("checkpoint_settings", "env_settings", "engine_settings", "torch_settings")
 _RENAMED = {
     "env_path": "env",
     "load_model": "load",
@@ -37,8 +28,8 @@ _RENAMED = {
 
 FLAGS = {
     _RENAMED.get(key, key): Flag((name, key), field)
-    for name, section in _SECTIONS.items()
-    for key, field in section.model_fields.items()
+    for name in _SECTIONS
+    for key, field in type(RunSettings.model_fields[name].default).model_fields.items()
 }
 FLAGS["debug"] = Flag(
     ("debug",), FieldInfo(default=False, description="show tracebacks and players' output")
@@ -58,16 +49,12 @@ def as_document(flags: Mapping[str, Any], problems: Problems) -> dict[str, Any]:
             meant = closest(name, FLAGS)
             problems.error(place, "There is no such flag." + (f" Try `{meant}`." if meant else ""))
             continue
-        *parents, key = FLAGS[name].path
-        section = document
-        for parent in parents:
-            section = section.setdefault(Key(parent, place), {})
-        section[Key(key, place)] = _as_typed(value)
+        document = overlay(document, placed(nested(FLAGS[name].path, _as_typed(value)), place))
     return document
 
 
 def _as_typed(value: Any) -> Any:
-    """Numbers and paths from Python become text, as they are on a command line."""
+    """Give a value from Python, such as a number or a path, as the text of a command line."""
     if isinstance(value, list | tuple):
         return list(map(str, value))
     return None if value is None else str(value)

@@ -1,4 +1,4 @@
-"""From a file and flags to checked settings."""
+"""Loading a configuration: a file and flags become checked settings."""
 
 import json
 import logging
@@ -7,10 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from pydantic import ValidationError
-
 from rollick.config.document import parse, read_text
-from rollick.config.explain import explain
+from rollick.config.explain import validated
 from rollick.config.flags import as_document
 from rollick.config.merging import inherit, overlay, with_default_reward
 from rollick.config.older import Upgrade, is_flat
@@ -41,15 +39,15 @@ def load(
         source, text = "config", json.dumps(config, indent=1, ensure_ascii=False, default=str)
     else:
         source, text = os.fspath(config), read_text(Path(config))
-    problems, overrides = Problems(), flags.pop("set", ())
-    upgrade, written = Upgrade(flags, problems), parse(text, source, problems)
+    problems = Problems()
+    overrides = flags.pop("set", ())
+    upgrade = Upgrade(flags, problems)
+    written = parse(text, source, problems)
     if not (written or problems.errors) and isinstance(config, str | os.PathLike):
         problems.warn(Place(source, 1), "The file is empty, so every setting has its default.")
     document = upgrade.document(written, source)
     if not document.get("behaviors") and document.get("default_settings") is None:
-        document |= {
-            "default_settings": {"trainer_type": default_trainer} if config is None else {}
-        }
+        document["default_settings"] = {"trainer_type": default_trainer} if config is None else {}
     document = overlay(document, as_document(upgrade.flags(), problems))
     document = with_default_reward(document, Place(source, 1))
     whole = set(document.get("behaviors") or ()) if is_flat(written) else set()
@@ -58,17 +56,16 @@ def load(
     if upgrade.assumed:
         notice = "An older format was converted. `rollick config` prints today's form."
         logger.warning("%s", "\n  ".join([notice, *upgrade.assumed]))
-    try:
-        settings = RunSettings.model_validate(document, context=problems)
-    except ValidationError as failure:
-        explain(failure, document, source, problems)
+    settings = validated(RunSettings, document, source, problems)
     problems.report()
+    assert settings is not None
     if config is None:
         settings.note_that_no_file_was_given()
     _choose_how_to_start(settings, flags)
     _warn_of_idle_settings(settings)
-    for behavior in settings.all_behaviors.values() if deterministic else ():
-        behavior.network_settings.deterministic = True
+    if deterministic:
+        for behavior in settings.all_behaviors.values():
+            behavior.network_settings.deterministic = True
     return settings
 
 

@@ -15,7 +15,10 @@ _ALWAYS_PRINTED = {name for name, x in BehaviorSettings.model_fields.items() if 
 
 
 def overlay(under: Any, over: Any) -> Any:
-    """Sections merge, and anything else replaces. A key keeps the place of the value that won."""
+    """Lay one document over another. Sections merge, and anything else replaces.
+
+    A key keeps the place of the value that won.
+    """
     if not isinstance(under, dict) or not isinstance(over, dict | None):
         return over
     merged = dict(under)

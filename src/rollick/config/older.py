@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rollick.config.document import parse, read_text
-from rollick.config.flags import spelling
-from rollick.config.problems import Key, Place, Problems, placed
+from rollick.config.explain import NEEDS_SECTION
+from rollick.config.flags import FLAGS, spelling
+from rollick.config.problems import Key, Place, Problems, placed, written_key
 from rollick.config.sections.hyperparameters import HYPERPARAMETERS
 from rollick.config.sections.run import RunSettings
 from rollick.config.sections.values import is_true, number
@@ -24,6 +25,7 @@ OLD_OPTIONS = (
     "docker_target_name",
 )
 
+_FOR_EVERY_BEHAVIOR = {"save_freq": "checkpoint_interval", "keep_checkpoints": "keep_checkpoints"}
 _KEPT = {
     "max_steps",
     "summary_freq",
@@ -35,18 +37,17 @@ _KEPT = {
 }
 _NETWORK = {"normalize", "hidden_units", "num_layers", "vis_encode_type"}
 _MEMORY = {"sequence_length", "memory_size"}
-_CONVERTED = {
-    *("trainer", "use_recurrent", "reward_signals", "pretraining", "num_update", "train_interval"),
-    *("gamma", "use_curiosity", "curiosity_strength", "curiosity_enc_size", "demo_path"),
-}
+_CURIOSITY = {"use_curiosity", "curiosity_strength", "curiosity_enc_size"}
+_UPDATE_RATES = {"num_update", "train_interval"}
+_CONVERTED = {"trainer", "use_recurrent", "reward_signals", "pretraining", "gamma", "demo_path"}
 _HYPERPARAMETERS = {key for section in HYPERPARAMETERS.values() for key in section.model_fields}
-_FLAT_KEYS = _KEPT | _NETWORK | _MEMORY | _CONVERTED | _HYPERPARAMETERS
+_FLAT_KEYS = _KEPT | _NETWORK | _MEMORY | _CURIOSITY | _UPDATE_RATES | _CONVERTED | _HYPERPARAMETERS
 _ENCODING_SIZES = {"curiosity": 128, "gail": 64}
 _CRITERIA = {"measure": "reward", "min_lesson_length": 1, "signal_smoothing": False}
 
 
 def is_flat(document: Document) -> bool:
-    """Its behaviors stand at the top level, each with all its settings directly under it."""
+    """Whether a file has the old, flat format: behaviors at the top level, with no subsections."""
     sections = [
         x for k, x in document.items() if k not in RunSettings.model_fields and isinstance(x, dict)
     ]
@@ -61,7 +62,10 @@ def is_flat(document: Document) -> bool:
 
 
 class Upgrade:
-    """Written keys are passed on as they are, so that errors point at the user's own lines."""
+    """Converts an older file and older flags to today's, and lists in `assumed` how it read them.
+
+    Written keys are passed on as they are, so that errors point at the user's own lines.
+    """
 
     def __init__(self, flags: Mapping[str, Any], problems: Problems) -> None:
         self._flags, self._problems = flags, problems
@@ -79,9 +83,8 @@ class Upgrade:
         if "worker_id" in old:
             self._assume("--worker-id is added to --base-port.")
             ports = {Key(k, Place(spelling(k))): x for k, x in self._flags.items()}
-            current["base_port"] = self._number(ports, "base_port", 5005) + self._number(
-                ports, "worker_id", 0
-            )
+            base_port = self._number(ports, "base_port", FLAGS["base_port"].field.default)
+            current["base_port"] = base_port + self._number(ports, "worker_id", 0)
         if old.get("multi_gpu"):
             self._assume("--multi-gpu has no effect. Use --learners with the number of GPUs.")
         for name in sorted(old.keys() & {"docker_target_name", "torch", "tensorflow"}):
@@ -90,14 +93,17 @@ class Upgrade:
 
     def for_every_behavior(self) -> Document:
         settings = {}
-        for flag, key in (("save_freq", "checkpoint_interval"), ("keep_checkpoints",) * 2):
+        for flag, key in _FOR_EVERY_BEHAVIOR.items():
             if flag in self._flags:
                 self._assume(f"{spelling(flag)} is now each behavior's `{key}`.")
                 settings[Key(key, Place(spelling(flag)))] = str(self._flags[flag])
         return settings
 
     def document(self, written: Document, source: str) -> Document:
-        """The behaviors of a flat file come out whole, and must inherit nothing more."""
+        """Give the file in today's form.
+
+        The behaviors of a flat file come out whole, and must inherit nothing more.
+        """
         curricula = self._section(written, "curriculum")
         samplers = self._section(written, "parameter_randomization")
         document = _without(written, ("curriculum", "parameter_randomization"))
@@ -108,9 +114,8 @@ class Upgrade:
         if path := self._flags.get("sampler"):
             samplers = self._read(Path(path))
         if parameters := self._curricula(curricula) | self._samplers(samplers):
-            document["environment_parameters"] = parameters | self._section(
-                document, "environment_parameters"
-            )
+            current = self._section(document, "environment_parameters")
+            document["environment_parameters"] = parameters | current
         result: Document = placed(document, Place(source, 1))
         return result
 
@@ -133,31 +138,27 @@ class Upgrade:
     def _behavior(self, old: Document) -> Document:
         for key in _without(old, _FLAT_KEYS):
             self._assume(f"`{key}` has no equal, and is ignored.")
-        new, trainer = _only(old, _KEPT), str(old.get("trainer", "ppo")).lower()
+        new = _only(old, _KEPT)
+        trainer = str(old.get("trainer", "ppo")).lower()
         if "pretraining" in old:
             new["behavioral_cloning"] = old["pretraining"]
         if trainer in ("offline_bc", "online_bc", "imitation"):
             self._assume(
                 f"`{trainer}` is taken as `trainer_type: bc`, which needs only a `demo_path`."
             )
-            trainer, new["behavioral_cloning"] = "bc", _only(old, {"demo_path"})
-        if "play_against_current_self_ratio" in (self_play := self._section(new, "self_play")):
-            ratio = {
-                "play_against_latest_model_ratio": self_play["play_against_current_self_ratio"]
-            }
-            new["self_play"] = (
-                {"swap_steps": 20000}
-                | _without(self_play, {"play_against_current_self_ratio"})
-                | ratio
-            )
+            trainer = "bc"
+            new["behavioral_cloning"] = _only(old, {"demo_path"})
+        self_play = {"swap_steps": 20000} | self._section(new, "self_play")
+        if "play_against_current_self_ratio" in self_play:
+            ratio = self_play.pop("play_against_current_self_ratio")
+            new["self_play"] = self_play | {"play_against_latest_model_ratio": ratio}
         memory = _only(old, _MEMORY) if is_true(old.get("use_recurrent")) else None
+        signals = self._signals(old) if "reward_signals" in old else _oldest_signals(old)
         return new | {
             "trainer_type": trainer,
             "hyperparameters": self._hyperparameters(trainer, old),
             "network_settings": _only(old, _NETWORK) | {"memory": memory},
-            "reward_signals": self._signals(old)
-            if "reward_signals" in old
-            else _oldest_signals(old),
+            "reward_signals": signals,
         }
 
     def _hyperparameters(self, trainer: str, old: Document) -> Document:
@@ -168,9 +169,10 @@ class Upgrade:
             return {"beta_schedule": "linear", "epsilon_schedule": "linear"} | own
         if trainer != "sac":
             return own
-        signals, rates = self._section(old, "reward_signals"), {}
+        signals = self._section(old, "reward_signals")
+        rates = {}
         interval = self._number(old, "train_interval", 1)
-        if old.keys() & {"num_update", "train_interval"}:
+        if old.keys() & _UPDATE_RATES:
             rates["steps_per_update"] = interval / (self._number(old, "num_update", 1) or 1)
         if "reward_signal_num_update" in signals:
             updates = self._number(signals, "reward_signal_num_update", 1) or 1
@@ -182,7 +184,8 @@ class Upgrade:
         return rates | own
 
     def _signals(self, old: Document) -> Document:
-        signals, written = {}, self._section(old, "reward_signals")
+        written = self._section(old, "reward_signals")
+        signals = {}
         for name in _without(written, {"reward_signal_num_update"}):
             signal = self._section(written, name)
             signals[name] = _without(signal, {"encoding_size", "num_epoch", "samples_per_update"})
@@ -201,11 +204,8 @@ class Upgrade:
             if not isinstance(thresholds, list) or not series:
                 self._complain(behavior, "needs a list of `thresholds`, and `parameters`.")
                 continue
-            shared = (
-                _without(_CRITERIA, old)
-                | _only(old, _CRITERIA)
-                | {"behavior": str(behavior), "require_reset": True}
-            )
+            shared = _without(_CRITERIA, old) | _only(old, _CRITERIA)
+            shared |= {"behavior": str(behavior), "require_reset": True}
             criteria = [*(shared | {"threshold": threshold} for threshold in thresholds), None]
             for name, values in series.items():
                 if not isinstance(values, list) or len(values) != len(criteria):
@@ -249,14 +249,14 @@ class Upgrade:
     def _section(self, parent: Document, name: str) -> Document:
         if isinstance(section := parent.get(name), dict | None):
             return section or {}
-        self._complain(_key(parent, name), "must have `key: value` lines indented under it.")
+        self._complain(written_key(parent, name), f"{NEEDS_SECTION}.")
         return {}
 
     def _number(self, parent: Document, name: str, default: int) -> float:
         try:
             return number(parent.get(name, default))
         except ValueError as error:
-            self._complain(_key(parent, name), str(error))
+            self._complain(written_key(parent, name), str(error))
             return default
 
     def _complain(self, key: Key, complaint: str) -> None:
@@ -268,7 +268,7 @@ class Upgrade:
 
 
 def _oldest_signals(old: Document) -> Document:
-    """Up to version 0.8, a behavior had one discount and a switch for curiosity."""
+    """Give the signals of version 0.8 and earlier: one discount, and a switch for curiosity."""
     signals = {"extrinsic": _only(old, {"gamma"})}
     if is_true(old.get("use_curiosity")):
         signals["curiosity"] = _only(old, {"gamma"}) | {
@@ -276,12 +276,6 @@ def _oldest_signals(old: Document) -> Document:
             "network_settings": {"hidden_units": old.get("curiosity_enc_size", 128)},
         }
     return signals
-
-
-def _key(section: Document, name: str) -> Key:
-    """As it was written, with its place."""
-    key: Key = next(key for key in section if key == name)
-    return key
 
 
 def _only(section: Document, keys: Container[str]) -> Document:

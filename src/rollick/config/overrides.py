@@ -1,12 +1,11 @@
 """`--set KEY=VALUE`, which overrides any setting of the file."""
 
 from collections.abc import Iterable, Mapping
-from functools import reduce
 from typing import Any, TypeAlias
 
 from rollick.config.document import parse
 from rollick.config.merging import overlay
-from rollick.config.problems import Place, Problems, placed
+from rollick.config.problems import Place, Problems, nested, placed
 from rollick.config.sections.behavior import NO_MAX_STEPS, BehaviorSettings
 from rollick.config.sections.run import RunSettings
 from rollick.config.sections.section import closest
@@ -29,8 +28,7 @@ def with_overrides(
             continue
         for path in _paths(key.split("."), document, place, problems):
             value = _null_at(path) if text in ("", "null") else _value(text, place, problems)
-            change = reduce(lambda inner, x: {x: inner}, path[::-1], value)
-            document = overlay(document, placed(change, place))
+            document = overlay(document, placed(nested(path, value), place))
     return document
 
 
@@ -49,8 +47,8 @@ def _paths(
         if parts[index] in BehaviorSettings.model_fields or ".".join(parts[:index]) in listed
     )
     if not (start := next(starts, 0)):
-        defaults = [["default_settings", *parts]] * has_defaults
-        return defaults + [["behaviors", str(name), *parts] for name in listed]
+        paths = [["behaviors", str(name), *parts] for name in listed]
+        return [["default_settings", *parts], *paths] if has_defaults else paths
     if (name := ".".join(parts[:start])) in listed or has_defaults:
         return [["behaviors", name, *parts[start:]]]
     meant = f" Did you mean `{similar}`?" if (similar := closest(name, listed)) else ""
@@ -70,7 +68,10 @@ def _null_at(path: list[str]) -> Any:
 
 
 def _value(text: str, place: Place, problems: Problems) -> Any:
-    """Only a list or a section is read as YAML, so that a path with a `#` stays whole."""
+    """Read the value of an override.
+
+    Only a list or a section is read as YAML, so that a path with a `#` stays whole.
+    """
     if not text.startswith(("[", "{")):
         return text
     in_value = Problems()

@@ -1,6 +1,7 @@
 """Faults in a configuration, gathered so that all of them can be shown at once."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -10,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 class Place(NamedTuple):
-    """A line of a file, or a flag, which has line 0."""
+    """Where a setting was written: a line of a file, or a flag, which has line 0."""
 
     source: str
     line: int = 0
@@ -41,9 +42,24 @@ def placed(document: Any, place: Place, parents: tuple[str, ...] = ()) -> Any:
     return {key: placed(document[key], key.place, (*parents, key)) for key in keys}
 
 
+def written_key(section: dict[Any, Any], name: str | int) -> Any:
+    """Give the section's own key of this name, which is a `Key` if the user wrote it."""
+    return next(key for key in section if key == name)
+
+
+def nested(path: Sequence[str], value: Any) -> Any:
+    """Give the document that holds only this value, under this path of keys."""
+    for key in reversed(path):
+        value = {key: value}
+    return value
+
+
 @dataclass
 class Problems:
-    """Errors and warnings. They are sets, since an inherited line is checked for each behavior."""
+    """The errors and warnings of a configuration, each with its place.
+
+    They are sets, since an inherited line is checked once for each behavior.
+    """
 
     errors: set[tuple[Place, str]] = field(default_factory=set)
     warnings: set[tuple[Place, str]] = field(default_factory=set)

@@ -1,4 +1,4 @@
-"""The settings, described for editors and for people. Both come from the settings themselves."""
+"""The settings' JSON Schema and their page of the manual, both made from the sections."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -74,9 +74,8 @@ def json_schema() -> dict[str, Any]:
 
 
 def manual_page() -> str:
-    return "\n\n".join(
-        [_HEAD, *(f"## {title}\n\n" + "\n".join(_table(x)) for title, x in _SECTIONS.items())]
-    )
+    tables = [f"## {title}\n\n" + "\n".join(_table(x)) for title, x in _SECTIONS.items()]
+    return "\n\n".join([_HEAD, *tables])
 
 
 def _as_written(node: Any) -> Any:
@@ -101,6 +100,6 @@ def _table(section: type[Section]) -> Iterator[str]:
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
-    return (
-        "" if field.default_factory or field.default is None else f"`{str(field.default).lower()}`"
-    )
+    if field.default_factory or field.default is None:
+        return ""
+    return f"`{str(field.default).lower()}`"

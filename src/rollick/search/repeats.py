@@ -29,7 +29,8 @@ def repeat(config: Config, num_runs: int, *, quiet: bool = False, **flags: Any) 
     written = {name: x for name, x in flags.items() if name not in _NOT_SETTINGS}
     with printing(logging.ERROR):  # Each run logs the warnings again.
         settings = read_settings(config, **written)
-    start, plans = settings.checkpoint_settings, []
+    start = settings.checkpoint_settings
+    plans = []
     for index in range(num_runs):
         run_id = f"{start.run_id}-{index}"
         resume = start.resume and bool(RunFolder(start.results_dir, run_id).saved_behaviors)
@@ -47,7 +48,10 @@ def repeat(config: Config, num_runs: int, *, quiet: bool = False, **flags: Any) 
 
 
 def _summarize(runs: list[Results]) -> None:
-    """Scores of different lessons cannot be compared, so only the runs that got furthest count."""
+    """Log the mean and the spread of the runs' scores.
+
+    Scores of different lessons cannot be compared, so only the runs that got furthest count.
+    """
     lessons = [sum(lessons_reached(RunFolder(str(x.folder), "")).values()) for x in runs]
     scores = defaultdict(list)
     for run, lesson in zip(runs, lessons, strict=True):
@@ -58,8 +62,14 @@ def _summarize(runs: list[Results]) -> None:
             if score := progress.estimate:
                 scores[name, "rating" if score.unit == "rating" else "score"].append(score.value)
     for (name, kind), found in scores.items():
-        spread = statistics.stdev(found) if found[1:] else 0
+        spread = statistics.stdev(found) if len(found) > 1 else 0
         logger.info(
             "%s, over %d runs: %s %.3f, with a standard deviation of %.3f, from %.3f to %.3f.",
-            *(name, len(found), kind, statistics.fmean(found), spread, min(found), max(found)),
+            name,
+            len(found),
+            kind,
+            statistics.fmean(found),
+            spread,
+            min(found),
+            max(found),
         )

@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from pydantic import ValidationError
-
 from rollick.config.document import parse, read_text
-from rollick.config.explain import explain
+from rollick.config.explain import validated
 from rollick.config.merging import overlay
-from rollick.config.problems import Key, Problems, placed
+from rollick.config.problems import Key, Problems, nested, placed
 from rollick.config.sections.behavior import BehaviorSettings
 from rollick.config.sections.section import closest
 from rollick.config.sections.values import is_true, number
@@ -67,7 +64,9 @@ def default_space(behaviors: Mapping[str, BehaviorSettings]) -> Space:
 
 def read_space(path: str | os.PathLike[str], behaviors: Mapping[str, BehaviorSettings]) -> Space:
     """Read a search space. Its values and its ranges' ends must be valid for every behavior."""
-    problems, source, space = Problems(), os.fspath(path), {}
+    source = os.fspath(path)
+    problems = Problems()
+    space = {}
     for name, key, written in _leaves(parse(read_text(Path(path)), source, problems)):
         try:
             space[name] = _checked(name, key, _values(written), behaviors, problems)
@@ -81,9 +80,10 @@ def read_space(path: str | os.PathLike[str], behaviors: Mapping[str, BehaviorSet
 
 def with_values(behavior: BehaviorSettings, values: Mapping[str, Any]) -> dict[str, Any]:
     """The behavior's settings with these values put in, as a configuration file's mapping."""
-    changes = (_nested(name, value) for name, value in values.items())
-    merged: dict[str, Any] = reduce(overlay, changes, behavior.model_dump(mode="json"))
-    return merged
+    document = behavior.as_dict()
+    for name, value in values.items():
+        document = overlay(document, nested(name.split("."), value))
+    return document
 
 
 def value_at(behavior: BehaviorSettings, name: str) -> Any:
@@ -135,10 +135,8 @@ def _checked(
         value_at(behavior, name)
         for value in values[:2] if isinstance(values, Range) else values:
             document = placed(with_values(behavior, {name: str(value)}), key.place)
-            try:
-                changed = BehaviorSettings.model_validate(document, context=problems)
-            except ValidationError as failure:
-                explain(failure, document, key.place.source, problems)
+            changed = validated(BehaviorSettings, document, key.place.source, problems)
+            if changed is None:
                 return values
             typed[value] = value_at(changed, name)
     if not isinstance(values, Range):
@@ -146,7 +144,3 @@ def _checked(
     if not all(type(x) in (int, float) for x in typed.values()):
         raise ValueError("is no number, and so needs a list of values.")
     return Range(typed[values.low], typed[values.high], values.log)
-
-
-def _nested(name: str, value: Any) -> Any:
-    return reduce(lambda inner, key: {key: inner}, reversed(name.split(".")), value)

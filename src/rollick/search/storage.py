@@ -19,7 +19,7 @@ from rollick.config.load import load
 from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ResultsError
 from rollick.search.space import Range, Space, value_at, with_values
-from rollick.search.trial import MARKS
+from rollick.search.trial import AS_GIVEN, MARKS
 from rollick.terminal.tables import print_table
 
 logger = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class StudyStorage:
             self._study.enqueue_trial(cut_off.params, cut_off.user_attrs)
             self._study.tell(cut_off.number, state=TrialState.FAIL)
         if not self._study.trials:
-            self._study.enqueue_trial({}, {"as_given": True})
+            self._study.enqueue_trial({}, {AS_GIVEN: True})
 
     @property
     def finished(self) -> int:
@@ -55,11 +55,13 @@ class StudyStorage:
 
     @property
     def has_scored(self) -> bool:
-        return any(trial.intermediate_values for trial in self._study.trials)
+        return _has_scored(self._study)
 
     def ask(self) -> Trial:
         trial = self._study.ask()
-        for name, values in () if self.is_as_given(trial) else self._space.items():
+        if AS_GIVEN in trial.user_attrs:
+            return trial
+        for name, values in self._space.items():
             if not isinstance(values, Range):
                 trial.suggest_categorical(name, values)
             elif isinstance(values.low, int) and isinstance(values.high, int):
@@ -68,14 +70,9 @@ class StudyStorage:
                 trial.suggest_float(name, values.low, values.high, log=values.log)
         return trial
 
-    def is_as_given(self, trial: Trial | FrozenTrial) -> bool:
-        return "as_given" in trial.user_attrs
-
-    def should_prune(self, trial: Trial) -> bool:
-        return not self.is_as_given(trial) and trial.should_prune()
-
     def settings_of(self, trial: Trial) -> RunSettings:
-        start, seed = self._settings.checkpoint_settings, max(0, self._settings.env_settings.seed)
+        start = self._settings.checkpoint_settings
+        seed = max(0, self._settings.env_settings.seed)
         flags: dict[str, Any] = {"base_port": 0, "seed": (seed + trial.number) % 2**31}
         flags |= {"results_dir": self._folder.path, "run_id": f"trial-{trial.number}"}
         if start.initialize_from:
@@ -104,7 +101,7 @@ class StudyStorage:
             logger.info("The best settings are in %s, and all trials in trials.csv.", best)
 
     def _open(self, final: bool) -> optuna.Study:
-        path, start = self._folder.path / "study.db", self._settings.checkpoint_settings
+        path = self._folder.path / "study.db"
         if self._folder.is_taken and not path.exists():
             raise ResultsError(f"{self._folder.path} holds no sweep. Choose another --run-id.")
         # The path stays out of the URL, where braces, `?` and `%` would be read as syntax.
@@ -113,7 +110,7 @@ class StudyStorage:
         where: dict[str, Any] = {"storage": database, "study_name": "rollick"}
         question = json.dumps([self._document({}), self._space, final])
         study = optuna.create_study(**where, direction="maximize", load_if_exists=True)
-        if start.force or not any(trial.intermediate_values for trial in study.trials):
+        if self._settings.checkpoint_settings.force or not _has_scored(study):
             (self._folder.path / "best.yaml").unlink(missing_ok=True)
             optuna.delete_study(**where)
             study = optuna.create_study(**where, direction="maximize")
@@ -153,7 +150,8 @@ class StudyStorage:
             if not (ranked := self._ranked()):
                 return []
             rows = list(map(self._row, ranked))
-            table = csv.DictWriter(text := io.StringIO(), rows[0])
+            text = io.StringIO()
+            table = csv.DictWriter(text, rows[0])
             table.writeheader()
             table.writerows(rows)
             write(self._folder.path / "trials.csv", text.getvalue().encode())
@@ -163,11 +161,16 @@ class StudyStorage:
             return rows
 
     def _row(self, trial: FrozenTrial) -> dict[str, Any]:
-        result, (behavior, *_) = _result(trial), self._settings.all_behaviors.values()
+        result = _result(trial)
+        behavior = next(iter(self._settings.all_behaviors.values()))
         values = {name: trial.params.get(name, value_at(behavior, name)) for name in self._space}
         scores = {name: result.get(name, "") for name in ("score", "last")}
         head = {"trial": trial.number, "state": _OUTCOMES[trial.state]}
         return head | scores | values | {"error": result.get("error", "")}
+
+
+def _has_scored(study: optuna.Study) -> bool:
+    return any(trial.intermediate_values for trial in study.trials)
 
 
 def _result(trial: FrozenTrial) -> dict[str, Any]:

@@ -4,10 +4,8 @@ import logging
 import os
 import statistics
 import threading
-from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +19,7 @@ from rollick.core.errors import ConfigError, RollickError, TrainingError, UsageE
 from rollick.core.system.extras import require
 from rollick.run.collect.demos import check_demo_paths
 from rollick.search.space import default_space, read_space
-from rollick.search.trial import MARKS, scores
+from rollick.search.trial import AS_GIVEN, MARKS, scores
 from rollick.terminal.streams import printing
 
 if TYPE_CHECKING:
@@ -30,8 +28,6 @@ if TYPE_CHECKING:
     from rollick.search.storage import StudyStorage
 
 logger = logging.getLogger(__name__)
-
-Scores = Generator[float | None, None, None]
 
 
 def sweep(
@@ -64,7 +60,7 @@ def sweep(
             stack.enter_context(cluster.joined(settings.debug))
         storage = StudyStorage(folder, settings, searched, final)
         try:
-            _Search(storage, partial(scores, cluster=cluster), trials, final).run(jobs)
+            _Search(storage, cluster, trials, final).run(jobs)
         finally:
             storage.publish()
         return folder.path
@@ -87,15 +83,13 @@ def _check_comparable(settings: RunSettings) -> None:
 
 
 class _Search:
+    """Runs the trials that a sweep still needs, several at once."""
+
     def __init__(
-        self,
-        storage: "StudyStorage",
-        train: Callable[[RunSettings], Scores],
-        trials: int,
-        final: bool,
+        self, storage: "StudyStorage", cluster: Cluster | None, trials: int, final: bool
     ) -> None:
-        self._storage, self._train, self._final = storage, train, final
-        self._left = iter(range(trials - storage.finished))
+        self._storage, self._cluster, self._final = storage, cluster, final
+        self._left = trials - storage.finished
         self._stopping, self._lock = threading.Event(), threading.Lock()
 
     def run(self, jobs: int) -> None:
@@ -110,26 +104,28 @@ class _Search:
     def _work(self) -> None:
         while not self._stopping.is_set():
             with self._lock:
-                if next(self._left, None) is None:
+                if self._left <= 0:
                     return
+                self._left -= 1
                 trial = self._storage.ask()
             self._try(trial)
 
     def _try(self, trial: "Trial") -> None:
         """Run one trial. If it is stopped, it stays open and runs again when the sweep resumes."""
         curve: list[float] = []
+        is_as_given = AS_GIVEN in trial.user_attrs
         try:
-            with closing(self._train(self._storage.settings_of(trial))) as found:
+            with closing(scores(self._storage.settings_of(trial), self._cluster)) as found:
                 for score in found:
                     if self._stopping.is_set():
                         return
                     if score is not None:
                         curve.append(score)
                         trial.report(self._value(curve), len(curve))
-                        if len(curve) < MARKS and self._storage.should_prune(trial):
+                        if len(curve) < MARKS and not is_as_given and trial.should_prune():
                             break
         except RollickError as error:
-            if not (curve or self._storage.has_scored) and self._storage.is_as_given(trial):
+            if not (curve or self._storage.has_scored) and is_as_given:
                 raise TrainingError(f"The configuration itself does not train. {error}") from error
             self._storage.fail(trial, str(error))
         else:

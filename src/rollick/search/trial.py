@@ -19,11 +19,15 @@ from rollick.training import train
 
 MARKS = 20
 """A trial is scored after each twentieth of its steps."""
+AS_GIVEN = "as_given"
+"""The user attribute that marks the trial whose settings are the configuration's own."""
 _PATIENCE_SECONDS = 20
 
 
 def scores(settings: RunSettings, cluster: Cluster | None) -> Generator[float | None, None, None]:
-    """Train. Yields the score at each mark, and None now and then. Closing it stops the run.
+    """Train one trial, and yield its score at each mark.
+
+    It also yields None now and then, so that the caller can stop the run by closing it.
 
     Raises:
         RollickError: The run failed.
@@ -36,29 +40,35 @@ def scores(settings: RunSettings, cluster: Cluster | None) -> Generator[float | 
                     yield None
                 if (found := asked.result()) is None:
                     return
-                yield from (None, *found)
+                yield None
+                yield from found
         finally:
             with suppress(RollickError):
                 client.submit(TrialServer.close).wait(_PATIENCE_SECONDS)
 
 
 def _start(settings: RunSettings, cluster: Cluster | None) -> Client:
-    config = (cluster.localized(settings) if cluster else settings).model_dump(mode="json")
     if cluster:
         from rollick.cluster.client import RayClient
 
-        return RayClient("On its node", cluster, TrialServer, config)
-    lost, one_thread = "Its process ended with code {code}.", {"OMP_NUM_THREADS": "1"}
-    server = f"{__name__}:TrialServer"
-    return ProcessClient(server, [(config,)], lost, one_thread, stderr=subprocess.DEVNULL)
+        return RayClient("On its node", cluster, TrialServer, cluster.localized(settings).as_dict())
+    return ProcessClient(
+        f"{__name__}:TrialServer",
+        [(settings.as_dict(),)],
+        if_lost="Its process ended with code {code}.",
+        variables={"OMP_NUM_THREADS": "1"},
+        stderr=subprocess.DEVNULL,
+    )
 
 
 class TrialServer:
-    """Trains on a thread, so that it can be asked for its scores meanwhile."""
+    """The server in a trial's process. It trains on a thread, and gives its scores meanwhile."""
 
     def __init__(self, config: dict[str, Any]) -> None:
         logging.disable()  # The sweep has given the configuration's warnings once.
-        self._scores, self._marks, self._is_closed = deque[float](), 0, False
+        self._scores = deque[float]()
+        self._marks = 0
+        self._is_closed = False
         self._training = ThreadPoolExecutor(1).submit(self._train, config)
 
     def take_scores(self) -> list[float] | None:

@@ -12,7 +12,6 @@ from pydantic import (
     model_validator,
 )
 
-from rollick.config.problems import Key
 from rollick.config.sections.evaluation import EvaluationSettings
 from rollick.config.sections.hyperparameters import (
     HYPERPARAMETERS,
@@ -20,7 +19,7 @@ from rollick.config.sections.hyperparameters import (
     hyperparameters_of,
 )
 from rollick.config.sections.network import NetworkSettings
-from rollick.config.sections.section import Section, is_unset
+from rollick.config.sections.section import Section, is_unset, warn_at
 from rollick.config.sections.self_play import SelfPlaySettings
 from rollick.config.sections.signals import RewardSignalSettings, SignalSettings
 from rollick.config.sections.values import Count, Float, Int, LocalPath, Positive, Rate, name_among
@@ -33,6 +32,8 @@ _UNUSED_IN_CLONING = ("samples_per_update", "num_epoch")
 
 
 class CloningSettings(Section):
+    """The `behavioral_cloning` section: learning to act as recordings do."""
+
     home = "under `behavioral_cloning`"
     lenient = True
 
@@ -45,6 +46,8 @@ class CloningSettings(Section):
 
 
 class BehaviorSettings(Section):
+    """How one behavior is trained: its trainer, its network, its rewards and its checkpoints."""
+
     home = "directly under a behavior's name"
     retired = ("framework", "summary_path", "model_path", "output_path")
 
@@ -103,7 +106,7 @@ class BehaviorSettings(Section):
 
     @property
     def has_max_steps(self) -> bool:
-        """Without them, it trains until it stops improving."""
+        """Whether training has a fixed length. If not, it goes on until it stops improving."""
         return self.max_steps < NO_MAX_STEPS
 
     @property
@@ -114,10 +117,12 @@ class BehaviorSettings(Section):
 
     def every_setting(self) -> dict[str, Any]:
         """Give each setting that has an effect, with its default where none was written."""
-        parts = {"network_settings", "reward_signals"}
-        defaults = {name: getattr(self, name).model_dump(mode="json") for name in parts}
-        effort = {"effort": self.effort or 1.0} if self.trainer_type == "auto" else {}
-        return self.model_dump(mode="json") | defaults | effort
+        settings = self.as_dict()
+        settings["network_settings"] = self.network_settings.as_dict()
+        settings["reward_signals"] = self.reward_signals.as_dict()
+        if self.trainer_type == "auto":
+            settings["effort"] = self.effort or 1.0
+        return settings
 
     @model_validator(mode="before")
     @classmethod
@@ -125,22 +130,24 @@ class BehaviorSettings(Section):
         if not is_auto(written):
             return written
         for key in written:
-            if key in CHOSEN_BY_AUTO and written[key] and isinstance(key, Key) and info.context:
+            if key in CHOSEN_BY_AUTO and written[key]:
                 notice = f"`trainer_type: auto` chooses `{key}` itself, so this is ignored."
-                info.context.warn(
-                    key.place, f"{notice} Its only knob is `effort`, beside `trainer_type`."
-                )
+                warn_at(key, f"{notice} Its only knob is `effort`, beside `trainer_type`.", info)
         cloning = written.get("behavioral_cloning")
-        for key, value in (cloning if isinstance(cloning, dict) else {}).items():
-            if key in _UNUSED_IN_CLONING and value and isinstance(key, Key) and info.context:
-                notice = "`trainer_type: auto` draws on recordings at every gradient step, so"
-                info.context.warn(key.place, f"{notice} `{key}` is ignored.")
+        if isinstance(cloning, dict):
+            notice = "`trainer_type: auto` draws on recordings at every gradient step, so"
+            for key, value in cloning.items():
+                if key in _UNUSED_IN_CLONING and value:
+                    warn_at(key, f"{notice} `{key}` is ignored.", info)
         kept = {key: value for key, value in written.items() if key not in CHOSEN_BY_AUTO}
         return kept | {key: value for key, value in _AUTO_DEFAULTS.items() if key not in kept}
 
     @model_serializer(mode="wrap")
     def _without_what_auto_chooses(self, serialize: SerializerFunctionWrapHandler) -> Any:
-        """Read back from a saved file, a default would count as the user's choice."""
+        """Serialize a behavior of `auto` without the settings that it chooses itself.
+
+        Read back from a saved file, a default would count as the user's choice.
+        """
         whole = serialize(self)
         if self.trainer_type != "auto":
             return whole

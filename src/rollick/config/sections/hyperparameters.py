@@ -13,6 +13,8 @@ Ratio = Annotated[Float, Field(gt=0)]
 
 
 class Hyperparameters(Section):
+    """The hyperparameters that every trainer has. A plugin's trainer subclasses it."""
+
     home = "under `hyperparameters`"
 
     batch_size: Positive = Field(default=1024, description="steps in one gradient step")
@@ -24,6 +26,8 @@ class Hyperparameters(Section):
 
 
 class OnPolicySettings(Hyperparameters):
+    """The hyperparameters of MA-POCA, which PPO has too."""
+
     home = "under `hyperparameters` (with `trainer_type: ppo` or `poca`)"
     synonyms: ClassVar = {"lambda": "lambd", "epochs": "num_epoch"}
 
@@ -42,12 +46,16 @@ class OnPolicySettings(Hyperparameters):
 
 
 class PPOSettings(OnPolicySettings):
+    """The hyperparameters of PPO."""
+
     home = "under `hyperparameters` (with `trainer_type: ppo`)"
 
     shared_critic: bool = Field(default=False, description="the critic uses the policy's network")
 
 
 class SACSettings(Hyperparameters):
+    """The hyperparameters of SAC."""
+
     home = "under `hyperparameters` (with `trainer_type: sac`)"
     synonyms: ClassVar = {"reward_signal_num_update": "reward_signal_steps_per_update"}
 
@@ -68,6 +76,8 @@ class SACSettings(Hyperparameters):
 
 
 class OfflineSettings(Hyperparameters):
+    """The hyperparameters of `trainer_type: bc`, which learns from recordings alone."""
+
     batch_size: Positive = Field(default=64, description="steps in one gradient step")
 
 

@@ -12,6 +12,8 @@ ENCODERS = ("simple", "nature_cnn", "resnet", "match3", "fully_connected")
 
 
 class MemorySettings(Section):
+    """The `memory` section: the size of a network's LSTM, and the sequences that train it."""
+
     home = "under `memory`, inside `network_settings`"
     lenient = True
 
@@ -22,6 +24,8 @@ class MemorySettings(Section):
 
 
 class NetworkSettings(Section):
+    """The `network_settings` section: the shape of a network, and how its inputs are scaled."""
+
     home = "under `network_settings`"
     lenient = True
     synonyms: ClassVar = {"use_recurrent": "memory"}

@@ -10,6 +10,8 @@ from rollick.core.parameters import Sampler, SamplerKind
 
 
 class SamplerParameters(Section):
+    """The `sampler_parameters` section. Each kind of sampler has a subclass."""
+
     seed: Seed = -1
 
     @property
@@ -18,10 +20,14 @@ class SamplerParameters(Section):
 
 
 class ConstantParameters(SamplerParameters):
+    """The parameters of a sampler that always gives one value."""
+
     value: Float = 0.0
 
 
 class UniformParameters(SamplerParameters):
+    """The parameters of a sampler that draws evenly from one interval."""
+
     home = "under `sampler_parameters` (with `sampler_type: uniform`)"
 
     min_value: Float = 0.0
@@ -35,6 +41,8 @@ class UniformParameters(SamplerParameters):
 
 
 class GaussianParameters(SamplerParameters):
+    """The parameters of a sampler that draws from a normal distribution."""
+
     home = "under `sampler_parameters` (with `sampler_type: gaussian`)"
 
     mean: Float = 1.0
@@ -42,6 +50,8 @@ class GaussianParameters(SamplerParameters):
 
 
 class RangesParameters(SamplerParameters):
+    """The parameters of a sampler that draws evenly from several intervals."""
+
     home = "under `sampler_parameters` (with `sampler_type: multirangeuniform`)"
 
     intervals: list[list[Float]] = Field(default=[[0.0, 1.0]], min_length=1)
@@ -67,6 +77,8 @@ SAMPLER_PARAMETERS: dict[SamplerKind, type[SamplerParameters]] = {
 
 
 class SamplerSettings(Section):
+    """How an environment parameter's value is drawn. A plain number stands for a constant."""
+
     sampler_type: Annotated[SamplerKind, AnyCase]
     sampler_parameters: SerializeAsAny[SamplerParameters]
 
@@ -95,6 +107,8 @@ class SamplerSettings(Section):
 
 
 class CompletionCriteria(Section):
+    """The `completion_criteria` section: when a lesson is passed."""
+
     home = "under a lesson's `completion_criteria`"
     lenient = True
 
@@ -115,7 +129,9 @@ class CompletionCriteria(Section):
         return threshold
 
 
-class Lesson(Section):
+class LessonSettings(Section):
+    """One lesson of a curriculum: the parameter's value, and when the lesson is passed."""
+
     home = "in a lesson of a `curriculum`, inside `environment_parameters`"
 
     value: SamplerSettings
@@ -124,9 +140,11 @@ class Lesson(Section):
 
 
 class ParameterSettings(Section):
+    """One environment parameter, as a curriculum. A number or a sampler is a single lesson."""
+
     home = "under a parameter's name, inside `environment_parameters` at the top level"
 
-    curriculum: list[Lesson] = Field(min_length=1)
+    curriculum: list[LessonSettings] = Field(min_length=1)
 
     @property
     def criteria(self) -> list[CompletionCriteria]:
@@ -135,7 +153,7 @@ class ParameterSettings(Section):
 
     @field_validator("curriculum")
     @classmethod
-    def _lessons_can_be_passed(cls, lessons: list[Lesson]) -> list[Lesson]:
+    def _lessons_can_be_passed(cls, lessons: list[LessonSettings]) -> list[LessonSettings]:
         for lesson in lessons[:-1]:
             if not lesson.completion_criteria:
                 raise ValueError(f"needs `completion_criteria` in the lesson `{lesson.name}`.")

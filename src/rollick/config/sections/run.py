@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 
 class RunSettings(Section):
+    """All the settings of a run, from its configuration file and its flags."""
+
     home = "at the top level"
 
     default_settings: BehaviorSettings | None = None
@@ -40,7 +42,10 @@ class RunSettings(Section):
 
     @property
     def infers_self_play(self) -> bool:
-        """With no file, `auto` gives self-play to a game of two teams, unless `--set` has a say."""
+        """Whether a game of two teams gets self-play unasked.
+
+        It does with `auto` and no file, unless `--set` has a say.
+        """
         own, start = self.default_settings, self.checkpoint_settings
         if self._has_file or not own or start.resume or start.inference:
             return False
@@ -53,7 +58,7 @@ class RunSettings(Section):
 
     @property
     def needs_no_game(self) -> bool:
-        """Every behavior that it lists learns from recordings alone."""
+        """Whether every listed behavior learns from recordings alone."""
         listed = (self.behaviors or self.all_behaviors).values()
         return (
             all(b.trainer_type == "bc" for b in listed) and not self.checkpoint_settings.inference
@@ -91,7 +96,8 @@ class RunSettings(Section):
 
     def as_record(self) -> str:
         """Give `configuration.yaml`, which as input must repeat its run and never wipe it."""
-        record, written = self.model_dump(mode="json"), self.env_settings.model_fields_set
+        record = self.as_dict()
+        written = self.env_settings.model_fields_set
         start = record["checkpoint_settings"]
         start |= {"force": False, "resume": False, "load_model": False}
         start.pop("resume_from", None)

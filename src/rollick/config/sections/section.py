@@ -71,12 +71,19 @@ class Section(BaseModel):
         return None, f"The settings there are: {', '.join(cls.model_fields)}."
 
 
+def warn_at(key: str, message: str, info: ValidationInfo) -> None:
+    """Warn from a validator at the line of this key, if the user wrote it."""
+    if isinstance(key, Key) and info.context:
+        info.context.warn(key.place, message)
+
+
 def is_unset(value: object) -> bool:
     """Whether to leave one of Rollick's own settings out of a saved file, for ML-Agents' sake."""
     return value is None or value is False
 
 
 def closest(word: str, candidates: Iterable[str]) -> str | None:
+    """Give the candidate that a misspelt word most likely means, if any is near."""
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     matches = get_close_matches(word.lower(), by_lower_case, n=1)
     return by_lower_case[matches[0]] if matches else None

@@ -11,8 +11,10 @@ OPPONENT_SHARE = 0.5
 
 
 def _as_list(written: Any) -> Any:
-    """A single opponent needs no brackets, and a run's folder may be named by a number."""
-    items = written if isinstance(written, list) else [] if written is None else [written]
+    """Give opponents as a list of text. One needs no brackets, and a run may be a number."""
+    if written is None:
+        return []
+    items = written if isinstance(written, list) else [written]
     return [x if isinstance(x, dict | list) else str(x) for x in items]
 
 
@@ -20,6 +22,8 @@ Opponents = Annotated[list[LocalPath], BeforeValidator(_as_list)]
 
 
 class SelfPlaySettings(Section):
+    """The `self_play` section: how a team trains against its own earlier snapshots."""
+
     home = "under `self_play`"
     lenient = True
     synonyms: ClassVar = {"play_against_current_self_ratio": "play_against_latest_model_ratio"}

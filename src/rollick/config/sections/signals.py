@@ -11,9 +11,9 @@ from pydantic import (
     model_validator,
 )
 
-from rollick.config.problems import Key
+from rollick.config.problems import written_key
 from rollick.config.sections.network import NetworkSettings
-from rollick.config.sections.section import Section
+from rollick.config.sections.section import Section, warn_at
 from rollick.config.sections.values import Float, Fraction, LocalPath, Positive, Rate
 
 SWITCHED_OFF = False
@@ -43,13 +43,13 @@ class LearnedSignalSettings(SignalSettings):
     @model_validator(mode="before")
     @classmethod
     def _width_from_encoding_size(cls, written: Any, info: ValidationInfo) -> Any:
-        for key in written if isinstance(written, dict) else ():
-            if key == "encoding_size" and written[key] is not None:
-                if isinstance(key, Key) and info.context:
-                    fix = "Use `hidden_units` under this signal's `network_settings`, which wins."
-                    info.context.warn(key.place, f"`encoding_size` is deprecated. {fix}")
-                return {"network_settings": {"hidden_units": written[key]}} | written
-        return written
+        if not isinstance(written, dict) or written.get("encoding_size") is None:
+            return written
+        fix = "Use `hidden_units` under this signal's `network_settings`, which wins."
+        warn_at(
+            written_key(written, "encoding_size"), f"`encoding_size` is deprecated. {fix}", info
+        )
+        return {"network_settings": {"hidden_units": written["encoding_size"]}} | written
 
 
 class RNDSettings(LearnedSignalSettings):

@@ -14,6 +14,7 @@ from rollick.core.system.plugins import plugins
 
 
 def number(value: Any) -> int | float:
+    """Read a number in any of YAML's spellings, or as `5e6`. Raises ValueError."""
     text = str(value).strip().replace("_", "")
     if re.fullmatch(r"0[0-7]+", text):
         return int(text, 8)  # As in YAML 1.1, and so in ML-Agents.
@@ -27,6 +28,7 @@ def number(value: Any) -> int | float:
 
 
 def seconds(value: Any) -> float:
+    """Read a time with its unit, such as `45m`, as seconds. Raises ValueError."""
     found = re.fullmatch(r"(.*?) *(s|m|min|h|d)", str(value).strip().lower())
     if not found:
         raise ValueError(f"needs a unit, as in 90s, 45m, 8h or 2d, and not `{value}` alone.")
