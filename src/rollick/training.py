@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _BRIEF_SPINNING = {"GOMP_SPINCOUNT": "10000", "KMP_BLOCKTIME": "1"}
-"""Left to spin as long as they like, idle threads make a busy machine learn 20 times slower."""
+"""Variables that limit how long idle threads spin. Else a busy machine learns 20 times slower."""
 
 
 def train(
@@ -84,7 +84,10 @@ def _open_collector(
     host: str | None,
     folder: RunFolder,
 ) -> "Collector":
-    """The imports are late, so that the game starts while PyTorch does."""
+    """Open the run's source of batches: recordings, Ray's workers, or a game here.
+
+    The imports are late, so that the game starts while PyTorch does.
+    """
     if settings.needs_no_game:
         from rollick.run.collect.recordings import RecordingCollector
 
@@ -100,5 +103,6 @@ def _open_collector(
     stack.enter_context(imported("rollick.run.runner"))
     from rollick.run.collect.local import LocalCollector
 
-    games, device = settings.env_settings.num_envs, settings.torch_settings.device
-    return LocalCollector(environment, games, device)
+    return LocalCollector(
+        environment, settings.env_settings.num_envs, settings.torch_settings.device
+    )

@@ -44,7 +44,7 @@ def shared_files(run: Path, settings: RunSettings, settings_file: str) -> dict[s
     files |= {x: _model(x) for x in (*run.glob("*.onnx"), *run.glob("*/*.onnx"))}
     files |= {x: _log(x) for x in run.glob("run_logs/*.json")}
     files |= {_without_host(x): _events(x) for x in run.glob(f"*/{_EVENTS}.*")}
-    document = without_folders(settings.model_dump(mode="json"))
+    document = without_folders(settings.as_dict())
     return {path.relative_to(run).as_posix(): content for path, content in files.items()} | {
         "config.json": json.dumps(document).encode(),
         Path(settings_file).name: yaml.safe_dump(document, sort_keys=False).encode(),
@@ -67,7 +67,8 @@ def remove_programs(run: Path) -> None:
             command = " ".join(filter(None, [game.env_path, *(game.env_args or ())]))
             logger.warning(
                 "%s would have started `%s`. That was taken out: name your own game with --env.",
-                *(path, command),
+                path,
+                command,
             )
             game.env_path = game.env_args = None
             write(path, settings.as_record().encode())
@@ -95,7 +96,7 @@ def _log(path: Path) -> bytes:
 
 
 def _model(path: Path) -> bytes:
-    """Remove the stack traces that PyTorch's exporter leaves in the models of ML-Agents."""
+    """Give a model's bytes, without the stack traces that ML-Agents' exporter leaves in it."""
     model = read_model(path)
     for node in model.graph.nodes:
         node.ClearField("doc_string")
@@ -104,8 +105,9 @@ def _model(path: Path) -> bytes:
 
 
 def _events(path: Path) -> bytes:
-    """Keep the charts, and leave out the text that repeats the settings with their paths."""
-    records = RecordWriter(data := io.BytesIO())
+    """Give an event file's charts, without the text that repeats the settings and their paths."""
+    data = io.BytesIO()
+    records = RecordWriter(data)
     for event in read_events(path):
         if not any(x.metadata.plugin_data.plugin_name == "text" for x in event.summary.value):
             records.write(event.SerializeToString())
@@ -113,5 +115,5 @@ def _events(path: Path) -> bytes:
 
 
 def _without_host(path: Path) -> Path:
-    """ML-Agents names an event file after the computer, which is often named after its owner."""
+    """Give an event file's path without the computer's name, which is often its owner's."""
     return path.with_name(".".join([_EVENTS, *filter(str.isdigit, path.name.split("."))]))

@@ -1,1 +1,1 @@
-"""The commands."""
+"""The commands of `rollick`: their flags, and what they print."""

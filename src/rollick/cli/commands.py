@@ -20,7 +20,12 @@ _HELP_COLUMNS = 79
 
 
 class Command(NamedTuple):
-    """The docstring of `run` describes it. `example` is what follows its name in a typical use."""
+    """One command of `rollick`.
+
+    Attributes:
+        run: Carries it out. Its docstring is the command's description in the help.
+        example: What follows the command's name in a typical use.
+    """
 
     run: Callable[..., None]
     add_arguments: Callable[[argparse.ArgumentParser], None]
@@ -100,7 +105,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _short_usage(parser: argparse.ArgumentParser) -> str:
-    """argparse's own would list every flag, and fill a screen."""
+    """Give a usage line with only what is required. Listing every flag would fill a screen."""
     needed = [x for x in parser._actions if x.required or not x.option_strings]
     formatter = argparse.HelpFormatter(parser.prog)
     formatter.add_usage(None, needed, [], prefix="")

@@ -1,4 +1,4 @@
-"""`rollick demo`."""
+"""`rollick demo`, which shows what is in recordings."""
 
 import argparse
 import json

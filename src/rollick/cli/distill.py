@@ -1,8 +1,9 @@
-"""`rollick distill`."""
+"""`rollick distill`, which trains a small model to play as a large one does."""
 
 import argparse
 from typing import Any
 
+import rollick
 from rollick.cli.export import add_package_argument, print_written
 from rollick.cli.flags import add_number
 from rollick.cli.playing import (
@@ -38,9 +39,7 @@ def add_distill_arguments(parser: argparse.ArgumentParser) -> None:
 
 def distill(source: str, as_json: bool = False, **flags: Any) -> None:
     """Train a small model to play as a large one does."""
-    from rollick.evaluation import distillation
-
-    found = distillation.distill(source, quiet=as_json, **flags)
+    found = rollick.distill(source, quiet=as_json, **flags)
     if as_json:
         print_json(found)
     else:

@@ -1,4 +1,4 @@
-"""`rollick eval`."""
+"""`rollick eval`, which measures how well models play."""
 
 import argparse
 from typing import Any
@@ -60,7 +60,11 @@ def _show(scores: dict[str, dict[str, Any]], as_json: bool) -> None:
         return
     for behavior, score in scores.items():
         for team, own in score["teams"].items():
-            side = ", on each side" if "sides" in own else f", team {team}" * ("wins" in own)
+            side = ""
+            if "sides" in own:
+                side = ", on each side"
+            elif "wins" in own:
+                side = f", team {team}"
             kind = "episodes" if own["unit"] == "return" else f"stretches of {RATE_STEPS:,} steps"
             head = f"{behavior}{side}: {own['model']}, over {own['episodes']} {kind}"
             print_block(head, _lines(own))

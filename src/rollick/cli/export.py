@@ -1,9 +1,10 @@
-"""`rollick export`."""
+"""`rollick export`, which makes ONNX models from a checkpoint."""
 
 import argparse
 from pathlib import Path
 from typing import Any
 
+import rollick
 from rollick.cli.flags import add_number
 from rollick.cli.playing import (
     MEASURES,
@@ -57,9 +58,7 @@ def add_package_argument(parser: argparse.ArgumentParser) -> None:
 
 def export(source: Path, **flags: Any) -> None:
     """Make ONNX models from a checkpoint, Rollick's or ML-Agents', at full strength or weaker."""
-    from rollick.evaluation import exporting
-
-    for written in exporting.export(source, **flags):
+    for written in rollick.export(source, **flags):
         print_written(written, _level(written) if "level" in written else {})
         fail_if_stopped(written.get("stopped_by"))
 

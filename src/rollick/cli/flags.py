@@ -24,7 +24,10 @@ _PLAIN_ON_WINDOWS = re.compile(r"[\w./:\\][\w./:\\=-]*|-[\w-]*")
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
-    """Only flags that were typed come out, and as text: the settings check them."""
+    """Add the configuration file, and the flags that override its settings.
+
+    Only flags that were typed come out, and as text: the settings check them.
+    """
     parser.argument_default = argparse.SUPPRESS
     parser.add_argument(
         "config", nargs="?", default=None, help="a YAML file, or a built-in game's name"
@@ -57,14 +60,14 @@ def add_game_arguments(
     for name, (path, field) in FLAGS.items():
         if path[0] not in groups:
             continue
-        add, text = groups[path[0]].add_argument, field.description
+        add = groups[path[0]].add_argument
         if field.default is False:
-            add(spelling(name), action="store_true", help=text)
+            add(spelling(name), action="store_true", help=field.description)
         elif name == "env_args":
-            add(spelling(name), nargs=argparse.REMAINDER, help=text)
+            add(spelling(name), nargs=argparse.REMAINDER, help=field.description)
         else:
             default = "" if field.default is None else f" (default: {field.default})"
-            add(spelling(name), metavar="X", help=f"{text}{default}")
+            add(spelling(name), metavar="X", help=f"{field.description}{default}")
 
 
 def add_number(

@@ -1,4 +1,4 @@
-"""`rollick games`, `watch`, `play` and `serve`."""
+"""The commands for games in Python: `rollick games`, `watch`, `play` and `serve`."""
 
 import argparse
 import random

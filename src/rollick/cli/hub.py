@@ -60,7 +60,8 @@ def push(
 
     if not (run := run or local_dir):
         raise UsageError("Name the run's folder.")
-    hub, settings = _hub_library(), load(run / configfile_name)
+    hub = _hub_library()
+    settings = load(run / configfile_name)
     tags = [*(f"ML-Agents-{name}" for name in settings.behaviors), "reinforcement-learning"]
     card = _CARD.format(tags=json.dumps(tags), run_id=run_id or run.resolve().name)
     files = {"README.md": card.encode(), **shared_files(run, settings, configfile_name)}
@@ -87,7 +88,8 @@ def pull(repo_id: str, local_dir: Path) -> None:
     """Download a run from the Hugging Face Hub."""
     from rollick.checkpoints.sharing import remove_programs
 
-    hub, target = _hub_library(), local_dir / repo_id.rpartition("/")[2]
+    hub = _hub_library()
+    target = local_dir / repo_id.rpartition("/")[2]
     if any(path.name != ".cache" for path in target.glob("*")):
         raise UsageError(f"{target} is not empty. Choose another --local-dir.")
     try:

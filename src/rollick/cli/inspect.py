@@ -1,8 +1,9 @@
-"""`rollick inspect`."""
+"""`rollick inspect`, which describes a model."""
 
 import argparse
 from typing import Any
 
+import rollick
 from rollick.cli.flags import add_game_arguments
 from rollick.cli.playing import print_block, print_json
 from rollick.core.errors import ModelError
@@ -18,13 +19,12 @@ def add_inspect_arguments(parser: argparse.ArgumentParser) -> None:
 
 def inspect(model: str, as_json: bool = False, **flags: Any) -> None:
     """Show what a model sees, does and costs, and with --env whether it fits that game."""
-    from rollick.evaluation import inspection
-
-    found = inspection.inspect(model, quiet=as_json, **flags)
+    found = rollick.inspect(model, quiet=as_json, **flags)
     if as_json:
         print_json(found)
-    for each in () if as_json else found:
-        print_block(each["model"], _lines(each))
+    else:
+        for each in found:
+            print_block(each["model"], _lines(each))
     if misfits := [each["model"] for each in found if each.get("faults")]:
         raise ModelError(f"The game cannot be played by {' or '.join(misfits)}.")
 
@@ -32,15 +32,16 @@ def inspect(model: str, as_json: bool = False, **flags: Any) -> None:
 def _lines(model: dict[str, Any]) -> dict[str, str]:
     from rollick.evaluation.cost import CROWD
 
-    lines = {
-        x["input"]: " ".join(
-            filter(None, (" x ".join(map(str, x["shape"])), x["name"] and f"({x['name']})"))
-        )
-        for x in model["sensors"]
-    }
-    branches = ", ".join(map(str, model["branches"]))
-    actions = [f"{model['continuous']} continuous"] * bool(model["continuous"])
-    lines["actions"] = "; ".join(actions + [f"branches of {branches} choices"] * bool(branches))
+    lines = {}
+    for sensor in model["sensors"]:
+        shape = " x ".join(map(str, sensor["shape"]))
+        lines[sensor["input"]] = f"{shape} ({sensor['name']})" if sensor["name"] else shape
+    actions = []
+    if model["continuous"]:
+        actions.append(f"{model['continuous']} continuous")
+    if branches := ", ".join(map(str, model["branches"])):
+        actions.append(f"branches of {branches} choices")
+    lines["actions"] = "; ".join(actions)
     if model["memory"]:
         lines["memory"] = f"{model['memory']} values"
     lines["size"] = f"{model['bytes'] / 1000:,.1f} kB, {model['weights']:,} weights"

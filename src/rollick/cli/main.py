@@ -20,7 +20,9 @@ INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None, **more_flags: Any) -> int:
-    argcomplete.autocomplete(parser := build_parser())
+    """Run the command that the arguments name, and give its exit code."""
+    parser = build_parser()
+    argcomplete.autocomplete(parser)
     with guarded_output(escape=False):  # Newer Pythons colour the help.
         flags, others = parser.parse_known_args(arguments)
         if not vars(flags).pop("ignores_other_arguments", False) and others:
@@ -29,12 +31,12 @@ def main(arguments: Sequence[str] | None = None, **more_flags: Any) -> int:
 
 
 def mlagents_learn() -> int:
-    """As in ML-Agents, PPO trains where there is no file."""
+    """Run `mlagents-learn`: `rollick train`, with PPO where no file is given."""
     return main(["train", *sys.argv[1:]], default_trainer="ppo")
 
 
 def mlagents_push() -> int:
-    """As in ML-Agents, the repository is public."""
+    """Run `mlagents-push-to-hf`: `rollick push`, to a public repository as in ML-Agents."""
     return main(["push", "--public", *sys.argv[1:]])
 
 

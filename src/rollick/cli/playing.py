@@ -1,4 +1,4 @@
-"""The flags and the output that the commands share which measure models in a game."""
+"""The flags and the output that `eval`, `rank`, `export`, `distill` and `inspect` share."""
 
 import argparse
 import json
@@ -12,6 +12,8 @@ MEASURES = {"elo": "ELO", "wins": "share of points", "return": "return"}
 
 
 class _AddParameter(argparse.Action):
+    """Gathers each `--parameter NAME=VALUE` in one mapping."""
+
     def __call__(
         self,
         parser: argparse.ArgumentParser,
@@ -68,7 +70,10 @@ def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def fail_if_stopped(stopped_by: str | None) -> None:
-    """Call this once the figures so far are printed. A build server must not take them as whole."""
+    """Raise if the measuring was cut short. Call this once the figures so far are printed.
+
+    A build server must not take them as whole.
+    """
     if stopped_by == "interrupt":
         raise KeyboardInterrupt
     if stopped_by == "game":

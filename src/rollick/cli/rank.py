@@ -1,9 +1,9 @@
-"""`rollick rank`."""
+"""`rollick rank`, which orders models by how well they play."""
 
 import argparse
-import itertools
 from typing import Any
 
+import rollick
 from rollick.cli.flags import add_number
 from rollick.cli.playing import (
     MEASURES,
@@ -32,9 +32,7 @@ def add_rank_arguments(parser: argparse.ArgumentParser) -> None:
 
 def rank(models: list[str], as_json: bool = False, **flags: Any) -> None:
     """Find out which of several models plays best."""
-    from rollick.evaluation import ranking
-
-    rows = ranking.rank(*models, quiet=as_json, **flags)
+    rows = rollick.rank(*models, quiet=as_json, **flags)
     if as_json:
         print_json(rows)
     else:
@@ -44,19 +42,16 @@ def rank(models: list[str], as_json: bool = False, **flags: Any) -> None:
 
 def _show(rows: list[dict[str, Any]]) -> None:
     digits = 0 if rows[0]["measure"] == "elo" else 3
-    places = {row["model"]: place for place, row in enumerate(rows, 1)}
-    table = [
-        (
-            *(places[row["model"]], row["model"], f"{row['rating']:.{digits}f}"),
-            " to ".join(f"{end:.{digits}f}" for end in row["interval"]),
-            row["episodes"],
+    table = []
+    for place, row in enumerate(rows, 1):
+        interval = " to ".join(f"{end:.{digits}f}" for end in row["interval"])
+        table.append(
+            (place, row["model"], f"{row['rating']:.{digits}f}", interval, row["episodes"])
         )
-        for row in rows
-    ]
     print_table(("", "model", MEASURES[rows[0]["measure"]], "95% interval", "episodes"), table)
-    pairs = itertools.pairwise(range(1, len(rows) + 1))
-    if close := [f"{a} and {b}" for a, b in pairs if not rows[a - 1]["above_next"]]:
-        print(f"Too close to call: {', '.join(close)}.")
+    close = [place for place, row in enumerate(rows[:-1], 1) if not row["above_next"]]
+    if close:
+        print(f"Too close to call: {', '.join(f'{x} and {x + 1}' for x in close)}.")
     else:
         print("The order is clear.")
     for cycle in dict.fromkeys(tuple(x) for row in rows for x in row.get("cycles", ())):

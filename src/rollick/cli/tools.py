@@ -1,4 +1,4 @@
-"""`rollick schema` and `completion`."""
+"""The commands that set up an editor and a shell: `rollick schema` and `completion`."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""`rollick train`, `config` and `sweep`."""
+"""The commands that take a run's settings: `rollick train`, `config` and `sweep`."""
 
 import argparse
 import logging
@@ -16,8 +16,6 @@ from rollick.cluster.connection import Cluster
 from rollick.config import defaults
 from rollick.config.flags import spelling
 from rollick.core.errors import UsageError
-from rollick.search import study
-from rollick.search.repeats import repeat
 from rollick.terminal.streams import printing
 
 
@@ -35,7 +33,7 @@ def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flag
     with _dashboard(config, num_runs, flags) if dashboard else nullcontext():
         if num_runs == 1:
             rollick.train(config, cluster=cluster, **flags)
-        elif repeat(config, num_runs, cluster=cluster, **flags)[-1].interrupted:
+        elif rollick.repeat(config, num_runs, cluster=cluster, **flags)[-1].interrupted:
             raise KeyboardInterrupt  # The series is not whole.
 
 
@@ -47,8 +45,8 @@ def _dashboard(config: str | None, num_runs: int, flags: dict[str, Any]) -> Iter
         written = {name: x for name, x in flags.items() if name != "host"}
         start = read_settings(config, **written).checkpoint_settings
     with dashboard_process(Path(start.results_dir).expanduser()) as home:
-        run = Path(start.run_id).as_posix()
-        address = home + f"#/run/{quote(run, safe='')}" * (num_runs == 1)
+        run = quote(Path(start.run_id).as_posix(), safe="")
+        address = f"{home}#/run/{run}" if num_runs == 1 else home
         print(f"The dashboard is at {address}", flush=True)
         open_browser(address)
         yield
@@ -74,7 +72,7 @@ def add_sweep_arguments(parser: argparse.ArgumentParser) -> None:
 
 def sweep(config: str | None, host: str | None = None, **flags: Any) -> None:
     """Search for settings that learn better, and write them to best.yaml."""
-    study.sweep(config, cluster=_take_cluster(flags), **flags)
+    rollick.sweep(config, cluster=_take_cluster(flags), **flags)
 
 
 def _add_cluster_arguments(parser: argparse.ArgumentParser, job: str) -> argparse._ArgumentGroup:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -18,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 
 class RayFuture(Future[Result]):
+    """The coming result of a call to a server on a node. It logs what the server has logged."""
+
     def __init__(self, reference: Any, name: str) -> None:
         super().__init__(self._receive)
         self.reference, self._name = reference, name
@@ -42,8 +45,12 @@ class RayClient:
     """A client for a server on a node, whose methods cannot be generators. `name` labels it."""
 
     def __init__(self, name: str, cluster: Cluster, server: type, *arguments: Any) -> None:
-        host: Any = ray.remote(_Host).options(**cluster.placement)
-        self._name, self._host = name, host.remote(cluster.home, server, arguments)
+        host: Any = ray.remote(_Host)
+        host = host.options(num_cpus=cluster.worker_cpus, scheduling_strategy="SPREAD")
+        # This is where relative paths start. Ray itself starts a worker in an uploaded folder.
+        home = "." if cluster.upload else str(Path.cwd())
+        self._name = name
+        self._host = host.remote(home, server, arguments)
 
     def submit(self, method: Method[Result], *arguments: Any) -> RayFuture[Result]:
         return RayFuture(self._host.call.remote(method, *arguments), self._name)
@@ -60,6 +67,8 @@ def first_ready(futures: Sequence[RayFuture[Result]]) -> RayFuture[Result] | Non
 
 
 class _Host:
+    """The Ray actor that holds a server, and gives its log back with each result."""
+
     def __init__(self, home: str, server: type, arguments: tuple[Any, ...]) -> None:
         self._class, self._arguments = server, arguments
         self._log: list[logging.LogRecord] = []

@@ -14,7 +14,7 @@ import ray
 
 from rollick.cluster.client import RayClient, RayFuture, first_ready
 from rollick.cluster.connection import LOCAL, Cluster
-from rollick.cluster.worker import Command, Rollout, RolloutWorker
+from rollick.cluster.worker import CollectorCommand, Rollout, RolloutWorker
 from rollick.config.sections.run import RunSettings
 from rollick.core.environment import GameClosed
 from rollick.core.episodes.table import EpisodeTable
@@ -63,22 +63,25 @@ class _Worker:
 
 
 class RayCollector(Collector):
-    """Workers play short rollouts, and get the newest commands at the start of each.
+    """A collector whose games are played by Ray's workers.
 
-    None starts a rollout while another's weights are a whole buffer of decisions old.
+    Workers play short rollouts, and get the newest commands at the start of each. None starts a
+    rollout while another's weights are a whole buffer of decisions old.
     """
 
     def __init__(self, settings: RunSettings, cluster: Cluster) -> None:
         envs = settings.env_settings.num_envs
         super().__init__(games_here=envs if cluster.address == LOCAL else 1)
-        self._settings, self._cluster, self._games = settings, cluster, cluster.localized(settings)
+        self._settings = cluster.localized(settings)
+        self._cluster = cluster
+        self._patience = 2 * settings.env_settings.timeout_wait
         self._latest_commands: dict[Hashable, Any] = {}
         self._batches: dict[str, list[TrajectoryBatch]] = defaultdict(list)
         self._ended: dict[str, list[EpisodeTable]] = defaultdict(list)
         self._statistics: list[Statistic] = []
         self._buffer_size = 2**62
         self._seeds = itertools.count(settings.env_settings.seed, cluster.envs_per_worker)
-        self._count = -(-envs // cluster.envs_per_worker)
+        self._count = math.ceil(envs / cluster.envs_per_worker)
         self._workers = {index: self._start_worker(index, 1) for index in range(self._count)}
 
     def step(self) -> dict[Team, BehaviorSpec]:
@@ -138,23 +141,23 @@ class RayCollector(Collector):
         return EpisodeTable.joined([EpisodeTable(), *tables])
 
     def start_trial(self, name: str, number: int, weights: Weights, episodes: int) -> None:
-        each = -(-episodes // len(self._workers or [None]))
+        each = math.ceil(episodes / max(1, len(self._workers)))
         self._command("start_trial", name, number, weights, each, about=name)
 
     def play(self, plan: MatchPlan, must_stop: Callable[[], bool]) -> Match:
-        """One worker plays it, and the others wait. Before the first step, it is any."""
+        """Have one worker play a match, while the others wait. Before the first step, it is any."""
         if not self._latest_commands.get(("reset", None)):
             self.reset()
         while self._workers:
             index, worker = min(self._workers.items(), key=lambda pair: pair[1].attempt)
             match = worker.client.submit(RolloutWorker.play, plan, *worker.commands.values())
-            worker.commands, patience = {}, 2 * self._settings.env_settings.timeout_wait
+            worker.commands = {}
             try:
                 while not match.wait(POLL_SECONDS):
                     if must_stop():
                         raise KeyboardInterrupt
-                    if worker.attempt and time.monotonic() - worker.heard_at > patience:
-                        raise _no_worker(patience)
+                    if worker.attempt and time.monotonic() - worker.heard_at > self._patience:
+                        raise _no_worker(self._patience)
             except ServerLostError as error:
                 self._replace(index, str(error))
                 continue
@@ -171,23 +174,26 @@ class RayCollector(Collector):
         _close(worker for worker in self._workers.values() if not worker.attempt)
 
     def _command(self, method: str, *arguments: Any, about: Hashable = None) -> None:
-        """A command takes the place of an earlier one about the same thing, and goes last."""
-        command = ray.put(Command(method, arguments))
+        """Queue a command for every worker. An earlier one about the same thing is dropped."""
+        command = ray.put(CollectorCommand(method, arguments))
         for commands in (self._latest_commands, *(x.commands for x in self._workers.values())):
             commands.pop((method, about), None)
             commands[method, about] = command
 
     def _start_worker(self, index: int, attempt: int) -> _Worker:
-        settings, size = self._games.model_copy(deep=True), self._cluster.envs_per_worker
+        settings = self._settings.model_copy(deep=True)
+        size = self._cluster.envs_per_worker
         env = settings.env_settings
         env.num_envs = min(size, env.num_envs - index * size)
-        env.base_port, env.seed = 0, next(self._seeds) % 2**31
+        env.base_port = 0
+        env.seed = next(self._seeds) % 2**31
         client = RayClient(f"Worker {index}", self._cluster, RolloutWorker, settings)
         reset_last = sorted(self._latest_commands.items(), key=lambda x: x[0] == ("reset", None))
         return _Worker(client, dict(reset_last), attempt)
 
     def _start_rollouts(self) -> None:
-        now, workers = self.decisions.total(), self._workers.values()
+        now = self.decisions.total()
+        workers = self._workers.values()
         if any(
             x.rollout and not x.attempt and now - x.sent_at > self._buffer_size for x in workers
         ):
@@ -197,11 +203,14 @@ class RayCollector(Collector):
             if not worker.rollout:
                 arguments = (quota, self.decisions, *worker.commands.values())
                 worker.rollout = worker.client.submit(RolloutWorker.roll_out, *arguments)
-                worker.commands, worker.sent_at, worker.heard_at = {}, now, time.monotonic()
+                worker.commands = {}
+                worker.sent_at = now
+                worker.heard_at = time.monotonic()
 
     def _accept(self, index: int, rollout: Rollout) -> dict[Team, BehaviorSpec]:
         worker = self._workers[index]
-        worker.rollout, worker.attempt = None, 0
+        worker.rollout = None
+        worker.attempt = 0
         worker.oldest_open_episodes = rollout.oldest_open_episodes
         worker.playing = rollout.playing
         for name, table in rollout.ended.items():
@@ -224,19 +233,18 @@ class RayCollector(Collector):
 
     def _check_health(self) -> None:
         """Replace a worker that hangs or is never placed. Each restarts its own players."""
-        patience = 2 * self._settings.env_settings.timeout_wait
         for index, worker in list(self._workers.items()):
-            if not worker.rollout or time.monotonic() - worker.heard_at <= patience:
+            if not worker.rollout or time.monotonic() - worker.heard_at <= self._patience:
                 continue
             if first_ready([worker.rollout]):  # It is the trainer that was busy.
                 continue
             if not worker.attempt:
-                self._replace(index, f"It did not answer for {patience} s.")
+                self._replace(index, f"It did not answer for {self._patience} s.")
             elif all(other.attempt for other in self._workers.values()):
-                raise _no_worker(patience)
+                raise _no_worker(self._patience)
             else:  # The others play on, and a node may yet come free for it.
                 worker.attempt = 1
-                self._replace(index, f"It did not start within {patience} s.")
+                self._replace(index, f"It did not start within {self._patience} s.")
 
     def _replace(self, index: int, cause: str) -> None:
         lost = self._workers[index]

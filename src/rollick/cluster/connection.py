@@ -17,8 +17,8 @@ from rollick.core.system.extras import require
 LOCAL = "local"
 _CONNECT_SECONDS = 3
 _NO_WEB = {"http_proxy": "http://", "https_proxy": "http://", "no_proxy": "invalid"}
-"""A proxy without a host fails every request before it is sent. Even with its usage reports off,
-Ray asks the clouds' metadata services where it is."""
+"""Variables that keep Ray off the web: a proxy without a host fails every request before it is
+sent. Even with its usage reports off, Ray asks the clouds' metadata services where it is."""
 LOCAL_VARIABLES = _NO_WEB | {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # This keeps it to loopback, on Linux too.
@@ -28,7 +28,7 @@ LOCAL_VARIABLES = _NO_WEB | {
 
 @dataclass(frozen=True)
 class Cluster:
-    """Where games are played.
+    """A Ray cluster on which games are played.
 
     Attributes:
         address: `local`, or that of a running cluster's head.
@@ -50,15 +50,6 @@ class Cluster:
         if self.upload and not Path(self.upload).is_dir():
             raise UsageError(f"--upload takes a folder, and there is none at {self.upload}.")
 
-    @property
-    def placement(self) -> dict[str, Any]:
-        return {"num_cpus": self.worker_cpus, "scheduling_strategy": "SPREAD"}
-
-    @property
-    def home(self) -> str:
-        """Where a worker's relative paths start. Ray starts it in the uploaded folder."""
-        return "." if self.upload else str(Path.cwd())
-
     def localized(self, settings: RunSettings) -> RunSettings:
         """A copy in which the game's path holds for a worker."""
         settings = settings.model_copy(deep=True)
@@ -72,6 +63,7 @@ class Cluster:
 
     @contextmanager
     def joined(self, show_output: bool = False) -> Iterator[None]:
+        """Start Ray here or connect to the cluster, for as long as the context lasts."""
         is_local = self.address == LOCAL
         runtime: dict[str, Any] = {"working_dir": os.fspath(self.upload)} if self.upload else {}
         options = {"logging_level": logging.ERROR, "log_to_driver": show_output}

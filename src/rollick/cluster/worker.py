@@ -24,7 +24,7 @@ ROLLOUT_SECONDS = 0.5
 """However slow its game is, a worker asks for new weights after this long."""
 
 
-class Command(NamedTuple):
+class CollectorCommand(NamedTuple):
     """A call of one of the collector's methods."""
 
     method: str
@@ -46,6 +46,8 @@ class Rollout(NamedTuple):
 
 
 class RolloutWorker:
+    """The server in a Ray worker. It plays its copies of the game, a rollout for each call."""
+
     def __init__(self, settings: RunSettings) -> None:
         torch.set_num_threads(1)
         try:
@@ -56,17 +58,22 @@ class RolloutWorker:
             ) from error
         self._collector = LocalCollector(self._environment, own_seed=[settings.env_settings.seed])
 
-    def roll_out(self, quota: int, before: Counter[str], *commands: Command) -> Rollout:
+    def roll_out(self, quota: int, before: Counter[str], *commands: CollectorCommand) -> Rollout:
         """Carry out the commands, and then play until about `quota` decisions have been made.
 
         Its count of decisions goes on from `before`, so that all workers' episodes are in order.
         """
-        collector, teams, has_ended = self._collector, dict[Team, BehaviorSpec](), False
+        collector = self._collector
         self._carry_out(commands)
         collector.decisions, collector.opponent_decisions = before.copy(), Counter()
-        end, quota = time.monotonic() + ROLLOUT_SECONDS, before.total() + quota
+        deadline = time.monotonic() + ROLLOUT_SECONDS
+        enough = before.total() + quota
+        teams: dict[Team, BehaviorSpec] = {}
+        has_ended = False
         try:
-            while not teams and collector.decisions.total() < quota and time.monotonic() < end:
+            while (
+                not teams and collector.decisions.total() < enough and time.monotonic() < deadline
+            ):
                 teams = collector.step()
         except GameClosed:
             has_ended = True
@@ -84,11 +91,11 @@ class RolloutWorker:
             has_ended=has_ended,
         )
 
-    def play(self, plan: MatchPlan, *commands: Command) -> Match:
+    def play(self, plan: MatchPlan, *commands: CollectorCommand) -> Match:
         self._carry_out(commands)
         return self._collector.play(plan, lambda: False)
 
-    def _carry_out(self, commands: Iterable[Command]) -> None:
+    def _carry_out(self, commands: Iterable[CollectorCommand]) -> None:
         for method, arguments in commands:
             getattr(self._collector, method)(*arguments)
 

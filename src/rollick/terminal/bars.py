@@ -20,7 +20,7 @@ _NAME_WIDTH, _BAR_WIDTH = 20, 20
 
 
 class _LiveView(bars.Progress):
-    """Has two lines for each behavior, and one that says where the time goes."""
+    """The live view of a run: two lines for each behavior, and one on where the time goes."""
 
     footer = ""
 
@@ -32,7 +32,8 @@ class _LiveView(bars.Progress):
             lines = Table.grid(padding=(0, 2))
             for size in (None, _BAR_WIDTH, None):
                 lines.add_column(width=size, no_wrap=True, overflow="ellipsis")
-            now, done = task.fields["now"], ProgressBar(task.total, task.completed, _BAR_WIDTH)
+            now = task.fields["now"]
+            done = ProgressBar(task.total, task.completed, _BAR_WIDTH)
             trend = Text(sparkline(now.trend, self.console.options.ascii_only), "cyan")
             lines.add_row(name, done, Text(_pace(task)))
             lines.add_row("", trend, Text(harmless(_standing(now)).replace("\n", " ")))
@@ -49,7 +50,8 @@ def _pace(task: bars.Task) -> str:
 
 
 def _standing(now: Progress) -> str:
-    score, names = now.estimate, {"rating": "rating", "rate": "score for 1,000 steps"}
+    score = now.estimate
+    names = {"rating": "rating", "rate": "score for 1,000 steps"}
     standing = f"{names.get(score.unit, 'score')} {score}" if score else "no score yet"
     return "  ".join([standing, *now.lessons])
 
@@ -95,6 +97,7 @@ def progress_bars(shown: bool) -> Iterator[Report]:
 
 @contextmanager
 def episode_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
+    """In a terminal, show a bar of a match's episodes. Yield what sets the number done."""
     console = safe_console()
     hidden = not (shown and console.file.isatty())
     with bars.Progress(console=console, transient=True, disable=hidden) as display:

@@ -16,7 +16,7 @@ from rich.console import Console
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _READER_IS_GONE = (errno.EPIPE, errno.EINVAL, errno.EIO)
-"""A closed pipe gives the first, or on Windows the second. A closed terminal gives the third."""
+"""The errors of a write that nobody reads: to a closed pipe, to one on Windows, to a terminal."""
 
 
 class SafeStream:
@@ -27,10 +27,10 @@ class SafeStream:
     """
 
     def __init__(self, stream: Any, escape: bool = False) -> None:
+        if type(stream) is SafeStream:
+            stream = stream._stream
         # A standard stream is None if the process was started without it.
-        self._stream: Any = (
-            stream._stream if type(stream) is SafeStream else stream or io.StringIO()
-        )
+        self._stream: Any = stream or io.StringIO()
         self._escape = escape
 
     def __getattr__(self, name: str) -> Any:
@@ -82,7 +82,10 @@ def print_traceback(kind: Any, error: BaseException, trace: Any) -> None:
 
 
 class LogPrinter(logging.Handler):
-    """Looks the streams up each time, since the bars swap them for ones that print above."""
+    """Prints the log: news to stdout, and warnings and errors to stderr.
+
+    It looks the streams up each time, since the bars swap them for ones that print above.
+    """
 
     def emit(self, record: logging.LogRecord) -> None:
         stream = SafeStream(
@@ -110,7 +113,7 @@ def printing(level: int) -> Iterator[None]:
 
 
 def safe_console(**options: Any) -> Console:
-    """Rich draws with control characters, so it writes past any escaping."""
+    """Give a Rich console on stdout. It is not escaped, as Rich draws with control characters."""
     stdout: Any = SafeStream(sys.stdout)
     return Console(file=stdout, **options)
 

@@ -34,7 +34,7 @@ def print_findings(findings: Iterable[Finding], with_behaviors: bool) -> None:
     console.width = min(console.width, _TEXT_WIDTH) if console.file.isatty() else _TEXT_WIDTH
     for finding in findings:
         label, colour = ("FAULT", "red") if finding.severity == "fault" else ("note ", "yellow")
-        whose = f"{harmless(finding.behavior)}: " * with_behaviors
+        whose = f"{harmless(finding.behavior)}: " if with_behaviors else ""
         heading = (f"{whose}{finding.title}", "bold"), (f" ({finding.code})", "dim")
         console.print()
         console.print(Text.assemble((label, f"bold {colour}"), "  ", *heading))
