@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,15 +16,30 @@ from rollick.core.parameters import Parameters
 from rollick.core.reports.records import Records
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Actions, Array, Record, Team
-from rollick.sdk.actuators import Action
+from rollick.sdk.actuators import Action, Actuators
 from rollick.sdk.channels import Channels
 from rollick.sdk.model import Model, ModelActor
 from rollick.sdk.recorder import Recorder
 
-if TYPE_CHECKING:
-    from rollick.sdk.agent import Agent
 
-SomeAgent = TypeVar("SomeAgent", bound="Agent")
+class Steppable(Protocol):
+    """What an academy needs of an agent. `Agent` imports this module, and implements it."""
+
+    id: int
+    _action: Action
+    _actuators: Actuators
+    _is_in_episode: bool
+
+    def _enable(self, academy: "Academy", number: int) -> None: ...
+    def _disable(self) -> None: ...
+    def _begin(self) -> None: ...
+    def _abandon(self) -> None: ...
+    def _request(self, tick: int) -> None: ...
+    def _ask(self) -> None: ...
+    def _act(self) -> None: ...
+
+
+SomeAgent = TypeVar("SomeAgent", bound=Steppable)
 
 
 class DecisionQueue:
@@ -32,9 +47,9 @@ class DecisionQueue:
 
     def __init__(self) -> None:
         self.records = Records()
-        self.deciding: dict[Team, list[Agent]] = defaultdict(list)
+        self.deciding: dict[Team, list[Steppable]] = defaultdict(list)
 
-    def submit(self, agent: "Agent", team: Team, record: Record) -> None:
+    def submit(self, agent: Steppable, team: Team, record: Record) -> None:
         self.records.add(team, record)
         if not record.done:
             self.deciding[team].append(agent)
@@ -86,14 +101,14 @@ class Academy(AbstractContextManager["Academy"]):
         self.parameters, self.channels = Parameters(), Channels()
         self.statistics: list[Statistic] = []
         self._trainer = trainer
-        self._agents: dict[int, Agent] = {}
+        self._agents: dict[int, Steppable] = {}
         self._ids = itertools.count()
         self._models: dict[str, ModelQueue] = {}
-        self._undecided: list[Agent] = []
+        self._undecided: list[Steppable] = []
         self._recorders: set[Recorder] = set()
         self._has_begun = self._is_stepping = False
 
-    def __contains__(self, agent: "Agent") -> bool:
+    def __contains__(self, agent: Steppable) -> bool:
         return self._agents.get(getattr(agent, "id", -1)) is agent
 
     def __exit__(self, *failure: object) -> None:
@@ -112,7 +127,7 @@ class Academy(AbstractContextManager["Academy"]):
                 agent._begin()
         return agent
 
-    def remove(self, agent: "Agent") -> None:
+    def remove(self, agent: Steppable) -> None:
         """Take an agent out of the game. Its episode ends, and it leaves its group."""
         if agent in self:
             agent._disable()
@@ -195,7 +210,7 @@ class Academy(AbstractContextManager["Academy"]):
         for recorder in self._recorders:
             recorder.close()
 
-    def _for_each(self, do: Callable[["Agent"], None]) -> None:
+    def _for_each(self, do: Callable[[Steppable], None]) -> None:
         """Call `do` for each agent, although agents may add and remove each other meanwhile."""
         for number, agent in list(self._agents.items()):
             if number in self._agents:

@@ -3,29 +3,33 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from rollick.core.errors import GameError
 
-if TYPE_CHECKING:
-    from rollick.sdk.agent import Agent
-
 _ids = itertools.count(1)
+
+
+class Member(Protocol):
+    """What a group needs of an agent."""
+
+    group: "Group | None"
+    _group_reward: float
 
 
 class Group:
     """Agents that share a reward, for `auto` or `poca`. A removed agent leaves its group."""
 
-    def __init__(self, agents: Iterable["Agent"] = ()) -> None:
+    def __init__(self, agents: Iterable[Member] = ()) -> None:
         self.id = next(_ids)
-        self._members: list[Agent] = []
+        self._members: list[Member] = []
         for agent in agents:
             self.add(agent)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(list(self._members))
 
-    def add(self, agent: "Agent") -> None:
+    def add(self, agent: Member) -> None:
         """Add an agent, which may be in no other group."""
         if agent.group not in (None, self):
             raise GameError("An agent can be in one group only. Remove it from the other first.")
@@ -33,7 +37,7 @@ class Group:
             agent.group = self
             self._members.append(agent)
 
-    def remove(self, agent: "Agent") -> None:
+    def remove(self, agent: Member) -> None:
         """Take an agent out of the group, and leave it in the game."""
         self._members.remove(agent)
         agent.group = None
