@@ -34,11 +34,13 @@ class GymnasiumEnvironment(InThisProcess):
         ) and all(vector.unwrapped.call("has_wrapper_attr", _MASK_METHOD))
         zeros = Actions.zeros(1, self._adapter.spec.actions)
         idle = self._adapter.action(zeros.continuous[0], zeros.discrete[0])
-        self._actions, self._asked = [idle] * vector.num_envs, list[int]()
+        self._actions = [idle] * vector.num_envs
+        self._asked: list[int] = []
 
     def reset(self) -> None:
         self._records.forget()
-        (observations, infos), self._seed = self._vector.reset(seed=self._seed), None
+        observations, infos = self._vector.reset(seed=self._seed)
+        self._seed = None
         count = self._vector.num_envs
         self._ask(range(count), observations, _masks_in(infos, count), np.zeros(count))
 
@@ -51,7 +53,8 @@ class GymnasiumEnvironment(InThisProcess):
             self._actions[agent] = self._adapter.action(*action)
         batch = batched(space, self._actions)
         observations, rewards, terminated, truncated, infos = vector.step(batch)
-        over, going_on = terminated | truncated, list(range(vector.num_envs))
+        over = terminated | truncated
+        going_on = list(range(vector.num_envs))
         masks = _masks_in(infos, len(over))
         if over.any():
             last = infos.get("final_obs", list(iterate(vector.observation_space, observations)))
@@ -64,12 +67,8 @@ class GymnasiumEnvironment(InThisProcess):
                 going_on = np.flatnonzero(~over).tolist()
             elif self._mode == AutoresetMode.DISABLED:
                 observations, fresh = vector.reset(options={"reset_mask": over})
-                masks = [
-                    new if ended else old
-                    for old, new, ended in zip(
-                        masks, _masks_in(fresh, len(over)), over, strict=True
-                    )
-                ]
+                for agent in np.flatnonzero(over).tolist():
+                    masks[agent] = _row(fresh, MASK, agent)
         self._ask(going_on, observations, masks, rewards * ~over)
 
     def close(self) -> None:

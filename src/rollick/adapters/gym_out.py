@@ -14,18 +14,22 @@ from rollick.core.steps import Record
 
 
 class GymVectorEnv(VectorEnv[Any, Any, Any]):
-    """A sub-environment for each agent that the game starts with, with same-step autoreset.
+    """A game as a Gymnasium `VectorEnv`, with a sub-environment for each agent at its start.
 
-    A step lasts until every agent needs a decision. One that needs it sooner repeats its action.
+    It autoresets in the same step. A step lasts until every agent needs a decision, and one that
+    needs it sooner repeats its action.
     """
 
     def __init__(self, session: Session) -> None:
-        self._session, first = session, dict(session.reset())
+        self._session = session
+        first = dict(session.reset())
         if len({agent.team.behavior for agent in first}) > 1:
             session.close()
             raise GameError("This game has several behaviors. Use `rollick.pettingzoo_env`.")
-        self._agents, spec = sorted(first), next(iter(first.values())).spec
-        self.num_envs, self.metadata = len(first), {"autoreset_mode": AutoresetMode.SAME_STEP}
+        spec = next(iter(first.values())).spec
+        self._agents = sorted(first)
+        self.num_envs = len(first)
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.single_observation_space = spaces_out.observation_space(spec)
         self.single_action_space = spaces_out.action_space(spec.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -49,12 +53,12 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         self, records: list[tuple[AgentKey, Record]]
     ) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         rewards = np.zeros(self.num_envs)
-        places = {agent: index for index, agent in enumerate(self._agents)}
+        indices = {agent: index for index, agent in enumerate(self._agents)}
         asking: dict[int, Record] = {}
         ended: dict[int, Record] = {}
         while True:
             for agent, record in records:
-                if (index := places.get(agent)) is None:
+                if (index := indices.get(agent)) is None:
                     raise GameError("This game's agents come and go. Use `rollick.pettingzoo_env`.")
                 if index not in ended:
                     rewards[index] += record.reward + record.group_reward
@@ -107,9 +111,11 @@ class GymEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch = spaces_out.batched(self.action_space, [action])
         observations, (reward,), (terminated,), (truncated,), infos = self._vector.step(batch)
-        seen, info = now = self._only(observations, infos)
-        self._next_start = now if terminated or truncated else None
-        seen = infos["final_obs"][0] if self._next_start else seen
+        seen, info = self._only(observations, infos)
+        self._next_start = None
+        if terminated or truncated:
+            self._next_start = seen, info
+            seen = infos["final_obs"][0]
         return seen, float(reward), bool(terminated), bool(truncated), dict(info)
 
     def close(self) -> None:

@@ -21,10 +21,11 @@ class _AgentSpec(NamedTuple):
 
 
 class PettingZooEnvironment(InThisProcess):
-    """`player_0` and `player_1` have the behavior `player`, if their spaces are the same.
+    """Plays copies of a PettingZoo environment, with its agents sorted into behaviors and teams.
 
-    Two agents are two teams, as are the agents of a turn-based game. Otherwise, each behavior is a
-    team, and in each copy a group.
+    `player_0` and `player_1` have the behavior `player`, if their spaces are the same. Two agents
+    are two teams, as are the agents of a turn-based game. Otherwise, each behavior is a team, and
+    in each copy a group.
     """
 
     def __init__(self, games: Sequence[Any], seed: int) -> None:
@@ -65,7 +66,8 @@ class PettingZooEnvironment(InThisProcess):
             game.close()
 
     def _begin(self, area: int) -> None:
-        game, seed, self._seeds[area] = self._games[area], self._seeds[area], None
+        game, seed = self._games[area], self._seeds[area]
+        self._seeds[area] = None
         if isinstance(game, ParallelEnv):
             seen, infos = game.reset(seed=seed)
             for agent in game.agents:
@@ -94,10 +96,15 @@ class PettingZooEnvironment(InThisProcess):
         number, team, adapter = self._specs[agent]
         if not (done := bool(terminated or truncated)):
             self._asked[team].append((area, agent))
-        allowed, group = adapter.allowed(seen, info), (1 + area) * (self._sizes[team] > 1)
-        key, seen = area * len(self._specs) + number, adapter.observations(seen)
         record = Record(
-            key, adapter.spec, seen, allowed, reward, done, done and not terminated, group
+            id=area * len(self._specs) + number,
+            spec=adapter.spec,
+            allowed=adapter.allowed(seen, info),
+            observations=adapter.observations(seen),
+            reward=reward,
+            done=done,
+            interrupted=done and not terminated,
+            group=1 + area if self._sizes[team] > 1 else 0,
         )
         self._records.add(team, record)
         return done

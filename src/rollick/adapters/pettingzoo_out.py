@@ -12,7 +12,7 @@ from rollick.core.steps import Record
 
 
 class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
-    """Each agent plays one episode, and is then out until `reset`, as PettingZoo has it.
+    """A game as a PettingZoo `ParallelEnv`. An agent plays one episode between resets.
 
     An agent that has not asked for a decision keeps its observation, and `decides` in its info is
     false. Agents that the game spawns join `possible_agents` when they appear.
@@ -23,9 +23,10 @@ class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
         self.possible_agents: list[str] = []
         self.observation_spaces: dict[str, Space[Any]] = {}
         self.action_spaces: dict[str, Space[Any]] = {}
-        self._session, self._keys = session, dict[str, AgentKey]()
+        self._session = session
+        self._keys: dict[str, AgentKey] = {}
         # If any agent's observation is a Dict, all are.
-        self._named = any(record.spec.sensors[1:] for _, record in session.reset())
+        self._named = any(len(record.spec.sensors) > 1 for _, record in session.reset())
         self.reset()
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -50,13 +51,18 @@ class PettingZooEnv(ParallelEnv):  # type: ignore[misc]
         self._session.close()
 
     def _take(self, records: list[tuple[AgentKey, Record]]) -> tuple[dict[str, Any], ...]:
-        latest, rewards, asking = self._latest, dict.fromkeys(self._latest, 0.0), set[str]()
+        latest = self._latest
+        rewards = dict.fromkeys(latest, 0.0)
+        asking: set[str] = set()
         for key, record in records:
             if (name := str(key)) not in self._out:
                 self._register(name, key, record)
                 latest[name] = record
                 rewards[name] = rewards.get(name, 0) + record.reward + record.group_reward
-                (self._out if record.done else asking).add(name)
+                if record.done:
+                    self._out.add(name)
+                else:
+                    asking.add(name)
         self._latest = {name: record for name, record in latest.items() if not record.done}
         self.agents = list(self._latest)
         return (

@@ -26,7 +26,7 @@ class Session:
     def __init__(
         self, environment: Environment, reopen: Callable[[int], Environment] | None
     ) -> None:
-        """`reopen` starts a new game with a seed, and is None for a game that cannot be seeded."""
+        """Take over a game. `reopen` starts a new one with a seed, if it can be seeded."""
         self._environment, self._reopen = environment, reopen
         self._steps: dict[Team, Step] = {}
         self._latest: dict[AgentKey, Any] = {}

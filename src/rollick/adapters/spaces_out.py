@@ -21,7 +21,7 @@ def observation_space(spec: BehaviorSpec, named: bool = False) -> spaces.Space[A
 
 
 def action_space(actions: ActionSpec) -> spaces.Space[Any]:
-    """Hybrid actions are a Tuple of the continuous and the discrete ones."""
+    """Return the space of these actions. Hybrid ones are a Tuple of continuous and discrete."""
     box = spaces.Box(-1, 1, (actions.continuous,), np.float32)
     if not actions.branches:
         return box
@@ -39,21 +39,25 @@ def observation(record: Record, named: bool = False) -> Any:
 
 
 def info(record: Record) -> dict[str, Any]:
-    """`action_mask` has 1 for what is allowed, in the form that the space's `sample` takes."""
+    """Return an agent's info. Its `action_mask` has 1 for what is allowed, as `sample` takes it."""
     actions = record.spec.actions
     if not actions.branches:
         return {}
     starts = np.cumsum(actions.branches[:-1], dtype=int)
     masks = tuple(np.split(record.allowed.astype(np.int8), starts))
-    mask = (None, masks) if actions.continuous else masks if masks[1:] else masks[0]
-    return {"action_mask": mask}
+    if actions.continuous:
+        return {"action_mask": (None, masks)}
+    return {"action_mask": masks if len(masks) > 1 else masks[0]}
 
 
 def as_actions(agents: Sequence[Any], chosen: Mapping[Any, Any], spec: ActionSpec) -> Actions:
     """Give each agent a row, from its element of `action_space` in `chosen`, or else of zeros."""
     actions = Actions.zeros(len(agents), spec)
     columns = [column for column in actions if column.shape[1]]
-    for row, action in ((row, chosen[x]) for row, x in enumerate(agents) if x in chosen):
+    for row, agent in enumerate(agents):
+        if agent not in chosen:
+            continue
+        action = chosen[agent]
         for column, part in zip(columns, action if len(columns) > 1 else [action], strict=True):
             if np.size(part) != column.shape[1]:
                 raise GameError(f"The action {action!r} does not fit {spec}.")

@@ -1,4 +1,4 @@
-"""The first seam: every kind of game looks like this to the rest of Rollick."""
+"""The interface that every kind of game has for the rest of Rollick, and its optional parts."""
 
 from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
@@ -13,7 +13,10 @@ class GameClosed(Exception):
 
 
 class Environment(Protocol):
-    """Call `reset`, and then `receive` and `send` in turn. Another reset may come at any time."""
+    """A running game, which reports its agents' steps and takes their actions.
+
+    Call `reset`, and then `receive` and `send` in turn. Another reset may come at any time.
+    """
 
     def set_parameters(self, parameters: Mapping[str, Sampler]) -> None:
         """Set environment parameters. They hold from the next step or reset on."""
@@ -40,6 +43,8 @@ class Environment(Protocol):
 
 @runtime_checkable
 class HasHeuristic(Protocol):
+    """An environment whose game can play itself, by a rule of its own."""
+
     def heuristic(self, team: Team) -> Actions:
         """The game's own answer to the decisions last received."""
 
@@ -68,7 +73,7 @@ def resets_wholly(environment: Environment) -> bool:
 
 @runtime_checkable
 class HasChannels(Protocol):
-    """Side-channel frames of the game's own, as they are on the wire."""
+    """An environment whose game has side channels. Their frames pass as they are on the wire."""
 
     def deliver_messages(self, data: bytes) -> None: ...
 

@@ -2,7 +2,7 @@
 
 
 class RollickError(Exception):
-    """Its message names the cause and the way out, and is shown without a traceback."""
+    """A failure that a user can mend. Its message names cause and remedy, with no traceback."""
 
 
 class ConfigError(RollickError):

@@ -14,7 +14,10 @@ SamplerKind: TypeAlias = Literal["constant", "uniform", "gaussian", "multirangeu
 
 @dataclass(frozen=True)
 class Sampler:
-    """`arguments`, by kind: (value), (min, max), (mean, deviation), or (min, max, min, max...)."""
+    """The value of an environment parameter: a constant, or a distribution to draw it from.
+
+    `arguments`, by kind: (value), (min, max), (mean, deviation), or (min, max, min, max...).
+    """
 
     kind: SamplerKind
     arguments: tuple[float, ...]
@@ -22,12 +25,15 @@ class Sampler:
 
     def __post_init__(self) -> None:
         values = self.arguments
-        lows, highs = (
-            (values[::2], values[1::2]) if "uniform" in self.kind else ([0], values[1:] or [0])
-        )
-        in_order = all(low <= high for low, high in zip(lows, highs, strict=False))
-        count = {"constant": 1, "multirangeuniform": 2 * len(lows) or 2}.get(self.kind, 2)
-        if not (len(values) == count and np.isfinite(values).all() and in_order):
+        if self.kind == "constant":
+            fits = len(values) == 1
+        elif self.kind == "gaussian":
+            fits = len(values) == 2 and values[1] >= 0
+        else:
+            ranges = list(zip(values[::2], values[1::2], strict=False))
+            count = 2 if self.kind == "uniform" else max(2, 2 * len(ranges))
+            fits = len(values) == count and all(low <= high for low, high in ranges)
+        if not (fits and np.isfinite(values).all()):
             raise ValueError(f"{values} makes no {self.kind} sampler")
 
     def __str__(self) -> str:

@@ -12,7 +12,7 @@ Version: TypeAlias = tuple[int, ...]
 
 @dataclass(frozen=True)
 class SensorSpec:
-    """A vector (n), a list of entities (max entities, features) or a picture (C, H, W).
+    """One sensor: a vector (n), a list of entities (entities, features) or a picture (C, H, W).
 
     Attributes:
         goal: It says what the agent should do, and not only what is around it.
@@ -42,7 +42,7 @@ class SensorSpec:
 
     @property
     def is_empty(self) -> bool:
-        """A sensor of size 0 keeps its place among the others, and no network reads it."""
+        """Whether its size is 0. It then keeps its place, and no network reads it."""
         return 0 in self.shape
 
     @property
@@ -52,6 +52,8 @@ class SensorSpec:
 
 @dataclass(frozen=True)
 class ActionSpec:
+    """An agent's actions: how many are continuous, and the choices in each discrete branch."""
+
     continuous: int = 0
     branches: tuple[int, ...] = ()
 
@@ -61,7 +63,8 @@ class ActionSpec:
         return sum(self.branches)
 
     def __str__(self) -> str:
-        continuous = f"{self.continuous} continuous action{'s' * (self.continuous != 1)}"
+        noun = "action" if self.continuous == 1 else "actions"
+        continuous = f"{self.continuous} continuous {noun}"
         branches = f"discrete branches of {list(self.branches)} choices"
         if self.continuous and self.branches:
             return f"{continuous} and {branches}"

@@ -38,7 +38,7 @@ class Attributes(NamedTuple):
 
 
 class StateRegistry(Stateful):
-    """The sum of the states of parts that may register late.
+    """One state for several parts, each of which gets its own when it registers, however late.
 
     Saved state that no part claims is passed on, so a resume with a feature off loses nothing.
     """

@@ -1,4 +1,4 @@
-"""What crosses the environment seam: columns, with a row for each agent that reported."""
+"""What passes to and from an environment: columns, with a row for each agent that reported."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias

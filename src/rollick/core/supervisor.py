@@ -33,6 +33,8 @@ class Failure(NamedTuple):
 
 
 class Restartable(Environment, Protocol):
+    """An environment with numbered copies of a game, each of which can fail and be replaced."""
+
     def failures(self) -> Mapping[int, Failure]:
         """Return the copies that have crashed or hang, by their number."""
 

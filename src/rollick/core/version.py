@@ -1,1 +1,3 @@
+"""Rollick's version."""
+
 __version__ = "0.1.0"

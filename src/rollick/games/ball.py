@@ -27,13 +27,19 @@ from rollick.games.game import Game, Outcome, Press, alone, vector
 from rollick.sdk.geometry import IDENTITY, W, X, Z, compose, turn
 from rollick.sdk.layouts.stacking import stacked
 
-TICKS_PER_DECISION, HALF_SIDE, DEGREES_PER_TICK, TILT_LIMIT = 5, 2.5, 2, 0.25
+TICKS_PER_DECISION = 5
+HALF_SIDE = 2.5
+DEGREES_PER_TICK, TILT_LIMIT = 2, 0.25
 FRICTION, ANGULAR_DRAG, MAX_SPIN = 0.6, 0.01, 7
 CONTACT_GAP, OVERLAP_REMOVED = 0.02, 0.8
 STATE = np.dtype(
     [
-        *(("tilt", float, 4), ("position", float, 3), ("velocity", float, 3)),
-        *(("spin", float, 3), ("gravity", float), ("radius", float)),
+        ("tilt", float, 4),
+        ("position", float, 3),
+        ("velocity", float, 3),
+        ("spin", float, 3),
+        ("gravity", float),
+        ("radius", float),
     ]
 )
 """The ball's position is relative to the cube's centre. Its mass has no effect."""
@@ -41,8 +47,12 @@ CAMERA = Camera((0, 7, -8), pitch=30)
 
 
 class Ball(Game):
-    sides, actions = alone("3DBall", vector(8)), ActionSpec(continuous=2)
-    default_areas, max_steps = 12, 1000
+    """3DBall: a cube balances a ball, whose position and velocity it sees."""
+
+    sides = alone("3DBall", vector(8))
+    actions = ActionSpec(continuous=2)
+    default_areas = 12
+    max_steps = 1000
     keys: ClassVar = {"a": Press(0, 1), "d": Press(0, -1), "w": Press(1, 1), "s": Press(1, -1)}
 
     def __init__(self, areas: int, seed: int) -> None:
@@ -55,7 +65,8 @@ class Ball(Game):
         return self.numbers.view(STATE)[:, 0]
 
     def begin(self, areas: Ints) -> None:
-        state, (about_x, about_z) = self.state, self.around(areas, 10, 10).T
+        state = self.state
+        about_x, about_z = self.around(areas, 10, 10).T
         state["tilt"][areas] = compose(turn(X, about_x), turn(Z, about_z))
         state["position"][areas] = np.add((0, 4, 0), self.around(areas, 1.5, 0, 1.5))
         state["velocity"][areas] = 0
@@ -63,7 +74,7 @@ class Ball(Game):
         state["radius"][areas] = np.maximum(self.parameter("scale", 1, areas), 0.01) / 2
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
-        """An agent observes the tilt's z and x, the ball's position, and its velocity."""
+        """Give the tilt's z and x, the ball's position, and its velocity."""
         return (self.numbers[agents][:, [Z, X, *range(4, 10)]].astype(np.float32),)
 
     def act(self, actions: Actions) -> Outcome:
@@ -85,6 +96,8 @@ class Ball(Game):
 
 
 class HardBall(Ball):
+    """3DBall without the ball's velocity, which nine stacked frames give away."""
+
     sides = alone(
         "3DBallHard",
         stacked(SensorSpec("ObservableAttribute:Ball3DHardAgent.PositionDelta", (3,)), 9),
@@ -97,6 +110,8 @@ class HardBall(Ball):
 
 
 class VisualBall(Ball):
+    """3DBall, seen as four stacked pictures from a camera."""
+
     sides = alone("Visual3DBall", stacked(SensorSpec("CameraSensor", (3, 84, 84), bytes=True), 4))
     default_areas = 8
 

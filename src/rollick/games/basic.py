@@ -15,7 +15,10 @@ MOVES = np.array([0, -1, 1])
 
 
 class Basic(Game):
-    sides, actions = alone("Basic", SensorSpec("Basic", (CELLS,))), ActionSpec(branches=(3,))
+    """An agent steps left or right along a line, and sees which cell it is in."""
+
+    sides = alone("Basic", SensorSpec("Basic", (CELLS,)))
+    actions = ActionSpec(branches=(3,))
     seconds = 0.15
     keys: ClassVar = {"a": Press(0, LEFT), "d": Press(0, RIGHT)}
 

@@ -1,16 +1,14 @@
 """Bouncer: reach the floating target in twenty jumps. It decides only when it lands."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from rollick.core.specs import ActionSpec
 from rollick.core.steps import Actions, Array, Ints
 from rollick.games.engine import colours
-from rollick.games.engine.arena import Arena, agent
+from rollick.games.engine.arena import Arena, agent, key_pairs
 from rollick.games.engine.render import Camera
 from rollick.games.engine.world import Shape, floor
-from rollick.games.game import Press, alone, joined, vector
+from rollick.games.game import alone, joined, vector
 from rollick.sdk.geometry import X, Y, Z
 from rollick.sdk.layouts.stacking import stacked
 
@@ -19,10 +17,15 @@ JUMPS, EDGE = 20, 19
 
 
 class Bouncer(Arena):
-    sides, actions = alone("Bouncer", stacked(vector(6), 3)), ActionSpec(continuous=3)
-    default_areas, max_steps, gravity = 18, float("inf"), 19.62
+    """An agent jumps at a floating target, and chooses each jump as it lands."""
+
+    sides = alone("Bouncer", stacked(vector(6), 3))
+    actions = ActionSpec(continuous=3)
+    default_areas = 18
+    max_steps = float("inf")
+    gravity = 19.62
     camera = Camera.above((0, 3, 0), 36, pitch=25)
-    keys: ClassVar = {"daeqws"[i]: Press(i // 2, (-1) ** i) for i in range(6)}
+    keys = key_pairs("da", "eq", "ws", values=(1, -1))
 
     def __init__(self, areas: int, seed: int) -> None:
         target = Shape("target", colour=colours.GREEN, solid=False)
@@ -31,7 +34,8 @@ class Bouncer(Arena):
 
     def arrange(self, areas: Ints) -> None:
         self.world.place(areas, AGENT, np.add((0, 1, 0), self.around(areas, 5, 0, 5)))
-        self.jumps[areas], self.asks[areas] = 0, True
+        self.jumps[areas] = 0
+        self.asks[areas] = True
         self._move_target(areas)
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:

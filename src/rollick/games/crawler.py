@@ -19,7 +19,8 @@ def _leg(index: int, yaw: float) -> list[BodyPart]:
     def out(distance: float) -> tuple[float, float, float]:
         return distance * np.sin(np.radians(yaw)), HEIGHT, distance * np.cos(np.radians(yaw))
 
-    hip, knee = [Hinge((1, 0, 0), -60, 0), Hinge((0, 1, 0), -20, 20)], [Hinge((1, 0, 0), 0, 150)]
+    hip = [Hinge((1, 0, 0), -60, 0), Hinge((0, 1, 0), -20, 20)]
+    knee = [Hinge((1, 0, 0), 0, 150)]
     return [
         BodyPart(out(0.85), *capsule(0.15, 0.95, Z), 2, 0, out(0.4), hip, yaw),
         BodyPart(out(1.95), *capsule(0.15, 1.5, Z), 1, UPPER[index], out(1.23), knee, yaw),
@@ -27,14 +28,18 @@ def _leg(index: int, yaw: float) -> list[BodyPart]:
 
 
 class Crawler(Locomotion):
+    """A ball on four legs of two parts each. Only the lower parts may touch the floor."""
+
     sides = alone("Crawler", SensorSpec("PhysicsBodySensor:Body", (126,)), vector(32))
     actions = ActionSpec(continuous=20)
     parts = (
         BodyPart((0, HEIGHT, 0), (0, 0, 0), 0.5, 20),
-        *(part for leg in enumerate((135, 225, 315, 45)) for part in _leg(*leg)),
+        *(part for leg, yaw in enumerate((135, 225, 315, 45)) for part in _leg(leg, yaw)),
     )
     driven = (0, 1, 3, 4, 6, 7, 9, 10, 2, 5, 8, 11)
-    strong, fragile, speeds = (*UPPER, *LOWER), (0, *UPPER), (0.1, 15)
+    strong = (*UPPER, *LOWER)
+    fragile = (0, *UPPER)
+    speeds = (0.1, 15)
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         figure, root = self.figure, self.figure.position[:, :1]
@@ -46,7 +51,13 @@ class Crawler(Locomotion):
         parents = [0, 0, *(1 + part.parent for part in self.parts[1:])]
         legs = np.stack([figure.grounded, self.strength], 2)[:, 1:].reshape(self.areas, -1)
         own = joined(
-            *(self.shortfall(), self.pace(), self.wanted(), self.turn_to_aim(0), self.to_target()),
-            *(root[:, 0, Y] / 10, figure.grounded[:, 0], legs),
+            self.shortfall(),
+            self.pace(),
+            self.wanted(),
+            self.turn_to_aim(0),
+            self.to_target(),
+            root[:, 0, Y] / 10,
+            figure.grounded[:, 0],
+            legs,
         )
         return SKELETON.encode(*poses, parents, range(1, len(parents)))[agents], own[agents]

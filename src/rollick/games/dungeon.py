@@ -16,13 +16,19 @@ from rollick.sdk.layouts.rays import Fan
 
 DRAGON, KEY, TOMBSTONE, DOOR, PORTAL = range(3, 8)
 PILLARS = range(8, 12)
-LAIR, CAVE, NOBODY = np.array([0, 0.75, 8]), np.array([11.58, 0.75, -11.59]), -1
+LAIR, CAVE = np.array([0, 0.75, 8]), np.array([11.58, 0.75, -11.59])
+NOBODY = -1
 FAN = Fan(("wall", "agent", "dragon", "key", "lock", "portal"), 7, 60, 40)
 
 
 class DungeonEscape(Room):
+    """Three agents stop a dragon before it reaches its cave, and open the door with its key."""
+
     sides = alone("DungeonEscape", BODY_SENSOR, ray_sensor(FAN, 3), vector(1), grouped=True)
-    seats, default_areas, max_steps, gravity = (0, 0, 0), 12, 3000, 14.715
+    seats = (0, 0, 0)
+    default_areas = 12
+    max_steps = 3000
+    gravity = 14.715
 
     def __init__(self, areas: int, seed: int) -> None:
         things = [
@@ -40,7 +46,8 @@ class DungeonEscape(Room):
 
     def arrange(self, areas: Ints) -> None:
         world, way = self.world, (CAVE - LAIR) / np.linalg.norm(CAVE - LAIR)
-        self.holder[areas], world.active[areas[:, None], [KEY, TOMBSTONE]] = NOBODY, False
+        self.holder[areas] = NOBODY
+        world.active[areas[:, None], [KEY, TOMBSTONE]] = False
         world.place(areas, DRAGON, LAIR, np.degrees(np.arctan2(way[0], way[2])))
         world.velocity[areas, DRAGON] = np.outer(self.rng.uniform(1, 7, len(areas)), way)
         for seat in range(len(self.seats)):
@@ -50,7 +57,8 @@ class DungeonEscape(Room):
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         areas, seats, pose = self.locate(agents)
-        body, has_key = self.feel(OWN_VELOCITY, areas, seats, pose), self.holder[areas] == seats
+        body = self.feel(OWN_VELOCITY, areas, seats, pose)
+        has_key = self.holder[areas] == seats
         return body, self.world.rays(areas, pose, FAN), joined(has_key)
 
     def rule(self) -> None:
@@ -76,13 +84,16 @@ class DungeonEscape(Room):
     def _meet(self, area: int, seat: int, thing: int) -> None:
         world, here = self.world, np.array([area])
         if thing == KEY:
-            self.holder[area], world.active[area, KEY] = seat, False
+            self.holder[area] = seat
+            world.active[area, KEY] = False
             world.dress(here, seat, "agent", colours.GOLD)
         elif seat == self.holder[area]:
-            self.group_reward[area] += thing == DOOR
+            if thing == DOOR:
+                self.group_reward[area] += 1
             self.end(np.arange(self.areas) == area)
         elif thing != DOOR:
-            world.active[area, seat], self.side_of[area * len(self.seats) + seat] = False, ABSENT
+            world.active[area, seat] = False
+            self.side_of[area * len(self.seats) + seat] = ABSENT
             if thing == DRAGON:
                 world.active[area, DRAGON] = False
                 for left, by, height in ((KEY, DRAGON, 0.6), (TOMBSTONE, seat, 0.7)):

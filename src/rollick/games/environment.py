@@ -70,7 +70,8 @@ class GameEnvironment(InThisProcess, Stateful):
         self._ages += 1
         over = ended | (self._ages >= self.game.max_steps)
         left = self.game.side_of != self._playing
-        ending, cut_short = over[self._area_of] | left, ~(ended[self._area_of] | left)
+        ending = over[self._area_of] | left
+        cut_short = ~(ended[self._area_of] | left)
         endings = [self._end(side, ending, cut_short) for side in range(len(self._specs))]
         if over.any():
             self._begin(over)
@@ -89,7 +90,8 @@ class GameEnvironment(InThisProcess, Stateful):
 
     def _begin(self, areas: Flags) -> None:
         agents = np.flatnonzero(areas[self._area_of])
-        self._ages[areas], self._owed[:, agents] = 0, 0
+        self._ages[areas] = 0
+        self._owed[:, agents] = 0
         self.game.side_of.reshape(len(areas), -1)[areas] = self.game.seats
         for history in (x for of_side in self._histories for x in of_side if x):
             history.clear(agents)
@@ -104,11 +106,13 @@ class GameEnvironment(InThisProcess, Stateful):
         return endings
 
     def _ask(self, endings: list[Endings | None]) -> None:
-        game, self._steps = self.game, {}
+        game = self.game
+        self._steps = {}
         for side, (spec, ended) in enumerate(zip(self._specs, endings, strict=True)):
             decisions = None
             if len(agents := np.flatnonzero(game.asks & (game.side_of == side))):
-                first, self._playing[agents] = self._playing[agents] == ABSENT, side
+                first = self._playing[agents] == ABSENT
+                self._playing[agents] = side
                 decisions = Decisions(*self._report(side, agents), first, game.allowed(agents))
             if decisions or ended:
                 self._steps[game.sides[side].team] = Step(spec, decisions, ended)
@@ -118,7 +122,10 @@ class GameEnvironment(InThisProcess, Stateful):
     ) -> tuple[Ints, Ints, tuple[Array, ...], Floats, Floats, Ints]:
         frames = zip(self._histories[side], self.game.observe(agents), strict=True)
         seen = tuple(history.push(agents, x) if history else x for history, x in frames)
-        (reward, group_reward), self._owed[:, agents] = self._owed[:, agents], 0
-        groups = 1 + side + len(self._specs) * self._area_of[agents]
-        grouped = groups * self.game.sides[side].grouped
-        return self._slots[agents], agents, seen, reward, group_reward, grouped
+        reward, group_reward = self._owed[:, agents]
+        self._owed[:, agents] = 0
+        if self.game.sides[side].grouped:
+            groups = 1 + side + len(self._specs) * self._area_of[agents]
+        else:
+            groups = np.zeros(len(agents), self._area_of.dtype)
+        return self._slots[agents], agents, seen, reward, group_reward, groups

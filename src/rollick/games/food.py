@@ -1,13 +1,11 @@
 """FoodCollector: eat the green food and not the red, and freeze rivals with a laser."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from rollick.core.specs import ActionSpec, SensorSpec
 from rollick.core.steps import Actions, Array, Ints
 from rollick.games.engine import colours
-from rollick.games.engine.arena import Arena, agent, ray_sensor
+from rollick.games.engine.arena import Arena, agent, key_pairs, ray_sensor
 from rollick.games.engine.render import Camera
 from rollick.games.engine.world import Shape, floor, walls
 from rollick.games.game import Press, alone, joined, vector
@@ -22,16 +20,15 @@ LASER = Fan(TAGS, per_side=0, length=25, radius=2)
 
 
 class FoodCollector(Arena):
-    """In this copy of the game, food lies still and is not solid."""
+    """Five agents gather food, seeing by rays. Unlike Unity's, it lies still and is not solid."""
 
     sides = alone("FoodCollector", ray_sensor(FAN, 1), vector(4))
     actions = ActionSpec(3, (2,))
     seats: tuple[int, ...] = (0,) * 5
-    default_areas, heeds_gravity = 4, False
+    default_areas = 4
+    heeds_gravity = False
     camera = Camera.above((0, 0, -5), 170, pitch=62)
-    keys: ClassVar = {"wseqad"[i]: Press(i // 2, (-1) ** i) for i in range(6)} | {
-        "space": Press(3, 1)
-    }
+    keys = key_pairs("ws", "eq", "ad", values=(1, -1)) | {"space": Press(3, 1)}
 
     def __init__(self, areas: int, seed: int) -> None:
         food = [
@@ -91,7 +88,7 @@ class FoodCollector(Arena):
         return self.steering(np.stack([np.cos(angle), np.sin(angle), -angle], -1))
 
     def scenery(self, area: int) -> Array:
-        """Things are drawn larger than they are, or they would be too small to see."""
+        """Give the things to draw, larger than they are, or they would be too small to see."""
         props = self.world.props(area)
         props["half"][self.players] *= 3
         props["radius"] *= 1.5
@@ -99,8 +96,10 @@ class FoodCollector(Arena):
 
     def _fire(self, areas: Ints, seats: Ints) -> None:
         hit = self.world.first_hits(areas, self.world.pose(areas, seats), LASER)[0][:, 0]
-        areas, hit = (x[(hit >= 0) & (hit < len(self.seats))] for x in (areas, hit))
-        areas, hit = (x[self.frozen[areas, hit] <= 0] for x in (areas, hit))
+        is_agent = (hit >= 0) & (hit < len(self.seats))
+        areas, hit = areas[is_agent], hit[is_agent]
+        is_free = self.frozen[areas, hit] <= 0
+        areas, hit = areas[is_free], hit[is_free]
         self.frozen[areas, hit] = FROZEN_TICKS
         self.world.dress(areas, hit, "frozenAgent", colours.WHITE)
 
@@ -111,6 +110,8 @@ class FoodCollector(Arena):
 
 
 class GridFoodCollector(FoodCollector):
+    """FoodCollector, seen as a grid around each agent."""
+
     sides = alone("GridFoodCollector", GRID.spec())
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
@@ -118,10 +119,13 @@ class GridFoodCollector(FoodCollector):
 
 
 class VisualFoodCollector(FoodCollector):
+    """FoodCollector with four agents, each of which sees through a camera."""
+
     sides = alone(
         "VisualFoodCollector", SensorSpec("CameraSensor", (3, 84, 84), bytes=True), vector(1)
     )
-    seats, default_areas = (0,) * 4, 2
+    seats = (0,) * 4
+    default_areas = 2
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         areas, seats = np.divmod(agents, len(self.seats))

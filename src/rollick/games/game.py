@@ -63,7 +63,9 @@ class Game(Stateful, ABC):
     keys: ClassVar[Mapping[str, Press]] = {}
 
     def __init__(self, areas: int, seed: int) -> None:
-        self.areas, self.rng, self.parameters = areas, np.random.default_rng(seed), Parameters()
+        self.areas = areas
+        self.rng = np.random.default_rng(seed)
+        self.parameters = Parameters()
         self.side_of = np.tile(self.seats, areas)
         self.asks = np.ones(len(self.side_of), np.bool_)
 

@@ -22,9 +22,13 @@ _SAMPLES = 4
 
 
 class GridWorld(Game):
+    """An agent walks among pluses and crosses. A goal sensor names the kind that it wants."""
+
     sides = alone("GridWorld", CAMERA, SensorSpec("VectorSensor", (2,), goal=True))
     actions = ActionSpec(branches=(len(MOVES),))
-    default_areas, seconds, max_steps = 9, 0.2, 100
+    default_areas = 9
+    seconds = 0.2
+    max_steps = 100
     keys: ClassVar = {key: Press(0, index) for index, key in enumerate("wsad", 1)}
     wanted_kinds: ClassVar[tuple[int, ...]] = (PLUS, CROSS)
 
@@ -48,8 +52,9 @@ class GridWorld(Game):
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         pictures = np.array([self._picture(area, 1) for area in agents])
-        goal = (self.wanted[agents, None] == (PLUS, CROSS)).astype(np.float32)
-        return (pictures, goal)[: len(self.sides[0].sensors)]
+        if len(self.wanted_kinds) == 1:
+            return (pictures,)
+        return pictures, (self.wanted[agents, None] == (PLUS, CROSS)).astype(np.float32)
 
     def allowed(self, agents: Ints) -> Flags:
         reached = self.position[agents, None] + MOVES
@@ -75,7 +80,7 @@ class GridWorld(Game):
         return self.choosing(1 + (costs + self.rng.random(costs.shape))[:, 1:].argmin(1))
 
     def draw(self, area: int) -> Image.Image:
-        """The wanted mark is shown in the margin."""
+        """Draw the board, with the wanted mark in the margin."""
         picture = self._picture(area, 6)
         pixels, covers = _sprite(int(self.wanted[area]), 6 * MARGIN, SIDES)
         np.copyto(picture[:, : 6 * MARGIN, : 6 * MARGIN], pixels, where=covers)
@@ -95,7 +100,10 @@ class GridWorld(Game):
 
 
 class ColabGridWorld(GridWorld):
-    sides, wanted_kinds = alone("GridWorld", CAMERA), (PLUS,)
+    """GridWorld as in Unity's Colab notebooks: it has no goal sensor, and always wants the plus."""
+
+    sides = alone("GridWorld", CAMERA)
+    wanted_kinds = (PLUS,)
 
 
 @cache

@@ -13,16 +13,22 @@ from rollick.sdk.geometry import X, Z
 from rollick.sdk.layouts.rays import Fan
 from rollick.sdk.layouts.stacking import stacked
 
-AGENT, CUES, PADS, SIGNS = 0, np.array([1, 2]), np.array([3, 4]), np.array([5, 6])
+AGENT = 0
+CUES, PADS, SIGNS = np.array([1, 2]), np.array([3, 4]), np.array([5, 6])
 SYMBOLS = {"O": colours.ORANGE, "X": colours.PURPLE}
 MAX_TICKS = 3000
 FAN = Fan(("symbol_O_Goal", "symbol_X_Goal", "symbol_O", "symbol_X", "wall"), 2, 70, 12)
 
 
 class Hallway(Arena):
+    """An agent passes an O or an X, and must end on the pad that shows the same symbol."""
+
     sides = alone("Hallway", ray_sensor(FAN, 3), stacked(vector(1), 3))
     actions = ActionSpec(branches=(5,))
-    default_areas, seconds, max_steps, gravity = 17, 0.12, MAX_TICKS / 6, 19.62
+    default_areas = 17
+    seconds = 0.12
+    max_steps = MAX_TICKS / 6
+    gravity = 19.62
     camera = Camera.above((0, 0, -4), 58, pitch=35)
 
     def __init__(self, areas: int, seed: int) -> None:
@@ -41,8 +47,10 @@ class Hallway(Arena):
         self.cue = np.zeros(areas, np.int64)
 
     def arrange(self, areas: Ints) -> None:
-        world, (cue, left) = self.world, self.rng.integers(2, size=(2, len(areas)))
-        self.cue[areas], world.active[areas, CUES[1 - cue]] = cue, False
+        world = self.world
+        cue, left = self.rng.integers(2, size=(2, len(areas)))
+        self.cue[areas] = cue
+        world.active[areas, CUES[1 - cue]] = False
         world.place(areas, CUES[cue], np.add((0, 2.5, 0), self.around(areas, 3, 0, 5)))
         start = np.add((0, 1.5, -15), self.around(areas, 3, 0, 5))
         world.place(areas, AGENT, start, self.headings(areas))

@@ -28,7 +28,9 @@ class Match3(Game):
 
     sides: tuple[Side, ...] = (_side("Match3VectorObs", False), _side("Match3VisualObs", True))
     actions = ActionSpec(branches=(len(MOVES),))
-    default_areas, seconds, max_steps = 8, 0.4, 500
+    default_areas = 8
+    seconds = 0.4
+    max_steps = 500
 
     def __init__(self, areas: int, seed: int) -> None:
         super().__init__(areas, seed)
@@ -69,7 +71,7 @@ class Match3(Game):
         return self.choosing(((points + self.rng.random(points.shape)) * self.legal).argmax(1))
 
     def draw(self, area: int) -> Image.Image:
-        """A circle is worth one point, a square two, and a diamond three."""
+        """Draw the board. A circle is worth one point, a square two, and a diamond three."""
         image = Image.new("RGB", (12 * _PIXELS, ROWS * _PIXELS), colours.DARK)
         pen, board = ImageDraw.Draw(image), self.colours[area]
         for row, column in np.argwhere(board != OUTSIDE).tolist():
@@ -107,8 +109,14 @@ class Match3(Game):
 
 
 class VectorMatch3(Match3):
-    sides, default_areas = Match3.sides[:1], 4
+    """Match3 with only the behavior that sees vectors."""
+
+    sides = Match3.sides[:1]
+    default_areas = 4
 
 
 class VisualMatch3(Match3):
-    sides, default_areas = Match3.sides[1:], 4
+    """Match3 with only the behavior that sees pictures."""
+
+    sides = Match3.sides[1:]
+    default_areas = 4

@@ -18,11 +18,19 @@ from rollick.sdk.layouts.rays import Fan
 
 SIDE = 25
 GOAL = Shape("goal", (0, 0.7, -10.425), (SIDE, 1.4, 4.15), colours.GREEN)
-OWN_VELOCITY = Skeleton(False, False, True, True, True)
+OWN_VELOCITY = Skeleton(
+    model_positions=False,
+    model_rotations=False,
+    model_velocities=True,
+    local_positions=True,
+    local_rotations=True,
+)
 BODY_SENSOR = SensorSpec("PhysicsBodySensor:Agent", (10,))
 
 
 class Room(Arena):
+    """The base of the games in a square room, whose agents move by one branch of choices."""
+
     actions = ActionSpec(branches=(len(MOVES),))
     camera = Camera.above((0, 0, -1.2), 46, pitch=65)
 
@@ -31,13 +39,16 @@ class Room(Arena):
 
 
 class PushBlock(Room):
+    """An agent pushes one block to the goal, and sees by two fans of rays."""
+
     AGENT, BLOCK, GOAL, FLOOR = range(4)
     LOWER = Fan(("block", "goal", "wall"), 3, 90, 12)
     UPPER = Fan(LOWER.tags, 3, 90, 12, radius=0, heights=(1.5, 1.5))
     sides = alone(
         "PushBlock", ray_sensor(UPPER, 3, "OffsetRayPerceptionSensor"), ray_sensor(LOWER, 3)
     )
-    default_areas, gravity = 32, 24.525
+    default_areas = 32
+    gravity = 24.525
 
     def __init__(self, areas: int, seed: int) -> None:
         block = Shape("block", size=(2, 0.75, 2), colour=colours.ORANGE, mass=10)
@@ -78,12 +89,17 @@ class PushBlock(Room):
 
 
 class Collab(Room):
+    """PushBlockCollab: three agents push six blocks to the goal, and share the reward."""
+
     KINDS: ClassVar = {"blockSmall": (1, 10), "blockLarge": (2, 100), "blockVeryLarge": (3, 150)}
     """For each kind of block: the length of its side, which is also its value, and its mass."""
-    BLOCKS, GOAL = range(3, 9), 9
+    BLOCKS = range(3, 9)
+    GOAL = 9
     GRID = Grid(("wall", "agent", "goal", *KINDS), (20, 20))
     sides = alone("PushBlockCollab", GRID.spec(), BODY_SENSOR, grouped=True)
-    seats, default_areas, gravity = (0, 0, 0), 4, 14.715
+    seats = (0, 0, 0)
+    default_areas = 4
+    gravity = 14.715
 
     def __init__(self, areas: int, seed: int) -> None:
         blocks = [

@@ -30,9 +30,12 @@ FANS = {
 
 
 class Pyramids(Arena):
+    """An agent presses a switch, topples the pyramid that appears, and takes its gold."""
+
     sides = alone("Pyramids", *(ray_sensor(fan, 1, name) for name, fan in FANS.items()), vector(4))
     actions = ActionSpec(branches=(5,))
-    default_areas, heeds_gravity = 16, False
+    default_areas = 16
+    heeds_gravity = False
     camera = Camera.above((0, 0, -5), 170, pitch=62)
 
     def __init__(self, areas: int, seed: int) -> None:

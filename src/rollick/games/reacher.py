@@ -24,10 +24,13 @@ PARAMETERS = {"gravity": 9.81, "goal_size": 5, "goal_speed": 1, "deviation": 0, 
 
 
 class Reacher(Game):
-    """In this copy of the game, every tick of a decision earns the same reward as its last."""
+    """An arm follows a moving goal. Unlike in Unity, every tick of a decision earns as its last."""
 
-    sides, actions = alone("Reacher", vector(33)), ActionSpec(continuous=4)
-    default_areas, seconds, max_steps = 20, TICK * TICKS_PER_DECISION, 1000
+    sides = alone("Reacher", vector(33))
+    actions = ActionSpec(continuous=4)
+    default_areas = 20
+    seconds = TICK * TICKS_PER_DECISION
+    max_steps = 1000
 
     def __init__(self, areas: int, seed: int) -> None:
         super().__init__(areas, seed)
@@ -42,14 +45,11 @@ class Reacher(Game):
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         figure, upside_down = self.figure, np.tile((1.0, 0, 0, 0), (self.areas, 1))
-        links = [
-            column
-            for link in (UPPER, LOWER)
-            for column in (
-                *(figure.position[:, link], compose(figure.rotation[:, link], upside_down)),
-                *(figure.spin[:, link], figure.velocity[:, link]),
-            )
-        ]
+        links = []
+        for link in (UPPER, LOWER):
+            rotation = compose(figure.rotation[:, link], upside_down)
+            links += [figure.position[:, link], rotation]
+            links += [figure.spin[:, link], figure.velocity[:, link]]
         hand = np.tile((0, 1, 0), (self.areas, 1))
         return (joined(*links, self._goal(), hand, self.settings[2])[agents],)
 
@@ -66,11 +66,10 @@ class Reacher(Game):
     def heuristic(self) -> Actions:
         """Pull the hand to the goal as if by a spring, and bear the arm's weight."""
         figure = self.figure
-        (upper, lower, hand), weight = (
-            figure.position.swapaxes(0, 1),
-            np.outer(self.settings[0], (0, 1, 0)),
-        )
-        pull, elbow = 3 * (self._goal() - hand) - 1.5 * figure.velocity[:, HAND], 1.75 * upper
+        upper, lower, hand = figure.position.swapaxes(0, 1)
+        weight = np.outer(self.settings[0], (0, 1, 0))
+        pull = 3 * (self._goal() - hand) - 1.5 * figure.velocity[:, HAND]
+        elbow = 1.75 * upper
         about_elbow = np.cross(hand - elbow, pull) + np.cross(lower - elbow, weight)
         about_shoulder = np.cross(hand, pull) + np.cross(upper + lower, weight)
         torques = (

@@ -19,7 +19,10 @@ ACCELERATION = 10 * 5 / 7
 
 
 class RollerBall(Game):
-    sides, actions = alone("RollerBall", vector(8)), ActionSpec(continuous=2)
+    """A ball rolls to a cube, on a floor without walls."""
+
+    sides = alone("RollerBall", vector(8))
+    actions = ActionSpec(continuous=2)
     seconds = 0.2
     keys: ClassVar = {"a": Press(0, -1), "d": Press(0, 1), "w": Press(1, 1), "s": Press(1, -1)}
 

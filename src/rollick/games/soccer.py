@@ -29,11 +29,14 @@ def _front_and_back(*tags: str) -> Eyes:
 
 def _sensors(eyes: Eyes) -> tuple[SensorSpec, ...]:
     return tuple(
-        ray_sensor(fan, 3, "RayPerceptionSensor" + "Reverse" * bool(back)) for fan, back in eyes
+        ray_sensor(fan, 3, "RayPerceptionSensorReverse" if turned else "RayPerceptionSensor")
+        for fan, turned in eyes
     )
 
 
 class SoccerTwos(Arena):
+    """Two teams of two push a ball into each other's goal. Both have the same behavior."""
+
     eyes: ClassVar[list[Eyes]] = [
         _front_and_back(
             "ball", f"{own}Goal", f"{other}Goal", "wall", f"{own}Agent", f"{other}Agent"
@@ -43,7 +46,8 @@ class SoccerTwos(Arena):
     sides = tuple(Side(Team("SoccerTwos", team), _sensors(x), True) for team, x in enumerate(eyes))
     actions = ActionSpec(branches=(3, 3, 3))
     seats: tuple[int, ...] = (BLUE, BLUE, PURPLE, PURPLE)
-    default_areas, keys = 8, STRIDE_KEYS
+    default_areas = 8
+    keys = STRIDE_KEYS
     camera = Camera.above((0, 0, -0.5), 47, pitch=60)
     starts: ClassVar = [(-8.19, 0.5, 1.2), (-8.19, 0.5, -1.2), (8.19, 0.5, 1.2), (8.19, 0.5, -1.2)]
     pushes: ClassVar = np.array([(0.6, 2)] * 4)
@@ -88,20 +92,16 @@ class SoccerTwos(Arena):
         x = world.position[:, self.ball, X]
         if (scored := (abs(x) > GOAL_LINE) & self.running).any():
             won = np.where(x > 0, BLUE, PURPLE)[:, None] == self.seats
-            self.group_reward[scored] += np.where(won, 1 - self.ticks[:, None] / MAX_TICKS, -1)[
-                scored
-            ]
+            rewards = np.where(won, 1 - self.ticks[:, None] / MAX_TICKS, -1)
+            self.group_reward[scored] += rewards[scored]
             self.end(scored)
 
     def heuristic(self) -> Actions:
         """Get between the ball and one's own goal, and then run at it."""
-        ball, ways = (
-            self.world.position[:, [self.ball]],
-            np.outer(1 - 2 * np.array(self.seats), (1, 0, 0)),
-        )
-        is_behind = ((ball - self.world.position[:, self.players]) * ways).sum(
-            2, keepdims=True
-        ) > 0.7
+        ball = self.world.position[:, [self.ball]]
+        ways = np.outer(1 - 2 * np.array(self.seats), (1, 0, 0))
+        offsets = ball - self.world.position[:, self.players]
+        is_behind = (offsets * ways).sum(2, keepdims=True) > 0.7
         return self.stride_to(ball - ways * np.where(is_behind, 0.4, 3))
 
     def _pitch(self) -> list[Shape]:
@@ -118,6 +118,8 @@ class SoccerTwos(Arena):
 
 
 class StrikersVsGoalie(SoccerTwos):
+    """Two strikers play against one goalie, with a behavior for each role."""
+
     eyes: ClassVar[list[Eyes]] = [
         _front_and_back("ball", "purpleGoal", "wall", "blueAgent", "purpleAgent"),
         ((Fan(("ball", "purpleGoal", "wall", "blueAgent"), 20, 180, heights=LIFT), 0),),

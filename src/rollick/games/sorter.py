@@ -26,8 +26,13 @@ SENSORS = (
 
 
 class Sorter(Arena):
-    sides, actions = alone("Sorter", *SENSORS), ActionSpec(branches=(3, 3, 3))
-    default_areas, gravity, keys = 8, 24.525, STRIDE_KEYS
+    """An agent touches up to 20 tiles in ascending order, and sees them as a list of entities."""
+
+    sides = alone("Sorter", *SENSORS)
+    actions = ActionSpec(branches=(3, 3, 3))
+    default_areas = 8
+    gravity = 24.525
+    keys = STRIDE_KEYS
     camera = Camera.above((0, 0, -1), 72, pitch=65)
 
     def __init__(self, areas: int, seed: int) -> None:
@@ -66,7 +71,8 @@ class Sorter(Arena):
     def rule(self) -> None:
         self.pay_each_tick(-1 / 5000)
         areas, _, tiles = self.world.contacts(self.players, TILES)
-        areas, tiles = (x[~self.visited[areas, tiles - 1]] for x in (areas, tiles))
+        is_new = ~self.visited[areas, tiles - 1]
+        areas, tiles = areas[is_new], tiles[is_new]
         if len(areas):
             right = tiles == self._next_tiles()[areas]
             np.add.at(self.reward, areas, np.where(right, 1, -1)[:, None])
@@ -85,7 +91,7 @@ class Sorter(Arena):
         return self.stride_to(tile * np.where(distance + own > 22, 0.5, 1))
 
     def scenery(self, area: int) -> Array:
-        """The room's floor is drawn as a circle."""
+        """Give the things to draw, with a round floor in place of the square one."""
         spokes = [
             prop((0, -0.1, 0), (6.4, 0.2, 41), colours.FLOOR, 0, x) for x in turn(Y, YAWS[:10])
         ]

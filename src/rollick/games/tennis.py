@@ -1,32 +1,35 @@
 """Tennis, seen from the side. Bodies turn only about y, so the world's z is the court's height."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from rollick.core.specs import ActionSpec
 from rollick.core.steps import Actions, Array, Ints, Team
 from rollick.games.engine import colours
-from rollick.games.engine.arena import Arena
+from rollick.games.engine.arena import Arena, key_pairs
 from rollick.games.engine.render import Camera
 from rollick.games.engine.world import Shape
-from rollick.games.game import Press, Side, joined, vector
+from rollick.games.game import Side, joined, vector
 from rollick.sdk.geometry import X, Y, Z
 from rollick.sdk.layouts.stacking import stacked
 
 BALL, NET, GROUND = range(2, 5)
-BACK_WALLS, NOBODY = (5, 6), -1
+BACK_WALLS = (5, 6)
+NOBODY = -1
 MIRROR = np.array([1, -1])
 """Team 0 is at -x. Team 1 sees and acts as if it were there too."""
 GROUND_TOP, NET_TOP, BACK, JUMP_BELOW, TOP_SPEED = -6.9, -6.43, 11.88, -1.5, 9
 
 
 class Tennis(Arena):
+    """Two rackets hit a ball over a net. Each episode is one rally."""
+
     sides = tuple(Side(Team("Tennis", team), (stacked(vector(9), 3),)) for team in range(2))
     actions = ActionSpec(continuous=3)
-    seats, default_areas, max_steps = (0, 1), 18, float("inf")
+    seats = (0, 1)
+    default_areas = 18
+    max_steps = float("inf")
     camera = Camera.above((0, 0, 0), 34, pitch=90)
-    keys: ClassVar = {"dawseq"[i]: Press(i // 2, (-1) ** i) for i in range(6)}
+    keys = key_pairs("da", "ws", "eq", values=(1, -1))
 
     def __init__(self, areas: int, seed: int) -> None:
         rackets = [
@@ -56,7 +59,8 @@ class Tennis(Arena):
         self.bounced[areas] = self.crossed[areas] = False
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
-        (areas, seats), world = np.divmod(agents, 2), self.world
+        world = self.world
+        areas, seats = np.divmod(agents, 2)
         flip = np.c_[MIRROR[seats], np.ones(len(seats))]
         motion = [
             values[areas, body][:, [X, Z]] * flip
@@ -70,10 +74,8 @@ class Tennis(Arena):
         self.world.face(slice(None), np.arange(2), 55 * self.wishes[..., 2] * MIRROR)
 
     def prepare(self) -> None:
-        position, velocity = (
-            self.world.position[:, self.players],
-            self.world.velocity[:, self.players],
-        )
+        position = self.world.position[:, self.players]
+        velocity = self.world.velocity[:, self.players]
         velocity[..., X] = 30 * self.wishes[..., 0] * MIRROR
         velocity[(self.wishes[..., 1] > 0.5) & (position[..., Z] < JUMP_BELOW), Z] = 7
 
@@ -84,7 +86,8 @@ class Tennis(Arena):
         side = (world.position[:, BALL, X] > 0).astype(int)
         self.crossed |= side != self.server
         touching = world.touches(self.players, [BALL])
-        hit, self.was_touching[:] = (touching & ~self.was_touching).any(1), touching
+        hit = (touching & ~self.was_touching).any(1)
+        self.was_touching[:] = touching
         landed, out = world.touches(BALL, [GROUND]), world.touches(BALL, BACK_WALLS)
 
         is_returned = self.hitter == 1 - side

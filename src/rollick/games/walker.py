@@ -51,7 +51,10 @@ def _hinges(parts: tuple[BodyPart, ...], order: list[int]) -> list[int]:
 
 
 class Walker(Locomotion):
-    sides, actions = alone("Walker", vector(243)), ActionSpec(continuous=39)
+    """A human figure of sixteen parts. Only its shins and feet may touch the floor."""
+
+    sides = alone("Walker", vector(243))
+    actions = ActionSpec(continuous=39)
     back = (*TWIST, Hinge(ALONG, -15, 15))
     parts = (
         BodyPart(_at(0, 0.95), *capsule(0.1, 0.42, X), 15),
@@ -66,8 +69,10 @@ class Walker(Locomotion):
             _at(0, 1.61),
             [Hinge(ACROSS, -30, 10), TWIST[1]],
         ),
-        *(*_leg(-1, LEFT_LEG[0]), *_leg(1, RIGHT_LEG[0])),
-        *(*_arm(-1, LEFT_ARM[0]), *_arm(1, RIGHT_ARM[0])),
+        *_leg(-1, LEFT_LEG[0]),
+        *_leg(1, RIGHT_LEG[0]),
+        *_arm(-1, LEFT_ARM[0]),
+        *_arm(1, RIGHT_ARM[0]),
     )
     # Thighs, shins, feet (the right one first), arms and forearms.
     driven = _hinges(parts, [CHEST, SPINE, 4, 7, 5, 8, 9, 6, 10, 13, 11, 14, HEAD])
@@ -81,9 +86,8 @@ class Walker(Locomotion):
 
     def observe(self, agents: Ints) -> tuple[Array, ...]:
         aims = (self.turn_to_aim(HIPS), self.turn_to_aim(HEAD), self.to_target())
-        limbs = [
-            column
-            for part in (HIPS, CHEST, SPINE, HEAD, *LIMBS)
-            for column in self.limb(part)[: None if part in self.strong else -2]
-        ]
+        limbs = []
+        for part in (HIPS, CHEST, SPINE, HEAD, *LIMBS):
+            columns = self.limb(part)
+            limbs += columns if part in self.strong else columns[:-2]
         return (joined(self.shortfall(), self.pace(), self.wanted(), *aims, *limbs)[agents],)

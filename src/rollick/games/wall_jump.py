@@ -7,7 +7,7 @@ import numpy as np
 from rollick.core.specs import ActionSpec
 from rollick.core.steps import Actions, Array, Flags, Ints, Team
 from rollick.games.engine import colours
-from rollick.games.engine.arena import SIGNS, Arena, agent, ray_sensor
+from rollick.games.engine.arena import SIGNS, Arena, agent, key_pairs, ray_sensor
 from rollick.games.engine.physics import TICK
 from rollick.games.engine.render import Camera
 from rollick.games.engine.world import Shape, floor
@@ -31,16 +31,18 @@ SENSORS = (
 
 
 class WallJump(Arena):
+    """An agent gets over a wall. The height drawn for each episode chooses its behavior."""
+
     sides: tuple[Side, ...] = (
         Side(Team("SmallWallJump"), SENSORS),
         Side(Team("BigWallJump"), SENSORS),
     )
     actions = ActionSpec(branches=(3, 3, 3, 2))
-    default_areas, max_steps, gravity = 24, 400, 26.98
+    default_areas = 24
+    max_steps = 400
+    gravity = 26.98
     camera = Camera.above((0, 0, -4.5), 40, pitch=42, yaw=-35)
-    keys: ClassVar = {"wsadqe"[i]: Press(i // 2, 1 + i % 2) for i in range(6)} | {
-        "space": Press(3, 1)
-    }
+    keys = key_pairs("ws", "ad", "qe", values=(1, 2)) | {"space": Press(3, 1)}
     chances: ClassVar[tuple[float, ...]] = (0.2, 0.2, 0.6)
     """The probability of each of `HEIGHTS`."""
 
@@ -57,7 +59,8 @@ class WallJump(Arena):
         kinds = self.rng.choice(len(HEIGHTS), len(areas), p=self.chances)
         heights = [self.parameter(*pair, areas) for pair in HEIGHTS.items()]
         self.world.half[areas, WALL, Y] = np.choose(kinds, heights) / 2
-        self.side_of[areas], self.jump_left[areas] = np.minimum(kinds // 2, len(self.sides) - 1), 0
+        self.side_of[areas] = np.minimum(kinds // 2, len(self.sides) - 1)
+        self.jump_left[areas] = 0
         self.world.place(areas, AGENT, np.add((0, 1, -12), self.around(areas, 9, 0, 0)))
         self.world.place(areas, BLOCK, np.add((0, 1.5, -6.27), self.around(areas, 8.1, 0, 3.5)))
 
@@ -69,7 +72,8 @@ class WallJump(Arena):
     def steer(self, actions: Actions) -> None:
         ahead, left_turn, left = SIGNS[actions.discrete[:, 0, :3]].T
         self.direction[:, X], self.direction[:, Z] = -0.6 * left, ahead * (left == 0)
-        self.world.turn[:, AGENT], self.wants_jump[:] = -6 * left_turn, actions.discrete[:, 0, 3]
+        self.world.turn[:, AGENT] = -6 * left_turn
+        self.wants_jump[:] = actions.discrete[:, 0, 3]
 
     def prepare(self) -> None:
         world, everywhere = self.world, np.arange(self.areas)
@@ -77,10 +81,8 @@ class WallJump(Arena):
         touching = world.is_in_box(everywhere, position - (0, 0.05, 0), (0.95, 1, 0.95), GROUND)
         direction = self.direction * np.where(touching, 1, 0.5)[:, None]
         starts = self.wants_jump & (self.jump_left <= 0) & self._is_standing()
-        self.jump_left[starts], self.jump_top[starts] = (
-            JUMP_TICKS,
-            position[starts, Y] + JUMP_HEIGHT,
-        )
+        self.jump_left[starts] = JUMP_TICKS
+        self.jump_top[starts] = position[starts, Y] + JUMP_HEIGHT
 
         jumping = self.jump_left > 0
         wanted = rotate(turn(Y, world.yaw[:, AGENT]), direction)
@@ -100,7 +102,7 @@ class WallJump(Arena):
             self.end(arrived & self._is_standing(), reward=1)
 
     def scenery(self, area: int) -> Array:
-        """The goal is drawn as its footprint."""
+        """Give the things to draw, with the goal flattened to its footprint."""
         props = super().scenery(area)
         props["position"][GOAL, Y], props["half"][GOAL, Y] = 0.45, 0.05
         return props
@@ -111,8 +113,14 @@ class WallJump(Arena):
 
 
 class SmallWallJump(WallJump):
-    sides, chances = WallJump.sides[:1], (0.5, 0.5, 0)
+    """WallJump with a low wall, or none."""
+
+    sides = WallJump.sides[:1]
+    chances = (0.5, 0.5, 0)
 
 
 class BigWallJump(WallJump):
-    sides, chances = WallJump.sides[1:], (0, 0, 1)
+    """WallJump with only the high wall."""
+
+    sides = WallJump.sides[1:]
+    chances = (0, 0, 1)

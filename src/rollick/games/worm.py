@@ -16,7 +16,10 @@ SEGMENTS = ((0.33, 1.5, 1.32, 0.8), (0.28, 1.48, 2.44, 1.87), (0.26, 1.46, 3.56,
 
 
 class Worm(Locomotion):
-    sides, actions = alone("Worm", vector(64)), ActionSpec(continuous=9)
+    """A chain of four segments. It earns only while its head points at the target."""
+
+    sides = alone("Worm", vector(64))
+    actions = ActionSpec(continuous=9)
     parts = (
         BodyPart((0, HEIGHT, 0), *capsule(0.37, 2, Z), 10),
         *(
@@ -31,7 +34,9 @@ class Worm(Locomotion):
             for before, (radius, length, centre, joint) in enumerate(SEGMENTS)
         ),
     )
-    driven, strong, speeds = range(6), (1, 2, 3), (10, 10)
+    driven = range(6)
+    strong = (1, 2, 3)
+    speeds = (10, 10)
     # Unity has a spring of 3000 and a damper of 30, with which this physics throws it into the air.
     drive = Drive(1500, 90, 10000)
 

@@ -92,8 +92,8 @@ class ActionSpec(NamedTuple):
     def random_action(self, n_agents: int) -> ActionTuple:
         """Draw uniform actions from NumPy's global generator, which scripts can seed."""
         continuous = np.random.uniform(-1, 1, (n_agents, self.continuous_size))
-        shares = np.random.random((n_agents, self.discrete_size))
-        return ActionTuple(continuous, shares * self.discrete_branches)
+        fractions = np.random.random((n_agents, self.discrete_size))
+        return ActionTuple(continuous, fractions * self.discrete_branches)
 
     @staticmethod
     def create_continuous(continuous_size: int) -> "ActionSpec":
@@ -173,12 +173,17 @@ class _Steps(Mapping[AgentId, Row]):
         kinds = {"reward": np.float32, "group_reward": np.float32, "interrupted": np.bool_}
         columns: dict[str, Any] = {x: np.zeros(0, kinds.get(x, np.int32)) for x in cls._row._fields}
         columns["obs"] = [np.zeros((0, *x.shape), np.float32) for x in spec.observation_specs]
-        return cls(**columns | dict.fromkeys(columns.keys() & {"action_mask"}))
+        if "action_mask" in columns:
+            columns["action_mask"] = None
+        return cls(**columns)
 
 
 @dataclass(eq=False)
 class DecisionSteps(_Steps[DecisionStep]):
-    """`action_mask` has (n, size) for each branch, and is true where a choice is forbidden."""
+    """A behavior's agents that ask for a decision, with a row for each.
+
+    `action_mask` has (n, size) for each branch, and is true where a choice is forbidden.
+    """
 
     obs: list[Array]
     reward: Array

@@ -53,7 +53,10 @@ _TRANSLATIONS: dict[type, type[Exception]] = {
 
 
 class UnityEnvironment(BaseEnv):
-    """Starts a build, or without `file_name` uses the Editor, and waits until it connects."""
+    """A Unity game that a script steps: a build or, without `file_name`, the Editor.
+
+    The constructor starts the build, and waits until the game connects.
+    """
 
     API_VERSION = wire.PROTOCOL_VERSION
     DEFAULT_EDITOR_PORT, BASE_ENVIRONMENT_PORT = EDITOR_PORT, 5005
@@ -78,7 +81,8 @@ class UnityEnvironment(BaseEnv):
         self._sensors: dict[str, list[SensorReader]] = {}
         self._steps: dict[str, tuple[DecisionSteps, TerminalSteps]] = {}
         self._actions: dict[str, ActionTuple] = {}
-        self._is_open, launch = False, None
+        self._is_open = False
+        launch = None
         with self._translating():
             if file_name:
                 if not (program := find_executable(file_name)):
@@ -193,7 +197,8 @@ class UnityEnvironment(BaseEnv):
         self.side_channels.process_side_channel_message(reports.side_channels)
 
     def _describe(self, name: str, report: wire.Message) -> None:
-        self._sensors[name], actions = self._player.sensors(report), self._player.brains[name]
+        self._sensors[name] = self._player.sensors(report)
+        actions = self._player.brains[name]
         sensors = [
             ObservationSpec(
                 sensor.shape,

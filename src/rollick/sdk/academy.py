@@ -83,7 +83,9 @@ class ModelQueue(DecisionQueue):
 
 
 class Academy(AbstractContextManager["Academy"]):
-    """A tick asks the agents that are due, decides for them, lets them act, and moves the world.
+    """Holds a game's agents, and steps them tick by tick.
+
+    A tick asks the agents that are due, decides for them, lets them act, and moves the world.
 
     Attributes:
         rng: Draw from this, and one seed gives one game.
@@ -94,11 +96,13 @@ class Academy(AbstractContextManager["Academy"]):
     """
 
     def __init__(self, seed: int | None = None, *, trainer: DecisionQueue | None = None) -> None:
-        self.rng, self.ticks = np.random.default_rng(seed), 0
+        self.rng = np.random.default_rng(seed)
+        self.ticks = 0
         self.before_tick: list[Callable[[int], None]] = []
         self.after_tick: list[Callable[[], None]] = []
         self.on_reset: list[Callable[[], None]] = []
-        self.parameters, self.channels = Parameters(), Channels()
+        self.parameters = Parameters()
+        self.channels = Channels()
         self.statistics: list[Statistic] = []
         self._trainer = trainer
         self._agents: dict[int, Steppable] = {}
@@ -164,7 +168,9 @@ class Academy(AbstractContextManager["Academy"]):
 
     def reset(self) -> None:
         """Start every episode afresh. Open ones are abandoned."""
-        self.ticks, self._is_stepping, self._undecided = 0, False, []
+        self.ticks = 0
+        self._is_stepping = False
+        self._undecided = []
         for queue in filter(None, (self._trainer, *self._models.values())):
             queue.forget()
         for agent in self.agents:

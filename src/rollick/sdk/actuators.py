@@ -15,7 +15,7 @@ Keys: TypeAlias = tuple[str, str]
 
 
 class Action(NamedTuple):
-    """A value in -1..1 for each continuous action, and an index for each branch."""
+    """An agent's action: a value in -1..1 for each continuous part, and an index per branch."""
 
     continuous: Sequence[float] | Array = ()
     discrete: Sequence[int] | Array = ()
@@ -63,9 +63,9 @@ class KeyboardActuator(Actuator):
         self.value = values[0] if len(values) == 1 else values
 
     def heuristic(self) -> Action:
-        down = self._pressed.__contains__
-        axes = [down(more) - down(less) for less, more in self._axes]
-        return Action(axes, list(map(down, self._buttons)))
+        pressed = self._pressed
+        axes = [(more in pressed) - (less in pressed) for less, more in self._axes]
+        return Action(axes, [key in pressed for key in self._buttons])
 
 
 class Actuators:
@@ -73,11 +73,13 @@ class Actuators:
 
     def __init__(self, actuators: Iterable[Actuator]) -> None:
         self._parts: list[tuple[Actuator, slice, slice]] = []
-        continuous, branches = 0, list[int]()
+        continuous = 0
+        branches: list[int] = []
         for actuator in sorted(actuators, key=lambda actuator: by_name(actuator._label)):
             if actuator.continuous or actuator.branches:
-                values = slice(continuous, continuous := continuous + actuator.continuous)
+                values = slice(continuous, continuous + actuator.continuous)
                 choices = slice(len(branches), len(branches) + len(actuator.branches))
+                continuous += actuator.continuous
                 branches += actuator.branches
                 self._parts.append((actuator, values, choices))
         self.spec = ActionSpec(continuous, tuple(branches))

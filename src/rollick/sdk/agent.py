@@ -22,7 +22,9 @@ from rollick.sdk.values import floats
 
 
 class Agent(Actuator):
-    """Subclass it, set what you need of the attributes below, and `add` it to an academy.
+    """One player of a game: it observes, acts and earns rewards.
+
+    Subclass it, set what you need of the attributes below, and `add` it to an academy.
 
     Attributes:
         behavior: Agents of one behavior share a policy. By default, the name of the class.
@@ -45,7 +47,9 @@ class Agent(Actuator):
     behavior = ""
     team = 0
     max_step = 0
-    decision_period, decision_offset, repeats_actions = 1, 0, True
+    decision_period = 1
+    decision_offset = 0
+    repeats_actions = True
     stack = 1
     observed: Sequence[str] = ()
     sensors: Sequence[Sensor] = ()
@@ -122,9 +126,11 @@ class Agent(Actuator):
     @property
     def _label(self) -> str:
         """The name of the agent's own actuator, by which it is sorted among the others."""
-        both = f"Continuous-{self.continuous}-Discrete-{len(self.branches)}"
-        kind = both if self.continuous else "Discrete"
-        return f"VectorActuator-{kind if self.branches else 'Continuous'}"
+        if not self.branches:
+            return "VectorActuator-Continuous"
+        if not self.continuous:
+            return "VectorActuator-Discrete"
+        return f"VectorActuator-Continuous-{self.continuous}-Discrete-{len(self.branches)}"
 
     def _enable(self, academy: Academy, number: int) -> None:
         self.academy, self.id = academy, number
@@ -170,7 +176,8 @@ class Agent(Actuator):
             self.interrupt_episode()
 
     def _next_episode(self, interrupted: bool) -> None:
-        self.completed_episodes += self._is_in_episode
+        if self._is_in_episode:
+            self.completed_episodes += 1
         self._close_episode(interrupted)
         self._begin()
 
@@ -205,8 +212,10 @@ class Agent(Actuator):
         spec = self._collect_observations()
         seen = tuple(sensor.read() for sensor in self._sensors)
         allowed = self._actuators.all_allowed if done else self._actuators.allowed()
-        group = (self.group.id if self.group else 0, self._group_reward)
-        record = Record(self.id, spec, seen, allowed, self._reward, done, interrupted, *group)
+        group = self.group.id if self.group else 0
+        record = Record(
+            self.id, spec, seen, allowed, self._reward, done, interrupted, group, self._group_reward
+        )
         self._reward = self._group_reward = 0.0
         if self.recorder:
             self.recorder.write(self._team, record, self._action)
@@ -217,7 +226,8 @@ class Agent(Actuator):
         """Call `observe`. The first call also builds the sensors, once the size is known."""
         for sensor in self._sensors or self.sensors:
             sensor.clear()
-        values = list(floats(() if (seen := self.observe()) is None else seen))
+        seen = self.observe()
+        values = [] if seen is None else list(floats(seen))
         if not self._spec:
             self._vector = VectorSensor(len(values)) if values else None
             own = [Stacked(self._vector, self.stack)] if self._vector else []

@@ -17,7 +17,7 @@ _NO_AGENT = "The game has no agent. Its function has to call `area.add(agent)`."
 
 
 class AcademyEnvironment(InThisProcess):
-    """Steps an academy until its agents ask for decisions."""
+    """An environment that builds an academy, and steps it until its agents ask for decisions."""
 
     resets_wholly = False
 

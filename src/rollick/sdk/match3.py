@@ -19,7 +19,10 @@ Cell: TypeAlias = tuple[int, int]
 
 
 class Board(ABC):
-    """`rows` and `columns` are its largest size. A cell is (row, column), and row 0 the bottom."""
+    """A match-3 game's board. Subclass it, and give it to the sensors and the actuator.
+
+    `rows` and `columns` are its largest size. A cell is (row, column), and row 0 the bottom.
+    """
 
     rows: int
     columns: int
@@ -87,7 +90,8 @@ class Match3Actuator(Actuator):
     name = "Match3 Actuator"
 
     def __init__(self, board: Board, seed: int = 0, *, force_heuristic: bool = False) -> None:
-        self._board, self._forced, self._rng = board, force_heuristic, np.random.default_rng(seed)
+        self._board, self._forced = board, force_heuristic
+        self._rng = np.random.default_rng(seed)
         self.branches = (len(match3.moves(board.rows, board.columns)),)
 
     def act(self, action: Action) -> None:
@@ -99,7 +103,8 @@ class Match3Actuator(Actuator):
         if not self._legal().any():
             self._board.on_no_moves()
         legal = self._legal()
-        legal[-1] |= not legal.any()
+        if not legal.any():
+            legal[-1] = True  # A branch must allow some choice.
         return {0: np.flatnonzero(~legal).tolist()}
 
     def heuristic(self) -> Action:

@@ -19,6 +19,14 @@ from rollick.core.steps import Actions, Array, Decisions
 
 _VERSIONS = (2, 3)
 _KINDS = ("continuous", "discrete")
+_FILLED_BY_ACTOR = {
+    "action_masks",
+    "recurrent_in",
+    "prev_action",
+    "epsilon",
+    "batch_size",
+    "sequence_length",
+}
 
 
 class Model:
@@ -44,18 +52,20 @@ class Model:
         except Exception as error:  # ONNX Runtime's errors have no common base class.
             raise ModelError(f"{path} is not an ONNX model of Rollick or ML-Agents.") from error
         if self.version not in _VERSIONS or (self.version == 2 and "recurrent_in" in self.inputs):
-            kind = f"format {self.version}" + " with memory" * (self.version == 2)
+            kind = "format 2 with memory" if self.version == 2 else f"format {self.version}"
             raise ModelError(f"{path} is of {kind}, which Unity no longer plays either.")
 
     def output(self, kind: str, deterministic: bool = False) -> str | None:
         """Return the name of the output for `continuous` or `discrete` actions, if there is one."""
-        names = [f"deterministic_{kind}_actions"] * deterministic + [f"{kind}_actions"]
-        if "is_continuous_control" in self._trial and not self.outputs & {
-            f"{other}_actions" for other in _KINDS
-        }:
-            is_continuous = bool(self._trial["is_continuous_control"].item())
-            names = ["action"] * (is_continuous == (kind == "continuous"))
-        return next((name for name in names if name in self.outputs), None)
+        if deterministic and f"deterministic_{kind}_actions" in self.outputs:
+            return f"deterministic_{kind}_actions"
+        if f"{kind}_actions" in self.outputs:
+            return f"{kind}_actions"
+        is_oldest = not any(f"{other}_actions" in self.outputs for other in _KINDS)
+        if is_oldest and {"action", "is_continuous_control"} <= self.outputs:
+            own_kind = "continuous" if self._trial["is_continuous_control"].item() else "discrete"
+            return "action" if kind == own_kind else None
+        return None
 
     def sources(self, spec: BehaviorSpec) -> dict[str, list[int]]:
         """Return the indices of the sensors that fill each input.
@@ -123,12 +133,6 @@ class Model:
         return ModelError(f"{self.path} does not fit these agents: {fault}. {advice}")
 
 
-_FILLED_BY_ACTOR = {
-    *("action_masks", "recurrent_in"),
-    *("prev_action", "epsilon", "batch_size", "sequence_length"),
-}
-
-
 class ModelActor:
     """Chooses the actions of one team's agents with a model, and keeps each agent's memory."""
 
@@ -146,21 +150,19 @@ class ModelActor:
         }
 
     def __call__(self, decisions: Decisions) -> Actions:
-        names = [*filter(None, self._outputs.values())]
-        names += ["recurrent_out"] * ("recurrent_in" in self._state)
+        names = [name for name in self._outputs.values() if name]
+        if "recurrent_in" in self._state:
+            names.append("recurrent_out")
         given = dict(zip(names, self._model.session.run(names, self._feed(decisions)), strict=True))
         nothing = np.zeros((len(decisions.slots), 0), np.float32)
         continuous, discrete = (given.get(self._outputs[kind] or "", nothing) for kind in _KINDS)
         if self._model.version == 2 and discrete.size:
-            discrete = choose(discrete, decisions.allowed, self._actions, self._noise_source)
+            rng = None if self._deterministic else self._rng
+            discrete = choose(discrete, decisions.allowed, self._actions, rng)
         state = {"recurrent_in": given.get("recurrent_out", nothing), "prev_action": discrete}
         for name, rows in self._state.items():
             rows.update(zip(decisions.slots.tolist(), state[name], strict=True))
         return Actions(continuous, discrete.astype(np.int64))
-
-    @property
-    def _noise_source(self) -> np.random.Generator | None:
-        return None if self._deterministic else self._rng
 
     def _feed(self, decisions: Decisions) -> dict[str, Array]:
         model, count = self._model, len(decisions.slots)

@@ -13,7 +13,9 @@ _NAME_LENGTH = 16
 
 
 class Recorder:
-    """Records the agent that has it as its `recorder`. It never overwrites a file.
+    """Writes the play of the agent that has it as its `recorder` to a new `.demo` file.
+
+    It never overwrites a file.
 
     Attributes:
         recording: May be switched at any time. Switching it off cuts the episode short.
@@ -23,7 +25,7 @@ class Recorder:
     def __init__(
         self, name: str = "", folder: str | os.PathLike[str] = "Demonstrations", limit: int = 0
     ) -> None:
-        """The default `name` is the behavior's. After `limit` records, the game is closed."""
+        """Record under `name`, or else the behavior's. After `limit` records, the game closes."""
         self.recording = True
         self.path: Path | None = None
         self._name, self._folder, self._limit = name, Path(folder), limit

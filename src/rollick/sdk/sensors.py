@@ -39,7 +39,8 @@ class VectorSensor(Sensor):
     """A vector to fill in the agent's `observe`. With `goal`, it says what the agent should do."""
 
     def __init__(self, size: int, name: str = "", *, goal: bool = False) -> None:
-        name = name or f"VectorSensor_size{size}" + "_GoalSignal" * goal
+        if not name:
+            name = f"VectorSensor_size{size}_GoalSignal" if goal else f"VectorSensor_size{size}"
         self.spec = SensorSpec(name, (size,), goal)
         self._values: list[float] = []
         self._has_warned = False
@@ -98,9 +99,10 @@ class AttributeSensor(VectorSensor):
 
 
 class CameraSensor(Sensor):
-    """`render` gives any picture, top row first: a Pillow image, or (H, W), (H, W, 3) or (H, W, 4).
+    """A sensor of the pictures that `render` gives, with the top row first.
 
-    Integers run to 255 and floats to 1. A picture of another size is scaled.
+    A picture is a Pillow image, or an array (H, W), (H, W, 3) or (H, W, 4). Integers run to 255
+    and floats to 1. A picture of another size is scaled.
     """
 
     def __init__(

@@ -1,6 +1,5 @@
 """Sensors that ask the game's own physics: rays, grids and bodies."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -33,7 +32,10 @@ class Collider(NamedTuple):
 
 
 class RaySensor(Sensor):
-    """`cast(start, end, radius)` sweeps a sphere, and should pass over the agent's own body."""
+    """A sensor of what a fan of rays hits.
+
+    `cast(start, end, radius)` sweeps a sphere, and should pass over the agent's own body.
+    """
 
     def __init__(
         self,
@@ -54,7 +56,10 @@ class RaySensor(Sensor):
 
 
 class GridSensor(Sensor):
-    """`overlap(centre, half_extents, rotation)` gives what is in a box, apart from the agent."""
+    """A sensor of what lies in a grid of cells around the agent.
+
+    `overlap(centre, half_extents, rotation)` gives what is in a box, apart from the agent.
+    """
 
     def __init__(
         self,
@@ -63,7 +68,8 @@ class GridSensor(Sensor):
         overlap: Callable[[Array, Array, Array], Iterable[Collider]],
         name: str = "GridSensor",
     ) -> None:
-        self._grid, self._pose, self._overlap, self.spec = grid, pose, overlap, grid.spec(name)
+        self._grid, self._pose, self._overlap = grid, pose, overlap
+        self.spec = grid.spec(name)
 
     def read(self) -> Array:
         pose, found = self._pose(), []
@@ -117,7 +123,10 @@ class Body(NamedTuple):
 
 
 class BodySensor(Sensor):
-    """`bodies` are listed depth first. The first is the frame, shown only if `articulated`."""
+    """A sensor of the poses and the joints of a tree of rigid bodies.
+
+    `bodies` are listed depth first. The first is the frame, shown only if `articulated`.
+    """
 
     def __init__(
         self,
@@ -129,7 +138,8 @@ class BodySensor(Sensor):
         joint_positions: bool = False,
         joint_forces: bool = False,
     ) -> None:
-        self._bodies, self._skeleton, self._first = bodies, skeleton, 0 if articulated else 1
+        self._bodies, self._skeleton = bodies, skeleton
+        self._first = 0 if articulated else 1
         self._joint_positions, self._joint_forces = joint_positions, joint_forces
         kind = "Articulation" if articulated else "Physics"
         self.spec = SensorSpec(f"{kind}BodySensor:{root_name}", self.read().shape)
@@ -137,13 +147,19 @@ class BodySensor(Sensor):
     def read(self) -> Array:
         bodies = self._bodies()
         shown = [index for index in range(self._first, len(bodies)) if bodies[index].shown]
-        positions, rotations, velocities, parents, *_ = zip(*bodies, strict=True)
-        motion = (np.array([x], float) for x in (positions, rotations, velocities))
-        (poses,) = self._skeleton.encode(next(motion), next(motion), next(motion), parents, shown)
-        joints = itertools.chain.from_iterable(self._joint(bodies[index]) for index in shown)
+        positions = np.array([[body.position for body in bodies]], float)
+        rotations = np.array([[body.rotation for body in bodies]], float)
+        velocities = np.array([[body.velocity for body in bodies]], float)
+        parents = [body.parent for body in bodies]
+        (poses,) = self._skeleton.encode(positions, rotations, velocities, parents, shown)
+        joints = [value for index in shown for value in self._joint(bodies[index])]
         return np.array([*poses, *joints], np.float32)
 
     def _joint(self, body: Body) -> list[float]:
-        positions = [x for axis in body.axes for x in axis.seen_position]
-        forces = [math.tanh(x) for x in (*(axis.force for axis in body.axes), *body.wrench)]
-        return positions * self._joint_positions + forces * self._joint_forces
+        values = []
+        if self._joint_positions:
+            values += [value for axis in body.axes for value in axis.seen_position]
+        if self._joint_forces:
+            values += [math.tanh(axis.force) for axis in body.axes]
+            values += [math.tanh(value) for value in body.wrench]
+        return values

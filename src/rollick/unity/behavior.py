@@ -22,11 +22,12 @@ class BrainReports(NamedTuple):
 
 
 class Behavior:
-    """One behavior's spec, and the players that its agents' latest decisions came from."""
+    """Decodes one behavior's reports into steps, and routes its actions back to their players."""
 
     def __init__(self, name: str, first: BrainReports) -> None:
         self._name = name
-        sensors, actions = first.player.sensors(first.reports[0]), first.player.brains[first.brain]
+        sensors = first.player.sensors(first.reports[0])
+        actions = first.player.brains[first.brain]
         package = sensors[0].package if sensors else ()
         self.step_builder = StepBuilder(
             BehaviorSpec(tuple(sensor.spec for sensor in sensors), actions, package),
@@ -55,5 +56,6 @@ class Behavior:
         """Add the actions for the decisions last read to their players' replies."""
         start = 0
         for (player, brain, _), count in self._deciding[team]:
-            rows = slice(start, start := start + count)
+            rows = slice(start, start + count)
             player.write_actions(orders[player], brain, actions.rows(rows))
+            start += count

@@ -90,7 +90,8 @@ class _Trainer:
 
 def _play(environment: Environment, trainer: _Trainer) -> None:
     channels = environment if isinstance(environment, HasChannels) else None
-    orders, steps = trainer.exchange().orders, dict[Team, Step]()
+    orders = trainer.exchange().orders
+    steps: dict[Team, Step] = {}
     while True:
         environment.set_parameters(read_parameters(orders.side_channels))
         if channels:
@@ -107,7 +108,8 @@ def _play(environment: Environment, trainer: _Trainer) -> None:
 
 def _actions(orders: wire.Message, steps: dict[Team, Step]) -> dict[Team, Actions]:
     """Decode the trainer's actions. An agent that was given none gets zeros."""
-    given, actions = {entry.name: entry.list.agents for entry in orders.brains}, {}
+    given = {entry.name: entry.list.agents for entry in orders.brains}
+    actions = {}
     for team, step in steps.items():
         if step.decisions:
             actions[team] = chosen = step.idle_actions()

@@ -108,7 +108,7 @@ class _Frames:
         return meta.records, wire.Brain.FromString(self._next())
 
     def records(self, announced: int) -> Iterator[Message]:
-        """A closed file ends with a copy of its header, so its records have to be counted."""
+        """Read the records, by their count, since a closed file ends with a copy of its header."""
         for _ in range(announced or self._size):
             if not (frame := self._next()):
                 return
@@ -135,7 +135,7 @@ def _decode(path: Path, brain: Message, records: Sequence[Message]) -> Demo:
     first = reports[0].observations
     if any(len(report.observations) != len(first) for report in reports):
         raise GameError("its records have different numbers of sensors")
-    readers = [SensorReader(*pair, package=(), float_order="chw") for pair in enumerate(first)]
+    readers = [SensorReader(index, seen, (), "chw") for index, seen in enumerate(first)]
     sensors = [reader.spec for reader in readers]
     values = len(records) * sum(math.prod(sensor.shape) for sensor in sensors)
     if values > psutil.virtual_memory().available / 2:
@@ -170,12 +170,10 @@ def _read_actions(
     answers = recorded[1:] if recorded[-1].ByteSize() else recorded[:-1]
     steps = np.flatnonzero(asked[:-1]).tolist()
     pairs = [_read_action(answers[step], declared) for step in steps]
-    widths = {tuple(map(len, pair)) for pair in pairs} or {
-        (declared.continuous, len(declared.branches))
-    }
+    widths = {(len(floats), len(choices)) for floats, choices in pairs}
     if len(widths) > 1:
         raise GameError("its actions differ in size")
-    continuous, branches = widths.pop()
+    continuous, branches = widths.pop() if widths else (declared.continuous, len(declared.branches))
     actions = Actions.zeros(len(asked), ActionSpec(continuous, (0,) * branches))
     for step, pair in zip(steps, pairs, strict=True):
         actions.continuous[step], actions.discrete[step] = pair

@@ -20,20 +20,24 @@ class DemoWriter:
     def __init__(self, file: BinaryIO, name: str, behavior: str, spec: BehaviorSpec) -> None:
         self._file, self._name = file, name
         self.records = self._episodes = 0
-        self._reward, self._in_episode = 0.0, False
+        self._reward = 0.0
+        self._in_episode = False
         brain = wire.Brain(**write_brain(behavior, spec.actions), floats_are_chw=True)
         file.write(self._header() + _framed(brain))
 
     def write(self, record: Record, continuous: ArrayLike, discrete: ArrayLike) -> None:
         """Add a record with the action that led to it, or with zeros at an episode's start."""
+        if not self._in_episode:
+            self._episodes += 1
+            continuous, discrete = np.zeros_like(continuous), np.zeros_like(discrete)
         action = {
-            "continuous": (np.asarray(continuous, "<f4") * self._in_episode).tobytes(),
-            "discrete": (np.asarray(discrete, np.int64) * self._in_episode).tolist(),
+            "continuous": np.asarray(continuous, "<f4").tobytes(),
+            "discrete": np.asarray(discrete, np.int64).tolist(),
         }
         self._file.write(_framed(wire.DemoRecord(report=write_report(record), action=action)))
         self._file.flush()
-        self.records, self._reward = self.records + 1, self._reward + record.reward
-        self._episodes += not self._in_episode
+        self.records += 1
+        self._reward += record.reward
         self._in_episode = not record.done
 
     def close(self) -> None:

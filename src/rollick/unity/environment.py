@@ -155,5 +155,6 @@ class UnityGameEnvironment:
             logger.warning(
                 "`%s` has the picture sensor `%s`, and a camera cannot render without graphics. If "
                 "it is one, the agent is blind: leave out --no-graphics and --no-graphics-monitor.",
-                *(behavior, sensor.name),
+                behavior,
+                sensor.name,
             )

@@ -66,7 +66,9 @@ class UnityPlayer:
         self.options = options
         self._name = f"The player on port {options.port}" if options.launch else "The Editor"
         self._parameters: Mapping[str, Sampler] = {}
-        self.connected = self._reset_pending = self._has_told_of_silence = False
+        self.connected = False
+        self._reset_pending = False
+        self._has_told_of_silence = False
         self._unsent = b""
         self._call: Call | None = None
         self._caller = ""
@@ -95,14 +97,16 @@ class UnityPlayer:
             self._send_reset()
 
     def sensors(self, report: wire.Message) -> list[SensorReader]:
-        order = self.options.picture_order
+        """Make a reader for each sensor of this report, as the player's package writes it."""
         return [
-            SensorReader(*pair, self._package, order) for pair in enumerate(report.observations)
+            SensorReader(index, seen, self._package, self.options.picture_order)
+            for index, seen in enumerate(report.observations)
         ]
 
     def write_actions(self, orders: wire.Message, brain: str, actions: Actions) -> None:
         add = orders.brains.add(name=brain).list.agents.add
-        floats, width = actions.continuous.astype("<f4").tobytes(), 4 * actions.continuous.shape[1]
+        floats = actions.continuous.astype("<f4").tobytes()
+        width = 4 * actions.continuous.shape[1]
         for row, choices in enumerate(actions.discrete.tolist()):
             values = floats[row * width : (row + 1) * width]
             if self._has_old_actions:
@@ -160,13 +164,16 @@ class UnityPlayer:
         timeout, launch = self.options.timeout, self.options.launch
         silence = time.monotonic() - self._silent_since
         if self._process and (code := self._process.exit_code) is not None:
-            kind, fault, advice = GameError, f"exited with code {code}", ""
+            kind = GameError
+            fault = f"exited with code {code}"
+            advice = ""
             if not self.connected:
                 fault += " before it connected"
                 advice = "If there is no display, add --no-graphics."
         elif timeout is not None and silence > timeout:
             missed = "answer" if self.connected else "connect"
-            kind, fault = SilenceError, f"did not {missed} within the timeout of {timeout:g} s"
+            kind = SilenceError
+            fault = f"did not {missed} within the timeout of {timeout:g} s"
             advice = f"{self._causes_of_silence()} To allow more time, raise --timeout-wait."
         else:
             is_silent_editor = self.connected and not launch and silence > _NOTICE_SECONDS

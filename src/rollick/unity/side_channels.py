@@ -21,7 +21,7 @@ _SAMPLERS: list[SamplerKind] = ["uniform", "gaussian", "multirangeuniform"]
 
 
 class EngineConfig(NamedTuple):
-    """Settings for Unity's engine. A setting that is None is left as it is."""
+    """Settings of Unity's window, quality and clock. One that is None is left as it is."""
 
     width: int | None
     height: int | None
@@ -40,6 +40,7 @@ def frame(channel: bytes, payload: bytes) -> bytes:
 
 
 def frames(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Split side-channel data into messages, each with the id of its channel."""
     offset = 0
     while offset < len(data):
         channel, size = _HEADER.unpack_from(data, offset)
@@ -48,7 +49,14 @@ def frames(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def write_engine(engine: EngineConfig) -> bytes:
-    settings = [("ii", engine[:2]), *zip("ifii", zip(engine[2:]), strict=True)]
+    # Unity knows each setting by its index in this list.
+    settings: list[tuple[str, list[float | None]]] = [
+        ("ii", [engine.width, engine.height]),
+        ("i", [engine.quality_level]),
+        ("f", [engine.time_scale]),
+        ("i", [engine.target_frame_rate]),
+        ("i", [engine.capture_frame_rate]),
+    ]
     return b"".join(
         frame(ENGINE, struct.pack(f"<i{form}", kind, *values))
         for kind, (form, values) in enumerate(settings)
@@ -64,7 +72,7 @@ def write_parameters(parameters: Mapping[str, Sampler]) -> bytes:
 
 
 def read_statistics(data: bytes) -> list[Statistic]:
-    """Frames of the game's own channels are passed over."""
+    """Decode the statistics among these frames. Those of other channels are passed over."""
     with _reading():
         return [_statistic(payload) for channel, payload in frames(data) if channel == STATISTICS]
 
@@ -112,7 +120,8 @@ def _parameter(payload: bytes) -> tuple[str, Sampler]:
     if not integers[0]:
         return name, Sampler("constant", (numbers[1],))
     kind = _SAMPLERS[integers[2]]
-    return name, Sampler(kind, tuple(numbers[3 + (kind == "multirangeuniform") :]), integers[1])
+    start = 4 if kind == "multirangeuniform" else 3  # Its arguments follow their count.
+    return name, Sampler(kind, tuple(numbers[start:]), seed=integers[1])
 
 
 def _statistic(payload: bytes) -> Statistic:

@@ -1,6 +1,7 @@
-"""The reports of agents that live in Python."""
+"""Gathering the `Record`s of agents that live in Python into steps, and the way back."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -63,10 +64,10 @@ def records_of(step: Step) -> list[Record]:
     decisions = _records(step.spec, step.decisions) if step.decisions else []
     if not step.endings:
         return decisions
-    late = np.isin(step.endings.slots, step.decisions.slots if step.decisions else []).tolist()
-    endings = list(zip(_records(step.spec, step.endings), late, strict=True))
-    before = [record for record, is_late in endings if not is_late]
-    return [*before, *decisions, *(record for record, is_late in endings if is_late)]
+    # An ending in a slot that also has a decision came after that decision.
+    is_late = np.isin(step.endings.slots, step.decisions.slots if step.decisions else [])
+    endings = _records(step.spec, step.endings)
+    return [*compress(endings, ~is_late), *decisions, *compress(endings, is_late)]
 
 
 def _records(spec: BehaviorSpec, reports: Decisions | Endings) -> list[Record]:
@@ -76,13 +77,20 @@ def _records(spec: BehaviorSpec, reports: Decisions | Endings) -> list[Record]:
     else:
         allowed = np.ones((count, spec.actions.choices), np.bool_)
         done, interrupted = True, reports.interrupted.tolist()
-    columns = (reports.agents, reports.reward, reports.group, reports.group_reward)
-    agents, rewards, groups, group_rewards = (column.tolist() for column in columns)
+    agents, groups = reports.agents.tolist(), reports.group.tolist()
+    rewards, group_rewards = reports.reward.tolist(), reports.group_reward.tolist()
     seen = list(zip(*reports.observations, strict=True))
     return [
         Record(
-            *(agents[i], spec, seen[i], allowed[i], rewards[i]),
-            *(done, interrupted[i], groups[i], group_rewards[i]),
+            agents[i],
+            spec,
+            seen[i],
+            allowed[i],
+            rewards[i],
+            done,
+            interrupted[i],
+            groups[i],
+            group_rewards[i],
         )
         for i in range(count)
     ]

@@ -41,7 +41,9 @@ class StepBuilder:
 
     def add(self, source: Hashable, team: Team, reports: Iterable[Record]) -> int:
         """Add a source's reports, and give the number of decisions among them."""
-        slots, agents, before = self._slots[source], self._agent_bases[source], len(self._decisions)
+        slots = self._slots[source]
+        agents = self._agent_bases[source]
+        before = len(self._decisions)
         # Group ids may span teams, and outlive a reset.
         groups = self._group_bases[source, self._life[source], team]
         for report in reports:
@@ -59,7 +61,8 @@ class StepBuilder:
 
     def take(self) -> Step:
         """Make one step of all the reports that were added since the last call."""
-        asking, ending, self._decisions, self._endings = self._decisions, self._endings, [], []
+        asking, self._decisions = self._decisions, []
+        ending, self._endings = self._endings, []
         # Only now, so that no slot serves two episodes within one step.
         self._free_slots += [row[1] for row in ending]
         decisions = None

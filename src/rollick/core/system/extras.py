@@ -7,6 +7,7 @@ from rollick.core.errors import RollickError
 
 
 def require(module: str, extra: str) -> Any:
+    """Import an optional library, or raise an error that says which extra installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

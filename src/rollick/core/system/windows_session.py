@@ -57,7 +57,10 @@ def delaying_exit(notify: Callable[[], None]) -> Iterator[None]:
 
 
 def _serve_hidden_window(created: Future[int | None], on_end: Callable[[], None]) -> None:
-    """A process that has loaded user32.dll hears of a sign-out or a shutdown only by a window."""
+    """Keep a hidden window, and call `on_end` when it hears that the session is ending.
+
+    A process that has loaded user32.dll hears of a sign-out or a shutdown only by a window.
+    """
 
     def on_message(window: int, message: int, wparam: int, lparam: int) -> int:
         if message == _WM_ENDSESSION and wparam:

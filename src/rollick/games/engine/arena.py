@@ -15,7 +15,7 @@ from rollick.games.engine.physics import TICK
 from rollick.games.engine.render import Camera, Label, prop
 from rollick.games.engine.world import Shape, World
 from rollick.games.game import Game, Outcome, Press
-from rollick.sdk.geometry import Pose, Y, inverse, rotate, turn
+from rollick.sdk.geometry import Pose, X, Y, Z, inverse, rotate, turn
 from rollick.sdk.layouts.bodies import Skeleton
 from rollick.sdk.layouts.rays import Fan
 from rollick.sdk.layouts.stacking import stacked
@@ -28,7 +28,6 @@ MOVES = np.array(
 MOVE_KEYS = {key: Press(0, index) for index, key in enumerate("wsdaqe", 1)}
 SIGNS = np.array([0, 1, -1])
 """The direction of each choice in a branch of three: none, positive and negative."""
-STRIDE_KEYS = {"wseqad"[i]: Press(i // 2, 1 + i % 2) for i in range(6)}
 _PLACING_TRIES = 100
 
 
@@ -52,7 +51,8 @@ class Arena(Game):
         self, areas: int, seed: int, shapes: Sequence[Shape], tags: Iterable[str] = ()
     ) -> None:
         super().__init__(areas, seed)
-        self.world, self.players = World(areas, shapes, tags), slice(len(self.seats))
+        self.world = World(areas, shapes, tags)
+        self.players = slice(len(self.seats))
         self.reward, self.group_reward = np.zeros((2, areas, len(self.seats)))
         self.running, self.ended = np.ones(areas, np.bool_), np.zeros(areas, np.bool_)
         self.ticks = np.zeros(areas, np.int64)
@@ -86,7 +86,9 @@ class Arena(Game):
         self.arrange(areas)
 
     def act(self, actions: Actions) -> Outcome:
-        self.reward[:], self.group_reward[:], self.running[:], self.ended[:] = 0, 0, True, False
+        self.reward[:] = self.group_reward[:] = 0
+        self.running[:] = True
+        self.ended[:] = False
         self.steer(actions.rows(np.arange(len(self.side_of)).reshape(self.areas, -1)))
         for _ in range(round(self.seconds / TICK)):
             self.prepare()
@@ -111,7 +113,8 @@ class Arena(Game):
     def drive(self, right: ArrayLike, ahead: ArrayLike, turning: ArrayLike) -> None:
         """Set the agents' push to the right and ahead, and their turn, each (areas, seats)."""
         push = self.world.push[:, self.players]
-        push[..., 0], push[..., 2], self.world.turn[:, self.players] = right, ahead, turning
+        push[..., X], push[..., Z] = right, ahead
+        self.world.turn[:, self.players] = turning
 
     def move(self, choices: Ints, push: float, degrees: float) -> None:
         """Drive the agents by one branch of choices, which index `MOVES`."""
@@ -147,12 +150,12 @@ class Arena(Game):
         bodies = list(bodies)
         self.world.active[areas[:, None], bodies] = False
         for body in bodies:
-            spots, open_ = np.zeros((len(areas), 3)), np.ones(len(areas), np.bool_)
+            spots, unplaced = np.zeros((len(areas), 3)), np.ones(len(areas), np.bool_)
             for _ in range(_PLACING_TRIES):
-                spots[open_] = np.add((0, 0.5, 0), self.around(areas[open_], 6.25, 0, 6.25))
+                spots[unplaced] = np.add((0, 0.5, 0), self.around(areas[unplaced], 6.25, 0, 6.25))
                 size = (clearance, 0.01, clearance)
-                open_ &= self.world.is_in_box(areas, spots, size, {*bodies, *obstacles})
-                if not open_.any():
+                unplaced &= self.world.is_in_box(areas, spots, size, {*bodies, *obstacles})
+                if not unplaced.any():
                     break
             self.world.place(areas, body, spots)
         self.world.position[areas[:, None], bodies, Y] = 1
@@ -191,3 +194,15 @@ def agent(mass: float, drag: float, colour: ArrayLike = colours.BLUE) -> Shape:
 
 def ray_sensor(fan: Fan, frames: int, name: str = "RayPerceptionSensor") -> SensorSpec:
     return stacked(SensorSpec(name, (fan.size,)), frames)
+
+
+def key_pairs(*pairs: str, values: tuple[int, int]) -> dict[str, Press]:
+    """Make a game's `keys`. Each pair of letters sets one column of the action to `values`."""
+    return {
+        key: Press(column, value)
+        for column, pair in enumerate(pairs)
+        for key, value in zip(pair, values, strict=True)
+    }
+
+
+STRIDE_KEYS = key_pairs("ws", "eq", "ad", values=(1, 2))

@@ -30,7 +30,9 @@ class Hinge(NamedTuple):
 
 
 class BodyPart(NamedTuple):
-    """A box of `size`, grown by `radius`, in its starting pose. So (0, 1, 0) makes a capsule.
+    """One rigid part of a jointed body, in its starting pose.
+
+    It is a box of `size`, grown by `radius`. So a size of (0, 1, 0) makes a capsule.
 
     Attributes:
         yaw: Degrees by which its box and its hinges are turned about y.
@@ -49,6 +51,8 @@ class BodyPart(NamedTuple):
 
 
 class Drive(NamedTuple):
+    """The motor of every hinge: its spring, its damper, and the most torque that it gives."""
+
     spring: float
     damper: float
     most: float
@@ -67,7 +71,7 @@ class Figure(Stateful):
         drive: Drive | None,
         walls: float = 0,
     ) -> None:
-        """With no `drive`, the body hangs from its first part's anchor, and there is no floor."""
+        """Build the body. With no `drive`, it hangs from its first part's anchor, with no floor."""
         self._parts, self._drive = parts, drive
         self._model = mujoco.MjModel.from_xml_string(_describe(parts, tick, drive, walls))
         self._data = mujoco.MjData(self._model)
@@ -159,17 +163,13 @@ def _describe(parts: Sequence[BodyPart], tick: float, drive: Drive | None, walls
         return ElementTree.SubElement(parent, tag, words)
 
     root = ElementTree.Element("mujoco")
-    add(
-        add(root, "option", timestep=tick, gravity=(0, 0, 0), integrator="implicit"),
-        "flag",
-        warmstart="disable",
-    )
+    option = add(root, "option", timestep=tick, gravity=(0, 0, 0), integrator="implicit")
+    add(option, "flag", warmstart="disable")
     world, actuators = add(root, "worldbody"), add(root, "actuator")
-    for normal in np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)])[
-        : 5 * bool(walls)
-    ]:
-        at = -walls * normal * (1, 0, 1)
-        add(world, "geom", type="plane", size=(0, 0, 1), pos=at, zaxis=normal, contype=0)
+    if walls:  # The first plane is the floor.
+        for normal in np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)]):
+            at = -walls * normal * (1, 0, 1)
+            add(world, "geom", type="plane", size=(0, 0, 1), pos=at, zaxis=normal, contype=0)
 
     bodies: list[ElementTree.Element] = []
     for index, part in enumerate(parts):
@@ -187,12 +187,8 @@ def _describe(parts: Sequence[BodyPart], tick: float, drive: Drive | None, walls
             if drive:
                 # With this inertia, an explicit damper acts as an implicit one, and stays stable.
                 joint.set("armature", str(drive.damper * tick + drive.spring * tick**2))
-                gains: dict[str, ArrayLike] = {
-                    "kp": drive.spring,
-                    "kv": drive.damper,
-                    "forcerange": (-1, 1),
-                }
-                add(actuators, "position", joint=name, ctrlrange=np.radians(hinge[1:]), **gains)
+                servo = add(actuators, "position", joint=name, ctrlrange=np.radians(hinge[1:]))
+                servo.attrib.update(kp=str(drive.spring), kv=str(drive.damper), forcerange="-1 1")
     return ElementTree.tostring(root, encoding="unicode")
 
 

@@ -13,7 +13,9 @@ from rollick.games.engine.render import Camera, prop
 from rollick.games.game import Game, Outcome
 from rollick.sdk.geometry import X, Y, Z, compose, inverse, rotate, turn
 
-TICK, TICKS_PER_DECISION, TOP_SPIN, AHEAD = 0.01333, 5, 30, np.array([0, 0, 1.0])
+TICK, TICKS_PER_DECISION = 0.01333, 5
+TOP_SPIN = 30
+AHEAD = np.array([0, 0, 1.0])
 
 
 class Locomotion(Game):
@@ -28,7 +30,9 @@ class Locomotion(Game):
         front: The part that should face the target.
     """
 
-    default_areas, seconds, max_steps = 10, TICK * TICKS_PER_DECISION, 1000
+    default_areas = 10
+    seconds = TICK * TICKS_PER_DECISION
+    max_steps = 1000
     parts: ClassVar[Sequence[BodyPart]]
     driven: ClassVar[Sequence[int]]
     strong: ClassVar[Sequence[int]]
@@ -43,7 +47,8 @@ class Locomotion(Game):
     def __init__(self, areas: int, seed: int) -> None:
         super().__init__(areas, seed)
         self.figure = Figure(areas, self.parts, TICK, self.drive, self.walls)
-        self.target, self.speed, self.gravity = np.zeros((areas, 3)), np.ones(areas), np.ones(areas)
+        self.target = np.zeros((areas, 3))
+        self.speed, self.gravity = np.ones(areas), np.ones(areas)
         self.strength = np.zeros((areas, len(self.parts)))
         self._move_target(np.arange(areas))
 

@@ -1,4 +1,4 @@
-"""Boxes that turn only about y, and spheres that do not spin, for all areas in one call."""
+"""The physics of boxes that turn only about y and spheres that do not spin, in all areas."""
 
 import math
 from typing import Any, TypeAlias
@@ -31,15 +31,22 @@ BODY = np.dtype(
     [
         *((name, float, 3) for name in _VECTORS),
         *((name, float) for name in _NUMBERS),
-        *(("tag", np.int64), ("touching", np.uint64), ("solid", bool), ("active", bool)),
+        ("tag", np.int64),
+        ("touching", np.uint64),
+        ("solid", bool),
+        ("active", bool),
     ],
     align=True,
 )
 """The state of one body. `World` describes the fields."""
 _CONTACT = np.dtype(
     [
-        *(("one", np.int64), ("other", np.int64), ("normal", float, 3)),
-        *(("offset", float), ("friction", float), ("touched", bool)),
+        ("one", np.int64),
+        ("other", np.int64),
+        ("normal", float, 3),
+        ("offset", float),
+        ("friction", float),
+        ("touched", bool),
     ],
     align=True,
 )
@@ -153,8 +160,10 @@ def _find_contacts(bodies: Array, contacts: Array) -> int:
                     continue
                 gap, normal = _gap(one, other)
                 if gap < reach + TICK * length(other.velocity):
-                    contact, count = contacts[count], count + 1
-                    contact.one, contact.other, contact.friction, contact.touched = i, j, 0, False
+                    contact = contacts[count]
+                    count += 1
+                    contact.one, contact.other = i, j
+                    contact.friction, contact.touched = 0, False
                     contact.offset = gap - dot(normal, plus(one.position, other.position, -1))
                     store(contact.normal, normal)
     return count
@@ -176,9 +185,8 @@ def _resolve(one: Body, other: Body, contact: Any) -> None:
     closing = -dot(plus(one.velocity, other.velocity, -1), normal)
     excess, bounce = closing - max(gap, 0) / TICK, max(one.bounce, other.bounce)
     if excess > 0:
-        impulse = (
-            closing * (1 + bounce) if bounce and closing > _SLOWEST_BOUNCE else excess
-        ) / give
+        bounces = bounce > 0 and closing > _SLOWEST_BOUNCE
+        impulse = (closing * (1 + bounce) if bounces else excess) / give
         _exchange(one, other, normal, impulse)
         contact.friction += FRICTION * one.grip * other.grip * impulse
         contact.touched = True

@@ -100,7 +100,8 @@ def _cells_near(body: Body, offset: Vector, step: Vector, count: int) -> range:
 @compiled
 def _nearest_in_bounds(body: Body, point: Vector) -> Vector:
     x, z = _extent(body, (1.0, 0.0, 0.0)), _extent(body, (0.0, 0.0, 1.0))
-    y, (own_x, own_y, own_z) = body.half[1] + body.radius, load(body.position)
+    y = body.half[1] + body.radius
+    own_x, own_y, own_z = load(body.position)
     return (
         min(max(point[0], own_x - x), own_x + x),
         min(max(point[1], own_y - y), own_y + y),

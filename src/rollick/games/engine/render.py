@@ -27,8 +27,11 @@ from rollick.sdk.geometry import IDENTITY, X, Y, compose, matrices, turn
 
 PROP = np.dtype(
     [
-        *(("position", float, 3), ("half", float, 3), ("colour", float, 3)),
-        *(("radius", float), ("rotation", float, 4)),
+        ("position", float, 3),
+        ("half", float, 3),
+        ("colour", float, 3),
+        ("radius", float),
+        ("rotation", float, 4),
     ]
 )
 SCREEN = (480, 360)
@@ -151,16 +154,10 @@ def _pixel_bounds(
         point = (x if corner & 1 else -x, y if corner & 2 else -y, z if corner & 4 else -z)
         offset = plus(point, eye, -1)
         scale = focus / max(dot(offset, axes[2]), 1e-6)
-        row, column = (
-            height / 2 - scale * dot(offset, axes[1]),
-            width / 2 + scale * dot(offset, axes[0]),
-        )
-        top, bottom, left, right = (
-            min(top, row),
-            max(bottom, row),
-            min(left, column),
-            max(right, column),
-        )
+        row = height / 2 - scale * dot(offset, axes[1])
+        column = width / 2 + scale * dot(offset, axes[0])
+        top, bottom = min(top, row), max(bottom, row)
+        left, right = min(left, column), max(right, column)
     if dot(eye, axes[2]) > dot((x, y, z), (abs(axes[2][0]), abs(axes[2][1]), abs(axes[2][2]))):
         return 0, 0, 0, 0  # The whole box is behind the camera.
     return (
@@ -175,8 +172,9 @@ def _pixel_bounds(
 def _light(props: Array, thing: Any, point: Vector, shadows: bool) -> float:
     normal = beyond(_local(thing, plus(point, thing.position, -1)), thing.half)
     lit = dot(normal, _local(thing, _SUN)) / length(normal)
-    for other in props[: len(props) * (shadows and lit > 0)]:
-        start = _local(other, plus(plus(point, _SUN, 0.02), other.position, -1))
-        if sweep(start, _local(other, _SUN), other.half, other.radius, _FAR) < _FAR:
-            return _SHADE
+    if shadows and lit > 0:
+        for other in props:
+            start = _local(other, plus(plus(point, _SUN, 0.02), other.position, -1))
+            if sweep(start, _local(other, _SUN), other.half, other.radius, _FAR) < _FAR:
+                return _SHADE
     return _SHADE + (1 - _SHADE) * max(lit, 0) + 0.15 * min(lit, 0)

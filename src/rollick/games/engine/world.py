@@ -54,7 +54,7 @@ class World(Stateful):
     state_attributes = ("_bytes", "gravity")
 
     def __init__(self, areas: int, shapes: Sequence[Shape], tags: Iterable[str] = ()) -> None:
-        """`tags` lists any further tags, which no body has at first."""
+        """Build these bodies in each area. `tags` lists further tags, which none has at first."""
         assert len(shapes) <= MAX_BODIES
         self.tags = list(dict.fromkeys([*(shape.tag for shape in shapes if shape.tag), *tags]))
         self.bodies = bodies = np.zeros((areas, len(shapes)), physics.BODY)

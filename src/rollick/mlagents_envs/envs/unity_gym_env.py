@@ -52,8 +52,11 @@ class UnityToGymWrapper(gymnasium.Env[Any, Any]):
         *,
         gymnasium_api: bool = False,
     ) -> None:
-        self._env, self.uint8_visual, self._gives_all = unity_env, uint8_visual, allow_multiple_obs
-        self.metadata, self.visual_obs = {"render_modes": ["rgb_array"]}, None
+        self._env = unity_env
+        self.uint8_visual = uint8_visual
+        self._gives_all = allow_multiple_obs
+        self.metadata = {"render_modes": ["rgb_array"]}
+        self.visual_obs: Array | None = None
         self.game_over = self._is_gymnasium = False
         self._is_always_gymnasium = gymnasium_api
         unity_env.reset()
@@ -128,7 +131,8 @@ class UnityToGymWrapper(gymnasium.Env[Any, Any]):
             self._env.step()
 
     def _result(self, steps: DecisionSteps | TerminalSteps) -> GymStepResult:
-        seen, self.game_over = self._observations(steps), isinstance(steps, TerminalSteps)
+        seen = self._observations(steps)
+        self.game_over = isinstance(steps, TerminalSteps)
         observation = seen if self._gives_all else seen[0]
         return observation, steps.reward[0], self.game_over, {"step": steps}
 

@@ -109,7 +109,7 @@ class UnityPettingzooBaseEnv:
             boxes = [
                 spaces.Box(-np.inf, np.inf, x.shape, np.float32) for x in spec.observation_specs
             ]
-            self.observation_spaces[name] = spaces.Tuple(boxes) if boxes[1:] else boxes[0]
+            self.observation_spaces[name] = spaces.Tuple(boxes) if len(boxes) > 1 else boxes[0]
             self.action_spaces[name] = action_space(ActionSpec(*spec.action_spec))
             self.action_spaces[name].seed(self._seed)
 
@@ -117,7 +117,7 @@ class UnityPettingzooBaseEnv:
 def _observation(step: DecisionStep | TerminalStep) -> Any:
     if isinstance(step, DecisionStep) and step.action_mask:
         return {"observation": step.obs, "action_mask": step.action_mask}
-    return step.obs if step.obs[1:] else step.obs[0]
+    return step.obs if len(step.obs) > 1 else step.obs[0]
 
 
 def _info(name: str, step: DecisionStep | TerminalStep) -> dict[str, Any]:

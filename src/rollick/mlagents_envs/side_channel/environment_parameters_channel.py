@@ -14,9 +14,13 @@ class EnvironmentParametersChannel(SideChannel):
     """The channel that sets environment parameters, to numbers or to samplers."""
 
     class EnvironmentDataTypes(IntEnum):
+        """The number in each message that says whether it holds a constant or a sampler."""
+
         FLOAT, SAMPLER = 0, 1
 
     class SamplerTypes(IntEnum):
+        """The number in a sampler's message that says which distribution it draws from."""
+
         UNIFORM, GAUSSIAN, MULTIRANGEUNIFORM = 0, 1, 2
 
     def __init__(self) -> None:

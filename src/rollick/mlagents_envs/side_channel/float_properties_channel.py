@@ -16,7 +16,8 @@ class FloatPropertiesChannel(SideChannel):
         self._properties.update({msg.read_string(): msg.read_float32()})
 
     def set_property(self, key: str, value: float) -> None:
-        self._properties[key], message = value, OutgoingMessage()
+        self._properties[key] = value
+        message = OutgoingMessage()
         message.write_string(key)
         message.write_float32(value)
         self.queue_message_to_send(message)

@@ -44,9 +44,10 @@ class Skeleton:
         blocks = [np.empty((count, 0))]
         for wanted, references in ((model, [0] * len(shown)), (local, [parents[i] for i in shown])):
             if any(wanted):
-                *pose, speed = (
-                    x if on else x[:, :0]
-                    for x, on in zip(relative(references), wanted, strict=True)
+                offset, rotation, velocity = (
+                    values if is_wanted else values[:, :0]
+                    for values, is_wanted in zip(relative(references), wanted, strict=True)
                 )
-                blocks += [np.hstack(pose).reshape(count, -1), speed.reshape(count, -1)]
+                blocks.append(np.hstack([offset, rotation]).reshape(count, -1))
+                blocks.append(velocity.reshape(count, -1))
         return np.concatenate(blocks, 1, dtype=np.float32)

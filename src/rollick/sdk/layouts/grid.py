@@ -11,7 +11,9 @@ from rollick.sdk.geometry import IDENTITY, Pose
 
 
 class Lattice(NamedTuple):
-    """Cell (r, c) is a box centred at `corner + r * row_step + c * column_step`, all (n, 3).
+    """Where the cells of n grids lie in the world.
+
+    Cell (r, c) is a box centred at `corner + r * row_step + c * column_step`, all (n, 3).
 
     Attributes:
         rotation: (n, 4) of every box.

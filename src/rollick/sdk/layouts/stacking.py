@@ -11,6 +11,7 @@ from rollick.core.steps import Array, Ints
 
 
 def stacked(sensor: SensorSpec, frames: int) -> SensorSpec:
+    """The spec of a sensor that gives its latest `frames` observations, under Unity's name."""
     if frames == 1:
         return sensor
     if sensor.is_entities or frames < 1:
@@ -26,7 +27,7 @@ class History(Stateful):
     state_attributes = ("_frames",)
 
     def __init__(self, sensor: SensorSpec, agents: int) -> None:
-        """`sensor` describes the whole stack, and not a single frame."""
+        """Start with zeros. `sensor` describes the whole stack, and not a single frame."""
         self._frames = np.zeros((agents, *sensor.shape), sensor.dtype)
 
     def push(self, agents: Ints, frame: Array) -> Array:

@@ -38,8 +38,10 @@ def _observation(sensor: SensorSpec, seen: Array) -> dict[str, object]:
     }
     if not sensor.bytes:
         return described | {"floats": {"packed": seen.astype("<f4").tobytes()}}
+    # Each PNG holds three planes. Grey fills all three, and other pictures are padded with black.
     padding = [(0, -len(seen) % 3), (0, 0), (0, 0)]
-    planes, files = seen.repeat(3, 0) if len(seen) == 1 else np.pad(seen, padding), io.BytesIO()
+    planes = seen.repeat(3, 0) if len(seen) == 1 else np.pad(seen, padding)
+    files = io.BytesIO()
     for colours in planes.reshape(-1, 3, *seen.shape[1:]):
         Image.fromarray(colours.transpose(1, 2, 0)).save(files, "png", compress_level=1)
     return described | {"is_png": True, "pngs": files.getvalue()}

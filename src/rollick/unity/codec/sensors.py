@@ -68,7 +68,8 @@ class SensorReader:
         return np.stack([read_png(seen.pngs, shape, seen.channel_mapping) for seen in observations])
 
     def _floats(self, observations: Sequence[Message]) -> Array:
-        shape, packed = self.spec.shape, [seen.floats.packed for seen in observations]
+        shape = self.spec.shape
+        packed = [seen.floats.packed for seen in observations]
         if sizes := set(map(len, packed)) - {4 * math.prod(shape)}:
             raise GameError(f"gave {sizes.pop() // 4} values, and not {math.prod(shape)}")
         values = np.frombuffer(b"".join(packed), "<f4")

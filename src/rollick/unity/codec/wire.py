@@ -1,4 +1,4 @@
-"""The messages of `wire.proto`."""
+"""The messages that Unity and a trainer exchange, as `wire.proto` defines them."""
 
 from rollick.core.system.schemas import Message as Message
 from rollick.core.system.schemas import messages_beside
