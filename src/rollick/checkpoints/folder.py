@@ -33,6 +33,11 @@ class RunFolder:
         self.transient_state = self.logs / "moment.pt"
         self._lock = self.logs / "trainer.lock"
 
+    @classmethod
+    def at(cls, path: Path) -> "RunFolder":
+        """Give the run whose folder this is."""
+        return cls(str(path.parent), path.name)
+
     def behavior(self, name: str) -> Path:
         return self.path / file_name(name, self.path)
 

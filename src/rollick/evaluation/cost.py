@@ -26,7 +26,8 @@ def cost(player: Player) -> dict[str, float]:
 
 def _microseconds(model: Model, agents: int) -> float:
     """Give the median time for each agent, when this many decide at once."""
-    feed, times = {name: model.zeros(name, agents) + 1 for name in model.inputs}, list[float]()
+    feed = {name: model.zeros(name, agents) + 1 for name in model.inputs}
+    times: list[float] = []
     while len(times) < _TRIALS and sum(times) < _MOST_SECONDS:
         start = time.perf_counter()
         model.session.run(None, feed)

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,13 +23,13 @@ from rollick.evaluation.evaluator import (
     Evaluator,
     ModelName,
     behavior_for,
-    open_evaluator,
+    open_for_comparing,
     parse_names,
     roster_of,
 )
-from rollick.evaluation.exporting import package_version, run_of, write_model
-from rollick.evaluation.models import read_player
-from rollick.evaluation.play.match import Lineup, Seated, Specs, StopCause
+from rollick.evaluation.exporting import package_version, write_model
+from rollick.evaluation.models import memory_size, read_player, run_of
+from rollick.evaluation.play.match import Lineup, Seated, Specs, StopCause, stop_cause
 from rollick.evaluation.play.players import Player, PlayerName
 from rollick.learn.imitation.distillation import BATCH_SIZE, ROUNDS, Examples, Student
 from rollick.nn.onnx.export import ExportOptions
@@ -70,7 +70,8 @@ def distill(
         others: Who plays the other behaviors, if not the run's own models, as `Behavior=MODEL`.
         flags: Any other flag of the command, with `_` for `-`.
     """
-    (teacher,), out = parse_names([source]), Path(out).expanduser()
+    (teacher,) = parse_names([source])
+    out = Path(out).expanduser()
     options = ExportOptions(package_version(unity_package))
     if min(hidden_units, num_layers, steps, episodes) < 1:
         raise UsageError("--hidden-units, --num-layers, --steps and --episodes must be at least 1.")
@@ -79,8 +80,7 @@ def distill(
     run = None if teacher.path.is_dir() else run_of(teacher.path)
     rest = [*parse_names(others), PlayerName(str(run.path if run else teacher.path))]
 
-    with open_evaluator([teacher.path], **flags) as game:
-        game.meet(roster_of([teacher]).awaits_more)
+    with open_for_comparing([teacher], **flags) as game:
         name = behavior_for(teacher, game.behaviors)
         spec, path = game.behaviors[name], teacher.file_for(name)
         if out.exists() and out.samefile(path):
@@ -96,31 +96,23 @@ def distill(
         try:
             if not stopped_by:
                 logger.info("Scoring both models over %d new episodes.", episodes)
-                for role, score in _scores(game, name, players, around, episodes).items():
+                game.find_unit()
+                scores = {k: _score(game, name, x, around, episodes) for k, x in players.items()}
+                for role, score in scores.items():
                     found[role] |= {"score": score.value, "interval": list(score.interval)}
-        except KeyboardInterrupt:
-            stopped_by = "interrupt"
-        except GameClosed:
-            stopped_by = "game"
+        except (KeyboardInterrupt, GameClosed) as stop:
+            stopped_by = stop_cause(stop)
         how = {"behavior": name, "measure": game.measure, "stopped_by": stopped_by}
         return how | found | written
 
 
-def _scores(
-    game: Evaluator, name: str, players: Mapping[str, Player], around: Lineup, episodes: int
-) -> dict[str, Score]:
-    def score(player: Player) -> Score:
-        game.restart(game.seed + 1)
-        return Score.of(game.scores(lambda team, specs: player, around, [name], episodes))
-
-    if game.measure == "return":
-        game.find_unit()
-    return {role: score(player) for role, player in players.items()}
+def _score(game: Evaluator, name: str, player: Player, around: Lineup, episodes: int) -> Score:
+    game.restart(game.seed + 1)
+    return Score.of(game.scores(lambda team, specs: player, around, [name], episodes))
 
 
 def _design(teacher: Model, spec: BehaviorSpec, width: int, layers: int) -> PolicyDesign:
-    """The student has memory if its teacher has, and a small encoder for pictures."""
-    remembered = teacher.shape("recurrent_in")[-1] if "recurrent_in" in teacher.inputs else 0
+    """Design the student. It has memory if its teacher has, and a small encoder for pictures."""
     memory = MemorySettings(memory_size=2 * width, sequence_length=_SEQUENCE_LENGTH)
     side = min((min(x.shape[1:]) for x in spec.sensors if x.is_picture), default=math.inf)
     network = NetworkSettings(
@@ -129,7 +121,7 @@ def _design(teacher: Model, spec: BehaviorSpec, width: int, layers: int) -> Poli
         hidden_units=width,
         num_layers=layers,
         vis_encode_type="simple" if side >= DESIGNS["simple"].min_side else "fully_connected",
-        memory=memory if remembered else None,
+        memory=memory if memory_size(teacher) else None,
         goal_conditioning_type="none",
     )
     package = spec.unity_package or ((2,) if teacher.barracuda_inputs else ())
@@ -139,8 +131,9 @@ def _design(teacher: Model, spec: BehaviorSpec, width: int, layers: int) -> Poli
 def _train(
     game: Evaluator, name: str, design: PolicyDesign, teacher: Player, around: Lineup, steps: int
 ) -> tuple[Policy, StopCause | None]:
-    """Give the student, as it is if play is stopped after it has learnt anything."""
-    actions, actors = design.spec.actions, list[PolicyActor]()
+    """Train the student. If play is stopped after it has gathered anything, give it as it is."""
+    actions = design.spec.actions
+    actors: list[PolicyActor] = []
 
     def lineup(team: Team, specs: Specs) -> Seated:
         if team.behavior != name:
@@ -179,7 +172,7 @@ def _train(
             )
             if not student.optimizer.steps:
                 learn(_LEAST_GRADIENT_STEPS, 0, 1)
-            return student.policy, "game" if isinstance(stop, GameClosed) else "interrupt"
+            return student.policy, stop_cause(stop)
     return student.policy, None
 
 
@@ -199,8 +192,8 @@ def _taught(
         for sample in samples:
             choices[np.arange(len(choices))[:, None], sample.discrete + offsets] += 1 / len(samples)
         rows, actions = own.act(decisions)
-        answers = (best, samples[0].continuous - best, choices)
-        examples = Examples(rows.observations, rows.allowed, rows.memory, *answers)
+        noise = samples[0].continuous - best
+        examples = Examples(rows.observations, rows.allowed, rows.memory, best, noise, choices)
         student.add(examples, decisions.slots, decisions.first)
         return actions if student.optimizer.steps else samples[0]
 

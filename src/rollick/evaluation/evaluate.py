@@ -11,15 +11,12 @@ from rollick.checkpoints.files import write
 from rollick.config import defaults
 from rollick.config.load import Config, load
 from rollick.core.errors import UsageError
+from rollick.evaluation.evaluator import open_game, parse_names
 from rollick.evaluation.models import read_player
 from rollick.evaluation.play import scoring
-from rollick.evaluation.play.conditions import (
-    warn_if_unread,
-)
 from rollick.evaluation.play.launch import open_environment
-from rollick.evaluation.play.match import MatchRunner
-from rollick.evaluation.play.players import PlayerName, Roster
-from rollick.evaluation.settings import game_settings, seconds_allowed
+from rollick.evaluation.play.players import Roster
+from rollick.evaluation.settings import seconds_allowed
 from rollick.monitor.recorder.random_play import RandomPlayStats, play_at_random
 from rollick.terminal.bars import episode_bar
 from rollick.terminal.streams import printing
@@ -56,28 +53,30 @@ def evaluate(
     """
     if episodes < 1 or (max_length is not None and max_length < 1):
         raise UsageError("--episodes and --max-length must be at least 1.")
-    minimums, limit = scoring.Minimums(min_return, min_win_rate), seconds_allowed(time_limit)
-    with printing(logging.WARNING if quiet else logging.INFO):
-        names = [PlayerName.parse(os.fspath(model)) for model in models]
-        paths = [name.path for name in names if name.is_model]
-        settings, samplers = game_settings(paths, config, lesson, parameters, **flags)
-        with (
-            closing(open_environment(settings, host)) as environment,
-            episode_bar(episodes, shown=not quiet) as show,
-        ):
-            environment.set_parameters(samplers)
-            seed, roster = settings.env_settings.seed, Roster(names, read_player)
-            runner = MatchRunner(
-                environment, seed, deterministic=deterministic, max_length=max_length
-            )
-            found = scoring.evaluate(
-                runner, roster, episodes, swap=swap, seconds=limit, report=show
-            )
-            warn_if_unread(environment, parameters or {})
-        if episodes_csv is not None:
+    minimums = scoring.Minimums(min_return, min_win_rate)
+    limit = seconds_allowed(time_limit)
+    names = parse_names(models)
+    with (
+        open_game(
+            names,
+            deterministic=deterministic,
+            max_length=max_length,
+            config=config,
+            lesson=lesson,
+            parameters=parameters,
+            host=host,
+            quiet=quiet,
+            **flags,
+        ) as game,
+        episode_bar(episodes, shown=not quiet) as show,
+    ):
+        roster = Roster(names, read_player)
+        found = scoring.evaluate(game, roster, episodes, swap=swap, seconds=limit, report=show)
+    if episodes_csv is not None:
+        with printing(logging.WARNING):
             write(Path(episodes_csv).expanduser(), found.as_csv())
-        minimums.check(found)
-        return found.scores
+    minimums.check(found)
+    return found.scores
 
 
 def random_play(

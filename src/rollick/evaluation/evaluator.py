@@ -1,11 +1,10 @@
-"""A game that stays open while many models are compared in it."""
+"""Opening the game of a command that measures models, and comparing many models in it."""
 
 import logging
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from rollick.config.load import Config
@@ -44,36 +43,41 @@ class TimeIsUp(Exception):
 
 
 class Evaluator(MatchRunner):
-    """A match runner that starts its own game, and puts a model's play into one number a game."""
+    """A match runner that starts its own game, and puts a model's play into one number a game.
+
+    Attributes:
+        by: What the user wants compared. With None, the game's teams decide the `measure`.
+    """
 
     def __init__(
         self,
         settings: RunSettings,
         samplers: Mapping[str, Sampler],
         host: str | None,
-        by: Measure | None,
         **options: Any,
     ) -> None:
         self.seed = settings.env_settings.seed
-        self._settings, self._samplers, self._host, self._by = settings, samplers, host, by
+        self.by: Measure | None = None
+        self._settings, self._samplers, self._host = settings, samplers, host
         super().__init__(open_environment(settings, host), self.seed, **options)
-        self.environment.set_parameters(samplers)
 
     @property
     def measure(self) -> Measure:
-        if self._by == "wins" and not self.has_rivals:
+        if self.by == "wins" and not self.has_rivals:
             raise UsageError("--by wins needs a game of two teams.")
-        return self._by or ("wins" if self.has_rivals else "return")
+        return self.by or ("wins" if self.has_rivals else "return")
 
-    def meet(self, is_missing: Callable[[Collection[str]], bool]) -> None:
-        """Play at random for a moment, and longer while a behavior `is_missing` from those met."""
+    def find_teams(self, roster: Roster) -> None:
+        """Play at random for a moment, and longer while a behavior of the roster is missing."""
         for count, _ in enumerate(filter(None, self.steps())):
-            if count >= (PATIENCE_STEPS if is_missing(self.behaviors) else _LEAST_STEPS_TO_MEET):
+            is_missing = roster.awaits_more(self.behaviors)
+            if count >= (PATIENCE_STEPS if is_missing else _LEAST_STEPS_TO_MEET):
                 return
 
     def find_unit(self) -> None:
-        """See whether random play ends an episode. A good model's may never end."""
-        self.play(everyone_at_random, 1).raise_if_interrupted()
+        """For returns, see whether random play ends an episode. A good model's may never end."""
+        if self.measure == "return":
+            self.play(everyone_at_random, 1).raise_if_interrupted()
 
     def restart(self, seed: int) -> None:
         """Start the game anew, so that one seed gives one set of episodes. The Editor plays on."""
@@ -125,10 +129,9 @@ class Evaluator(MatchRunner):
 
 
 @contextmanager
-def open_evaluator(
-    models: Sequence[Path],
+def open_game(
+    models: Sequence[PlayerName],
     *,
-    by: Measure | None = None,
     deterministic: bool = False,
     max_length: int | None = None,
     config: Config = None,
@@ -139,17 +142,36 @@ def open_evaluator(
     **flags: Any,
 ) -> Iterator[Evaluator]:
     """Start the game that the flags name, under the conditions of the run of `models`."""
-    if (max_length is not None and max_length < 1) or by not in (None, "wins", "return"):
-        raise UsageError("--max-length must be at least 1, and --by must be `wins` or `return`.")
+    paths = [name.path for name in models if name.is_model]
     options = {"deterministic": deterministic, "max_length": max_length}
     with printing(logging.WARNING if quiet else logging.INFO):
-        settings, samplers = game_settings(models, config, lesson, parameters, **flags)
-        with closing(Evaluator(settings, samplers, host, by, **options)) as game:
+        settings, samplers = game_settings(paths, config, lesson, parameters, **flags)
+        with closing(Evaluator(settings, samplers, host, **options)) as game:
+            game.environment.set_parameters(samplers)
             try:
                 yield game
             except GameClosed:
                 raise GameError("The game was stopped before the measuring was done.") from None
             warn_if_unread(game.environment, parameters or {})
+
+
+@contextmanager
+def open_for_comparing(
+    models: Sequence[PlayerName],
+    also_awaited: Sequence[PlayerName] = (),
+    /,
+    *,
+    by: Measure | None = None,
+    max_length: int | None = None,
+    **flags: Any,
+) -> Iterator[Evaluator]:
+    """Start the game as `open_game` does, and find its teams, waiting for those of these names."""
+    if (max_length is not None and max_length < 1) or by not in (None, "wins", "return"):
+        raise UsageError("--max-length must be at least 1, and --by must be `wins` or `return`.")
+    with open_game(models, max_length=max_length, **flags) as game:
+        game.by = by
+        game.find_teams(roster_of([*models, *also_awaited]))
+        yield game
 
 
 def parse_names(models: Iterable[ModelName]) -> list[PlayerName]:

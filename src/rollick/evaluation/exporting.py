@@ -23,12 +23,12 @@ from rollick.evaluation.evaluator import (
     Evaluator,
     ModelName,
     behavior_for,
-    open_evaluator,
+    open_for_comparing,
     parse_names,
     roster_of,
 )
 from rollick.evaluation.levels import TOLERANCE, LevelSearch, read_levels, same_design
-from rollick.evaluation.models import is_checkpoint, read_player
+from rollick.evaluation.models import is_checkpoint, read_player, run_of
 from rollick.evaluation.play.match import Seated, Specs
 from rollick.evaluation.play.players import RANDOM, Player, PlayerName
 from rollick.nn.onnx import export as exporter
@@ -75,7 +75,8 @@ def export(
 def write_model(policy: Policy, options: exporter.ExportOptions, path: Path) -> dict[str, Any]:
     """Check and write a policy's model. Another file of that name is kept under a new one."""
     exporter.check_export(policy, options)
-    model, written = exporter.export(policy, options), dict[str, Any](path=path)
+    model = exporter.export(policy, options)
+    written: dict[str, Any] = {"path": path}
     if path.is_file() and path.read_bytes() != model:
         written["backup"] = back_up(path)
     write(path, model)
@@ -99,18 +100,8 @@ def package_version(text: str | None) -> Version:
     return read_version(text)
 
 
-def run_of(file: Path) -> RunFolder | None:
-    """Give the run whose checkpoint or model this is, if it is still in the run's folder."""
-    folders = file.parents[:2] if len(file.parts) > 2 else file.absolute().parents[:2]
-    runs = (RunFolder(str(folder.parent), folder.name) for folder in folders)
-    named = (
-        run for run in runs if any(map(PlayerName(str(file)).is_named_after, run.saved_behaviors))
-    )
-    return next(named, None)
-
-
 def _until_interrupted(levels: Iterator[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Those that were written before a Ctrl-C are still described."""
+    """Gather the levels' descriptions. After a Ctrl-C, give those that were written by then."""
     written: list[dict[str, Any]] = []
     try:
         for level in levels:
@@ -163,10 +154,8 @@ def _export_levels(
     if run := run_of(checkpoints[0]):
         fixed += [*sources, PlayerName(str(run.path))]
 
-    with open_evaluator(checkpoints, config=config, **flags) as game:
-        game.meet(roster_of(sources).awaits_more)
-        if game.measure == "return":
-            game.find_unit()
+    with open_for_comparing(sources, config=config, **flags) as game:
+        game.find_unit()
         behaviors = {behavior_for(source, game.behaviors): source.path for source in sources}
         for name, checkpoint in behaviors.items():
             logger.info("Measuring `%s`, and random play.", name)
@@ -178,7 +167,10 @@ def _export_levels(
                     logger.warning(
                         "`%s` of `%s` is at %.2f, and not at %g. More --episodes may help, unless "
                         "the score jumps there.",
-                        *(level, name, found.share, target),
+                        level,
+                        name,
+                        found.share,
+                        target,
                     )
                 yield write_model(found.policy, options, stem.with_suffix(f".{level}.onnx")) | {
                     "behavior": name,
@@ -189,8 +181,8 @@ def _export_levels(
                     "origin": found.origin,
                     "measure": game.measure,
                     "score": found.score,
-                    "random_score": search.random.mean,
-                    "full_score": search.full.mean,
+                    "random_score": search.random.score.value,
+                    "full_score": search.full.score.value,
                 }
 
 
@@ -202,12 +194,16 @@ def _search(
     options: exporter.ExportOptions,
     episodes: int,
 ) -> LevelSearch:
-    """`others` play the other behaviors. A rival that is one of the run's own is a pool too."""
-    spec, policies = game.behaviors[behavior], dict[Path, Policy]()
+    """Set up the search for a behavior's levels, among its checkpoint and the earlier ones.
+
+    `others` play the other behaviors. A rival that is one of the run's own is a pool too.
+    """
+    spec = game.behaviors[behavior]
+    policies: dict[Path, Policy] = {}
     final = load_policy_for(checkpoint, spec)
     for path in _earlier(checkpoint):
         with suppress(ResultsError):  # One that is damaged, or of another design, is passed over.
-            if same_design([final, policy := load_policy_for(path, spec)]):
+            if same_design(final, policy := load_policy_for(path, spec)):
                 policies[path] = policy
     rest = roster_of([PlayerName(str(checkpoint), behavior), *others])
     own_sides = {team.number for team in game.specs if team.behavior == behavior}
@@ -240,7 +236,7 @@ def _earlier(checkpoint: Path) -> list[Path]:
 
 def _final_in(path: Path) -> dict[Path, Path]:
     """Give the checkpoint behind each `<Behavior>.onnx`, with that model's path."""
-    run = RunFolder(str(path.parent), path.name)
+    run = RunFolder.at(path)
     if not run.saved_behaviors:
         raise ResultsError(f"{path} is not the folder of a run with a checkpoint.")
     return {shipped_checkpoint(run, path / x): path / f"{x}.onnx" for x in run.saved_behaviors}

@@ -13,15 +13,8 @@ from rollick.core.errors import ModelError, ResultsError, UsageError
 from rollick.core.model_file import read_model
 from rollick.core.specs import BehaviorSpec
 from rollick.evaluation.cost import cost
-from rollick.evaluation.evaluator import (
-    ModelName,
-    behavior_for,
-    open_evaluator,
-    parse_names,
-    roster_of,
-)
-from rollick.evaluation.exporting import run_of
-from rollick.evaluation.models import is_checkpoint, read_player
+from rollick.evaluation.evaluator import ModelName, behavior_for, open_for_comparing, parse_names
+from rollick.evaluation.models import is_checkpoint, memory_size, read_player, run_of
 from rollick.evaluation.play.players import PlayerName
 from rollick.nn.onnx.export import export
 from rollick.sdk.model import Model
@@ -43,9 +36,9 @@ def inspect(model: ModelName, *, editor: bool = False, **flags: Any) -> list[dic
     files = _models_in(source) if source.path.is_dir() else [source]
     if not (editor or flags.get("env")):
         return [_describe(file.path, None) for file in files]
-    with open_evaluator([], **flags) as game:
-        game.meet(roster_of(files).awaits_more)
-    return [_describe_in_game(file, game.behaviors) for file in files]
+    with open_for_comparing([], files, **flags) as game:
+        specs = game.behaviors
+    return [_describe_in_game(file, specs) for file in files]
 
 
 def _models_in(run: PlayerName) -> list[PlayerName]:
@@ -82,7 +75,7 @@ def _describe(path: Path, spec: BehaviorSpec | None) -> dict[str, Any]:
         "model": str(path),
         "sensors": [{"input": x, "name": names.get(x), "shape": [*model.shape(x)]} for x in inputs],
         **_actions(model),
-        "memory": model.shape("recurrent_in")[-1] if "recurrent_in" in model.inputs else 0,
+        "memory": memory_size(model),
         **cost(player),
         "unity_packages": _unity_packages(model, path),
         "origin": _origin(path),
@@ -90,7 +83,7 @@ def _describe(path: Path, spec: BehaviorSpec | None) -> dict[str, Any]:
 
 
 def _actions(model: Model) -> dict[str, Any]:
-    """A model of format 2 gives only the sum of its branches' sizes."""
+    """Give the sizes of a model's actions. One of format 2 has only the sum of its branches'."""
     names = sorted(model.outputs)
     feed = {name: model.zeros(name, 1) + 1 for name in model.inputs}
     outputs = dict(zip(names, model.session.run(names, feed), strict=True))
@@ -98,10 +91,12 @@ def _actions(model: Model) -> dict[str, Any]:
         outputs[name].shape[-1] if (name := model.output(kind)) else 0
         for kind in ("continuous", "discrete")
     )
-    sizes = (
-        outputs["discrete_action_output_shape"].ravel() if discrete and model.version > 2 else []
-    )
-    return {"continuous": continuous, "branches": [*map(int, sizes)] or [discrete] * bool(discrete)}
+    branches = []
+    if discrete and model.version > 2:
+        branches = [int(size) for size in outputs["discrete_action_output_shape"].ravel()]
+    elif discrete:
+        branches = [discrete]
+    return {"continuous": continuous, "branches": branches}
 
 
 def _unity_packages(model: Model, path: Path) -> list[int]:
@@ -132,7 +127,10 @@ def _origin(path: Path) -> dict[str, Any]:
 
 
 def _trained_spec(path: Path) -> BehaviorSpec | None:
-    """An ONNX file holds no names of sensors, but Rollick's checkpoint of it does."""
+    """Give the spec that a model was trained for, if Rollick's checkpoint of it is at hand.
+
+    An ONNX file itself holds no names of sensors.
+    """
     checkpoint = _checkpoint_of(path)
     if checkpoint and "design" in read_checkpoint(checkpoint).values:
         return load_policy(checkpoint).design.spec

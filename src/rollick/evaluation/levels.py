@@ -9,7 +9,6 @@ import copy
 import logging
 import math
 import re
-import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,7 +42,7 @@ PlayEpisodes = Callable[[Player, Sequence[Player], int], list[float]]
 """Gives a player's score in each of about so many new episodes, against a pool if it has rivals."""
 
 
-class Level(NamedTuple):
+class WeakerModel(NamedTuple):
     """A model, with the share of the way to the full model that fresh episodes gave it."""
 
     policy: Policy
@@ -79,21 +78,22 @@ def read_levels(levels: str | Mapping[str, float]) -> dict[str, float]:
 
 @dataclass
 class _Sample:
-    """The scores of one player so far."""
+    """What one player has scored in each of its episodes so far."""
 
     player: Player
     scores: list[float] = field(default_factory=list)
 
     @property
-    def mean(self) -> float:
-        return statistics.fmean(self.scores)
-
-    @property
-    def error(self) -> float:
-        return Score.of(self.scores).error
+    def score(self) -> Score:
+        return Score.of(self.scores)
 
 
 class LevelSearch:
+    """Finds models whose scores lie at given shares of the way from random play to the full model.
+
+    `checkpoints` are of one design, oldest first. `most_episodes` is for each candidate.
+    """
+
     def __init__(
         self,
         checkpoints: Mapping[Path, Policy],
@@ -101,7 +101,6 @@ class LevelSearch:
         play: PlayEpisodes,
         most_episodes: int,
     ) -> None:
-        """`checkpoints` are of one design, oldest first. `most_episodes` is for each candidate."""
         *_, self._final = checkpoints
         untrained = _untrained(next(iter(checkpoints.values())))
         self._path = [_chance(untrained), untrained, *checkpoints.values()]
@@ -114,59 +113,70 @@ class LevelSearch:
         self._pool = [RANDOM, *(self._sample(float(x)).player for x in positions)]
         self._measure_ends()
 
-    def find(self, target: float) -> Level:
+    def find(self, target: float) -> WeakerModel:
         """Find the model for a share. Its figures are from episodes that did not help choose it."""
         low, high = 0.0, len(self._path) - 1.0
         tried = [high] if target > 1 - _NEAR else []
         while len(tried) < _MOST_BISECTIONS and not (tried and self._is_near(tried[-1], target)):
             middle = (low + high) / 2
-            tried.append(middle := math.ceil(middle) if high - low > 1 else middle)
-            self._measure(sample := self._sample(middle), target)
-            low, high = (middle, high) if self._share(sample) < target else (low, middle)
+            if high - low > 1:
+                middle = math.ceil(middle)
+            tried.append(middle)
+            sample = self._sample(middle)
+            self._measure(sample, target)
+            if self._share(sample) < target:
+                low = middle
+            else:
+                high = middle
         if not self._is_near(position := tried[-1], target):
             position = min(tried, key=lambda x: self._worst_miss(self._samples[x], target))
-        self._measure(fresh := _Sample(self._samples[position].player))
-        share = self._share(fresh)
-        ends = (share * self.full.error, (1 - share) * self.random.error)
-        margin = Z_95 * math.hypot(fresh.error, *ends) / self._gap
-        return Level(self._policy(position), self._describe(position), share, margin, fresh.mean)
+        fresh = _Sample(self._samples[position].player)
+        self._measure(fresh)
+        share, score = self._share(fresh), fresh.score
+        errors_of_ends = (share * self.full.score.error, (1 - share) * self.random.score.error)
+        margin = Z_95 * math.hypot(score.error, *errors_of_ends) / self._gap
+        origin = self._describe(position)
+        return WeakerModel(self._policy(position), origin, share, margin, score.value)
 
     @property
     def _gap(self) -> float:
-        return self.full.mean - self.random.mean
+        return self.full.score.value - self.random.score.value
 
     def _share(self, sample: _Sample) -> float:
-        return (sample.mean - self.random.mean) / self._gap
+        return (sample.score.value - self.random.score.value) / self._gap
 
     def _is_near(self, position: float, target: float) -> bool:
         return abs(self._share(self._samples[position]) - target) <= _NEAR
 
     def _worst_miss(self, sample: _Sample, target: float) -> float:
-        return abs(self._share(sample) - target) + 2 * sample.error / self._gap
+        return abs(self._share(sample) - target) + 2 * sample.score.error / self._gap
 
     def _measure_ends(self) -> None:
         ends = (self.random, self.full)
         for sample in ends:
             self._extend(sample)
-        while unsure := [
-            x for x in ends if x.error > _PRECISE * abs(self._gap) and len(x.scores) < self._most
-        ]:
+        while unsure := [x for x in ends if self._is_unsure(x)]:
             self._extend(unsure[0])
-        if self._gap <= CLEAR * math.hypot(self.random.error, self.full.error):
+        full, random = self.full.score, self.random.score
+        if self._gap <= CLEAR * math.hypot(random.error, full.error):
             raise ModelError(
-                f"{self._final} scores {self.full.mean:.3g}, and random play {self.random.mean:.3g}"
+                f"{self._final} scores {full.value:.3g}, and random play {random.value:.3g}"
                 ", so there are no levels between them. Train it further, or if the game has two "
                 "teams and no winner, add `--by return`."
             )
 
+    def _is_unsure(self, sample: _Sample) -> bool:
+        """Whether its score is not precise yet, and it may play more episodes."""
+        return sample.score.error > _PRECISE * abs(self._gap) and len(sample.scores) < self._most
+
     def _measure(self, sample: _Sample, target: float | None = None) -> None:
         """Play until the sample is precise, or clearly not on target."""
-        while len(sample.scores) < self._most:
-            if sample.scores:
-                error = sample.error / self._gap
-                miss = 0 if target is None else abs(self._share(sample) - target)
-                if error <= _PRECISE or miss > max(_NEAR, CLEAR * error):
-                    return
+        if not sample.scores:
+            self._extend(sample)
+        while self._is_unsure(sample):
+            miss = 0 if target is None else abs(self._share(sample) - target)
+            if miss > max(_NEAR, CLEAR * sample.score.error / self._gap):
+                return
             self._extend(sample)
 
     def _extend(self, sample: _Sample) -> None:
@@ -200,9 +210,9 @@ def blend(start: Policy, end: Policy, share: float) -> Policy:
     return blended
 
 
-def same_design(policies: Sequence[Policy]) -> bool:
-    shapes = [{key: x.shape for key, x in policy.state_dict().items()} for policy in policies]
-    return all(own == shapes[0] for own in shapes)
+def same_design(one: Policy, other: Policy) -> bool:
+    shapes = [{key: x.shape for key, x in policy.state_dict().items()} for policy in (one, other)]
+    return shapes[0] == shapes[1]
 
 
 def _untrained(policy: Policy) -> Policy:
@@ -216,6 +226,7 @@ def _untrained(policy: Policy) -> Policy:
 
 @torch.no_grad()
 def _chance(policy: Policy) -> Policy:
+    """Give a copy of a policy that acts about as random play does."""
     chance = copy.deepcopy(policy)
     for head in filter(None, (chance.continuous, chance.discrete)):
         for weights in head.parameters():

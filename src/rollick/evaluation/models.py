@@ -1,9 +1,11 @@
-"""Reading an ONNX file or a checkpoint as the model that Unity would play."""
+"""Reading an ONNX file or a checkpoint as the model that Unity would play, and finding its run."""
 
 from pathlib import Path
 
+from rollick.checkpoints.folder import RunFolder
 from rollick.core.specs import BehaviorSpec
-from rollick.evaluation.play.players import Player, read_onnx
+from rollick.evaluation.play.players import Player, PlayerName, read_onnx
+from rollick.sdk.model import Model
 
 
 def is_checkpoint(path: Path) -> bool:
@@ -11,7 +13,10 @@ def is_checkpoint(path: Path) -> bool:
 
 
 def read_player(path: Path, spec: BehaviorSpec | None = None) -> Player:
-    """`spec` is that of the agents, for a checkpoint of ML-Agents, which does not hold its own."""
+    """Read an ONNX file, or export a checkpoint, as a player.
+
+    `spec` is that of the agents, for a checkpoint of ML-Agents, which does not hold its own.
+    """
     if not is_checkpoint(path):
         return read_onnx(path)
     # These are imported late, since playing ONNX files need not wait for PyTorch.
@@ -19,3 +24,16 @@ def read_player(path: Path, spec: BehaviorSpec | None = None) -> Player:
     from rollick.nn.onnx.export import export
 
     return Player(str(path), export(load_policy_for(path, spec)))
+
+
+def memory_size(model: Model) -> int:
+    return model.shape("recurrent_in")[-1] if "recurrent_in" in model.inputs else 0
+
+
+def run_of(file: Path) -> RunFolder | None:
+    """Give the run whose checkpoint or model this is, if it is still in the run's folder."""
+    folders = file.parents[:2] if len(file.parts) > 2 else file.absolute().parents[:2]
+    for run in map(RunFolder.at, folders):
+        if any(map(PlayerName(str(file)).is_named_after, run.saved_behaviors)):
+            return run
+    return None

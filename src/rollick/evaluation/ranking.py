@@ -18,7 +18,7 @@ from rollick.evaluation.evaluator import (
     Evaluator,
     ModelName,
     TimeIsUp,
-    open_evaluator,
+    open_for_comparing,
     parse_names,
     roster_of,
 )
@@ -70,9 +70,9 @@ def rank(
         raise UsageError("--episodes must be at least 2.")
     limit = seconds_allowed(time_limit)
     named = [source for entrant in entrants for source in entrant.sources]
-    with open_evaluator([x.path for x in named if x.is_model], **flags) as game:
-        game.meet(roster_of([*named, *fixed]).awaits_more)
-        tournament, deadline = Tournament(game, entrants, fixed), time.monotonic() + limit
+    with open_for_comparing(named, fixed, **flags) as game:
+        tournament = Tournament(game, entrants, fixed)
+        deadline = time.monotonic() + limit
 
         def is_time_up(progress: MatchProgress) -> bool:
             return time.monotonic() > deadline and tournament.has_table
@@ -96,7 +96,7 @@ def rank(
 
 
 class Tournament:
-    """A round robin if the models can meet each other, and else the same episodes for each.
+    """The play that orders some models: a round robin, or else the same episodes for each.
 
     Neighbours in the list meet first. So at any time, those that have played are the first few,
     and games link them all.
@@ -105,8 +105,10 @@ class Tournament:
     def __init__(
         self, game: Evaluator, entrants: Sequence[Entrant], others: Sequence[PlayerName]
     ) -> None:
-        self._game, self._names = game, [entrant.name for entrant in entrants]
-        self._others, behaviors = roster_of(others), game.behaviors
+        self._game = game
+        self._names = [entrant.name for entrant in entrants]
+        self._others = roster_of(others)
+        behaviors = game.behaviors
         self._ranked = [name for name in behaviors if not self._others.fitting(name, behaviors)]
         if not self._ranked:
             raise UsageError("--with leaves no behavior to rank. Write it as `Behavior=MODEL`.")
@@ -124,8 +126,7 @@ class Tournament:
     def play(self, most: int, first: int, must_stop: Callable[[MatchProgress], bool]) -> None:
         """Play the matches whose outcome is open, for up to `most` episodes each."""
         game, pairings, total = self._game, self._pairings, 0
-        if game.measure == "return":
-            game.find_unit()
+        game.find_unit()
         while pairings and total < most:
             count = min(max(total, first), most - total)
             logger.info("The order is open. Playing %d more episodes.", len(pairings) * count)
@@ -135,11 +136,14 @@ class Tournament:
                 own, other = self._lineups[pairing[0]], self._lineups[pairing[-1]]
                 scores = game.scores(own, other, self._ranked, count, must_stop)
                 self._scores.setdefault(pairing, []).extend(scores)
-            if (total := total + count) >= FIRST_ROUND:
+            total += count
+            if total >= FIRST_ROUND:
                 pairings = self._open_pairings()
 
     def table(self) -> list[dict[str, Any]]:
-        ratings, names, rows = self._ratings(), self._names, list[dict[str, Any]]()
+        """Give a row for each model that has played, best first."""
+        ratings, names = self._ratings(), self._names
+        rows = []
         if self._game.measure == "wins" and {*itertools.chain(*self._scores.values())} == {0.5}:
             logger.warning("Every game was a draw. If the game has no winner, add `--by return`.")
         if waiting := len(names) - self._played:
@@ -149,8 +153,8 @@ class Tournament:
             own = [scores for pairing, scores in self._scores.items() if index in pairing]
             row = {
                 "model": names[index],
-                "rating": float(ratings.values[index]),
-                "interval": list(ratings.interval(index)),
+                "rating": ratings.scores[index].value,
+                "interval": list(ratings.scores[index].interval),
                 "measure": "elo" if self._in_pairs else self._game.measure,
                 "episodes": sum(map(len, own)),
                 "above_next": following is not None and self._is_clear(ratings, index, following),
@@ -180,7 +184,7 @@ class Tournament:
         return found
 
     def _is_clear(self, ratings: Ratings, a: int, b: int) -> bool:
-        """A few episodes may all be alike by luck, and so seem to leave no doubt."""
+        """Whether two models surely differ. A few episodes may all be alike by mere luck."""
         fewest = min(len(x) for pairing, x in self._scores.items() if {a, b} & {*pairing})
         return ratings.differ(a, b) and (self._in_pairs or fewest > 2 * FIRST_ROUND_IN_A_HURRY)
 
@@ -206,9 +210,9 @@ class Tournament:
             return [(index,) for index in sorted(set(itertools.chain(*close)))]
 
         def may_be_upset(a: int, b: int) -> bool:
-            """The lower of the two leads in their own games, which may be part of a cycle."""
+            """Whether the lower of two leads in their own games, as it might in a cycle."""
             points = self._scores[a, b]
-            lower = points if ratings.values[a] < ratings.values[b] else [1 - x for x in points]
+            lower = points if ratings.lead(a, b) < 0 else [1 - x for x in points]
             return statistics.fmean(lower) > 0.5 and not beats(lower)
 
         return [pairing for pairing in self._scores if pairing in close or may_be_upset(*pairing)]
@@ -224,8 +228,11 @@ def _entrants(sources: Sequence[PlayerName], checkpoints: bool) -> list[Entrant]
 
 
 def _checkpoints(source: PlayerName) -> list[Entrant]:
-    """With several behaviors, the newest of each play together, and then the second newest."""
-    run = RunFolder(str(source.path.parent), source.path.name)
+    """Give an entrant for each checkpoint of a run.
+
+    With several behaviors, the newest of each play together, and then the second newest.
+    """
+    run = RunFolder.at(source.path)
     folders = [run.path / name for name in run.saved_behaviors]
     if source.behavior:
         folders = [folder for folder in folders if folder == run.behavior(source.behavior)]

@@ -3,7 +3,7 @@
 import json
 import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,7 @@ from rollick.config.sections.values import seconds
 from rollick.core.errors import ConfigError, UsageError
 from rollick.core.parameters import Sampler
 from rollick.core.system.names import newest
-from rollick.evaluation.play.conditions import (
-    Curricula,
-    constants,
-    lesson_number,
-    samplers_at,
-)
+from rollick.evaluation.play.conditions import Curricula, constants, lesson_number, samplers_at
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +43,7 @@ def game_settings(
 
 def conditions_of(models: Sequence[Path], lesson: int | str | None = None) -> dict[str, Sampler]:
     """Give the environment parameters of the first model's run, by default as it last had them."""
-    if not (run := first_run(models)):
+    if not (run := _first_configured_run(models)):
         if lesson is not None:
             raise UsageError("--lesson needs a curriculum. Name its file with --config.")
         return {}
@@ -73,10 +68,10 @@ def seconds_allowed(time_limit: str | None) -> float:
         raise UsageError(f"--time-limit {error}") from None
 
 
-def first_run(models: Iterable[Path]) -> RunFolder | None:
-    """Give the run of the first of these folders and files that is one, or lies in one."""
+def _first_configured_run(models: Sequence[Path]) -> RunFolder | None:
+    """Give the first run with saved settings that any of these paths is, or lies in."""
     folders = (x for path in models for x in (path.absolute(), *path.absolute().parents[:2]))
-    runs = (RunFolder(str(folder.parent), folder.name) for folder in folders)
+    runs = map(RunFolder.at, folders)
     return next((run for run in runs if newest(run.configuration).is_file()), None)
 
 

@@ -85,7 +85,8 @@ class Window:
             ) from error
         self.pressed: set[str] = set()
         self._tapped: set[str] = set()
-        self._is_open, self._label = True, tkinter.Label(self._root)
+        self._is_open = True
+        self._label = tkinter.Label(self._root)
         self._label.pack()
         self._root.title(title)
         self._root.protocol("WM_DELETE_WINDOW", lambda: self._press("escape"))
@@ -140,8 +141,9 @@ class KeyboardPlayer:
             return self._with_keyboard(runner.actor(roster(team, specs), team))
 
         for steps in runner.steps(lineup):
-            for team, step in steps.items() if self._path else ():
-                self._write(team, step)
+            if self._path:
+                for team, step in steps.items():
+                    self._write(self._path, team, step)
             yield self._game.draw(0)
 
     def close(self) -> None:
@@ -167,12 +169,9 @@ class KeyboardPlayer:
         continuous, discrete = np.hsplit(values, [spec.continuous])
         return Actions(continuous.astype(np.float32), discrete.astype(np.int64))
 
-    def _write(self, team: Team, step: Step) -> None:
-        assert self._path
+    def _write(self, path: Path, team: Team, step: Step) -> None:
         for record in records_of(step):
             if record.id == 0:
                 name = team.behavior
-                self._writer = self._writer or DemoWriter(
-                    self._path.open("xb"), name, name, step.spec
-                )
+                self._writer = self._writer or DemoWriter(path.open("xb"), name, name, step.spec)
                 self._writer.write(record, *(column[0] for column in self._action))

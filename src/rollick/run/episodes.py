@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollick.core.episodes.score import GLITCH_WITNESSES, Score, glitch_limit
-from rollick.core.episodes.table import ENDLESS_DECISIONS, EpisodeTable
+from rollick.core.episodes.table import ENDLESS_DECISIONS, FEW_STUCK, OVERDUE, EpisodeTable
 from rollick.core.state import Stateful
 from rollick.core.steps import Flags, Floats
 
@@ -19,9 +19,8 @@ LEAST_EPISODES, AMPLE_EPISODES = 8, 100
 _BRIEF_COHORT, _LONG_COHORT = (500, 0.04), (2000, 0.1)
 """A cohort spans at least so many steps, and this share of the lesson so far. With few episodes,
 it has the longer span."""
-_OVERDUE, _USUAL, _FEW = 3, 0.98, 0.05
-"""An episode is stuck once it has taken so many times as long as this share of all do, unless more
-than a few are."""
+_USUAL = 0.98
+"""This share of all episodes, from the shortest up, count as usual in length."""
 
 
 class Cohort(NamedTuple):
@@ -38,7 +37,7 @@ class Cohort(NamedTuple):
 
 
 class EpisodeLog(Stateful):
-    """Its times are counts of all the run's decisions.
+    """A behavior's episodes, to be scored in cohorts. Its times count all the run's decisions.
 
     Attributes:
         settled: The latest settled episodes that are no glitch, in the order of their beginning.
@@ -48,12 +47,24 @@ class EpisodeLog(Stateful):
     """
 
     state_attributes = (
-        *("settled", "count", "open", "_waiting", "_start", "_frontier", "_now", "_unscored"),
-        *("has_ends", "_peaks", "_similar", "_last_score"),
+        "settled",
+        "count",
+        "open",
+        "_waiting",
+        "_start",
+        "_frontier",
+        "_now",
+        "_unscored",
+        "has_ends",
+        "_peaks",
+        "_similar",
+        "_last_score",
     )
 
     def __init__(self) -> None:
-        self.open, self.has_ends, self._now = EpisodeTable(), False, 0
+        self.open = EpisodeTable()
+        self.has_ends = False
+        self._now = 0
         self.restart(0)
 
     def restart(self, start: int) -> None:
@@ -69,7 +80,7 @@ class EpisodeLog(Stateful):
 
     @property
     def decisions_each(self) -> float:
-        """About how many each agent has made, since the run was last started."""
+        """About how many decisions each agent has made, since the run was last started."""
         return self._now / max(1, len(self.open))
 
     @property
@@ -85,7 +96,8 @@ class EpisodeLog(Stateful):
         """
         was_wrong = False
         if not (self.has_ends or (ended.is_rate.all() and open_episodes.is_rate.all())):
-            self.has_ends, was_wrong = True, self._last_score is not None
+            self.has_ends = True
+            was_wrong = self._last_score is not None
             self.restart(self._start)
         if self.has_ends:  # On a cluster, some copies of the game may still be giving rates.
             ended, open_episodes = ended[~ended.is_rate], open_episodes[~open_episodes.is_rate]
@@ -113,8 +125,8 @@ class EpisodeLog(Stateful):
         if not (len(durations) and len(playing)):
             return np.zeros(len(playing), np.bool_)
         usual = np.sort(durations)[int(_USUAL * len(durations))]
-        is_overdue = playing.durations > _OVERDUE * usual
-        return np.asarray(is_overdue & (is_overdue.sum() <= _FEW * len(ended)))
+        is_overdue = playing.durations > OVERDUE * usual
+        return np.asarray(is_overdue & (is_overdue.sum() <= FEW_STUCK * len(ended)))
 
     def without_glitch(self, table: EpisodeTable) -> EpisodeTable:
         is_known = len(self._peaks) > GLITCH_WITNESSES
@@ -132,7 +144,8 @@ class EpisodeLog(Stateful):
         least, share = _BRIEF_COHORT if self._unscored >= AMPLE_EPISODES else _LONG_COHORT
         if steps_since_last < max(least, share * steps_in_lesson):
             return None
-        table, self._unscored = self.without_glitch(self.settled[-self._unscored :]), 0
+        table = self.without_glitch(self.settled[-self._unscored :])
+        self._unscored = 0
         cohort = self._cohort(table)
         self._note_similar(table.totals)
         self._last_score = cohort.score
@@ -163,27 +176,32 @@ class EpisodeLog(Stateful):
         return Cohort(self.score(table), float(middle), float(table.ended.max()))
 
     def _note_similar(self, totals: Floats) -> None:
-        """A few flawless episodes do not show that failures are over, so the last are kept."""
+        """Keep a cohort's returns, to set the doubt of later scores.
+
+        If they are all alike, earlier ones stay too: a few flawless episodes do not show that
+        failures are over.
+        """
         if self._similar is not None and np.allclose(totals, totals[0]):
             totals = np.concatenate([self._similar, totals])[-AMPLE_EPISODES:]
         self._similar = totals
 
     def _retract_glitch(self) -> bool:
-        """One that came before there was play to compare it with. Say if it had been scored."""
+        """Drop a glitch that was settled before it could be known. Say if it had been scored."""
         limit = glitch_limit(self._peaks)
-        if (
-            self._peaks.max(initial=0) <= limit
-            or (is_real := abs(self.settled.totals) <= limit).all()
-        ):
+        if self._peaks.max(initial=0) <= limit:
+            return False
+        is_real = abs(self.settled.totals) <= limit
+        if is_real.all():
             return False
         scored = len(self.settled) - self._unscored
-        self.settled, self._unscored = self.settled[is_real], int(is_real[scored:].sum())
+        self.settled = self.settled[is_real]
+        self._unscored = int(is_real[scored:].sum())
         if was_scored := not is_real[:scored].all():
             self._similar = self._last_score = None
         return was_scored
 
     def _note_peaks(self, ended: EpisodeTable) -> None:
-        """A glitch may strike every agent in the first frame, and is still only one."""
+        """Keep the largest returns. A glitch may strike all agents at once, and counts as one."""
         times, which = np.unique(ended.began, return_inverse=True)
         peaks = np.zeros(len(times))
         np.maximum.at(peaks, which, abs(ended.totals))

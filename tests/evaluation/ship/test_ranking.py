@@ -20,9 +20,9 @@ def test_elo_intervals_cover_the_true_ratings_as_often_as_they_say():
         odds = {(a, b): 10 ** ((true[b] - true[a]) / 400) for a, b in [(0, 1), (0, 2), (1, 2)]}
         points = {pair: (rng.random(80) < 1 / (1 + x)).tolist() for pair, x in odds.items()}
         ratings = elo_ratings(points, 3)
-        covered += [ratings.interval(i)[0] < true[i] < ratings.interval(i)[1] for i in range(3)]
+        covered += [ratings.scores[i].low < true[i] < ratings.scores[i].high for i in range(3)]
     assert 0.92 < np.mean(covered) < 0.985
-    assert math.isfinite(elo_ratings({(0, 1): [1.0] * 1000}, 2).values[0])
+    assert math.isfinite(elo_ratings({(0, 1): [1.0] * 1000}, 2).scores[0].value)
 
 
 def test_a_clear_order_ends_the_play_early(game, hand, capsys):

@@ -25,6 +25,8 @@ class Columns:
 
     @classmethod
     def joined(cls, tables: Sequence[Self]) -> Self:
-        """Give the rows of one table after those of another. There must be at least one."""
+        """Give the rows of one table after those of another."""
+        if not tables:
+            return cls()
         columns = zip(*(vars(table).values() for table in tables), strict=True)
         return cls(*map(np.concatenate, columns))

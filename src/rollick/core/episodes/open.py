@@ -19,7 +19,8 @@ class AgentRows(Stateful):
     state_attributes = ("rows", "group_return", "length")
 
     def __init__(self) -> None:
-        self.rows, self.group_return, self.length = np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
+        self.rows = np.zeros(0, np.int64)
+        self.group_return, self.length = np.zeros(0), np.zeros(0)
 
     def make_room(self, size: int) -> None:
         self.rows = _padded(self.rows, size, FREE)

@@ -28,7 +28,7 @@ _PRIOR_EPISODES = 4
 
 
 class Score(NamedTuple):
-    """An estimate from some episodes.
+    """An estimate of how well a model plays, from some of its episodes.
 
     Attributes:
         error: Its standard error.
@@ -109,16 +109,22 @@ class Level(NamedTuple):
     end: int
 
     def exceeds(self, other: "Level", margin: float = 0) -> bool:
+        """Whether it is higher than the other beyond doubt, and by more than `margin`."""
         return self.mean - other.mean > max(margin, _SURE * math.hypot(self.error, other.error))
+
+
+def mean_level(levels: Sequence[Level]) -> Level:
+    """Average independent levels, which are in the order of their steps."""
+    mean = math.fsum(x.mean for x in levels) / len(levels)
+    error = math.hypot(*(x.error for x in levels)) / len(levels)
+    return Level(mean, error, levels[0].start, levels[-1].end)
 
 
 def level(curve: Sequence[Measurement], start: float, end: float) -> Level:
     """Average the measurements between two steps or, if there is none, give the nearest."""
     within = [x for x in curve if start <= x.step <= end]
     within = within or [min(curve, key=lambda x: abs(x.step - (start + end) / 2))]
-    mean = math.fsum(x.score.value for x in within) / len(within)
-    error = math.hypot(*(x.score.error for x in within)) / len(within)
-    return Level(mean, error, within[0].step, within[-1].step)
+    return mean_level([Level(score.value, score.error, step, step) for step, score in within])
 
 
 def glitch_limit(returns: Floats) -> float:

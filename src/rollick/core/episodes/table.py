@@ -19,6 +19,9 @@ MAX_LENGTH = 100_000
 """No episode counts further than this many decisions."""
 ENDLESS_DECISIONS = 10_000
 """An agent that has made so many, and has not ended its episode, is not expected to."""
+OVERDUE, FEW_STUCK = 3, 0.05
+"""An episode is stuck once it has taken so many times as long as the longest usual one, unless
+more than this share of all are."""
 RATE_STEPS = 1000
 """Where episodes never end, a return is the reward for this many steps."""
 LEFTOVER = -1
@@ -83,8 +86,7 @@ class EpisodeTable(Columns):
 
     @property
     def points(self) -> Floats:
-        """1 for a win, a half for a draw, and 0 for a loss."""
-        return (self.results + 1) / 2
+        return points_for(self.results)
 
     @property
     def unit(self) -> Literal["return", "rate"]:
@@ -119,8 +121,13 @@ class EpisodeTable(Columns):
         return replace(self, results=(np.sign(own - opposite) * is_clear).astype(np.int64))
 
 
+def points_for(results: Ints) -> Floats:
+    """Give 1 for a win, a half for a draw, and 0 for a loss."""
+    return (results + 1) / 2
+
+
 def own_results(totals: Floats, lengths: Floats, last_rewards: Floats) -> Ints:
-    """Give 1, 0 or -1 by each one's last reward, unless that is only what any step brings."""
+    """Give each episode 1, 0 or -1 by its last reward, unless any step brings as much."""
     ordinary = (totals - last_rewards) / np.maximum(1, lengths - 1)
     is_ordinary = (ordinary * last_rewards > 0) & (abs(last_rewards) < STANDS_OUT * abs(ordinary))
     is_ordinary &= lengths > _FEW_STEPS

@@ -40,7 +40,7 @@ class _EmptyGroup(NamedTuple):
 
 
 class EpisodeTracker(Stateful):
-    """Follows the agents of one team or behavior. A group's episode lasts while it has a member.
+    """Finds the episodes of one team or behavior. A group's lasts while it has a member.
 
     Attributes:
         max_length: An episode is cut after this many decisions.
@@ -55,8 +55,18 @@ class EpisodeTracker(Stateful):
     """
 
     state_attributes = (
-        *("max_length", "stretch", "begun", "longest", "_truly_begun", "_agents", "_open"),
-        *("_group_rows", "_free_group_rows", "_suspects", "_leftovers_ended", "_until_cut"),
+        "max_length",
+        "stretch",
+        "begun",
+        "longest",
+        "_truly_begun",
+        "_agents",
+        "_open",
+        "_group_rows",
+        "_free_group_rows",
+        "_suspects",
+        "_leftovers_ended",
+        "_until_cut",
         "_ended",
     )
 
@@ -66,7 +76,8 @@ class EpisodeTracker(Stateful):
         self.max_length, self.stretch, self.patience = max_length, stretch, patience
         self.begun = self.won = self.not_won = self.longest = 0
         self._truly_begun = self._until_cut = 0
-        self.has_rival, self._empty = False, dict[int, _EmptyGroup]()
+        self.has_rival = False
+        self._empty: dict[int, _EmptyGroup] = {}
         self._agents, self._open = AgentRows(), OpenEpisodes()
         # A lone agent's row is twice its slot, and the odd rows are for groups.
         self._group_rows: dict[int, int] = {}
@@ -83,9 +94,11 @@ class EpisodeTracker(Stateful):
             has_leftovers: The reset may not reach all of the game. Unity's calls only each agent's
                 `OnEpisodeBegin`, so a match that a controller holds goes on through it.
         """
-        self._agents.rows[:], self._open.members[:] = FREE, 0
+        self._agents.rows[:] = FREE
+        self._open.members[:] = 0
         self._group_rows, self._free_group_rows, self._empty = {}, [], {}
-        self._suspects, self._leftovers_ended = set() if has_leftovers else None, 0
+        self._suspects = set() if has_leftovers else None
+        self._leftovers_ended = 0
 
     def shorten(self, max_length: int) -> None:
         if max_length < self.max_length:
@@ -96,18 +109,25 @@ class EpisodeTracker(Stateful):
         self.add_decisions(step, now)
 
     def add_endings(self, step: Step, now: int) -> None:
-        """These go first, so that a group's next episode is not taken for more of this one."""
+        """Take in a step's endings.
+
+        They go first, so that a group's next episode is not taken for more of this one.
+        """
         if step.endings:
             self._end(step.endings, ~_have_decided(step), now)
 
     def add_decisions(self, step: Step, now: int) -> None:
+        """Take in a step's decisions, and the endings of agents that have decided in it too."""
         if step.decisions:
             self._decide(step.decisions, now)
             if step.endings:
                 self._end(step.endings, _have_decided(step), now)
 
     def close_empty_groups(self, count: int, now: int) -> None:
-        """The rival has won so many more matches, so the latest to be emptied were wiped out."""
+        """End the episodes of the `count` groups that were emptied last, and any long gone.
+
+        `count` is how many more matches the rival has won, which shows that they were wiped out.
+        """
         latest = list(self._empty)[::-1]
         gone = [row for row in latest[count:] if now - self._empty[row].since > _LONGEST_RESPAWN]
         for row in latest[:count] + gone:
@@ -120,14 +140,14 @@ class EpisodeTracker(Stateful):
         return np.where(rows == FREE, LEFTOVER, self._open.start[rows, NUMBER])
 
     def open_numbers(self) -> Ints:
-        """Give those of the open episodes that are no leftovers."""
+        """Give the numbers of the open episodes that are no leftovers."""
         numbers: Ints = self._open.start[self._open.members > 0, NUMBER]
         return numbers.compress(numbers != LEFTOVER)
 
     def take_ended(self) -> EpisodeTable:
         """Give the episodes that have ended since the last call."""
         tables, self._ended = self._ended, []
-        return EpisodeTable.joined(tables) if tables else EpisodeTable()
+        return EpisodeTable.joined(tables)
 
     def open_episodes(self, now: int) -> EpisodeTable:
         return self._table(np.flatnonzero(self._open.members), now, Ending.OPEN)
@@ -216,7 +236,7 @@ class EpisodeTracker(Stateful):
         return self._group_rows[group]
 
     def _are_leftovers(self, owners: list[int]) -> Flags:
-        """Each agent's or group's first episode is one.
+        """Say which of these owners begin their first episode since a reset.
 
         In a game that spawns new agents all would be, so this ends once half of them are over.
         """
@@ -265,7 +285,8 @@ class EpisodeTracker(Stateful):
         self._finish(over[is_final], kinds[is_final], last_rewards[is_final], now)
 
     def _close_empty_group(self, row: int, now: int) -> None:
-        last_reward, self._open.members[row] = self._empty.pop(row).last_reward, 0
+        last_reward = self._empty.pop(row).last_reward
+        self._open.members[row] = 0
         self._finish(np.array([row]), np.array([Ending.ENDED]), np.array([last_reward]), now)
 
     def _finish(self, rows: Ints, endings: Ints, last_rewards: Floats, now: int) -> None:
@@ -274,7 +295,8 @@ class EpisodeTracker(Stateful):
         if self.stretch:
             self._stop_stretching()
         won = int(np.count_nonzero((last_rewards > 0) & (endings == Ending.ENDED)))
-        self.won, self.not_won = self.won + won, self.not_won + len(rows) - won
+        self.won += won
+        self.not_won += len(rows) - won
         self.longest = max(self.longest, int(self._open.totals[rows, LENGTH].max()))
         self._record(self._table(rows, now, endings, last_rewards))
         self._free_rows(rows)
@@ -292,8 +314,11 @@ class EpisodeTracker(Stateful):
             self._free_group_rows += sorted(free)
 
     def _stop_stretching(self) -> None:
-        self.stretch, self.begun = None, self._truly_begun
-        self._open.marks[:], self._open.start[:] = 0, self._open.true_start
+        """Drop the stretches, and make the open episodes whole again."""
+        self.stretch = None
+        self.begun = self._truly_begun
+        self._open.marks[:] = 0
+        self._open.start[:] = self._open.true_start
         self._ended = []
 
     def _cut_long_episodes(self, slots: Ints, now: int) -> None:
@@ -306,7 +331,8 @@ class EpisodeTracker(Stateful):
             self._record(self._table(due, now, Ending.CUT))
             if self.stretch:
                 self.longest = max(self.longest, int(episodes.totals[due, LENGTH].max()))
-            episodes.marks[due], lengths[due] = episodes.totals[due], 0
+            episodes.marks[due] = episodes.totals[due]
+            lengths[due] = 0
             self._number(due, now)
         left = np.where(is_patient & (lengths >= limit), _RECHECK_DECISIONS, limit - lengths)
         self._until_cut = int(left[episodes.members > 0].min()) - 1
@@ -337,7 +363,7 @@ class EpisodeTracker(Stateful):
             decisions=lengths * episodes.seats[rows],
             last_rewards=last_rewards,
             endings=np.full(count, endings),
-            results=results * (endings == Ending.ENDED),
+            results=np.where(endings == Ending.ENDED, results, 0),
             is_rate=np.full(count, bool(self.stretch)),
             players=np.zeros(count, np.int64),
         )

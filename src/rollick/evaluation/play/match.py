@@ -30,6 +30,10 @@ _PLAYERS_STREAM = 1
 """Seeded by the game's seed alone, `random` would draw the very numbers that the game draws."""
 
 
+def stop_cause(stop: KeyboardInterrupt | GameClosed) -> StopCause:
+    return "game" if isinstance(stop, GameClosed) else "interrupt"
+
+
 def everyone_at_random(team: Team, specs: Specs) -> Player:
     return RANDOM
 
@@ -57,7 +61,7 @@ class Match:
     favours_short: bool
 
     def raise_if_interrupted(self) -> None:
-        """For a caller that has no use for a part of a match."""
+        """Raise again the Ctrl-C, or the closing of the game, that has cut the match short."""
         if self.stopped_by == "interrupt":
             raise KeyboardInterrupt
         if self.stopped_by == "game":
@@ -91,7 +95,7 @@ class MatchRunner:
         has_been_played: bool = False,
         trackers: Mapping[str, Callable[[], EpisodeTracker]] | None = None,
     ) -> None:
-        """Without `max_length`, a game whose episodes never end is scored by its rate of reward.
+        """Take a game. Without `max_length`, one with endless episodes is scored by its rate.
 
         Args:
             trackers: Make those of some behaviors, whose episodes must count as they do elsewhere.
@@ -162,8 +166,10 @@ class MatchRunner:
 
         try:
             for steps, measured in self._exchange(seat):
-                count, asking = wanted(), (step.decisions for step in steps.values())
-                progress.steps += bool(steps)
+                count = wanted()
+                if steps:
+                    progress.steps += 1
+                asking = (step.decisions for step in steps.values())
                 progress.decisions += sum(len(x.slots) for x in asking if x)
                 record.add(steps, measured, progress.steps, count)
                 if not self._max_length and progress.steps % _STUCK_CHECK_STEPS == 0:
@@ -175,16 +181,16 @@ class MatchRunner:
                 if must_stop(progress):
                     stopped_by = "limit"
                     break
-        except KeyboardInterrupt:
-            stopped_by = "interrupt"
-        except GameClosed:
-            stopped_by = "game"
+        except (KeyboardInterrupt, GameClosed) as stop:
+            stopped_by = stop_cause(stop)
         return self._sum_up(record, wanted(), progress.decisions, stopped_by)
 
     def _exchange(
         self, seat: Callable[[Team], Actor]
     ) -> Iterator[tuple[dict[Team, Step], list[Statistic]]]:
-        environment, actors = self.environment, dict[Team, Actor]()
+        """Reset the game, seat each team as it appears, and yield each step with its statistics."""
+        environment = self.environment
+        actors: dict[Team, Actor] = {}
         environment.take_statistics()
         environment.reset()
         self._has_been_played = True
@@ -229,7 +235,8 @@ class MatchRunner:
                 favours_short = True
             is_real = np.isfinite(table.totals)
             is_real &= abs(table.totals) <= glitch_limit(table.totals[is_real])
-            tables[team], glitches = table[is_real], glitches + int((~is_real).sum())
+            tables[team] = table[is_real]
+            glitches += int((~is_real).sum())
         return Match(
             episodes=tables,
             specs=dict(self.specs),

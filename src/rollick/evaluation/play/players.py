@@ -36,7 +36,8 @@ class Player:
     def load(self) -> Model:
         assert self.model is not None
         with tempfile.TemporaryDirectory() as folder:
-            (file := Path(folder, "model.onnx")).write_bytes(self.model)
+            file = Path(folder, "model.onnx")
+            file.write_bytes(self.model)
             try:
                 model = Model(file)
             except ModelError as error:
@@ -83,7 +84,9 @@ ReadPlayer: TypeAlias = Callable[[Path, BehaviorSpec], Player]
 
 
 def read_onnx(path: Path, spec: BehaviorSpec | None = None) -> Player:
-    embed_weights(model := read_model(path), path)
+    """Read an ONNX file as a player, with any weights that it keeps in other files."""
+    model = read_model(path)
+    embed_weights(model, path)
     return Player(str(path), bytes(model.SerializeToString()))
 
 
@@ -125,14 +128,14 @@ class PlayerName(NamedTuple):
         return read(self.file_for(behavior), spec) if self.is_model else Player(self.model)
 
     def is_meant_for(self, behavior: str) -> bool:
-        """It says so, or it has the behavior's final model."""
+        """Whether it was typed for this behavior, or is or holds the behavior's final model."""
         if self.behavior:
             return self.behavior == behavior
         file = self.file_for(behavior)
         return file.name == f"{file_name(behavior, file.parent)}.onnx" and file.is_file()
 
     def is_named_after(self, behavior: str) -> bool:
-        """It is any file that a run writes for the behavior, such as `Goalie-500.pt`."""
+        """Whether it is a file that a run writes for the behavior, such as `Goalie-500.pt`."""
         path = self.path.absolute()
         name = re.escape(file_name(behavior, path.parent.parent))
         stem = path.parent.name if path.stem == "checkpoint" else path.stem
@@ -162,6 +165,7 @@ class Roster:
     """The players that a user has named, and the team that each one takes.
 
     A team takes the best name for its behavior that no other team has, or else the best of all.
+    With `shares_names`, every team takes the best. `flag` is how a user adds a name.
 
     Attributes:
         assigned: Each team's index into `names`.
@@ -174,8 +178,8 @@ class Roster:
         shares_names: bool = False,
         flag: str = "",
     ) -> None:
-        """With `shares_names`, every team takes the best. `flag` is how a user adds a name."""
-        self.names, self.assigned = names, dict[Team, int]()
+        self.names = names
+        self.assigned: dict[Team, int] = {}
         self._read, self._shares_names, self._flag = cache(read), shares_names, flag
         # A run tells of behaviors that the game has not shown yet.
         runs = [(name, name.run_behaviors()) for name in names]

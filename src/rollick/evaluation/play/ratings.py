@@ -16,30 +16,27 @@ _NEWTON_STEPS, _PRECISION = 50, 1e-9
 
 
 class Ratings(NamedTuple):
-    """The ratings (n,) of n models, their covariance (n, n), and half of each 95% interval (n,)."""
+    """The ratings of n models, and their covariance (n, n)."""
 
-    values: Floats
+    scores: Sequence[Score]
     covariance: Floats
-    margins: Floats
 
     @property
     def order(self) -> list[int]:
         """The models' indices, best first."""
-        return sorted(range(len(self.values)), key=lambda index: -self.values[index])
+        return sorted(range(len(self.scores)), key=lambda index: -self.scores[index].value)
 
-    def interval(self, index: int) -> tuple[float, float]:
-        value, margin = float(self.values[index]), float(self.margins[index])
-        return value - margin, value + margin
+    def lead(self, a: int, b: int) -> float:
+        return self.scores[a].value - self.scores[b].value
 
     def differ(self, a: int, b: int) -> bool:
         variance = self.covariance[a, a] + self.covariance[b, b] - 2 * self.covariance[a, b]
-        return bool(abs(self.values[a] - self.values[b]) > CLEAR * math.sqrt(max(0, variance)))
+        return abs(self.lead(a, b)) > CLEAR * math.sqrt(max(0, variance))
 
 
 def mean_ratings(scores: Sequence[Score]) -> Ratings:
     """Rate each model by its own score."""
-    values, errors, margins = np.array([(x.value, x.error, x.margin) for x in scores]).T
-    return Ratings(values, np.diag(errors**2), margins)
+    return Ratings(scores, np.diag([score.error**2 for score in scores]))
 
 
 def elo_ratings(points: Mapping[tuple[int, int], Sequence[float]], count: int) -> Ratings:
@@ -64,25 +61,28 @@ def elo_ratings(points: Mapping[tuple[int, int], Sequence[float]], count: int) -
         if abs(step).max() < _PRECISION:
             break
     covariance = ELO_PER_NAT**2 * covariance
-    margins = Z_95 * np.sqrt(covariance.diagonal())
-    return Ratings(MEAN_RATING + ELO_PER_NAT * strengths, covariance, margins)
+    errors = np.sqrt(covariance.diagonal())
+    played = (games - (games > 0)).sum(1)
+    scores = list(map(_rating, MEAN_RATING + ELO_PER_NAT * strengths, errors, played))
+    return Ratings(scores, covariance)
 
 
-def performance_rating(points: Floats, opponents: Floats) -> Score:
-    """Give the rating that would be expected to win these points (games,) in all.
+def performance_rating(games: Sequence[tuple[Floats, float]]) -> Score:
+    """Give the rating that would be expected to win as many points in all.
 
     Args:
-        opponents: (games,) the rating of the opponent in each game.
+        games: For each opponent, the points (games,) won against it, and its rating.
     """
+    opponents = np.concatenate([np.full(len(own), rating) for own, rating in games])
     # One drawn game against the strongest keeps the rating finite.
-    points, rivals = np.r_[points, 0.5], np.r_[opponents, opponents.max()] / ELO_PER_NAT
+    points = np.append(np.concatenate([own for own, _ in games]), 0.5)
+    rivals = np.append(opponents, opponents.max()) / ELO_PER_NAT
     strength = float(rivals.mean())
     for _ in range(_NEWTON_STEPS):
         expected = _expected_points(strength - rivals)
         information = float(expected @ (1 - expected))
         strength += float(np.clip((points - expected).sum() / information, -1, 1))
-    error = ELO_PER_NAT / math.sqrt(information)
-    return Score(ELO_PER_NAT * strength, error, Z_95 * error, len(opponents), "rating")
+    return _rating(ELO_PER_NAT * strength, ELO_PER_NAT / math.sqrt(information), len(opponents))
 
 
 def beats(points: Sequence[float]) -> bool:
@@ -106,6 +106,10 @@ def cycles(points: Mapping[tuple[int, int], Sequence[float]]) -> list[tuple[int,
         for c in beaten[b]
         if a < min(b, c) and a in beaten[c]
     )
+
+
+def _rating(value: float, error: float, games: float) -> Score:
+    return Score(float(value), float(error), Z_95 * float(error), int(games), "rating")
 
 
 def _expected_points(lead: Floats) -> Floats:

@@ -53,6 +53,8 @@ def record_replay(environment: Environment, screen: Screen, models: Mapping[str,
 
 
 class _Follower:
+    """Gathers what one agent sees, does and earns, with the game's picture of each step."""
+
     def __init__(self, team: Team, step: Step, screen: Screen) -> None:
         assert step.decisions
         self.team, self._spec, self._screen = team, step.spec, screen
@@ -69,7 +71,9 @@ class _Follower:
 
     def is_over(self, step: Step) -> bool:
         """Note the reward that the latest action has earned, and say whether that is the last."""
-        for reports in filter(None, (step.endings, step.decisions)) if self._steps else ():
+        if not self._steps:
+            return False
+        for reports in filter(None, (step.endings, step.decisions)):
             for row in np.flatnonzero(reports.agents == self._agent):
                 self.rewards.append(reports.reward[row] + reports.group_reward[row])
                 if isinstance(reports, Endings):
@@ -80,7 +84,8 @@ class _Follower:
     def trace(self) -> Trace:
         pictures, *columns = zip(*self._steps[: len(self.rewards)], strict=True)
         continuous, discrete, *seen = map(np.array, columns)
-        steps = (seen, Actions(continuous, discrete), np.array(self.rewards))
-        trace = make_trace(self.team.behavior, self._ending, self._spec.sensors, *steps)
+        actions, rewards = Actions(continuous, discrete), np.array(self.rewards)
+        sensors = self._spec.sensors
+        trace = make_trace(self.team.behavior, self._ending, sensors, seen, actions, rewards)
         frames = [make_frames("The game", pictures), *trace.frames]
         return replace(trace, frames=frames, step_seconds=self._screen.seconds)

@@ -7,15 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from rollick.core.actor import Actor
-from rollick.core.episodes.table import ENDLESS_DECISIONS, LEFTOVER, EpisodeTable
+from rollick.core.episodes.table import (
+    ENDLESS_DECISIONS,
+    FEW_STUCK,
+    LEFTOVER,
+    OVERDUE,
+    EpisodeTable,
+)
 from rollick.core.episodes.tracker import EpisodeTracker
 from rollick.core.statistics import Series, Statistic
 from rollick.core.steps import Actions, Array, Decisions, Flags, Ints, Step, Team
 
 PATIENCE_STEPS = 10_000
 """A team is not waited for once it has been missing from so many of the game's steps."""
-_FEW_STUCK, _OVERDUE = 0.05, 3
-"""So few of the episodes are cut short once they have taken this many times the longest other."""
 _SETTLING_STEPS = 10
 """Both teams hear of the end of a match within so many steps."""
 
@@ -32,7 +36,7 @@ class ScoreSheet:
     ) -> None:
         self.tracker, self.seen_at = tracker, 0
         self._actors, self._is_known_endless = actors, is_known_endless
-        self._tables = [EpisodeTable()]
+        self._tables: list[EpisodeTable] = []
 
     @property
     def is_endless(self) -> bool:
@@ -47,18 +51,19 @@ class ScoreSheet:
         return is_among_first(numbers, wanted)
 
     def add_decisions(self, step: Step, now: int, wanted: int) -> Flags:
-        """Take in the second half. Say which of its decisions are in scored episodes."""
+        """Take in the second half of a step. Say which of its decisions are in scored episodes."""
         self.tracker.add_decisions(step, now)
         self._gather()
         numbers = self.tracker.numbers(step.decisions.slots) if step.decisions else np.zeros(0, int)
         return is_among_first(numbers, wanted)
 
     def give_up_on_stuck_episodes(self, wanted: int) -> None:
-        if not self.tracker.stretch and wanted - self.scored(wanted) <= _FEW_STUCK * wanted:
-            self.tracker.shorten(max(ENDLESS_DECISIONS, _OVERDUE * self.tracker.longest))
+        """Cut short the last few episodes, once they have far outlasted the longest other."""
+        if not self.tracker.stretch and wanted - self.scored(wanted) <= FEW_STUCK * wanted:
+            self.tracker.shorten(max(ENDLESS_DECISIONS, OVERDUE * self.tracker.longest))
 
     def act(self, decisions: Decisions) -> Actions:
-        """Each of a pool is asked for every agent, since a heuristic answers no fewer."""
+        """Have each episode's player act. All are asked for every agent, as a heuristic must be."""
         first, *others = (actor(decisions) for actor in self._actors)
         if not others:
             return first
@@ -74,13 +79,14 @@ class ScoreSheet:
 
     def ended(self) -> EpisodeTable:
         self._gather()
-        self._tables = [table := EpisodeTable.joined(self._tables)]
+        table = EpisodeTable.joined(self._tables)
         return replace(table, players=self._players(table.numbers))
 
     def _gather(self) -> None:
         if len(table := self.tracker.take_ended()):
             # The first ending shows that any stretches before it were a mistake.
-            self._tables = self._tables if table.unit == self._tables[-1].unit else [EpisodeTable()]
+            if self._tables and table.unit != self._tables[-1].unit:
+                self._tables = []
             self._tables.append(table)
 
     def _players(self, numbers: Ints) -> Ints:

@@ -17,12 +17,7 @@ from rollick.core.episodes.table import Ending, EpisodeTable
 from rollick.core.errors import GameError, RollickError, UsageError
 from rollick.core.statistics import Series
 from rollick.core.steps import Team
-from rollick.evaluation.play.match import (
-    Match,
-    MatchProgress,
-    MatchRunner,
-    StopCause,
-)
+from rollick.evaluation.play.match import Match, MatchProgress, MatchRunner, StopCause
 from rollick.evaluation.play.players import Roster
 from rollick.evaluation.play.score_sheet import PATIENCE_STEPS
 
@@ -37,18 +32,17 @@ _LEAST_STEPS, _LEAST_DECISIONS = 500, 10_000
 
 @dataclass
 class Evaluation:
-    """All that was measured. A model stays under the team that it began with, on whichever side.
+    """All that `eval` has measured. A model is kept under the team that it began with.
 
     Attributes:
         played: Each model's episodes, by the number of the team that it played them on.
-        order: The teams, by the order in which their models were named.
+        models: The name of each team's model, in the order in which those were named.
         tested: The teams on the side of the model that was named first.
     """
 
     played: dict[Team, dict[int, EpisodeTable]] = field(default_factory=lambda: defaultdict(dict))
     statistics: dict[str, Series] = field(default_factory=lambda: defaultdict(Series))
     models: dict[Team, str] = field(default_factory=dict)
-    order: list[Team] = field(default_factory=list)
     tested: list[Team] = field(default_factory=list)
     stopped_by: StopCause | None = None
 
@@ -61,7 +55,7 @@ class Evaluation:
         """Each behavior's figures, for JSON: its first model's, with all teams' in `teams`."""
         scores: dict[str, dict[str, Any]] = {}
         statistics = {tag: series.value for tag, series in sorted(self.statistics.items())}
-        for team in sorted(filter(self.played.get, self.order), key=lambda team: team.behavior):
+        for team in sorted(filter(self.played.get, self.models), key=lambda team: team.behavior):
             sides = self.played[team]
             score = self._figures(self.episodes(team)) | {"model": self.models[team]}
             if len(sides) > 1:
@@ -71,11 +65,12 @@ class Evaluation:
         return scores
 
     def episodes(self, team: Team) -> EpisodeTable:
-        return EpisodeTable.joined([EpisodeTable(), *self.played[team].values()])
+        return EpisodeTable.joined(list(self.played[team].values()))
 
     def as_csv(self) -> bytes:
         """Give a row for each episode. Excel needs the byte order mark to read names rightly."""
-        writer = csv.writer(text := io.StringIO())
+        text = io.StringIO()
+        writer = csv.writer(text)
         width = len(_COLUMNS) if self.has_rivals else len(_COLUMNS) - 1
         writer.writerow(_COLUMNS[:width])
         for team, sides in sorted(self.played.items()):
@@ -129,6 +124,7 @@ class Minimums:
             raise UsageError("--min-win-rate is a share from 0 to 1, such as 0.6 for 60%.")
 
     def check(self, found: Evaluation) -> None:
+        """Raise `BelowMinimumError`, unless the tested models are shown to reach these."""
         if self == Minimums():
             return
         if self.win_rate is not None and not found.has_rivals:
@@ -163,7 +159,9 @@ def evaluate(
     report: Callable[[int], None] = lambda done: None,
 ) -> Evaluation:
     """Play so many episodes for each team. With `swap`, rival models share them among the sides."""
-    found, matches, began_as = Evaluation(), list[Match](), dict[Team, Team]()
+    found = Evaluation()
+    matches: list[Match] = []
+    began_as: dict[Team, Team] = {}
     started: float | None = None
 
     def sides() -> int:
@@ -179,7 +177,7 @@ def evaluate(
         return is_brief and not matches
 
     def is_side_over(progress: MatchProgress) -> bool:
-        """Each side has its share of the time, which begins with the game's first step."""
+        """Whether this side has had its share of the time, counted from the game's first step."""
         nonlocal started
         report(len(matches) * each_side() + progress.episodes)
         if not progress.steps:
@@ -210,9 +208,7 @@ def _add(found: Evaluation, match: Match, roster: Roster, began_as: dict[Team, T
         numbers = {team.number for team, index in assigned.items() if index == 0}
         found.tested = sorted(team for team in assigned if team.number in numbers)
     for team in sorted(assigned, key=lambda team: (assigned[team], team)):
-        if team not in found.models:
-            found.models[team] = roster.names[assigned[team]].model
-            found.order.append(team)
+        found.models.setdefault(team, roster.names[assigned[team]].model)
     for team, table in match.episodes.items():
         if len(table):
             found.played[began_as.get(team, team)][team.number] = table

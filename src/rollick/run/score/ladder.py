@@ -3,8 +3,6 @@
 import math
 from collections.abc import Mapping
 
-import numpy as np
-
 from rollick.core.episodes.score import Score
 from rollick.core.episodes.spacing import least_missed
 from rollick.core.state import Stateful
@@ -16,7 +14,7 @@ FROZEN_MODELS, _GROWTH = 3, 1.5
 
 
 class Ladder(Stateful):
-    """One behavior's. An opponent is rated once, and keeps that rating for good.
+    """The ratings of one behavior's fixed opponents. Each is rated once, and for good.
 
     Self-play's own ELO is no such measure, since it rises with any win over a recent self.
     """
@@ -39,25 +37,19 @@ class Ladder(Stateful):
         it, and is no better against anyone else. So a model is only as strong as it shows against
         every opponent, and those whom it beats far more often than that are left out.
         """
-        known = {name: x for name, x in points.items() if name in self._ratings}
-        ratings = {name: np.full(len(x), self._ratings[name]) for name, x in known.items()}
-        shown = {name: performance_rating(known[name], ratings[name]) for name in known}
+        games = {k: (x, self._ratings[k]) for k, x in points.items() if k in self._ratings}
+        shown = {name: performance_rating([games[name]]) for name in games}
         at_most = min(score.high for score in shown.values())
-        fair = [name for name, score in shown.items() if score.low <= at_most]
-        score = performance_rating(
-            np.concatenate([known[name] for name in fair]),
-            np.concatenate([ratings[name] for name in fair]),
-        )
-        for name in points.keys() - known.keys():
-            theirs = 1 - points[name]
-            self._ratings[name] = performance_rating(
-                theirs, np.full(len(theirs), score.value)
-            ).value
+        score = performance_rating([games[name] for name in games if shown[name].low <= at_most])
+        for name in points.keys() - games.keys():
+            self._ratings[name] = performance_rating([(1 - points[name], score.value)]).value
         return score
 
     def freeze_if_due(self, behavior: str, step: int, model: bytes, rating: float) -> None:
+        """Make a model an opponent, if the run has grown enough since the last one."""
         if step > _GROWTH * max(self._frozen, default=-math.inf):
-            self._frozen[step], self._ratings[frozen_name(behavior, step)] = model, rating
+            self._frozen[step] = model
+            self._ratings[frozen_name(behavior, step)] = rating
         if len(steps := sorted(self._frozen)) > FROZEN_MODELS:
             del self._frozen[steps[least_missed(steps)]]
 

@@ -1,10 +1,8 @@
 """Rules on how training goes: its trend, its lessons, and its teams."""
 
-import math
-
 import numpy as np
 
-from rollick.core.episodes.score import level
+from rollick.core.episodes.score import level, mean_level
 from rollick.monitor.diagnosis.cohorts import cohorts
 from rollick.monitor.diagnosis.evidence import ELO, GROUP_REWARD, OWN_REWARD, Evidence
 from rollick.monitor.diagnosis.findings import Finding, number
@@ -45,12 +43,8 @@ def learnt_by_heart(evidence: Evidence) -> Finding | None:
         return None
     # Each is held against training's play at its own steps, since the agent may be rising fast.
     start, end = yardstick[0].step, yardstick[-1].step
-    trained = [level(evidence.training_scores, x.step, x.step) for x in yardstick]
+    here = mean_level([level(evidence.training_scores, x.step, x.step) for x in yardstick])
     there = level(yardstick, start, end)
-    here = there._replace(
-        mean=float(np.mean([x.mean for x in trained])),
-        error=math.hypot(*(x.error for x in trained)) / len(trained),
-    )
     if not here.exceeds(there, _PARTING * training.gain):
         return None
     seen = (
