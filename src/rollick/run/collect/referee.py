@@ -33,15 +33,13 @@ class Referee(Stateful):
     state_attributes = ("has_trial", "_tracker", "_trial", "_first", "_end", "_ended")
 
     def __init__(self) -> None:
-        self._tracker, self.has_trial = (
-            EpisodeTracker(RATE_STEPS, STRETCH, ENDLESS_DECISIONS),
-            False,
-        )
+        self._tracker = EpisodeTracker(RATE_STEPS, STRETCH, ENDLESS_DECISIONS)
+        self.has_trial = False
         self._trial = self._first = self._end = 0
         self._ended = EpisodeTable()
 
     def new_tracker(self) -> EpisodeTracker:
-        """Give one for a match, which counts episodes as they now count in training."""
+        """Give a tracker for a match, which counts episodes as they now count in training."""
         return EpisodeTracker(self._tracker.max_length, self._tracker.stretch, ENDLESS_DECISIONS)
 
     def reset(self, has_leftovers: bool) -> None:
@@ -57,7 +55,7 @@ class Referee(Stateful):
             self.has_trial = bool(self._are_in_trial(tracker.open_numbers()).any())
 
     def start_trial(self, number: int, episodes: int) -> None:
-        """End any earlier trial. What is open of it goes back to the learner."""
+        """Give a trial the next episodes. What is open of an earlier one goes to the learner."""
         self._ended = self.take_ended()
         self._trial, self.has_trial = number, episodes > 0
         self._first, self._end = self._tracker.begun, self._tracker.begun + episodes
@@ -75,7 +73,7 @@ class Referee(Stateful):
 
     def _labelled(self, table: EpisodeTable) -> EpisodeTable:
         table = table[(table.numbers != LEFTOVER) & np.isfinite(table.totals)]
-        return replace(table, players=self._trial * self._are_in_trial(table.numbers))
+        return replace(table, players=np.where(self._are_in_trial(table.numbers), self._trial, 0))
 
     def _are_in_trial(self, numbers: Ints) -> Flags:
         return (self._first <= numbers) & (numbers < self._end)

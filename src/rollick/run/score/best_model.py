@@ -19,7 +19,7 @@ from rollick.run.subscriber import BehaviorSubscriber
 
 
 class BestModel(BehaviorSubscriber):
-    """Its state is what `training_status.json` says of the best model."""
+    """Keeps a behavior's best model on disk. Its state is for `training_status.json`."""
 
     state_attributes = ("_best",)
 
@@ -36,7 +36,7 @@ class BestModel(BehaviorSubscriber):
             self.subscribe(ScoreChanged, self._write_if_final)
 
     def _take_up(self, event: BehaviorAdded) -> None:
-        """The best model's own checkpoint counts. After a kill, it is newer than the run's."""
+        """On a resume, read the best model's checkpoint, which may be newer than the run's."""
         if not self.run.settings.checkpoint_settings.resume:
             return
         saved = read_best(self.run.folder.behavior(event.behavior))

@@ -22,7 +22,10 @@ _WINDOW, _STRIDE, _WINDOWS = 1.5, 0.9, 40
 
 
 def has_risen(curve: Sequence[Measurement], baseline: float, baseline_error: float = 0) -> bool:
-    """An unlucky start is no rise, and nor is the tick by which a time penalty moves returns."""
+    """Whether a curve has clearly risen above the score of play without skill.
+
+    An unlucky start is no rise, and nor is the tick by which a time penalty moves returns.
+    """
     peak = _peak(curve, 1)
     least = (0.1 if peak.mean <= 0 else 0.01) * abs(baseline)
     return peak.mean - baseline > max(4 * peak.error, 3 * baseline_error, least)

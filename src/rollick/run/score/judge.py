@@ -1,6 +1,5 @@
 """Playing a run's frozen models in matches: under a yardstick, or against fixed players."""
 
-import itertools
 import logging
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -8,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from rollick.core.episodes.score import Score
-from rollick.core.episodes.table import EpisodeTable
+from rollick.core.episodes.table import EpisodeTable, points_for
 from rollick.core.errors import ConfigError
 from rollick.core.state import Stateful
 from rollick.core.steps import Ints, Team
@@ -19,7 +18,7 @@ from rollick.run.collect.collector import MatchPlan
 from rollick.run.score import measuring
 from rollick.run.score.ladder import Ladder
 from rollick.run.score.scoreboard import Candidate
-from rollick.run.self_play.fixed_opponents import NamedOpponents, refuse_heuristic
+from rollick.run.self_play.fixed_opponents import NamedOpponents, load_opponents, refuse_heuristic
 from rollick.run.timers import MEASURING
 
 logger = logging.getLogger(__name__)
@@ -43,7 +42,8 @@ class Judge(Stateful):
     state_attributes = ("spent", "_rng")
 
     def __init__(self, run: Run) -> None:
-        self._run, self.spent = run, Counter[str]()
+        self._run = run
+        self.spent = Counter[str]()
         self._rng = np.random.default_rng([run.settings.env_settings.seed, _JUDGES_STREAM])
         self._teams: list[Team] = []
         self._named: dict[str, NamedOpponents] = {}
@@ -51,7 +51,10 @@ class Judge(Stateful):
         self._warned: set[str] = set()
 
     def check_yardsticks(self) -> None:
-        """A game in another process cannot take a parameter back, and few lend a heuristic."""
+        """Refuse the settings for matches that this game cannot play.
+
+        A game in another process cannot take a parameter back, and few lend a heuristic.
+        """
         settings = self._run.settings
         if not (self._run.collector.has_heuristic or settings.needs_no_game):
             refuse_heuristic(settings)
@@ -73,10 +76,7 @@ class Judge(Stateful):
 
     def add_team(self, team: Team) -> None:
         self._teams.append(team)
-        behaviors = self._run.behaviors
-        for own, rival in itertools.permutations(self._teams, 2):
-            if own.number != rival.number and (named := self._named.get(own.behavior)):
-                named.load_for(rival.behavior, behaviors[rival.behavior].design.spec, behaviors)
+        load_opponents(self._named, self._teams, self._run)
 
     def sides(self, behavior: BehaviorTrainer) -> list[int]:
         """Give the team numbers that it plays as in turn. With none, all teams play at once."""
@@ -85,7 +85,7 @@ class Judge(Stateful):
         return [team.number for team in self._teams if team.behavior == behavior.name]
 
     def least_episodes(self, behavior: BehaviorTrainer) -> int:
-        """Give how many each side must come to, for a score."""
+        """Give how many episodes each side must come to, for a score."""
         return _LEAST_GAMES if self.sides(behavior) else measuring.LEAST_EPISODES
 
     def measure(
@@ -114,7 +114,8 @@ class Judge(Stateful):
         return replace(candidate, score=score, mean_return=earned, results=counts)
 
     def _against_opponents(self, behavior: BehaviorTrainer, results: Results) -> Score | None:
-        points = {name: (x + 1) / 2 for name, x in results.items()}
+        """Score results by the ladder's rating, or else by the points against the named ones."""
+        points = {name: points_for(x) for name, x in results.items()}
         if ladder := self._ladders.get(behavior.name):
             return ladder.rate(points) if RANDOM.name in points else None
         if named := [x for name, x in points.items() if name in self._named[behavior.name]]:
@@ -159,7 +160,7 @@ class Judge(Stateful):
         return pool
 
     def _warn_of_idle_opponents(self, behavior: BehaviorTrainer) -> None:
-        """Self-play warns of its own."""
+        """Name a yardstick's opponents that fit no rival. Self-play warns of its own."""
         if behavior.name in self._named and behavior.name not in self._ladders:
             for model in sorted(set(self._named[behavior.name].unused) - self._warned):
                 self._warned.add(model)

@@ -36,7 +36,8 @@ class Matches(Subscriber):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._judge, self._has_ended_well = Judge(run), False
+        self._judge = Judge(run)
+        self._has_ended_well = False
         self._played_at: dict[str, int] = {}
         self._caution: dict[str, float] = {}
         """Multiplies a behavior's expected cost. It doubles when a match runs out of decisions."""
@@ -52,7 +53,8 @@ class Matches(Subscriber):
 
     def _add_behavior(self, event: BehaviorAdded) -> None:
         behavior = self.run.behaviors[event.behavior]
-        self._played_at[behavior.name], self._caution[behavior.name] = behavior.step, 1
+        self._played_at[behavior.name] = behavior.step
+        self._caution[behavior.name] = 1
         self._judge.add_behavior(behavior)
 
     def _note_if_due(self, event: EpisodesLogged) -> None:
@@ -83,7 +85,7 @@ class Matches(Subscriber):
         self._has_ended_well = event.between_steps and not self.run.stop.requested
 
     def _measure_final_models(self, event: RunEnded) -> None:
-        """Everything is saved by now, so this may be given up at any time."""
+        """Play the run's last matches. Everything is saved by now, so they may be given up."""
         if not self._has_ended_well:
             return
         with suppress(GameClosed, KeyboardInterrupt):
@@ -92,7 +94,10 @@ class Matches(Subscriber):
                     self._measure_final_model(behavior)
 
     def _measure_final_model(self, behavior: BehaviorTrainer) -> None:
-        """A close leader plays again too, if there are steps for both: it may have led by luck."""
+        """Measure a behavior's final model, and offer it to the scoreboard.
+
+        A close leader plays again too, if there are steps for both: it may have led by luck.
+        """
         board, allowance = behavior.scoreboard, self._allowance(behavior, measuring.MOST_SHARE)
         if not self._affordable(behavior, allowance):
             return
@@ -131,7 +136,7 @@ class Matches(Subscriber):
 
 
 def _latest_model(behavior: BehaviorTrainer) -> Candidate:
-    """Give it as a candidate that is yet to be scored."""
+    """Give a behavior's latest snapshot, as a candidate that is yet to be scored."""
     in_training = behavior.scoreboard.latest_in_training
     return Candidate(
         behavior.snapshot, Score(0, 0, 0, 0), in_training=in_training.value if in_training else None

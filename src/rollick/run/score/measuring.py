@@ -8,13 +8,16 @@ _GROWTH, _LEAST_STEPS = 0.25, 1000
 
 
 def trial_share(decisions: int, one_round: float) -> float:
-    """Trials get nearly all, where a last match would cost too much: a round of every agent."""
+    """Give the share of the decisions that trials may take.
+
+    They get nearly all, where a last match would cost too much: a round of every agent.
+    """
     is_match_affordable = 2 * one_round < (MOST_SHARE - TRIAL_SHARE) * decisions
     return TRIAL_SHARE if is_match_affordable else 0.95 * MOST_SHARE
 
 
 def is_due(episodes_affordable: float, steps_since_last: int, steps_in_lesson: int) -> bool:
-    """Waiting makes a measurement more precise, and the one before it more stale."""
+    """Whether to measure now. Waiting makes a measurement more precise, but the last one stale."""
     if steps_since_last < _LEAST_STEPS:
         return False
     has_grown = steps_since_last >= _GROWTH * (steps_in_lesson - steps_since_last)

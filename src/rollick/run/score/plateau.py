@@ -5,7 +5,7 @@ import math
 
 from rollick.core.episodes.score import Measurement, Score
 from rollick.run.behavior import BehaviorTrainer, Run
-from rollick.run.events import EpisodesLogged, LessonStarted, ScoreChanged, ScoresRestarted
+from rollick.run.events import EpisodesLogged, ScoreChanged, ScoresRestarted
 from rollick.run.score import ending
 from rollick.run.subscriber import BehaviorSubscriber
 
@@ -27,22 +27,19 @@ class Plateau(BehaviorSubscriber):
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
-        self._board, self._is_last_lesson, self._ended_at = behavior.scoreboard, True, 0
+        self._board = behavior.scoreboard
+        self._ended_at = 0
         self._is_long_enough = False
         if behavior.is_training and not behavior.settings.has_max_steps:
-            self.subscribe(LessonStarted, self._note_lesson)
             self.subscribe(ScoresRestarted, self._start_again)
             self.subscribe(ScoreChanged, self._stop_if_level)
             self.subscribe(EpisodesLogged, self._stop_once_long_enough)
-
-    def _note_lesson(self, event: LessonStarted) -> None:
-        self._is_last_lesson = event.is_last
 
     def _start_again(self, event: ScoresRestarted) -> None:
         self._ended_at = 0
 
     def _stop_once_long_enough(self, event: EpisodesLogged) -> None:
-        """The score may have levelled off before then, and its next change be far off."""
+        """Look at the score as soon as the run may end, since its next change may be far off."""
         was_long_enough, self._is_long_enough = self._is_long_enough, self._has_least_steps
         if self._is_long_enough and not was_long_enough:
             self._stop_if_level(event)
@@ -59,7 +56,7 @@ class Plateau(BehaviorSubscriber):
         self._board.note_plateau(bool(reason))
         others = self.run.behaviors.values()
         is_alone = all(other.is_finished or other.scoreboard.has_levelled_off for other in others)
-        if reason and (self._is_last_lesson or is_alone):
+        if reason and (self._board.is_last_lesson or is_alone):
             logger.info(
                 "%s %s, so its training ends. To go on, use --resume.", behavior.name, reason
             )
@@ -68,13 +65,13 @@ class Plateau(BehaviorSubscriber):
 
     def _reason_to_stop(self) -> str | None:
         board, steps = self._board, self.behavior.step - self._board.start
-        curve = [Measurement(x.step - board.start, x.score) for x in board.curve]
         if not self._has_least_steps:
             return None
-        log = self.behavior.episodes
-        if not curve or not (log.has_ends or log.decisions_each >= _DECISIONS_WITHOUT_AN_END):
+        log, first = self.behavior.episodes, board.first
+        if not first or not (log.has_ends or log.decisions_each >= _DECISIONS_WITHOUT_AN_END):
             return None
-        baseline = self._baseline(curve)
+        curve = [Measurement(x.step - board.start, x.score) for x in board.curve]
+        baseline = self._baseline(first, curve)
         if ending.has_risen(curve, baseline.value, baseline.error):
             is_level = ending.has_levelled_off(curve, baseline.value, self._ceiling(curve))
             return "has levelled off" if is_level else None
@@ -83,14 +80,17 @@ class Plateau(BehaviorSubscriber):
             return f"has not improved in {steps:,} steps"
         return None
 
-    def _baseline(self, curve: list[Measurement]) -> Score:
-        """Play often gets worse before it gets better. Who wins nearly all has surely risen."""
+    def _baseline(self, first: Score, curve: list[Measurement]) -> Score:
+        """Give the score that a rise is counted from: the scoreboard's `first`, or a lower one.
+
+        Play often gets worse before it gets better. Who wins nearly all has surely risen.
+        """
         if curve[0].score.unit == "points" and curve[-1].score.low > _NEARLY_ALL_POINTS:
             return Score.of([0], "points")
-        first = self._board.first or curve[0].score
         return min(first, *(x.score for x in curve[:3]), key=lambda score: score.value)
 
     def _ceiling(self, curve: list[Measurement]) -> float:
+        """Give the most that the score could come to, as far as that is known."""
         if curve[0].score.unit == "points":
             return 1
         if curve[0].score.unit == "rating":

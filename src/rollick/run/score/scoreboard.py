@@ -44,7 +44,7 @@ class Snapshot(NamedTuple):
 
     @property
     def weights(self) -> Weights:
-        """Those of the policy, which is what is exported."""
+        """The weights of the policy, which is what is exported."""
         own = {key: x for key, x in self.tensors.items() if key.startswith("policy.")}
         return {key.removeprefix("policy."): x.numpy() for key, x in own.items()}
 
@@ -111,10 +111,12 @@ class Leader(Stateful):
 
 
 class Scoreboard(Stateful):
-    """Scores are compared only under the same conditions, so it starts afresh with each lesson.
+    """A behavior's scores, and the models that may be shipped.
+
+    Scores are compared only under the same conditions, so it starts afresh with each lesson.
 
     Attributes:
-        conditions: Describes the present ones.
+        conditions: A description of the lesson, the method and the yardstick that hold now.
         start: The step at which they began.
         training: The scores of training's play, over the whole run.
         measured: The scores of models that played by themselves, over the whole run.
@@ -126,6 +128,7 @@ class Scoreboard(Stateful):
 
     def __init__(self, settings: BehaviorSettings, step: int) -> None:
         self.method = _method(settings)
+        self.is_last_lesson = True
         self._self_play = settings.self_play
         self.training: list[Measurement] = []
         self.measured: list[Measurement] = []
@@ -208,6 +211,9 @@ class Scoreboard(Stateful):
             self.nominee.offer(self.on_trial)
         self.on_trial = None
 
+    def note_lesson(self, is_last: bool) -> None:
+        self.is_last_lesson = is_last
+
     def note_plateau(self, has_levelled_off: bool) -> None:
         self.has_levelled_off = has_levelled_off
 
@@ -245,7 +251,7 @@ class Scoreboard(Stateful):
         self.best.offer(candidate)
 
     def state_dict(self) -> dict[str, Any]:
-        """The best model has a checkpoint of its own, and so is not in here."""
+        """Give the curves. The best model is left out, since it has a checkpoint of its own."""
         curves = {"training": self.training, "measured": self.measured}
         rows = {name: [(x.step, *x.score) for x in curve] for name, curve in curves.items()}
         return {"conditions": self.conditions, "start": self.start, **rows}

@@ -34,8 +34,12 @@ class Scoring(BehaviorSubscriber):
     """Keeps the behavior's episode log and its scoreboard up to date."""
 
     transient_attributes = (
-        *("_updated_at", "_scored_at", "_asked_at", "_started_at"),
-        *("_snapshots", "_is_resumed"),
+        "_updated_at",
+        "_scored_at",
+        "_asked_at",
+        "_started_at",
+        "_snapshots",
+        "_is_resumed",
     )
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
@@ -51,6 +55,8 @@ class Scoring(BehaviorSubscriber):
         self.subscribe(TrainingEnded, self._score_the_rest)
 
     def _note_conditions(self, event: LessonStarted) -> None:
+        """Start the log and the scoreboard afresh, if the parameters or the yardstick are new."""
+        self._board.note_lesson(event.is_last)
         settings, collector = self.behavior.settings, self.run.collector
         parameters = {name: (event.numbers[name], str(x)) for name, x in event.parameters.items()}
         yardstick = settings.evaluation and settings.evaluation.model_dump()
@@ -71,7 +77,8 @@ class Scoring(BehaviorSubscriber):
         self.run.events.publish(ScoresRestarted(self.behavior.name))
 
     def _update_if_due(self, event: BatchCollected) -> None:
-        step, (least, most) = self.behavior.step, _UPDATE_STEPS
+        step = self.behavior.step
+        least, most = _UPDATE_STEPS
         in_lesson = step - self._board.start
         if step - self._asked_at >= max(_SNAPSHOT_STEPS, _SNAPSHOT_SHARE * in_lesson):
             self._asked_at = step
@@ -88,7 +95,7 @@ class Scoring(BehaviorSubscriber):
 
     @property
     def _has_comparable_play(self) -> bool:
-        """After a resume, a game that is known to end its episodes has not ended one yet."""
+        """Whether the log's unit can be trusted. After a resume, no episode may have ended yet."""
         before = self._board.latest_in_training
         return self._log.is_unit_sure or not before or before.unit == "rate"
 
@@ -132,7 +139,7 @@ class Scoring(BehaviorSubscriber):
         self.run.events.publish(ScoreChanged(self.behavior.name))
 
     def _score_the_rest(self, event: TrainingEnded) -> None:
-        """This comes after the last checkpoint, so that a resume goes on as if it never had."""
+        """Score the last play. The checkpoint is from before, so a resume is not affected."""
         self._update_log()
         self._keep(self.behavior.snapshot)
         if self._has_comparable_play and (cohort := self._log.last_cohort()):
@@ -146,7 +153,7 @@ class Scoring(BehaviorSubscriber):
             del self._snapshots[most_crowded([x.time for x in self._snapshots])]
 
     def _step_at(self, time: float) -> int:
-        """Steps are counted as decisions are, but leave out those of opponents and of others."""
+        """Estimate the behavior's step at a time of the run, which counts others' decisions too."""
         first_step, first_time = self._started_at
         share = (time - first_time) / max(1, self.run.time - first_time)
         return first_step + math.ceil(share * (self.behavior.step - first_step))

@@ -89,7 +89,7 @@ class Trials(BehaviorSubscriber):
             self._end(is_given_up=True)
 
     def _is_over_budget(self) -> bool:
-        """Early on, a trial may draw on the steps that the run will come to at least."""
+        """Whether trials have cost too much. Early on, they may draw on steps still to come."""
         behavior = self.behavior
         length = max(behavior.decisions, min(behavior.settings.max_steps, LEAST_STEPS))
         return behavior.decisions_in_trials > measuring.MOST_SHARE * length

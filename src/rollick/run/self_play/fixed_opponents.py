@@ -1,7 +1,8 @@
 """The `opponents` of self-play, which never change, and the choice of whom to meet next."""
 
+import itertools
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
 
 import numpy as np
@@ -11,9 +12,10 @@ from rollick.config.sections.self_play import SelfPlaySettings
 from rollick.core.errors import ConfigError, RollickError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
-from rollick.core.steps import Floats
+from rollick.core.steps import Floats, Team
 from rollick.evaluation.models import read_player
 from rollick.evaluation.play.players import HEURISTIC, NO_HEURISTIC, Player, PlayerName
+from rollick.run.behavior import Run
 
 MEMORY_GAMES = 200
 """An opponent's share of points is a running mean over about this many games."""
@@ -51,7 +53,7 @@ class NamedOpponents:
 
 
 class FixedOpponents(NamedOpponents, Stateful):
-    """Those that self-play trains against.
+    """The named opponents that self-play trains against, and how each has fared.
 
     The ones that still win are drawn more often, by the square of their share of points. That is
     prioritised fictitious self-play (Vinyals et al., 2019).
@@ -85,6 +87,14 @@ class FixedOpponents(NamedOpponents, Stateful):
             self._games[name] += 1
             points, rate = self._points.get(name, 0), 1 / min(self._games[name], MEMORY_GAMES)
             self._points[name] = points + rate * ((1 - result) / 2 - points)
+
+
+def load_opponents(named: Mapping[str, NamedOpponents], teams: Sequence[Team], run: Run) -> None:
+    """Read each behavior's opponents for all of these teams that it plays against."""
+    for own, rival in itertools.permutations(teams, 2):
+        if own.number != rival.number and own.behavior in named:
+            spec = run.behaviors[rival.behavior].design.spec
+            named[own.behavior].load_for(rival.behavior, spec, run.behaviors)
 
 
 def refuse_heuristic(settings: RunSettings) -> None:

@@ -1,6 +1,5 @@
 """Self-play: which team learns, whom it meets, and how it is rated."""
 
-import itertools
 import logging
 from collections import Counter
 from collections.abc import Collection
@@ -20,7 +19,7 @@ from rollick.run.events import (
     TeamAdded,
     UpdateFinished,
 )
-from rollick.run.self_play.fixed_opponents import FixedOpponents
+from rollick.run.self_play.fixed_opponents import FixedOpponents, load_opponents
 from rollick.run.self_play.opponents import ELO, OpponentPool, PolicyVersion, rating_change
 from rollick.run.subscriber import Subscriber
 
@@ -50,22 +49,20 @@ class Spell:
     whole: int = 0
 
     @property
-    def is_telling(self) -> bool:
+    def has_enough_games(self) -> bool:
         return self.whole >= max(self.inherited, _LEAST_WHOLE_GAMES)
 
 
 class SelfPlay(Subscriber):
-    """Covers all teams whose behaviors have `self_play`. Those of one team id learn at a time."""
+    """Has the teams with `self_play` learn in turns, by team id, and seats their opponents."""
 
     state_attributes = ("_learning", "_turn_steps", "_outcomes")
     transient_attributes = ("_rng", "_opponents", "_spell", "_swapped_at", "_last_heard_at")
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._collector, self._rng = (
-            run.collector,
-            np.random.default_rng(run.settings.env_settings.seed),
-        )
+        self._collector = run.collector
+        self._rng = np.random.default_rng(run.settings.env_settings.seed)
         self._pools: dict[str, OpponentPool] = {}
         self._fixed: dict[str, FixedOpponents] = {}
         self._spell: Spell | None = None
@@ -73,7 +70,9 @@ class SelfPlay(Subscriber):
         self._opponents: dict[Team, PolicyVersion] = {}
         self._learning: int | None = None
         self._turn_steps, self._swapped_at = Counter[str](), Counter[str]()
-        self._outcomes, self._last_heard_at, self._warnings = Counter[int](), 0, set[str]()
+        self._outcomes = Counter[int]()
+        self._last_heard_at = 0
+        self._warnings: set[str] = set()
         self.subscribe(BehaviorAdded, self._add_behavior)
         self.subscribe(TeamAdded, self._add_team)
         self.subscribe(UpdateFinished, self._update_latest)
@@ -96,14 +95,8 @@ class SelfPlay(Subscriber):
             self._teams.append(event.team)
             if self._learning is None:
                 self._learning = event.team.number
-            self._load_fixed_opponents()
+            load_opponents(self._fixed, self._teams, self.run)
             self._assign(event.team)
-
-    def _load_fixed_opponents(self) -> None:
-        behaviors = self.run.behaviors
-        for own, rival in itertools.permutations(self._teams, 2):
-            if own.number != rival.number and (fixed := self._fixed.get(own.behavior)):
-                fixed.load_for(rival.behavior, behaviors[rival.behavior].design.spec, behaviors)
 
     def _update_latest(self, event: UpdateFinished) -> None:
         if pool := self._pools.get(event.behavior):
@@ -127,7 +120,8 @@ class SelfPlay(Subscriber):
             return
         for name, pool in self._pools.items():
             played = self._collector.opponent_decisions[name] - self._swapped_at[name]
-            if played > pool.settings.swap_steps and (not self._spell or self._spell.is_telling):
+            may_swap = not self._spell or self._spell.has_enough_games
+            if may_swap and played > pool.settings.swap_steps:
                 self._swap([name])
 
     def _swap(self, behaviors: Collection[str]) -> None:
@@ -181,11 +175,10 @@ class SelfPlay(Subscriber):
         """Let a team learn if it is its turn, and otherwise choose who plays it."""
         self._opponents.pop(team, None)
         spell = self._spell
+        fixed = self._fixed[spell.behavior].players(team.behavior) if spell else {}
         if team.number == self._learning:
             self._collector.set_opponent(team, None)
-        elif spell and spell.opponent in (
-            fixed := self._fixed[spell.behavior].players(team.behavior)
-        ):
+        elif spell and spell.opponent in fixed:
             self._collector.set_opponent(team, fixed[spell.opponent])
         else:
             self._opponents[team] = self._pools[team.behavior].draw(self._rng)
@@ -214,10 +207,13 @@ class SelfPlay(Subscriber):
             self._outcomes[result] += 1
         self._warn_of_one_sided_rewards()
 
-        against = {"the Pool": other is not pool.latest, "the First Snapshot": other is pool.first}
+        statistics = [Statistic(ELO, ratings)]
         games = results[episodes.with_group]
-        shares = [x for whom in filter(against.get, against) for x in _shares(whom, games)]
-        return [Statistic(ELO, ratings), *shares]
+        if other is not pool.latest:
+            statistics += _shares("the Pool", games)
+        if other is pool.first:
+            statistics += _shares("the First Snapshot", games)
+        return statistics
 
     def _warn_of_teams(self) -> None:
         if len({team.number for team in self._teams}) == 1:

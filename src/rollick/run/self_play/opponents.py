@@ -18,7 +18,7 @@ FIRST_SNAPSHOT_EVERY = 10
 
 @dataclass(eq=False)
 class PolicyVersion:
-    """A snapshot that was taken at `step`, or with None the latest weights."""
+    """A policy's weights and their ELO: a snapshot from `step`, or with None the latest."""
 
     weights: Weights
     rating: float
@@ -31,9 +31,13 @@ def rating_change(score: float, own: float, other: float) -> float:
 
 
 class OpponentPool(Stateful):
+    """A behavior's latest weights, its first snapshot, and a window of recent ones."""
+
     def __init__(self, settings: SelfPlaySettings, weights: Weights, step: int) -> None:
-        self.settings, self.latest = settings, PolicyVersion(weights, settings.initial_elo)
-        self.first, self._saved_at = replace(self.latest, step=step), step
+        self.settings = settings
+        self.latest = PolicyVersion(weights, settings.initial_elo)
+        self.first = replace(self.latest, step=step)
+        self._saved_at = step
         self._window = deque([self.first], maxlen=settings.window)
 
     def save_if_due(self, step: int) -> None:

@@ -17,7 +17,10 @@ _DECISIONS_BEFORE_WARNING = 5000
 
 
 class Curriculum(Subscriber):
-    """Lessons go by the episode log, and so by episodes that began in the lesson itself."""
+    """Moves each environment parameter through its lessons, and sends it to the game.
+
+    Lessons go by the episode log, and so by episodes that began in the lesson itself.
+    """
 
     state_attributes = ("_numbers", "_smoothed")
 
@@ -82,9 +85,8 @@ class Curriculum(Subscriber):
         if not (log.count and log.is_unit_sure):
             return None
         latest = log.settled[-max(1, wanted) :]
-        value = float(
-            (latest.returns if criteria.measure == "reward" else latest.group_returns).mean()
-        )
+        returns = latest.returns if criteria.measure == "reward" else latest.group_returns
+        value = float(returns.mean())
         if criteria.signal_smoothing:
             key = f"{name}/{criteria.behavior}/{criteria.measure}"
             value += SMOOTHING * (self._smoothed.get(key, value) - value)
@@ -111,7 +113,8 @@ class Curriculum(Subscriber):
             logger.warning(
                 "A lesson's `completion_criteria` name the behavior `%s`, but the game has shown "
                 "only %s. That lesson cannot be passed without it.",
-                *(name, ", ".join(f"`{other}`" for other in present)),
+                name,
+                ", ".join(f"`{other}`" for other in present),
             )
 
     def _describe(self, name: str) -> str:

@@ -39,8 +39,6 @@ def _name_model(name: str, path: Path | None, best: Candidate) -> None:
         logger.info("%s %s of %d games against %s.", name, shares, sum(counts), opponent)
     score = best.score
     whose = "Its score is" if best.is_measured else "The play just before it scored"
-    logger.info(
-        "%s: ship %s, from step %s. %s %s (%s; 95%% interval, from %s episodes).",
-        *(name, path, f"{best.snapshot.step:,}", whose, score),
-        *(UNITS[score.unit], f"{score.episodes:,}"),
-    )
+    doubt = f"{UNITS[score.unit]}; 95% interval, from {score.episodes:,} episodes"
+    step = f"{best.snapshot.step:,}"
+    logger.info("%s: ship %s, from step %s. %s %s (%s).", name, path, step, whose, score, doubt)
