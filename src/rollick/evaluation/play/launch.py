@@ -35,7 +35,8 @@ def open_environment(
     if not is_script and (executable := find_executable(name)):
         program = [str(executable)]
     elif is_python_game(name) and env.num_envs > 1:
-        program, log = [sys.executable, "-P", "-m", "rollick", "serve", name], None
+        program = [sys.executable, "-P", "-m", "rollick", "serve", name]
+        log = None
         load_game(name, 1, env.seed).close()  # So that a wrong name is reported once, and here.
     else:
         return _in_this_process(name, settings)
@@ -87,5 +88,9 @@ def _players(
             picture_order=env.picture_order,
         )
         players.append(options)
-    rate = (env.restarts_rate_limit_n, env.restarts_rate_limit_period_s)
-    return Supervisor(UnityGameEnvironment(players), env.max_lifetime_restarts, *rate)
+    return Supervisor(
+        UnityGameEnvironment(players),
+        env.max_lifetime_restarts,
+        env.restarts_rate_limit_n,
+        env.restarts_rate_limit_period_s,
+    )
