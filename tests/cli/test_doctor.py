@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from flawed import CASES, environment
+from flawed import CASES, Case, Racer, environment
+from helpers import quick, run
 
 import rollick
 from rollick.cli import doctor as doctor_command
@@ -16,6 +17,7 @@ from rollick.config.load import load
 from rollick.evaluation.evaluate import random_play as play_at_random
 from rollick.evaluation.play.match import MatchRunner
 from rollick.monitor.recorder import random_play
+from rollick.monitor.recorder.files import read_evidence
 
 GAME = """
 import numpy as np
@@ -100,6 +102,25 @@ def test_random_play_shows_a_game_that_cannot_be_learnt(case, faults):
         stats = stats or random_play.RandomPlayStats(case, step.spec)
         stats.add(0, step)
     assert [x.code for x in stats.findings() if x.severity == "fault"] == faults
+
+
+def test_random_play_counts_an_episode_as_a_run_does():
+    class Paid(Racer):
+        behavior, max_step = "Probe", 9
+
+        def act(self, action):
+            self.add_reward({3: 0.5, 5: -1, 9: 0.25}.get(self.step_count, 0))
+
+    def rows(evidence):
+        columns = vars(evidence.episodes).copy()
+        del columns["began"], columns["steps"]
+        return set(zip(*columns.values(), strict=True))
+
+    (stats,) = random_play.play_at_random(environment(Case(Paid, None)), 0.2, 0).values()
+    run(environment(Case(Paid, None)), quick(max_steps=300, time_horizon=2))
+    trained = read_evidence(Path("results/ppo/Probe")).evidence
+    assert rows(stats.evidence()) == rows(trained) != set()
+    assert stats.evidence().reward_range == trained.reward_range == (-1, 0.5)
 
 
 def test_a_busy_port_is_a_problem(monkeypatch, capsys):

@@ -1,10 +1,10 @@
-"""`rollick doctor`."""
+"""`rollick doctor`, which checks the installation, and a game by playing it at random."""
 
 import argparse
 import platform
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rollick.cli.flags import add_game_arguments
 from rollick.config.load import load
@@ -14,11 +14,10 @@ from rollick.core.errors import RollickError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.version import __version__
 from rollick.evaluation.evaluate import random_play
+from rollick.monitor.diagnosis.findings import plural
+from rollick.monitor.recorder.random_play import RandomPlayStats
 from rollick.unity.player import EDITOR_PORT
 from rollick.unity.server import free_addresses
-
-if TYPE_CHECKING:
-    from rollick.monitor.recorder.random_play import RandomPlayStats
 
 
 def add_doctor_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,12 +34,12 @@ def doctor(
     ports: Callable[[], str] = partial(_ports, load(**flags).env_settings, host, editor)
     print(f"Rollick {__version__}, Python {platform.python_version()}, {platform.platform()}")
     checks = {"PyTorch": _pytorch, "GPU": _gpu, "Ports": ports, "Export": _export}
-    problems = sum(not _passes(*pair) for pair in checks.items())
+    problems = sum(not _passes(title, check) for title, check in checks.items())
     found = random_play(host, seconds, **flags) if editor or "env" in flags else {}
     for name, stats in found.items():
         problems += describe(name, stats)
     if problems:
-        raise RollickError(f"The doctor found {problems} problem{'s' * (problems > 1)}.")
+        raise RollickError(f"The doctor found {problems} {plural('problem', problems)}.")
     print("No problem was found.")
 
 
@@ -98,18 +97,24 @@ def _export() -> str:
     return "a model was written, and acts as its network does"
 
 
-def describe(name: str, stats: "RandomPlayStats") -> int:
+def describe(name: str, stats: RandomPlayStats) -> int:
     """Print what random play showed of a behavior, and return the number of its faults."""
-    grouped = ", in groups" * stats.in_groups
-    teams = f", of the teams {sorted(stats.teams)}" * (stats.teams != {0})
+    agents = f"{stats.agents} {plural('agent', stats.agents)}"
+    if stats.in_groups:
+        agents += ", in groups"
+    if stats.teams != {0}:
+        agents += f", of the teams {sorted(stats.teams)}"
     facts = [
-        f"{stats.agents} agent{'s' * (stats.agents != 1)}{grouped}{teams}",
+        agents,
         *(f"sees {sensor.name} {sensor.shape}" for sensor in stats.spec.sensors),
         f"has {stats.spec.actions}",
         f"{stats.decisions_per_second:,.0f} decisions/s, {stats.episodes:,} episodes",
     ]
+    print(f"The behavior `{name}`")
+    for fact in facts:
+        print(f"           {fact}")
     found = stats.findings()
-    labels = {"fault": "PROBLEM", "note": "note"}
-    lines = [f"  {labels[x.severity]:<9}{x.evidence} {x.advice}" for x in found]
-    print(f"The behavior `{name}`", *(f"           {x}" for x in facts), *lines, sep="\n")
+    for finding in found:
+        label = "PROBLEM" if finding.severity == "fault" else "note"
+        print(f"  {label:<9}{finding.evidence} {finding.advice}")
     return sum(finding.severity == "fault" for finding in found)

@@ -21,7 +21,10 @@ MOST = 4
 def fitting_effort(
     spec: BehaviorSpec, settings: BehaviorSettings, decisions_per_second: float
 ) -> float:
-    """Give 1, 2 or 4. Less would learn less from each step, and more pays only off-policy."""
+    """Give the highest of the efforts 1, 2 and 4 at which the learner keeps up with the game.
+
+    Less than 1 would learn less from each step, and more pays only off-policy.
+    """
     if not isinstance(choose_recipe(spec, settings), OffPolicyRecipe):
         return 1
     # With a second core, the learner works while the game plays.
@@ -38,7 +41,8 @@ def seconds_per_step(spec: BehaviorSpec, settings: BehaviorSettings) -> float:
     with using_threads(1):
         learner = build_learner(spec, recipe, settings, context)
         for _ in range(2):
-            start, batch = time.perf_counter(), blank_batch(learner, recipe.horizon)
+            start = time.perf_counter()
+            batch = blank_batch(learner, recipe.horizon)
             learner.add_batch(batch)
             list(learner.update(0))
     return (time.perf_counter() - start) / batch.steps
@@ -49,5 +53,13 @@ def blank_batch(learner: Learner, length: int) -> TrajectoryBatch:
     slots = np.arange(math.ceil(learner.steps_wanted / length))
     rows = extended(no_rows(learner.policy.design), len(slots) * (length + 1))
     rows.allowed[:], rows.reward[:] = True, 1
-    times, first = np.tile(np.arange(length + 1), len(slots)), slots >= 0
-    return TrajectoryBatch(rows, times, 0 * slots + length, slots, first, ~first, slots, slots)
+    return TrajectoryBatch(
+        rows,
+        times=np.tile(np.arange(length + 1), len(slots)),
+        lengths=np.full(len(slots), length),
+        slots=slots,
+        first=np.full(len(slots), True),
+        ended=np.full(len(slots), False),
+        groups=slots,
+        began=slots,
+    )

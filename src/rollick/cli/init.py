@@ -1,6 +1,8 @@
-"""`rollick init`."""
+"""`rollick init`, which writes a first configuration to suit what random play shows."""
 
 import argparse
+import json
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from rollick.cli.flags import command_line
 from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.errors import UsageError
 from rollick.evaluation.evaluate import random_play
+from rollick.monitor.recorder.random_play import RandomPlayStats
 
 
 def add_init_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,20 +29,34 @@ def add_init_arguments(parser: argparse.ArgumentParser) -> None:
 
 def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> None:
     """Look at a game, by default in the Editor, and write a configuration that suits it."""
-    from rollick.cli.effort import fitting_effort
-    from rollick.cli.suggestion import suggest
-
     if file.exists():
         raise UsageError(f"{file} is there already. Name another file.")
     found = random_play(seconds=seconds, **flags)
     for name, stats in found.items():
         describe(name, stats)
-    efforts = {}
+    lines = [
+        "# Written by `rollick init`. `rollick config` shows all other settings.",
+        "behaviors:",
+    ]
     for name, stats in found.items():
-        settings = BehaviorSettings.model_validate(
-            {"trainer_type": "auto"} | ({"self_play": {}} if stats.rivals else {})
-        )
-        spec = replace(stats.spec, in_groups=stats.in_groups)
-        efforts[name] = fitting_effort(spec, settings, stats.decisions_per_second)
-    write(file, suggest(found, efforts).encode())
+        lines.append(f"  {json.dumps(name, ensure_ascii=not name.isprintable())}:")
+        lines += [f"    {setting:<24}# {why}" for setting, why in _suggestions(stats)]
+    write(file, "".join(f"{line}\n" for line in lines).encode())
     print(f"Wrote {file}. Train with it: {command_line('train', file, flags)}")
+
+
+def _suggestions(stats: RandomPlayStats) -> Iterator[tuple[str, str]]:
+    """Give each line of a behavior's settings, with its comment."""
+    from rollick.cli.effort import fitting_effort
+
+    self_play: dict[str, Any] = {"self_play": {}} if stats.has_rivals else {}
+    settings = BehaviorSettings.model_validate({"trainer_type": "auto"} | self_play)
+    spec = replace(stats.spec, in_groups=stats.in_groups)
+    effort = fitting_effort(spec, settings, stats.decisions_per_second)
+    speed = f"{stats.decisions_per_second:,.0f} decisions a second"
+    yield "trainer_type: auto", "It chooses its own network and settings."
+    yield f"effort: {effort:g}", f"How long it learns from each step. It suits {speed}."
+    yield "# max_steps: 1_000_000", "Without this, it trains until it stops improving."
+    if stats.has_rivals:
+        yield "self_play:", "The game has more than one team."
+        yield "  save_steps: 20_000", "How often an opponent joins the pool."

@@ -12,11 +12,11 @@ from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Flags, Floats, Ints
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.episodes import EpisodeSums
+from rollick.monitor.diagnosis.evidence import EPISODE_LENGTH, GROUP_REWARD, OWN_REWARD
 
 logger = logging.getLogger(__name__)
 
 RECENT_EPISODES = 100
-REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
 
 
 class EndedEpisodes(NamedTuple):
@@ -27,7 +27,6 @@ class EndedEpisodes(NamedTuple):
         group_returns: The sums of their group rewards.
         lengths: The numbers of their steps.
         began: How many decisions the behavior had made when each began.
-        slots: Whose each one was.
         last_rewards: Both kinds of reward together, for the last step alone.
         interrupted: Whether each was cut short, as by a time limit.
         with_group: Whether each ended with its group, so that no groupmate played on.
@@ -37,18 +36,20 @@ class EndedEpisodes(NamedTuple):
     group_returns: Floats
     lengths: Floats
     began: Ints
-    slots: Ints
     last_rewards: Floats
     interrupted: Flags
     with_group: Flags
 
 
 class EpisodeStats(Stateful):
+    """Sums each agent's rewards over its episodes, for ML-Agents' charts and mean reward."""
+
     state_attributes = ("_recent",)
 
     def __init__(self, name: str, in_groups: bool) -> None:
         self.open_sums = EpisodeSums()
-        self._name, self.in_groups, self._has_warned = name, in_groups, False
+        self._name, self.in_groups = name, in_groups
+        self._has_warned = False
         self._recent: deque[float] = deque(maxlen=RECENT_EPISODES)
 
     @property
@@ -57,14 +58,15 @@ class EpisodeStats(Stateful):
         return statistics.fmean(self._recent) if self._recent else None
 
     def add(self, batch: TrajectoryBatch) -> tuple[EndedEpisodes, list[Statistic]]:
+        """Count a batch. Give the episodes that end in it, and its samples for the charts."""
         rows, last = batch.rows, batch.ends[batch.ended]
         per_row = np.stack([rows.reward, rows.group_reward, np.ones_like(rows.reward)], 1)
         own, shared, lengths = self.open_sums.add(batch, per_row[1:][batch.is_step[:-1]]).T
         with_group = batch.ended_with_group[batch.ended]
         self._recent += (own + shared if self.in_groups else own).tolist()
         recorded = [
-            Statistic(REWARD, own, Aggregation.HISTOGRAM),
-            Statistic("Environment/Episode Length", lengths),
+            Statistic(OWN_REWARD, own, Aggregation.HISTOGRAM),
+            Statistic(EPISODE_LENGTH, lengths),
             Statistic("Policy/Entropy", rows.entropy[batch.is_step]),
         ]
         if self.in_groups:
@@ -76,6 +78,13 @@ class EpisodeStats(Stateful):
                 "together, use `trainer_type: auto` or `poca`.",
                 self._name,
             )
-        endings = (rows.reward[last] + rows.group_reward[last], ~rows.terminal[last], with_group)
-        began, slots = batch.began[batch.ended], batch.slots[batch.ended]
-        return EndedEpisodes(own, shared, lengths, began, slots, *endings), recorded
+        ended = EndedEpisodes(
+            returns=own,
+            group_returns=shared,
+            lengths=lengths,
+            began=batch.began[batch.ended],
+            last_rewards=rows.reward[last] + rows.group_reward[last],
+            interrupted=~rows.terminal[last],
+            with_group=with_group,
+        )
+        return ended, recorded

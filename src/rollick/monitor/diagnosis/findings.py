@@ -60,6 +60,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if math.isfinite(value) and 99.5 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
 def listed(items: Iterable[object]) -> str:
     """Write "a, b and c", or the first few of many and the number of the others."""
     words = list(map(str, items))

@@ -4,7 +4,7 @@ import time
 
 
 class Budget:
-    """Do the job inside `with`, whenever it `is_due`. The longer it takes, the rarer it gets."""
+    """Times a job inside `with`, and says when it `is_due` again: the slower, the rarer."""
 
     def __init__(self, share: float, least_seconds: float) -> None:
         self._share, self._least_seconds = share, least_seconds

@@ -43,7 +43,10 @@ class StoredEvidence:
 
     @property
     def has_live_writer(self) -> bool:
-        """A paused game keeps its trainer from writing, and a trainer may be on another machine."""
+        """Whether its trainer still runs, as a process here or as a recent write shows.
+
+        A paused game keeps its trainer from writing, and a trainer may be on another machine.
+        """
         try:
             writer = psutil.Process(self.process)
             is_same = abs(writer.create_time() - self.process_started_at) < 2

@@ -19,7 +19,7 @@ _MAX_STEPS, _MAX_BYTES = 3000, 16 * 10**6
 
 @dataclass
 class FollowedEpisode:
-    """Each of its pieces has the rows of some steps, and the row after them."""
+    """One agent's episode, in pieces. Each has the rows of some steps, and the row after them."""
 
     began: int
     pieces: list[Rows[Array]] = field(default_factory=list)
@@ -31,8 +31,16 @@ class FollowedEpisode:
         """The episode as one trajectory."""
         rows = stacked([*(take(x, slice(-1)) for x in self.pieces[:-1]), self.pieces[-1]])
         self.pieces.clear()
-        facts = (self.steps, 0, True, self.has_ended, 0, 0)
-        return TrajectoryBatch(rows, np.arange(self.steps + 1), *(np.array([x]) for x in facts))
+        return TrajectoryBatch(
+            rows,
+            times=np.arange(self.steps + 1),
+            lengths=np.array([self.steps]),
+            slots=np.array([0]),
+            first=np.array([True]),
+            ended=np.array([self.has_ended]),
+            groups=np.array([0]),
+            began=np.array([0]),
+        )
 
     @property
     def rewards(self) -> Floats:
@@ -50,7 +58,8 @@ class EpisodeFollower:
 
     def __init__(self, design: PolicyDesign) -> None:
         size = row_bytes(no_rows(design))
-        self._max_steps, self._pool_steps = min(_MAX_STEPS, _MAX_BYTES // size), _POOL_BYTES // size
+        self._max_steps = min(_MAX_STEPS, _MAX_BYTES // size)
+        self._pool_steps = _POOL_BYTES // size
         self._open: dict[int, FollowedEpisode] = {}
         self._pool = deque[FollowedEpisode](maxlen=_POOL_EPISODES)
 
@@ -60,15 +69,13 @@ class EpisodeFollower:
     def add(self, batch: TrajectoryBatch, oldest_open: float) -> None:
         """Add a batch. No episode that began before `oldest_open` goes on after it."""
         may_begin = _BEGUN_PER_BATCH  # Copying every episode of a quick game would take too long.
-        columns = (batch.slots.tolist(), batch.first.tolist())
-        for index, (slot, is_first) in enumerate(zip(*columns, strict=True)):
-            if is_first:
+        first = batch.first.tolist()
+        for index, slot in enumerate(batch.slots.tolist()):
+            if first[index]:
                 self._open.pop(slot, None)
                 if may_begin and len(self._open) < _AT_ONCE:
-                    self._open[slot], may_begin = (
-                        FollowedEpisode(int(batch.began[index])),
-                        may_begin - 1,
-                    )
+                    self._open[slot] = FollowedEpisode(int(batch.began[index]))
+                    may_begin -= 1
             if slot in self._open:
                 self._extend(slot, batch, index)
         self._open = {slot: x for slot, x in self._open.items() if x.began >= oldest_open}
@@ -77,13 +84,15 @@ class EpisodeFollower:
         """Take the episodes that are held, and give the ones worth showing by their titles."""
         ranked = sorted(self._pool, key=lambda episode: episode.rewards.sum())
         self._pool.clear()
-        places = {0: "Worst", len(ranked) - 1: "Best", len(ranked) // 2: "Typical"}
+        if len(ranked) > 2:
+            return {"Best": ranked[-1], "Typical": ranked[len(ranked) // 2], "Worst": ranked[0]}
         if len(ranked) == 2:
-            places = {0: "Worst", 1: "Best"}
-        return {places[x]: ranked[x] for x in sorted(places, reverse=True)} if ranked else {}
+            return {"Best": ranked[1], "Worst": ranked[0]}
+        return {"Typical": ranked[0]} if ranked else {}
 
     def _extend(self, slot: int, batch: TrajectoryBatch, index: int) -> None:
-        episode, rows = self._open[slot], slice(batch.starts[index], batch.ends[index] + 1)
+        episode = self._open[slot]
+        rows = slice(batch.starts[index], batch.ends[index] + 1)
         episode.pieces.append(map_leaves(lambda column: column[rows].copy(), batch.rows))
         episode.steps += int(batch.lengths[index])
         episode.has_ended = bool(batch.ended[index])

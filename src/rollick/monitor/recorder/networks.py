@@ -30,7 +30,7 @@ class InputWeights(NamedTuple):
 
 
 def input_weights(policy: Policy, inputs: Sequence[Array]) -> InputWeights:
-    """Measure them on masks, memories and observations, as `StepTally.inputs` gives those."""
+    """Measure how far each input moves the policy's actions, on `LatestSteps.inputs`."""
     allowed, memory, *stored = map(torch.from_numpy, inputs)
     seen = [as_floats(x).requires_grad_() for x in stored]
 
@@ -48,10 +48,12 @@ def input_weights(policy: Policy, inputs: Sequence[Array]) -> InputWeights:
     with torch.no_grad():
         values = [_per_value(x * g) for x, g in zip(map(_centred, seen), gradients, strict=True)]
         others = torch.from_numpy(rng.permutation(len(allowed)))
-        swapped = ([x[others] if x is one else x for x in seen] for one in seen)
-        moves = [(act(x) - actions).abs().mean() for x in swapped] if seen[1:] else [1]
+        moves = [1.0]
+        if len(seen) > 1:
+            swapped = ([x[others] if x is one else x for x in seen] for one in seen)
+            moves = [float((act(x) - actions).abs().mean()) for x in swapped]
     strongest = max(float(x.max(initial=0)) for x in values)
-    sensors = np.array(list(map(float, moves)))
+    sensors = np.array(moves)
     return InputWeights(sensors / (sensors.max() or 1), [x / (strongest or 1) for x in values])
 
 
@@ -71,10 +73,9 @@ def explained_variance(batch: TrajectoryBatch, values: Floats, gamma: float) -> 
     rows = batch.rows
     rewards = np.roll(rows.reward + rows.group_reward, -1)
     columns = np.stack([rewards, gamma * np.roll(~rows.terminal, -1), values])
-    earned, discounts, foreseen = torch.from_numpy(columns)[..., None]
-    returns = foreseen + advantages(
-        earned, discounts, foreseen, torch.tensor(batch.is_step), _LAMBDA
-    )
+    earned, discounts, predicted = torch.from_numpy(columns)[..., None]
+    is_step = torch.tensor(batch.is_step)
+    returns = predicted + advantages(earned, discounts, predicted, is_step, _LAMBDA)
     actual, expected = returns.numpy()[batch.is_step, 0], values[batch.is_step]
     # Where every return is about the same, a critic that is near to that has done well.
     spread = max(actual.var(), (_NEAR * actual.mean()) ** 2)

@@ -4,69 +4,61 @@ import math
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rollick.core.environment import Environment, GameClosed
 from rollick.core.errors import GameError
-from rollick.core.specs import BehaviorSpec, SensorSpec
+from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Array, Decisions, Endings, Step
 from rollick.evaluation.play.match import MatchRunner
 from rollick.monitor.diagnosis.catalog import findings
 from rollick.monitor.diagnosis.evidence import Episodes, Evidence, Setup
 from rollick.monitor.diagnosis.findings import Finding
 from rollick.monitor.diagnosis.rules.rewards import ENDLESS_STEPS, no_reward
-from rollick.monitor.recorder.tallies import EpisodeSample, SensorTally
+from rollick.monitor.recorder.recorder import EvidenceRecorder
 
 LEAST_SECONDS, LEAST_STEPS, LEAST_EPISODES = 2, 100, 30
 _SAMPLED_ROWS = 128
 
 
-class SensorSizes(NamedTuple):
-    """A sensor, and what the magnitude of each of its values mostly stays under."""
-
-    sensor: SensorSpec
-    sizes: Array
-
-
 @dataclass
 class _OpenEpisode:
+    """An episode that goes on, with its figures so far as `Episodes` describes them."""
+
     began: int
-    length: int = 0
+    length: int = 1
     total: float = 0
     highest: float = -math.inf
     idle: int = 0
 
-    def earn(self, reward: float) -> None:
-        self.total, self.highest = self.total + reward, max(self.highest, reward)
+    def go_on(self, reward: float) -> None:
+        self.length += 1
+        self.total += reward
+        self.highest = max(self.highest, reward)
         self.idle = 0 if reward > 0 else self.idle + 1
-
-    def row(self, step: int, last_reward: float, is_cut: bool) -> tuple[float, ...]:
-        """Give it as a row of `Episodes`."""
-        rewards = (last_reward, self.highest if self.length > 1 else 0, self.idle)
-        return self.began, step, 0, self.total + last_reward, self.length, *rewards, is_cut
 
 
 class RandomPlayStats:
-    """What random play has shown of one behavior: its sensors, rewards, episodes and teams.
+    """What random play has shown of one behavior. It feeds the game's steps to a recorder.
 
     Attributes:
         game_teams: How many teams the game has, over all its behaviors.
     """
 
     def __init__(self, name: str, spec: BehaviorSpec) -> None:
-        self.name, self.spec = name, spec
+        self.spec = spec
         self.teams: set[int] = set()
-        self.game_teams, self.in_groups = 1, False
+        self.game_teams = 1
+        self.in_groups = False
         self.decisions, self.decisions_per_second = 0, 0.0
-        self._sensors = {i: SensorTally(x) for i, x in enumerate(spec.sensors) if not x.is_empty}
+        self._recorder = EvidenceRecorder(Evidence(name, Setup(), "stopped", 0), spec.sensors)
         self._sample: list[tuple[Array, ...]] = []
         """The observations of a few agents, drawn evenly from all their reports so far."""
-        self._reports, self._rng = 0, np.random.default_rng(0)
+        self._report_count = 0
+        self._rng = np.random.default_rng(0)
         self._open: dict[int, _OpenEpisode] = {}
-        self._episodes, self._reward_range = EpisodeSample(Episodes(), 0), (math.inf, -math.inf)
         self._decisions_by_agent: Counter[int] = Counter()
 
     @property
@@ -75,16 +67,11 @@ class RandomPlayStats:
 
     @property
     def episodes(self) -> int:
-        return self._episodes.count
+        return self._recorder.episodes.count
 
     @property
-    def rivals(self) -> bool:
+    def has_rivals(self) -> bool:
         return self.game_teams > 1
-
-    @property
-    def sensors(self) -> list[SensorSizes]:
-        pairs = zip(self._sensors.values(), self.evidence().sensors, strict=True)
-        return [SensorSizes(tally.sensor, summary.size) for tally, summary in pairs]
 
     @property
     def is_settled(self) -> bool:
@@ -96,67 +83,65 @@ class RandomPlayStats:
     def add(self, team: int, step: Step) -> None:
         self.teams.add(team)
         if step.decisions:
-            self._add_reports(step.decisions)
+            self._observe(step.decisions)
             self._go_on(step.decisions)
         if step.endings:
-            self._add_reports(step.endings)
+            self._observe(step.endings)
             self._end(step.endings)
 
     def evidence(self) -> Evidence:
-        latest = list(map(np.array, zip(*self._sample, strict=True)))
+        sample = [np.array(column) for column in zip(*self._sample, strict=True)]
         with np.errstate(invalid="ignore"):  # A sensor may give NaN, which a rule reports.
-            sensors = [tally.summary(latest[i], False) for i, tally in self._sensors.items()]
-        return Evidence(
-            self.name,
-            Setup(teams=self.game_teams),
-            "stopped",
-            self.decisions,
-            agents=self.agents,
-            episodes=self._episodes.episodes(),
-            episode_count=self.episodes,
-            reward_range=self._reward_range if self._reward_range[0] < math.inf else None,
-            sensors=sensors,
-        )
+            evidence = self._recorder.evidence(sample, normalizes=False)
+        setup = Setup(teams=self.game_teams)
+        return replace(evidence, setup=setup, steps=self.decisions, agents=self.agents)
 
     def findings(self) -> list[Finding]:
         return findings(self.evidence())
 
-    def _add_reports(self, reports: Decisions | Endings) -> None:
+    def _observe(self, reports: Decisions | Endings) -> None:
         self.in_groups |= bool(reports.group.any())
-        for index, tally in self._sensors.items():
-            with np.errstate(invalid="ignore"):
-                tally.add(reports.observations[index])
-        self._reports += 1
-        if (place := int(self._rng.integers(self._reports))) < _SAMPLED_ROWS:
+        with np.errstate(invalid="ignore"):
+            self._recorder.add_observations(reports.observations)
+        self._report_count += 1
+        if (index := int(self._rng.integers(self._report_count))) < _SAMPLED_ROWS:
             row = self._rng.integers(len(reports.slots))
-            seen = tuple(x[row].copy() for x in reports.observations)
-            is_full = len(self._sample) == _SAMPLED_ROWS
-            self._sample[place : place + is_full] = [seen]
+            observation = tuple(column[row].copy() for column in reports.observations)
+            if len(self._sample) < _SAMPLED_ROWS:
+                self._sample.insert(index, observation)
+            else:
+                self._sample[index] = observation
 
     def _go_on(self, decisions: Decisions) -> None:
-        rewards = self._rewards(decisions, ~decisions.first)
-        columns = (decisions.slots.tolist(), decisions.first.tolist(), rewards)
-        for slot, is_first, reward in zip(*columns, strict=True):
+        rewards = decisions.reward + decisions.group_reward
+        # No action has earned the reward that comes with a first decision.
+        self._recorder.add_rewards(rewards[~decisions.first])
+        for slot, is_first, reward in zip(
+            decisions.slots.tolist(), decisions.first.tolist(), rewards.tolist(), strict=True
+        ):
             if is_first:
                 self._open[slot] = _OpenEpisode(self.decisions)
             else:
-                self._open[slot].earn(reward)
-            self._open[slot].length += 1
+                self._open[slot].go_on(reward)
         self.decisions += len(rewards)
         self._decisions_by_agent.update(decisions.agents.tolist())
 
     def _end(self, endings: Endings) -> None:
-        rewards = self._rewards(endings, np.ones_like(endings.interrupted))
-        ends = zip(endings.slots.tolist(), rewards, endings.interrupted.tolist(), strict=True)
-        rows = [self._open.pop(slot).row(self.decisions, last, cut) for slot, last, cut in ends]
-        self._episodes.add(Episodes(*np.array(rows).T))
-
-    def _rewards(self, reports: Decisions | Endings, is_earned: Array) -> list[float]:
-        """Give both kinds together. What comes with an episode's first report was not earned."""
-        rewards, (low, high) = reports.reward + reports.group_reward, self._reward_range
-        if len(earned := rewards[is_earned]):
-            self._reward_range = (float(earned.min(initial=low)), float(earned.max(initial=high)))
-        return list(rewards.tolist())
+        rewards = endings.reward + endings.group_reward
+        self._recorder.add_rewards(rewards)
+        ended = [self._open.pop(slot) for slot in endings.slots.tolist()]
+        episodes = Episodes(
+            began=np.array([x.began for x in ended]),
+            steps=np.full(len(ended), self.decisions),
+            lessons=np.zeros(len(ended)),
+            returns=np.array([x.total for x in ended], np.float64) + rewards,
+            lengths=np.array([x.length for x in ended]),
+            last_rewards=rewards,
+            highest_rewards=np.array([x.highest if x.length > 1 else 0 for x in ended]),
+            idle_steps=np.array([x.idle for x in ended]),
+            interrupted=endings.interrupted,
+        )
+        self._recorder.episodes.add(episodes)
 
 
 def play_at_random(
@@ -164,14 +149,18 @@ def play_at_random(
 ) -> dict[str, RandomPlayStats]:
     """Play at random for `seconds`, or until every behavior has shown its rewards and endings."""
     found: dict[str, RandomPlayStats] = {}
-    start, elapsed, check_at = 0.0, 0.0, float(LEAST_SECONDS)
+    start = elapsed = 0.0
+    check_at: float = LEAST_SECONDS
     with suppress(GameClosed):
         for steps in MatchRunner(environment, seed).steps():
+            if not found:  # The clock starts with the first step, however long the game loads.
+                start = time.monotonic()
             for (name, team), step in steps.items():
-                start = start or time.monotonic()
-                found[name] = found.get(name) or RandomPlayStats(name, step.spec)
+                if name not in found:
+                    found[name] = RandomPlayStats(name, step.spec)
                 found[name].add(team, step)
-            if (elapsed := start and time.monotonic() - start) > seconds:
+            elapsed = time.monotonic() - start
+            if found and elapsed > seconds:
                 break
             if elapsed > check_at:
                 if all(stats.is_settled for stats in found.values()):

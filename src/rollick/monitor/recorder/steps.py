@@ -1,4 +1,4 @@
-"""Tallies of what a behavior's agents see, do and earn, from its batches."""
+"""What is kept of a run's batches: the latest inputs and actions, and episodes' rewards."""
 
 import math
 from collections import deque
@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from rollick.core.specs import BehaviorSpec
 from rollick.core.steps import Array, Floats, Ints
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import stacked, take
-from rollick.monitor.diagnosis.evidence import Branch, SensorSummary
-from rollick.monitor.recorder.tallies import SensorTally
-from rollick.nn.policy import Policy, PolicyDesign
+from rollick.monitor.diagnosis.evidence import Branch
+from rollick.nn.policy import Policy
 
 ACTION_BINS = 20
 _LEAST_ACTIONS, _MOST_ACTIONS = 2000, 20_000
@@ -21,55 +21,44 @@ _SAMPLED_ROWS, _SAMPLED_PICTURES = 256, 48
 _STEPS_PER_SAMPLE, _STEPS_PER_PICTURE = 16, 64
 
 
-class StepTally:
-    """Has the range of every observation, the latest actions, and a sample of the latest inputs."""
+class LatestSteps:
+    """Keeps the latest actions, and a sample of the policy's latest inputs."""
 
-    def __init__(self, design: PolicyDesign) -> None:
-        self._design, sensors = design, design.spec.sensors
-        self._sensors = {i: SensorTally(x) for i, x in enumerate(sensors) if not x.is_empty}
-        has_pictures = any(sensor.is_picture for sensor in sensors)
+    def __init__(self, spec: BehaviorSpec) -> None:
+        self._spec = spec
+        has_pictures = any(sensor.is_picture for sensor in spec.sensors)
         self._stride = _STEPS_PER_PICTURE if has_pictures else _STEPS_PER_SAMPLE
         self._inputs = _Latest(_SAMPLED_PICTURES if has_pictures else _SAMPLED_ROWS)
-        self._actions, self._count = _Latest(_LEAST_ACTIONS), 0
+        self._actions = _Latest(_LEAST_ACTIONS)
+        self.count = 0
         self._rng = np.random.default_rng(0)
 
-    def __bool__(self) -> bool:
-        return bool(self._inputs)
-
-    def add(self, batch: TrajectoryBatch) -> None:
+    def add(self, batch: TrajectoryBatch) -> Ints:
+        """Add a batch, and give those of its rows that were drawn for the sample."""
         rows, steps = batch.rows, np.flatnonzero(batch.is_step)
         count = min(math.ceil(len(steps) / self._stride), self._inputs.most)
-        chosen = steps[self._rng.integers(len(steps), size=count)]
-        self._inputs.add(take((rows.allowed, rows.memory, *rows.observations), chosen))
-        self._count += len(steps)
-        self._actions.most = min(max(_LEAST_ACTIONS, self._count // 5), _MOST_ACTIONS)
+        sampled = steps[self._rng.integers(len(steps), size=count)]
+        self._inputs.add(take((rows.allowed, rows.memory, *rows.observations), sampled))
+        self.count += len(steps)
+        self._actions.most = min(max(_LEAST_ACTIONS, self.count // 5), _MOST_ACTIONS)
         self._actions.add((batch.is_step, *rows.action, rows.allowed))
-        for index, tally in self._sensors.items():
-            seen = rows.observations[index]
-            tally.add(seen[chosen] if tally.sensor.is_picture else seen)
+        return sampled
 
     def inputs(self) -> tuple[Array, ...]:
-        """Give some of the latest masks and memories, and then their observations."""
+        """Give the sample's masks and memories, and then its observations."""
         return self._inputs.columns()
 
-    def sensors(self) -> dict[int, SensorSummary]:
-        """Give each sensor that is not empty, by its index."""
-        _, _, *latest = self.inputs()
-        normalizes = self._design.network.normalize
-        return {
-            index: tally.summary(latest[index], normalizes and tally.sensor.is_vector)
-            for index, tally in self._sensors.items()
-        }
-
     def continuous(self, policy: Policy) -> list[Array]:
+        """Give a histogram over -1..1 for each continuous action."""
         is_step, sampled, _, _ = self._actions.columns()
         squashed = policy.squash(torch.from_numpy(sampled[is_step])).numpy()
         bins = ((squashed + 1) * ACTION_BINS / 2).astype(int).clip(0, ACTION_BINS - 1)
         return [np.bincount(column, minlength=ACTION_BINS).astype(np.float32) for column in bins.T]
 
     def branches(self) -> Iterator[Branch]:
+        """Count how often each discrete choice was taken, and was allowed."""
         is_step, _, discrete, allowed = self._actions.columns()
-        sizes = self._design.spec.actions.branches
+        sizes = self._spec.actions.branches
         per_branch = np.split(allowed[is_step].sum(0), np.cumsum(sizes, dtype=int)[:-1])
         for choices, counts in zip(discrete[is_step].T, per_branch, strict=False):
             taken = np.bincount(choices, minlength=len(counts))
@@ -80,11 +69,9 @@ class _Latest:
     """The latest rows of some columns."""
 
     def __init__(self, most: int) -> None:
-        self.most, self._size = most, 0
+        self.most = most
+        self._size = 0
         self._parts = deque[tuple[Array, ...]]()
-
-    def __bool__(self) -> bool:
-        return bool(self._parts)
 
     def add(self, columns: tuple[Array, ...]) -> None:
         self._parts.append(columns)
@@ -97,26 +84,25 @@ class _Latest:
 
 
 class RewardTally:
-    """Has the range of all rewards, and looks at each episode's rewards before its last one."""
+    """Follows each episode's rewards before its last one, over the batches that hold it."""
 
-    def __init__(self, known_range: tuple[float, float] | None) -> None:
-        self.range = known_range
+    def __init__(self) -> None:
         self._open: dict[int, tuple[float, int]] = {}
 
     def add(self, batch: TrajectoryBatch) -> tuple[Floats, Ints]:
         """Give `highest_rewards` and `idle_steps`, as in `Episodes`, for those that end here."""
         rewards = batch.rows.reward + batch.rows.group_reward
-        earned, (low, high) = rewards[1:][batch.is_step[:-1]], self.range or (math.inf, -math.inf)
-        self.range = (min(low, float(earned.min())), max(high, float(earned.max())))
         rewards[batch.starts] = rewards[batch.ends[batch.ended]] = -np.inf
         highest = np.maximum.reduceat(rewards, batch.starts)
-        last_paid = np.maximum.reduceat(np.arange(len(rewards)) * (rewards > 0), batch.starts)
+        paid_rows = np.where(rewards > 0, np.arange(len(rewards)), 0)
+        last_paid = np.maximum.reduceat(paid_rows, batch.starts)
         idle = batch.ends - batch.ended - np.maximum(last_paid, batch.starts)
         for index in np.flatnonzero(~(batch.first & batch.ended)).tolist():
             slot = int(batch.slots[index])
             if not batch.first[index] and slot in self._open:
                 highest_before, idle_before = self._open[slot]
-                idle[index] += idle_before * (highest[index] <= 0)
+                if highest[index] <= 0:
+                    idle[index] += idle_before
                 highest[index] = max(highest[index], highest_before)
             self._open[slot] = (highest[index], idle[index])
         ended = highest[batch.ended]

@@ -1,7 +1,6 @@
 """Tallies that turn a stream of steps into evidence, in a fixed amount of memory."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from rollick.monitor.diagnosis.evidence import (
 SAMPLED_EPISODES = 2000
 _FIRST_PERIOD_STEPS = 250
 _BEGAN, _LESSON = 0, 2
+"""The positions of these two among the columns of `Episodes`."""
 
 
 class Timeline:
@@ -67,16 +67,16 @@ class EpisodeSample:
     """
 
     def __init__(self, kept: Episodes, count: int) -> None:
-        self.count, self._rng = count, np.random.default_rng(count)
+        self.count = count
+        self._rng = np.random.default_rng(count)
         keys = self._rng.random(len(kept)) * len(kept) / max(1, count)
         self._parts = [np.column_stack([*vars(kept).values(), keys])]
         self._size = len(kept)
 
     def add(self, ended: Episodes) -> None:
-        rows = np.empty((len(ended), len(fields(Episodes)) + 1))
-        rows.T[:] = *vars(ended).values(), self._rng.random(len(ended))
-        self._parts.append(rows)
-        self.count, self._size = self.count + len(rows), self._size + len(rows)
+        self._parts.append(np.column_stack([*vars(ended).values(), self._rng.random(len(ended))]))
+        self.count += len(ended)
+        self._size += len(ended)
         if self._size > 5 * SAMPLED_EPISODES:
             self._thin()
 
@@ -92,14 +92,17 @@ class EpisodeSample:
         is_kept[rows[:, -1].argsort()[:SAMPLED_EPISODES]] = True
         is_present = rows[:, _LESSON] == rows[:, _LESSON].max(initial=0)
         is_kept[np.flatnonzero(is_present)[:FIRST_EPISODES]] = True
-        self._parts, self._size = [rows[is_kept]], int(is_kept.sum())
+        self._parts = [rows[is_kept]]
+        self._size = int(is_kept.sum())
 
 
 class SensorTally:
     """The range and the mean of a vector's values, a list's features or a picture's channels."""
 
     def __init__(self, sensor: SensorSpec) -> None:
-        self.sensor, self._count, self._samples, self._changes = sensor, 0, 0, False
+        self.sensor = sensor
+        self._count = self._samples = 0
+        self._changes = False
         self._first: Array | None = None
         width = sensor.shape[0] if sensor.is_picture else sensor.shape[-1]
         self._low, self._high = np.full(width, np.inf), np.full(width, -np.inf)
@@ -114,7 +117,8 @@ class SensorTally:
         np.minimum(self._low, values.min(1), out=self._low)
         np.maximum(self._high, values.max(1), out=self._high)
         self._total += values.sum(1, np.float64)
-        self._count, self._samples = self._count + len(seen), self._samples + values.shape[1]
+        self._count += len(seen)
+        self._samples += values.shape[1]
 
     def summary(self, latest: Array, is_normalized: bool) -> SensorSummary:
         """Give what is known, with the sizes of the `latest` observations (n, *shape)."""
@@ -122,8 +126,10 @@ class SensorTally:
         size = np.quantile(abs(values[:, :: 1 + values.shape[1] // 1024].astype(float)), 0.9, 1)
         columns = np.stack([self._low, self._high, self._total / self._samples, size])
         low, high, mean, size = (columns / (255 if self.sensor.bytes else 1)).astype(np.float32)
-        facts = (self.sensor.name, self.sensor.shape, is_normalized, self._count, self._changes)
-        return SensorSummary(*facts, low, high, mean, size)
+        name, shape = self.sensor.name, self.sensor.shape
+        return SensorSummary(
+            name, shape, is_normalized, self._count, self._changes, low, high, mean, size
+        )
 
     def _by_value(self, seen: Array) -> Array:
         """Give (values, samples). NumPy reduces along the last axis many times faster."""

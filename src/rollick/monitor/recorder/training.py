@@ -1,9 +1,9 @@
-"""Putting a behavior's evidence together, from its batches, statistics and lessons."""
+"""Feeding the recorder from a run, and adding what only a run has: curves, lessons, actions."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Array
 from rollick.learn.data.batches import TrajectoryBatch, merged, no_rows
 from rollick.learn.data.tree import row_bytes, stacked
-from rollick.monitor import episode_stats
 from rollick.monitor.diagnosis.evidence import (
     LENGTH,
+    LESSON_PREFIX,
     REWARD,
     REWARD_SQUARED,
     SECONDS,
@@ -21,10 +21,12 @@ from rollick.monitor.diagnosis.evidence import (
     Evidence,
     LessonRecord,
 )
+from rollick.monitor.episode_stats import EndedEpisodes
 from rollick.monitor.recorder.following import EpisodeFollower
 from rollick.monitor.recorder.networks import InputWeights, input_weights
-from rollick.monitor.recorder.steps import RewardTally, StepTally
-from rollick.monitor.recorder.tallies import EpisodeSample, Timeline
+from rollick.monitor.recorder.recorder import EvidenceRecorder
+from rollick.monitor.recorder.steps import LatestSteps, RewardTally
+from rollick.monitor.recorder.tallies import Timeline
 from rollick.nn.policy import Policy
 
 MAX_CURVES = 100
@@ -32,48 +34,53 @@ PER_STEP = " (per step)"
 """Ends the tag of a statistic that is summed, since periods have no fixed length."""
 _WAITING_STEPS, _WAITING_BYTES, _WAITING_STATISTICS = 10_000, 8 * 10**6, 2000
 """With more, catching up would freeze the game for a moment."""
-_LESSON_TAG = "Environment/Lesson Number/"
 
 
 class _Arrival(NamedTuple):
     """A batch with its episodes, and the behavior's step and seconds of training after it."""
 
     batch: TrajectoryBatch
-    ended: episode_stats.EndedEpisodes
+    ended: EndedEpisodes
     step: int
     seconds: float
 
 
 class TrainingRecorder:
-    """Goes on from `earlier`, which on a resume is the evidence up to the checkpoint's step.
+    """Makes a behavior's evidence from a run's batches, statistics and lessons.
 
     What it is given waits until `catch_up`, since many batches take hardly longer than one.
 
     Args:
+        earlier: What it goes on from. On a resume, that is the evidence up to the checkpoint.
         oldest_open_episode: Gives what the collector's method of that name gives.
     """
 
     def __init__(
         self, earlier: Evidence, policy: Policy, oldest_open_episode: Callable[[], float]
     ) -> None:
-        self.policy, self.follower = policy, EpisodeFollower(policy.design)
-        self._step, self._earlier, self._oldest_open = earlier.steps, earlier, oldest_open_episode
+        self.policy = policy
+        self.follower = EpisodeFollower(policy.design)
+        self._oldest_open = oldest_open_episode
+        self._recorder = EvidenceRecorder(earlier, policy.design.spec.sensors)
         self._timeline = Timeline(earlier.curves)
-        self._episodes = EpisodeSample(earlier.episodes, earlier.episode_count)
-        self._steps, self._rewards = StepTally(policy.design), RewardTally(earlier.reward_range)
+        self._latest = LatestSteps(policy.design.spec)
+        self._rewards = RewardTally()
         self._weights: InputWeights | None = None
+        self._step = earlier.steps
         self._lessons = list(earlier.lessons)
-        self._changes = earlier.episodes.lessons.max(initial=0)
+        self._lesson_changes = earlier.episodes.lessons.max(initial=0)
+        self._seconds_before = earlier.curve(SECONDS).values.max(initial=0)
         self._began_before = earlier.episodes.began.max(initial=0)
         """After most resumes, decisions count from 0 again, and so this is added to them."""
-        self._slots, self._summed = set[int](), set[str]()
+        self._slots: set[int] = set()
+        self._summed_tags: set[str] = set()
         self._arrivals: list[_Arrival] = []
         self._statistics: list[tuple[int, Statistic]] = []
         step_bytes = row_bytes(no_rows(policy.design))
         self._most_waiting = min(_WAITING_STEPS, _WAITING_BYTES // step_bytes)
 
     def add_batch(
-        self, batch: TrajectoryBatch, ended: episode_stats.EndedEpisodes, step: int, seconds: float
+        self, batch: TrajectoryBatch, ended: EndedEpisodes, step: int, seconds: float
     ) -> None:
         self._step = step
         self._arrivals.append(_Arrival(batch, ended, step, seconds))
@@ -86,88 +93,108 @@ class TrainingRecorder:
             self._count_statistics()
 
     def catch_up(self) -> None:
+        """Tally all that waits."""
         self._count_statistics()
-        arrivals, self._arrivals = self._arrivals, []
-        if not arrivals:
+        if not self._arrivals:
             return
-        batches, endings, steps, seconds = zip(*arrivals, strict=True)
-        batch, add = merged(batches) if batches[1:] else batches[0], self._timeline.add
-        self._steps.add(batch)
-        self.follower.add(batch, self._oldest_open())
-        self._slots.update(batch.slots.tolist())
-        seconds_before = self._earlier.curve(SECONDS).values.max(initial=0)
-        add(SECONDS, np.array(steps), np.array(seconds) + seconds_before)
-        for tag in self._summed:
-            add(tag, np.array(steps), 0, np.array([x.steps for x in batches]))
-
-        ended, at = stacked(endings), np.repeat(steps, [len(x.slots) for x in endings])
-        returns = ended.returns + ended.group_returns
-        for tag, x in {REWARD: returns, REWARD_SQUARED: returns**2, LENGTH: ended.lengths}.items():
-            add(tag, at, x)
-        when = (ended.began + self._began_before, at, np.full(len(at), self._changes))
-        rewards = (ended.last_rewards, *self._rewards.add(batch))
-        self._episodes.add(Episodes(*when, returns, ended.lengths, *rewards, ended.interrupted))
-
-    def _count_statistics(self) -> None:
-        by_tag: dict[tuple[str, bool], list[tuple[int, Array]]] = defaultdict(list)
-        for step, (tag, samples, aggregation) in self._statistics:
-            if not tag.startswith(_LESSON_TAG):
-                by_tag[tag, aggregation == Aggregation.SUM].append((step, np.ravel(samples)))
-        self._statistics = []
-        for (tag, is_sum), parts in by_tag.items():
-            name, (steps, arrays) = tag + PER_STEP * is_sum, zip(*parts, strict=True)
-            if name in self._timeline or len(self._timeline) < MAX_CURVES:
-                at = np.repeat(steps, list(map(len, arrays)))
-                self._timeline.add(name, at, np.concatenate(arrays), 0 if is_sum else 1)
-                if is_sum:
-                    self._summed.add(name)
+        batches, endings, steps, seconds = zip(*self._arrivals, strict=True)
+        self._arrivals = []
+        batch = merged(batches) if len(batches) > 1 else batches[0]
+        self._count_steps(batch)
+        self._timeline.add(SECONDS, np.array(steps), np.array(seconds) + self._seconds_before)
+        for tag in self._summed_tags:
+            self._timeline.add(tag, np.array(steps), 0, np.array([x.steps for x in batches]))
+        ended_at = np.repeat(steps, [len(ended.returns) for ended in endings])
+        self._count_episodes(batch, stacked(endings), ended_at)
 
     def start_lessons(self, present: Iterable[LessonRecord]) -> None:
         """Note the lesson that each parameter is at. A resume may bring another threshold."""
         self.catch_up()
-        places = {lesson.parameter: index for index, lesson in enumerate(self._lessons)}
+        indices = {lesson.parameter: index for index, lesson in enumerate(self._lessons)}
         has_changed = False
         for lesson in present:
-            index = places.get(lesson.parameter)
+            index = indices.get(lesson.parameter)
             if index is not None and (old := self._lessons[index]).number == lesson.number:
                 self._lessons[index] = replace(lesson, step=old.step)
             else:
                 self._lessons.append(lesson)
                 has_changed |= index is not None
-        self._changes += has_changed
+        if has_changed:
+            self._lesson_changes += 1
 
     def weigh_inputs(self) -> None:
         """Measure what `policy` heeds, with the weights that it has now."""
         self.catch_up()
-        if self._steps:
-            self._weights = input_weights(self.policy, self._steps.inputs())
+        if self._latest.count:
+            self._weights = input_weights(self.policy, self._latest.inputs())
 
-    def evidence(self, **facts: Any) -> Evidence:
-        """Give the evidence so far, with these of its fields from the caller."""
+    def evidence(self) -> Evidence:
+        """Give the evidence so far. What only the run itself knows is still as it was earlier."""
         self.catch_up()
-        facts |= {
-            "steps": self._step,
-            "curves": self._timeline.curves(self._step),
-            "episodes": self._episodes.episodes(),
-            "episode_count": self._episodes.count,
-            "reward_range": self._rewards.range,
-            "lessons": list(self._lessons),
-        }
-        if not self._steps:
-            return replace(self._earlier, **facts)
-        sensors, open_since = self._steps.sensors(), self._oldest_open() + self._began_before
-        if self._weights:
-            whole, by_value = self._weights
-            sensors = {
-                index: replace(sensor, weight=float(whole[index]), weights=by_value[index])
-                for index, sensor in sensors.items()
-            }
+        observations = self._latest.inputs()[2:] if self._latest.count else ()
+        evidence = replace(
+            self._recorder.evidence(observations, self.policy.design.network.normalize),
+            steps=self._step,
+            curves=self._timeline.curves(self._step),
+            lessons=list(self._lessons),
+        )
+        if not self._latest.count:
+            return evidence
+        sensors = evidence.sensors
+        if weights := self._weights:
+            sensors = [
+                replace(sensor, weight=float(weights.sensors[i]), weights=weights.values[i])
+                for i, sensor in zip(self._recorder.sensors, sensors, strict=True)
+            ]
+        open_since = self._oldest_open() + self._began_before
         return replace(
-            self._earlier,
+            evidence,
             agents=len(self._slots),
             open_since=open_since if np.isfinite(open_since) else None,
-            sensors=list(sensors.values()),
-            continuous=self._steps.continuous(self.policy),
-            branches=list(self._steps.branches()),
-            **facts,
+            sensors=sensors,
+            continuous=self._latest.continuous(self.policy),
+            branches=list(self._latest.branches()),
         )
+
+    def _count_steps(self, batch: TrajectoryBatch) -> None:
+        rows, sampled = batch.rows, self._latest.add(batch)
+        pairs = zip(self.policy.design.spec.sensors, rows.observations, strict=True)
+        # Looking at every picture would take too long.
+        self._recorder.add_observations([x[sampled] if s.is_picture else x for s, x in pairs])
+        self._recorder.add_rewards((rows.reward + rows.group_reward)[1:][batch.is_step[:-1]])
+        self.follower.add(batch, self._oldest_open())
+        self._slots.update(batch.slots.tolist())
+
+    def _count_episodes(self, batch: TrajectoryBatch, ended: EndedEpisodes, steps: Array) -> None:
+        returns = ended.returns + ended.group_returns
+        self._timeline.add(REWARD, steps, returns)
+        self._timeline.add(REWARD_SQUARED, steps, returns**2)
+        self._timeline.add(LENGTH, steps, ended.lengths)
+        highest_rewards, idle_steps = self._rewards.add(batch)
+        episodes = Episodes(
+            began=ended.began + self._began_before,
+            steps=steps,
+            lessons=np.full(len(steps), self._lesson_changes),
+            returns=returns,
+            lengths=ended.lengths,
+            last_rewards=ended.last_rewards,
+            highest_rewards=highest_rewards,
+            idle_steps=idle_steps,
+            interrupted=ended.interrupted,
+        )
+        self._recorder.episodes.add(episodes)
+
+    def _count_statistics(self) -> None:
+        by_tag: dict[tuple[str, bool], list[tuple[int, Array]]] = defaultdict(list)
+        for step, (tag, samples, aggregation) in self._statistics:
+            if not tag.startswith(LESSON_PREFIX):
+                by_tag[tag, aggregation == Aggregation.SUM].append((step, np.ravel(samples)))
+        self._statistics = []
+        for (tag, is_sum), parts in by_tag.items():
+            name = tag + PER_STEP if is_sum else tag
+            if name in self._timeline or len(self._timeline) < MAX_CURVES:
+                steps, arrays = zip(*parts, strict=True)
+                sample_steps = np.repeat(steps, list(map(len, arrays)))
+                self._timeline.add(name, sample_steps, np.concatenate(arrays), 0 if is_sum else 1)
+                if is_sum:
+                    self._summed_tags.add(name)

@@ -9,6 +9,7 @@ from rollick.checkpoints.status import write_status
 from rollick.checkpoints.transient import write_transient_state
 from rollick.core.errors import ServerLostError
 from rollick.core.system.names import newest
+from rollick.monitor.recorder.files import remove_evidence
 from rollick.run.behavior import BehaviorTrainer, Run
 from rollick.run.events import (
     BehaviorAdded,
@@ -125,3 +126,4 @@ class Checkpoints(Subscriber):
             self.run.folder.remove_partial_files()
             if self.run.settings.checkpoint_settings.replaces_run:
                 clear(self.run.folder)
+                remove_evidence(self.run.folder.path)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import torch
 
@@ -40,7 +40,7 @@ from rollick.run.events import (
     TeamAdded,
     TrainingEnded,
 )
-from rollick.run.subscriber import BehaviorSubscriber, Subscriber
+from rollick.run.subscriber import BehaviorSubscriber
 from rollick.run.timers import LEARNING
 
 logger = logging.getLogger(__name__)
@@ -54,38 +54,37 @@ _CHOSEN_GAMMA = "Policy/Gamma"
 Values = Future[Floats | None]
 
 
-class EarlierEvidence(Subscriber):
-    """`--force` removes the evidence of the run that it replaces, once the new one has started."""
+class _Question(NamedTuple):
+    """Values that the critic has been asked for, and what to do once they have come."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        if run.settings.checkpoint_settings.replaces_run:
-            self.subscribe(BehaviorAdded, self._remove)
-
-    def _remove(self, event: BehaviorAdded) -> None:
-        if len(self.run.behaviors) == 1:
-            files.remove_evidence(self.run.folder.path)
+    futures: list[Values]
+    finish: Callable[[], None]
 
 
 class EvidenceLog(BehaviorSubscriber):
-    """Publishes `EvidenceGathered`. It is no part of a checkpoint, and a resume reads its file."""
+    """Records a behavior's evidence, writes it to its file, and publishes `EvidenceGathered`.
+
+    It is no part of a checkpoint: a resume reads the file.
+    """
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
-        self._folder, self._has_failed = run.folder.behavior(behavior.name), False
         if not behavior.is_training:
             return
+        self._folder = run.folder.behavior(behavior.name)
         with torch.random.fork_rng([]):
             policy = Policy(behavior.design).requires_grad_(False)
         earlier = self._earlier_evidence()
-        self._setup, self._teams = earlier.setup, set[int]()
         oldest_open = partial(run.collector.oldest_open_episode, behavior.name)
         self._recorder = TrainingRecorder(earlier, policy, oldest_open)
+        self._checkpoints = earlier.checkpoints
+        self._teams: set[int] = set()
         self._counting, self._writing = Budget(_SHARE_OF_TIME, 0), Budget(_SHARE_OF_TIME, 1)
         self._weighing, self._tracing = Budget(_SHARE_OF_TIME, 2), Budget(_SHARE_OF_TIME, 5)
         self._gamma = (behavior.settings.reward_signals.extrinsic or SignalSettings()).gamma
-        self._awaited: list[tuple[list[Values], Callable[[], None]]] = []
-        self._checkpoints, self._started = earlier.checkpoints, time.monotonic()
+        self._awaited: list[_Question] = []
+        self._started = time.monotonic()
+        self._has_ended = self._has_failed = self._has_critic_failed = False
         self.subscribe(BehaviorAdded, self._begin)
         self.subscribe(TeamAdded, lambda event: self._teams.add(event.team.number))
         self.subscribe(LessonStarted, lambda x: self._recorder.start_lessons(self._lessons(x)))
@@ -94,7 +93,6 @@ class EvidenceLog(BehaviorSubscriber):
         self.subscribe(CheckpointWritten, self._list_checkpoints)
         self.subscribe(TrainingEnded, self._end)
         self.subscribe(ScoreChanged, self._write_last_score)
-        self._has_ended = self._has_critic_failed = False
 
     def subscribe(self, kind: type[Event], handler: Callable[[Event], None]) -> None:
         def guarded(event: Event) -> None:
@@ -106,19 +104,21 @@ class EvidenceLog(BehaviorSubscriber):
                 self._has_failed = True
                 logger.warning(
                     "%s trains on, but no more evidence is kept for its diagnosis. %s",
-                    *(self.behavior.name, error),
+                    self.behavior.name,
+                    error,
                     exc_info=self.run.settings.debug,
                 )
 
         super().subscribe(kind, guarded)
 
     def _earlier_evidence(self) -> Evidence:
-        """A run that was killed, or is resumed from an earlier step, has evidence past its step."""
+        """Give the evidence to go on from. After a kill, the file has some past the checkpoint."""
         start, behavior = self.run.settings.checkpoint_settings, self.behavior
         from_scratch = not (behavior.step or start.initialize_from or behavior.settings.init_path)
         earlier = Evidence(behavior.name, Setup(from_scratch=from_scratch), "training", 0)
-        with suppress(DamagedError):
-            earlier = files.read_evidence(self._folder).evidence if start.resume else earlier
+        if start.resume:
+            with suppress(DamagedError):
+                earlier = files.read_evidence(self._folder).evidence
         earlier = earlier.until(behavior.step)
         return replace(earlier, setup=self._describe(earlier.setup.from_scratch))
 
@@ -159,13 +159,13 @@ class EvidenceLog(BehaviorSubscriber):
         if self._counting.is_due:
             with self._counting:
                 self._recorder.catch_up()
-        if self._awaited and all(values.done for values in self._awaited[0][0]):
-            self._awaited.pop(0)[1]()
+        if self._awaited and all(values.done for values in self._awaited[0].futures):
+            self._awaited.pop(0).finish()
         if self._weighing.is_due:
             with self._weighing:
                 self._weigh_inputs()
                 self._ask_how_critic_does(event.batch)
-        if self._tracing.is_due and len(self._recorder.follower) >= 3 and not self._awaited[1:]:
+        if self._tracing.is_due and len(self._recorder.follower) >= 3 and len(self._awaited) < 2:
             self._ask_to_keep_episodes()
         if self._writing.is_due:
             with self._writing:
@@ -184,7 +184,7 @@ class EvidenceLog(BehaviorSubscriber):
         self._write_last_score(event)
 
     def _write_last_score(self, event: object) -> None:
-        """The final model is measured after training has ended."""
+        """Write the evidence of a behavior that has ended. Its final model is scored later."""
         if self._has_ended:
             self._write("finished" if self.behavior.is_finished else "stopped")
 
@@ -210,15 +210,17 @@ class EvidenceLog(BehaviorSubscriber):
                 self._recorder.add_statistics([Statistic(EXPLAINED, share)])
 
         if not self._awaited:
-            values = self.behavior.predict_returns(batch := _first_groups(batch))
-            self._awaited.append(([values], finish))
+            batch = _first_groups(batch)
+            values = self.behavior.predict_returns(batch)
+            self._awaited.append(_Question([values], finish))
 
     def _ask_to_keep_episodes(self) -> None:
         with self._tracing:
             episodes = self._recorder.follower.take()
             asked = [self.behavior.predict_returns(episode.batch) for episode in episodes.values()]
         if episodes:
-            self._awaited.append((asked, partial(self._keep, episodes, asked, self.behavior.step)))
+            keep = partial(self._keep, episodes, asked, self.behavior.step)
+            self._awaited.append(_Question(asked, keep))
 
     def _keep(self, episodes: dict[str, FollowedEpisode], asked: list[Values], step: int) -> None:
         with self._tracing:
@@ -227,9 +229,10 @@ class EvidenceLog(BehaviorSubscriber):
                 rows, values = episode.batch.rows, self._predicted(future)
                 squashed = self._recorder.policy.squash(torch.from_numpy(rows.action.continuous))
                 actions = Actions(squashed.numpy(), rows.action.discrete).rows(slice(-1))
-                steps = ([x[:-1] for x in rows.observations], actions, episode.rewards)
+                seen, rewards = [column[:-1] for column in rows.observations], episode.rewards
                 values = None if values is None else values[:-1]
-                traces.append(make_trace(title, episode.ending, sensors, *steps, values))
+                trace = make_trace(title, episode.ending, sensors, seen, actions, rewards, values)
+                traces.append(trace)
             files.add_traces(self._folder, step, traces)
 
     def _list_checkpoints(self, event: CheckpointWritten) -> None:
@@ -240,17 +243,20 @@ class EvidenceLog(BehaviorSubscriber):
     def _write(self, state: Literal["training", "finished", "stopped"]) -> None:
         seconds = {name: timer.total for name, timer in self.run.collector.timers.items()}
         seconds[LEARNING] = sum(x.seconds_learning for x in self.run.behaviors.values())
-        setup = replace(self._setup, teams=max(1, len(self._teams)))
-        facts: dict[str, Any] = {"state": state, "setup": setup, "checkpoints": self._checkpoints}
         board, yardstick = self.behavior.scoreboard, self.behavior.settings.evaluation
-        facts |= {
-            "score": self.behavior.score,
-            "scores": board.history,
-            "scores_start": board.start,
-        }
-        facts["first_score"] = board.first
-        facts["training_scores"] = board.training if yardstick and yardstick.parameters else []
-        evidence = self._recorder.evidence(seconds=seconds, **facts)
+        recorded = self._recorder.evidence()
+        evidence = replace(
+            recorded,
+            state=state,
+            setup=replace(recorded.setup, teams=max(1, len(self._teams))),
+            checkpoints=self._checkpoints,
+            seconds=seconds,
+            score=self.behavior.score,
+            scores=board.history,
+            scores_start=board.start,
+            first_score=board.first,
+            training_scores=board.training if yardstick and yardstick.parameters else [],
+        )
         if len(chosen := evidence.curve(_CHOSEN_GAMMA)):
             self._gamma = float(chosen.values[-1])
         self.run.events.publish(EvidenceGathered(self.behavior.name, evidence))

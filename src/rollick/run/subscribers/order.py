@@ -13,7 +13,7 @@ from rollick.run.subscriber import BehaviorSubscriber, Subscriber
 from rollick.run.subscribers.auto_choices import AutoChoices
 from rollick.run.subscribers.checkpoints import Checkpoints
 from rollick.run.subscribers.curriculum import Curriculum
-from rollick.run.subscribers.evidence import EarlierEvidence, EvidenceLog
+from rollick.run.subscribers.evidence import EvidenceLog
 from rollick.run.subscribers.findings import Findings
 from rollick.run.subscribers.last_lines import LastLines
 from rollick.run.subscribers.late_behaviors import LateBehaviors
@@ -37,7 +37,6 @@ SUBSCRIBERS: list[type[Subscriber]] = [
     Matches,  # After self-play has seated its teams.
     BestModel,  # After the scoreboard has been told the lesson's conditions.
     Checkpoints,  # What those above make of an event belongs in the checkpoint.
-    EarlierEvidence,
     Statistics,  # After those that record statistics of the batch that ends a summary.
     Terminal,
     EvidenceLog,  # After the run's first checkpoint, and its other statistics.

@@ -11,8 +11,8 @@ from rollick.checkpoints.policies import inference_advice
 from rollick.core.statistics import Series
 from rollick.learn.compute.optimizer import SKIPPED
 from rollick.learn.imitation.bc import LOSSES
+from rollick.monitor.diagnosis.evidence import GROUP_REWARD, OWN_REWARD
 from rollick.monitor.diagnosis.trends import outline
-from rollick.monitor.episode_stats import GROUP_REWARD, REWARD
 from rollick.nn.onnx.export import ExportOptions
 from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
@@ -97,7 +97,7 @@ class Terminal(Subscriber):
 def _headline(series: dict[str, Series]) -> list[str]:
     if losses := [f"{title}: {series[x].value:.4f}" for title, x in LOSSES.items() if x in series]:
         return losses
-    if not (reward := series.get(REWARD)):
+    if not (reward := series.get(OWN_REWARD)):
         return ["No episode was completed since last summary"]
     if group := series.get(GROUP_REWARD):
         return [f"Mean Reward: {reward.value:.3f}", f"Mean Group Reward: {group.value:.3f}"]
