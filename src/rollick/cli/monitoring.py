@@ -102,7 +102,7 @@ def dashboard(results: Path, port: int | None, no_browser: bool) -> None:
 
 
 def open_browser(address: str) -> None:
-    """Some browsers do not return until they are closed, so this does not wait."""
+    """Open an address in the browser, without waiting: some return only once they are closed."""
     threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
 
@@ -113,7 +113,10 @@ def list_runs(results: Path) -> None:
 
     rows = [
         (
-            *(run["name"], run["state"], behavior["name"], f"{behavior['steps']:,}"),
+            run["name"],
+            run["state"],
+            behavior["name"],
+            f"{behavior['steps']:,}",
             number(behavior["score"]["value"]) if behavior["score"] else "-",
             time.strftime("%Y-%m-%d %H:%M", time.localtime(run["updatedAt"])),
             behavior["headline"],

@@ -1,4 +1,4 @@
-"""TensorBoard's event file. It is written at once, so that a full disk shows where it matters."""
+"""Writing TensorBoard's event file. Nothing is buffered, so a full disk shows where it matters."""
 
 import os
 import textwrap
@@ -26,13 +26,9 @@ class Charts:
     def __init__(self, folder: Path, step: int, settings_yaml: str) -> None:
         self._path = folder / f"{_PREFIX}{_next_time(folder):.6f}.{os.getpid()}"
         text = summary.text("Hyperparameters", textwrap.indent(settings_yaml, "    "))
+        start = Event(step=step + 1, session_log=SessionLog(status=SessionLog.START))
         # TensorBoard purges at every start but a folder's first, and ML-Agents writes no start.
-        start = 2 * [{"step": step + 1, "session_log": SessionLog(status=SessionLog.START)}]
-        self._opening: list[dict[str, Any]] = [
-            {"file_version": "brain.Event:2"},
-            *start,
-            {"step": step, "summary": text},
-        ]
+        self._opening = [Event(file_version="brain.Event:2"), start, start, Event(step=step, summary=text)]
 
     def write(
         self, step: int, scalars: dict[str, float], histograms: dict[str, list[float]]
@@ -40,18 +36,17 @@ class Charts:
         largest = float(np.finfo(np.float32).max)
         points = [summary.scalar(tag, min(max(x, -largest), largest)) for tag, x in scalars.items()]
         points += [_histogram(f"{tag}_hist", np.array(x)) for tag, x in histograms.items()]
-        events, self._opening = (
-            [*self._opening, *({"step": step, "summary": x} for x in points)],
-            [],
-        )
+        events = self._opening + [Event(step=step, summary=point) for point in points]
+        self._opening = []
         with appending(self._path) as file:
             records = RecordWriter(file)
-            for fields in events:
-                records.write(Event(wall_time=time.time(), **fields).SerializeToString())
+            for event in events:
+                event.wall_time = time.time()
+                records.write(event.SerializeToString())
 
 
 def _next_time(folder: Path) -> float:
-    """TensorBoard reads files in the order of their names, whichever machine's clock named them."""
+    """Give a time for a file's name that is past all others'. TensorBoard goes by the names."""
     times = (path.name.split(".")[3] for path in folder.glob(f"{_PREFIX}*"))
     return max([time.time(), *(int(seconds) + 1 for seconds in times if seconds.isdecimal())])
 

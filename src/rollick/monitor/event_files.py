@@ -1,5 +1,6 @@
 """Reading TensorBoard's event files. They are all the evidence that a run of ML-Agents has."""
 
+import math
 import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,8 @@ from rollick.core.steps import Array
 from rollick.monitor.diagnosis.evidence import (
     GROUP_REWARD,
     LENGTH,
+    EPISODE_LENGTH,
+    LESSON_PREFIX,
     OWN_REWARD,
     PERIODS,
     REWARD,
@@ -25,27 +28,27 @@ from rollick.monitor.diagnosis.evidence import (
 )
 
 PATTERN = "events.out.tfevents.*"
-_LESSON, _LENGTH = "Environment/Lesson Number/", "Environment/Episode Length"
 _HEADER, _CHECKSUM_BYTES = struct.Struct("<QI"), 4
 _PAUSE = 10
 """A gap between points that is this many times the median counts as a pause before a resume."""
 
 
 def read_event_files(behavior: str, paths: Sequence[Path]) -> Evidence:
+    """Make a behavior's evidence from its charts alone."""
     points = {tag: np.array(x).T for tag, x in _points(paths).items() if x}
     lessons = [
-        LessonRecord(tag.removeprefix(_LESSON), int(values[i]), "", int(steps[i]) if i else 0)
+        LessonRecord(tag.removeprefix(LESSON_PREFIX), int(values[i]), "", int(steps[i]) if i else 0)
         for tag, (steps, values, _) in points.items()
-        if tag.startswith(_LESSON) and np.ptp(values)
+        if tag.startswith(LESSON_PREFIX) and np.ptp(values)
         for i in [0, *np.flatnonzero(np.diff(values)) + 1]
     ]
-    series = {tag: (x[0], x[1]) for tag, x in points.items() if not tag.startswith(_LESSON)}
+    series = {tag: (x[0], x[1]) for tag, x in points.items() if not tag.startswith(LESSON_PREFIX)}
     if OWN_REWARD in series:
         steps, own = series[OWN_REWARD]
         shared = np.interp(steps, *series[GROUP_REWARD]) if GROUP_REWARD in series else 0
         series[REWARD] = (steps, own + shared)
-    if _LENGTH in series:
-        series[LENGTH] = series[_LENGTH]
+    if EPISODE_LENGTH in series:
+        series[LENGTH] = series[EPISODE_LENGTH]
     if points:
         steps, _, times = max(points.values(), key=lambda x: x.shape[1])
         series[SECONDS] = (steps, _seconds_of_training(times))
@@ -92,6 +95,5 @@ def _seconds_of_training(times: Array) -> Array:
 
 
 def _curve(steps: Array, values: Array) -> Curve:
-    starts = np.arange(0, len(steps), -(-len(steps) // PERIODS))
-    counts = np.diff(starts, append=len(steps))
-    return Curve(steps[starts + counts - 1], np.add.reduceat(values, starts) / counts, 1.0 * counts)
+    starts = np.arange(0, len(steps), math.ceil(len(steps) / PERIODS))
+    return Curve(steps, values, np.ones(len(steps))).merged(starts)

@@ -35,6 +35,8 @@ class Timer:
 
 
 class Timers(defaultdict[str, Timer]):
+    """A run's timers by their jobs, and its gauges, in the shape of ML-Agents' `timers.json`."""
+
     def __init__(self) -> None:
         super().__init__(Timer)
         self._start = time.time()
@@ -44,17 +46,22 @@ class Timers(defaultdict[str, Timer]):
     def elapsed(self) -> float:
         return time.time() - self._start
 
+    @property
+    def _timed(self) -> float:
+        return sum(timer.total for timer in self.values() if not timer.is_parallel)
+
     def parallel(self, name: str) -> Timer:
-        """One for another process, whose time is no part of the whole."""
+        """Give the timer of a job in another process, whose time is no part of the whole."""
         self[name].is_parallel = True
         return self[name]
 
     def shares(self) -> dict[str, float]:
-        """Of the time since the game's first step."""
-        whole = sum(timer.total for timer in self.values() if not timer.is_parallel) or 1
+        """Give each job's share of the time since the game's first step."""
+        whole = self._timed or 1
         return {name: self[name].total / whole for name in (GAME, ACTING, LEARNING, WAITING)}
 
     def gauge(self, name: str, value: float) -> None:
+        """Note a statistic's latest value, and its range so far."""
         name = name.replace("/", ".").replace(" ", "")
         old = self._gauges.get(name, {"min": value, "max": value, "count": 0})
         extremes = {"min": min(old["min"], value), "max": max(old["max"], value)}
@@ -75,7 +82,13 @@ class Timers(defaultdict[str, Timer]):
             "pytorch_version": torch.__version__,
             "numpy_version": np.__version__,
         }
-        root: dict[str, Any] = {"name": "root", "gauges": self._gauges, "metadata": metadata}
-        own = self.elapsed - sum(timer.total for timer in self.values() if not timer.is_parallel)
-        root |= {"total": self.elapsed, "count": 1, "self": own, "children": children}
+        root = {
+            "name": "root",
+            "gauges": self._gauges,
+            "metadata": metadata,
+            "total": self.elapsed,
+            "count": 1,
+            "self": self.elapsed - self._timed,
+            "children": children,
+        }
         return json.dumps(root, indent=4).encode()

@@ -136,6 +136,7 @@ class TensorboardWriter(StatsWriter):
 
 
 def load_writers(settings: RunSettings) -> list[StatsWriter]:
+    """Give the writers of all installed plugins. One that fails is skipped with a warning."""
     start = CheckpointOptions.model_construct(**dict(settings.checkpoint_settings))
     options = RunOptions.model_construct(**dict(settings))
     options.checkpoint_settings = start

@@ -25,7 +25,7 @@ _MOST_VIDEOS = 4
 
 
 def page(frozen: dict[str, Any] | None = None, title: str = "") -> str:
-    """Without `frozen`, the page asks the server that it came from for its data."""
+    """Give the page's HTML. Without `frozen` data, it asks the server that it came from."""
     style, script = ("\n".join(map(_read, names)) for names in (_STYLES, _SCRIPTS))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     templates = jinja2.Environment(autoescape=True)
@@ -38,13 +38,15 @@ def frozen_page(runs: Sequence[StoredRun]) -> str:
     """Put what the server would answer into the page, with the latest episodes of each run."""
     from rollick.checkpoints.sharing import without_folders
 
-    answers: list[tuple[list[str], Any]] = [(["runs"], rows := views.overview(runs))]
+    rows = views.overview(runs)
+    answers: list[tuple[list[str], Any]] = [(["runs"], rows)]
     damaged = {row["name"] for row in rows if row["state"] == "damaged"}
     for index, run in enumerate(x for x in runs if x.name not in damaged):
         detail = views.detail(run, without_folders)
         answers.append((["run", run.name], detail))
         for stored, shown in zip(run.behaviors, detail["behaviors"], strict=True):
-            shown["stages"] = shown["stages"][-1:] if runs[1:] else shown["stages"]
+            if len(runs) > 1:
+                shown["stages"] = shown["stages"][-1:]
             for step in shown["stages"]:
                 with suppress(RollickError):
                     question = ["episodes", run.name, shown["name"], str(step)]

@@ -55,14 +55,16 @@ class StoredBehavior:
 
 
 class StoredRun:
-    """Reads only files that really lie in the run's folder, and so follows no link out of it."""
+    """A run's folder, read as far as it is whole. No link out of the folder is followed."""
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
         self.folder = RunFolder(str(path.parent), path.name)
 
     def holds(self, path: Path) -> bool:
-        return (real := newest(path).resolve()).is_relative_to(self._real) and real.is_file()
+        """Say whether this is a file that really lies in the run's folder."""
+        real = newest(path).resolve()
+        return real.is_relative_to(self._real) and real.is_file()
 
     @cached_property
     def behaviors(self) -> list[StoredBehavior]:
@@ -71,9 +73,12 @@ class StoredRun:
 
     @property
     def findings(self) -> list[Finding]:
-        """Those of all behaviors. The ones on where the time goes are the same for each."""
-        found = (finding for behavior in self.behaviors for finding in behavior.findings)
-        distinct = {(x.code, x.behavior * (not x.code.startswith("slow_"))): x for x in found}
+        """The findings of all behaviors. Those on where the time goes are the run's, told once."""
+        distinct = {}
+        for behavior in self.behaviors:
+            for finding in behavior.findings:
+                subject = None if finding.code.startswith("slow_") else finding.behavior
+                distinct[finding.code, subject] = finding
         return catalog.gravest_first(distinct.values())
 
     @property
@@ -87,7 +92,7 @@ class StoredRun:
 
     @cached_property
     def settings(self) -> RunSettings | None:
-        """None where they are damaged, or missing, as after ML-Agents was killed."""
+        """The run's settings, or None if they are damaged or, after a kill, missing."""
         path = self.folder.configuration
         return _settings(_Version.of(newest(path))) if self.holds(path) else None
 
@@ -119,9 +124,8 @@ class StoredRun:
         try:
             versions = tuple(map(_Version.of, filter(self.holds, folder.glob(PATTERN))))
             updated_at = max((x.modified for x in versions), default=folder.stat().st_mtime)
-            has_ended = self.folder.timers.exists() and self.folder.timers.stat().st_mtime > (
-                updated_at - 10
-            )
+            timers = self.folder.timers
+            has_ended = timers.exists() and timers.stat().st_mtime > updated_at - 10
             is_live = versions and not has_ended and time.time() - updated_at < _QUIET_SECONDS
             return _from_events(folder, versions, updated_at, bool(is_live), damage)
         except OSError as error:
@@ -129,21 +133,20 @@ class StoredRun:
 
 
 def open_run(path: str | os.PathLike[str], name: str | None = None) -> StoredRun:
+    """Open a run's folder, or raise an error that says how to name one."""
     folder = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - It keeps links' names.
     run = StoredRun(folder, name or folder.name)
     if not (run.behaviors or run.folder.configuration.is_file()):
-        example = (
-            Path(path, inside)
-            if (inside := next(iter(find_runs(folder)), None))
-            else Path("results", "run1")
-        )
+        inside = list(find_runs(folder))
+        example = Path(path, inside[0]) if inside else Path("results", "run1")
         raise ResultsError(f"{path} holds no run. Name a run's folder, such as {example}.")
     return run
 
 
 def find_runs(results: Path) -> dict[str, StoredRun]:
     """Give the runs in a folder by their names, with those of sweeps and other subfolders."""
-    results, found = Path(os.path.abspath(results)), set()  # noqa: PTH100
+    results = Path(os.path.abspath(results))  # noqa: PTH100
+    found = set()
     for parent, children, files in os.walk(results):
         folder = Path(parent)
         if _CONFIGURATION in files:
@@ -210,6 +213,7 @@ def _settings(version: _Version) -> RunSettings | None:
 
 
 def _timers(node: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Give the jobs and their seconds from the tree in `timers.json`."""
     for name, child in node.get("children", {}).items():
         if name in _TIMERS:
             yield _TIMERS[name], float(child["total"])

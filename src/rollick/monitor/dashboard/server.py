@@ -37,7 +37,7 @@ def make_app(results: Path) -> flask.Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
 
     def asked_run() -> StoredRun:
-        """A name is only ever looked up, and never made into a path."""
+        """Give the run that the request names. The name is looked up, never made into a path."""
         return find_runs(results).get(flask.request.args["run"]) or flask.abort(404)
 
     @app.get("/")
@@ -76,11 +76,12 @@ def make_app(results: Path) -> flask.Flask:
 
 
 class Dashboard:
-    """Serves on a thread until it is closed. Without a `port`, it takes the usual one if it can."""
+    """The dashboard's server, on a thread. Without a `port`, it takes the usual one if it can."""
 
     def __init__(self, results: Path, port: int | None = None) -> None:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)  # It would list every request.
-        app, self._asked_at = make_app(results), -float("inf")
+        self._asked_at = -float("inf")
+        app = make_app(results)
         app.before_request(self._note_request)
         with _listening(port) as listener:
             port = listener.getsockname()[1]
@@ -106,7 +107,8 @@ class Dashboard:
 @contextmanager
 def dashboard_process(results: Path) -> Iterator[str]:
     """Serve from another process, which cannot slow a run by taking Python's lock. Give its URL."""
-    server, if_lost = f"{__name__}:Dashboard", "The dashboard ended with code {code}."
+    server = f"{__name__}:Dashboard"
+    if_lost = "The dashboard ended with code {code}."
     with closing(ProcessClient(server, [(results.absolute(),)], if_lost, {})) as client:
         yield client.submit(Dashboard.address).result()
         with suppress(RollickError):

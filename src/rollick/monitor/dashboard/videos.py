@@ -31,10 +31,9 @@ def video(run: StoredRun) -> list[Trace]:
     curricula = (run.settings and run.settings.environment_parameters) or {}
     lessons = {x.parameter: x.number for y in run.behaviors for x in y.evidence.present_lessons}
     conditions = tuple(samplers_at(curricula, lessons).items())
+    modified = max(map(_modified, models.values()))
     with _one_at_a_time:
-        return [
-            _played(game, tuple(models.items()), max(map(_modified, models.values())), conditions)
-        ]
+        return [_played(game, tuple(models.items()), modified, conditions)]
 
 
 @lru_cache(8)
@@ -44,6 +43,7 @@ def _played(
     modified: float,
     conditions: tuple[tuple[str, Sampler], ...],
 ) -> Trace:
+    """Play the models for a video. `modified` only tells the cache that they have changed."""
     from rollick.evaluation.play.replay import record_replay
     from rollick.evaluation.watching import screen_of
 
@@ -60,7 +60,7 @@ def _built_in_game(run: StoredRun) -> str | None:
 
 
 def _latest_models(run: StoredRun) -> dict[str, Path]:
-    """During a run, the best model is often newer than that of the last checkpoint."""
+    """Give each behavior's newest model. During a run that is often its best one."""
     models = {}
     for name in (behavior.evidence.behavior for behavior in run.behaviors):
         paths = filter(run.holds, (run.folder.model(name), run.folder.best_model(name)))

@@ -16,6 +16,7 @@ from rollick.monitor.dashboard.videos import has_video
 from rollick.monitor.diagnosis.cohorts import Cohorts, is_settled, time_limit
 from rollick.monitor.diagnosis.evidence import (
     ELO,
+    EPISODE_LENGTH,
     GROUP_REWARD,
     LENGTH,
     OWN_REWARD,
@@ -33,7 +34,7 @@ logger = logging.getLogger(__name__)
 View = dict[str, Any]
 
 _OUTLINE_POINTS, _CHART_POINTS, _ENDING_POINTS, _SAMPLES_PER_POINT = 40, 128, 30, 10
-_SHOWN_ELSEWHERE = {REWARD, REWARD_SQUARED, LENGTH, SECONDS, ELO, "Environment/Episode Length"}
+_SHOWN_ELSEWHERE = {REWARD, REWARD_SQUARED, LENGTH, SECONDS, ELO, EPISODE_LENGTH}
 
 
 def overview(runs: Iterable[StoredRun]) -> list[View]:
@@ -71,17 +72,16 @@ def plain(value: Any) -> Any:
 
 
 def _settings(run: StoredRun) -> View:
-    """A lone behavior's settings stand at the top, where those of another game can be compared."""
+    """Give a run's settings. A lone behavior's stand at the top, to compare across games."""
     if not run.settings:
         return {}
     settings = run.settings.model_dump(mode="json", exclude={"checkpoint_settings": {"run_id"}})
     if behaviors := settings["behaviors"]:
         del settings["default_settings"]
-    return (
-        next(iter(settings.pop("behaviors").values())) | settings
-        if len(behaviors) == 1
-        else settings
-    )
+    if len(behaviors) == 1:
+        (own,) = settings.pop("behaviors").values()
+        return dict(own | settings)
+    return settings
 
 
 def _flattened(settings: Any, path: str = "") -> dict[str, str]:
@@ -89,9 +89,10 @@ def _flattened(settings: Any, path: str = "") -> dict[str, str]:
         settings = dict(enumerate(settings))
     if not isinstance(settings, dict):
         return {path.removeprefix("."): json.dumps(settings, ensure_ascii=False)}
-    return {
-        k: x for key, part in settings.items() for k, x in _flattened(part, f"{path}.{key}").items()
-    }
+    flat = {}
+    for key, part in settings.items():
+        flat |= _flattened(part, f"{path}.{key}")
+    return flat
 
 
 def _rounded(number: float) -> float | None:
@@ -128,7 +129,7 @@ def _summary(behavior: StoredBehavior) -> View:
 
 
 def _score(evidence: Evidence) -> View | None:
-    """A run that has no score of its own is shown with the last points of its charts."""
+    """Give a behavior's score or, for a run that has none, the last points of its charts."""
     if score := evidence.score:
         name = "Rating" if score.unit == "rating" else "Score"
         return {
@@ -160,7 +161,7 @@ def _charts(evidence: Evidence) -> View:
         return {"steps": curve.steps, "minutes": minutes, "values": curve.values}
 
     def per_episode(tag: str) -> Curve:
-        """With few episodes in each period, a line would show only their luck."""
+        """Give a curve with enough episodes in each point to show more than their luck."""
         most = evidence.episode_count // _SAMPLES_PER_POINT or _CHART_POINTS
         return _merged(evidence.curve(tag), min(_CHART_POINTS, max(_ENDING_POINTS, most)))
 
@@ -188,13 +189,10 @@ def _merged(curve: Curve, points: int) -> Curve:
     """Join neighbours until the curve has at most so many points. A thin last one is joined too."""
     if len(curve) < 2:
         return curve
-    starts = np.arange(0, len(curve), -(-len(curve) // points))
+    starts = np.arange(0, len(curve), math.ceil(len(curve) / points))
     if curve.counts[starts[-1] :].sum() < curve.counts[starts[-2] : starts[-1]].sum() / 2:
         starts = starts[:-1]
-    totals, counts = (
-        np.add.reduceat(x, starts) for x in (curve.values * curve.counts, curve.counts)
-    )
-    return Curve(curve.steps[np.r_[starts[1:], len(curve)] - 1], totals / counts, counts)
+    return curve.merged(starts)
 
 
 def _endings(evidence: Evidence) -> View | None:

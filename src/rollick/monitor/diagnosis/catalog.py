@@ -73,9 +73,10 @@ class Verdict(NamedTuple):
 
 
 def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
+    """Sum a behavior up: by its gravest finding, or else by the trend of its score."""
     if faults := [finding for finding in found if finding.severity == "fault"]:
-        others = "There is one more fault." if len(faults) == 2 else "There are more faults."
-        return Verdict("fault", faults[0].title, others * (len(faults) > 1))
+        others = {1: "", 2: "There is one more fault."}.get(len(faults), "There are more faults.")
+        return Verdict("fault", faults[0].title, others)
     codes = {finding.code: finding for finding in found}
     for code in ("collapse", "learnt_by_heart", "stuck_lesson", "one_sided_teams"):
         if code in codes:
@@ -89,14 +90,13 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
     latest = cohorts(evidence).latest
     now = latest.returns.mean() if len(latest) and skill.name == "reward" else skill.last.mean
     now = evidence.score.value if evidence.score else now
-    figures = f"Its {skill.name} has gone from {number(skill.first.mean)} to "
-    figures += f"{number(now)}{' in this lesson' * bool(evidence.lesson_start)}."
+    when = " in this lesson" if evidence.lesson_start else ""
+    figures = f"Its {skill.name} has gone from {number(skill.first.mean)} to {number(now)}{when}."
     if "still_improving" in codes:
         return Verdict("good", "It is learning, and still improving", figures)
     if skill.level(0.6, 1).exceeds(skill.first):
-        return Verdict(
-            "good", "It has learnt" + ", and has levelled off" * ("plateau" in codes), figures
-        )
+        headline = "It has learnt, and has levelled off" if "plateau" in codes else "It has learnt"
+        return Verdict("good", headline, figures)
     around = number(evidence.score.value if evidence.score else skill.level(0.6, 1).mean)
     if evidence.may_have_begun_skilled:
         figures = f"Its {skill.name} is around {around}."
@@ -109,6 +109,7 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
 
 
 def _is_sure(rule: Callable[[Evidence], Finding | None], evidence: Evidence) -> bool:
+    """Say whether a rule's fault has lasted long enough to be told."""
     if evidence.state != "training" or rule is rewards.no_reward:  # That has its own patience.
         return True
     earlier = rule(evidence.until(int(_EARLIER * evidence.steps)))

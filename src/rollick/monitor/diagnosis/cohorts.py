@@ -51,6 +51,7 @@ class Cohorts(NamedTuple):
 
 @lru_cache(4)  # Most rules ask for them.
 def cohorts(evidence: Evidence) -> Cohorts:
+    """Divide the settled episodes of the present lesson into early and recent ones."""
     every = evidence.episodes[is_settled(evidence)]
     every = every[every.lessons == evidence.episodes.lessons.max(initial=0)]
     if len(every) < 3 * _LEAST_EPISODES:
@@ -83,7 +84,7 @@ def time_limit(episodes: Episodes) -> float:
     if not len(episodes):
         return np.inf
     longest = episodes.lengths.max()
-    limit = longest - (longest > 20)
+    limit = longest - 1 if longest > 20 else longest
     at_limit = (episodes.lengths >= limit).sum()
     is_pile = at_limit >= 5 and at_limit >= 3 * (abs(episodes.lengths - limit + 1.5) < 1).sum()
     return float(limit) if is_pile and longest > 1 else np.inf

@@ -51,6 +51,13 @@ class Curve(Columns):
     values: Numbers = field(default_factory=_no_numbers)
     counts: Numbers = field(default_factory=_no_numbers)
 
+    def merged(self, starts: Array) -> "Curve":
+        """Make one point of those from each of these indices up to the next."""
+        totals = np.add.reduceat(self.values * self.counts, starts)
+        counts = np.add.reduceat(self.counts, starts)
+        ends = np.append(starts, len(self))[1:]
+        return Curve(self.steps[ends - 1], totals / counts, counts)
+
 
 @dataclass(frozen=True)
 class Episodes(Columns):
@@ -235,6 +242,7 @@ class Evidence:
         """Give the curves, episodes and lessons as they stood at an earlier step."""
         is_past = self.episodes.steps <= step
         later = self.episodes.began[~is_past]
+        lengths = self.curve(LENGTH)
         return replace(
             self,
             steps=step,
@@ -242,7 +250,7 @@ class Evidence:
             scores=[x for x in self.scores if x.step <= step],
             training_scores=[x for x in self.training_scores if x.step <= step],
             episodes=self.episodes[is_past],
-            episode_count=round(self.curve(LENGTH).counts[self.curve(LENGTH).steps <= step].sum()),
+            episode_count=round(lengths.counts[lengths.steps <= step].sum()),
             open_since=float(later.min()) if len(later) else self.open_since,
             lessons=[lesson for lesson in self.lessons if lesson.step <= step],
             checkpoints=[x for x in self.checkpoints if x <= step],

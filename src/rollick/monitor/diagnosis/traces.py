@@ -106,7 +106,8 @@ def make_frames(name: str, images: Sequence[Image.Image], every: int = 1) -> Fra
     for index, image in enumerate(images):
         sheet.paste(image.reduce(shrink), (index % across * width, index // across * height))
     # JPEG is far quicker and smaller, but would smear the cells of a grid.
-    kind, data = "png" if max(width, height) <= _SHARP_SIDE else "jpeg", io.BytesIO()
+    kind = "png" if max(width, height) <= _SHARP_SIDE else "jpeg"
+    data = io.BytesIO()
     sheet.save(data, kind, quality=85, compress_level=3)
     text = f"data:image/{kind};base64,{base64.b64encode(data.getvalue()).decode()}"
     return Frames(name, text, width, height, across, len(images), every)
@@ -115,7 +116,8 @@ def make_frames(name: str, images: Sequence[Image.Image], every: int = 1) -> Fra
 def _as_image(picture: Array, sensor: SensorSpec) -> Image.Image:
     """Show the latest frame of a stack. Channels that are no colours each get one."""
     frame = np.moveaxis(picture[-(len(picture) // sensor.frames) :], 0, -1)
-    channels, unit = frame.shape[2], 255 if sensor.bytes else 1
+    channels = frame.shape[2]
+    unit = 255 if sensor.bytes else 1
     if channels in (1, 3):
         colours = np.broadcast_to(frame * (255 // unit), (*frame.shape[:2], 3))
     else:

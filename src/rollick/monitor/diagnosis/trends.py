@@ -18,7 +18,7 @@ _ELO_DRIFT = 3
 
 
 class Trend(ABC):
-    """A curve in the present lesson.
+    """The levels of a curve in the present lesson, from which rules read how training goes.
 
     Attributes:
         name: What the curve shows, as a sentence would call it.
@@ -63,7 +63,8 @@ class ChartTrend(Trend):
     """The trend of a chart: all that a run of ML-Agents has, and what a lesson may go by."""
 
     def __init__(self, name: str, curve: Curve, first: Level | None = None) -> None:
-        self._curve, self._least_error = curve, _ELO_DRIFT * (name == "ELO")
+        self._curve = curve
+        self._least_error = _ELO_DRIFT if name == "ELO" else 0
         super().__init__(name, first or self.level(0, 1 / (4 * _STRETCHES)))
 
     def level(self, start: float, end: float) -> Level:
@@ -74,9 +75,9 @@ class ChartTrend(Trend):
         # Differences between neighbours show the noise, and hardly any of the trend.
         weights = 1 / (1 / around.counts[1:] + 1 / around.counts[:-1])
         variance = np.mean(np.diff(around.values) ** 2 * weights)
-        steps = (int(curve.steps[max(0, first - 1)]), int(part.steps[-1]))
+        error = max(self._least_error, math.sqrt(variance / part.counts.sum()))
         mean = float(np.average(part.values, weights=part.counts))
-        return Level(mean, max(self._least_error, math.sqrt(variance / part.counts.sum())), *steps)
+        return Level(mean, error, int(curve.steps[max(0, first - 1)]), int(part.steps[-1]))
 
 
 def score_trend(
@@ -102,8 +103,9 @@ def trend(evidence: Evidence, tag: str | None = None) -> Trend | None:
         start, returns = max(start, int(earliest.steps.max())), earliest.returns
         error = float(returns.std(ddof=1)) / math.sqrt(len(returns))
         first = Level(float(returns.mean()), error, evidence.lesson_start, start)
-    # The period in which the start lies holds episodes from before it too.
-    curve = evidence.curve(tag)[evidence.curve(tag).steps > start][bool(start) :]
+    curve = evidence.curve(tag)[evidence.curve(tag).steps > start]
+    if start:  # The period in which the start lies holds episodes from before it too.
+        curve = curve[1:]
     has_few_samples = evidence.episode_count and curve.counts.sum() < _FIRST_EPISODES
     if len(curve) < _LEAST_POINTS or has_few_samples:
         return None
@@ -117,9 +119,8 @@ def length_change(evidence: Evidence) -> tuple[float, float] | None:
     that learning can change.
     """
     groups = cohorts(evidence)
-    if not len(groups.recent) or groups.every.returns.std() > 0.1 * abs(
-        groups.every.returns.mean()
-    ):
+    returns = groups.every.returns
+    if not len(groups.recent) or returns.std() > 0.1 * abs(returns.mean()):
         return None
     early, recent = float(groups.early.lengths.mean()), float(groups.recent.lengths.mean())
     return (early, recent) if max(early, recent) > 1.5 * min(early, recent) else None
@@ -134,12 +135,9 @@ def outline(evidence: Evidence, points: int = 20) -> tuple[float, ...]:
         return tuple(np.interp(np.linspace(steps[0], steps[-1], points), steps, values).tolist())
     curve = evidence.curve(_skill_tag(evidence))
     starts = np.unique(np.arange(points) * len(curve) // points)[: len(curve)]
-    totals, counts = (
-        np.add.reduceat(x, starts) for x in (curve.values * curve.counts, curve.counts)
-    )
-    return tuple((totals / counts).tolist())
+    return tuple(curve.merged(starts).values.tolist())
 
 
 def _skill_tag(evidence: Evidence) -> str:
-    """In self-play the reward depends on the opponent, and only ELO says anything."""
+    """Name the curve that shows skill. In self-play the reward depends on the opponent."""
     return ELO if len(evidence.curve(ELO)) else REWARD

@@ -16,6 +16,8 @@ _WORTH_A_WARNING = ("learnt_by_heart",)
 
 
 class Findings(Subscriber):
+    """Applies the rules to new evidence, logs each fault once, and gives verdicts at the end."""
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._told: set[tuple[str, str]] = set()
@@ -24,7 +26,8 @@ class Findings(Subscriber):
         self.subscribe(RunEnded, self._sum_up)
 
     def _tell(self, event: EvidenceGathered) -> None:
-        found, is_training = findings(event.evidence), event.evidence.state == "training"
+        found = findings(event.evidence)
+        is_training = event.evidence.state == "training"
         for finding in found:
             if finding.severity == "fault" or finding.code in _WORTH_A_WARNING:
                 self._tell_once(logging.WARNING, finding.behavior, finding)

@@ -15,12 +15,15 @@ from rollick.run.subscriber import BehaviorSubscriber
 
 
 class Statistics(BehaviorSubscriber):
+    """Gathers the samples that a behavior records, and publishes each `SummaryReady`."""
+
     transient_attributes = ("_series", "_summarized_at")
 
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
         self._series: dict[str, Series] = defaultdict(Series)
-        self._summarized_at, self._interval = behavior.step, behavior.settings.summary_freq
+        self._summarized_at = behavior.step
+        self._interval = behavior.settings.summary_freq
         behavior.batch_intervals.append(self._interval)
         self.subscribe(StatisticsRecorded, self._add)
         self.subscribe(BatchCollected, self._summarize_if_due)

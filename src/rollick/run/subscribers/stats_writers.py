@@ -36,11 +36,12 @@ class StatsWriters(Subscriber):
 
     def _add(self, event: StatisticsRecorded) -> None:
         for statistic in event.statistics:
-            samples, held = statistic.finite_samples, self._samples[event.behavior, statistic.tag]
-            held += samples.tolist()
+            samples = statistic.finite_samples.tolist()
+            held = self._samples[event.behavior, statistic.tag]
+            held += samples
             if statistic.aggregation == Aggregation.MOST_RECENT:
                 del held[:-1]
-            for writer, sample in itertools.product(self._writers, samples.tolist()):
+            for writer, sample in itertools.product(self._writers, samples):
                 writer.on_add_stat(event.behavior, statistic.tag, sample, statistic.aggregation)
 
     def _write(self, event: SummaryReady) -> None:

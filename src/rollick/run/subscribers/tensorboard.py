@@ -7,6 +7,8 @@ from rollick.run.subscriber import BehaviorSubscriber
 
 
 class TensorBoard(BehaviorSubscriber):
+    """Writes each summary of a behavior that trains to its event file."""
+
     def __init__(self, run: Run, behavior: BehaviorTrainer) -> None:
         super().__init__(run, behavior)
         if behavior.is_training:

@@ -8,6 +8,8 @@ from rollick.run.subscriber import Subscriber
 
 
 class TimersFile(Subscriber):
+    """Keeps a gauge for each statistic, and writes `timers.json` when the run has ended."""
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         if not run.settings.checkpoint_settings.inference:

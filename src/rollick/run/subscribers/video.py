@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 
 class Video(Subscriber):
+    """Records the video when the run has ended, if the game is still whole."""
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._is_game_whole = False

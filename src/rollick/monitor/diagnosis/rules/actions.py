@@ -3,7 +3,7 @@
 import numpy as np
 
 from rollick.monitor.diagnosis.evidence import Evidence
-from rollick.monitor.diagnosis.findings import Finding, listed
+from rollick.monitor.diagnosis.findings import Finding, listed, plural
 
 _LEAST_STEPS, _AT_LIMIT, _ON_ITS_SIDE = 1000, 0.4, 0.97
 """An agent that aims at the limit itself still falls short half of the time, as it explores."""
@@ -49,7 +49,7 @@ def unused_action(evidence: Evidence) -> Finding | None:
 
 
 def _choices(indices: np.ndarray) -> str:
-    return f"choice{'s' * (len(indices) > 1)} {listed(indices)}"
+    return f"{plural('choice', len(indices))} {listed(indices)}"
 
 
 def _note(code: str, evidence: Evidence, seen: list[str], advice: str) -> Finding | None:

@@ -14,7 +14,7 @@ _LEAST_STEPS, _COSTLY_VALUES, _IGNORED_WEIGHT = 1000, 16, 0.2
 
 
 def invalid_observation(evidence: Evidence) -> Finding | None:
-    """Training leaves such observations out, with a message, so only random play meets them."""
+    """Find NaN or infinity. Only random play meets them, since training leaves them out."""
     for sensor in evidence.sensors:
         if len(invalid := np.flatnonzero(~np.isfinite([sensor.low, sensor.high]).all(0))):
             seen = f"The sensor `{sensor.name}` gives NaN or infinity at [{invalid[0]}]."
@@ -60,7 +60,7 @@ def _too_large(sensor: SensorSummary, limit: float) -> str:
 
 
 def _all_tiny(evidence: Evidence) -> list[SensorSummary]:
-    """A single tiny value may be rounding noise, so all that changes has to be tiny."""
+    """Give the sensors that change, if all hardly do. One tiny value may be rounding noise."""
     changing = [sensor for sensor in evidence.sensors if sensor.changes]
     return changing if all((x.high - x.low).max() < TINY for x in changing) else []
 
@@ -98,7 +98,10 @@ def _whole_sensor(sensor: SensorSummary) -> str:
 
 
 def ignored_sensor(evidence: Evidence) -> Finding | None:
-    """What a policy with memory sees may move only its later actions, so it is not judged."""
+    """Find large sensors that hardly move the actions of a policy that has learnt.
+
+    What a policy with memory sees may move only its later actions, so it is not judged.
+    """
     skill = trend(evidence)
     if evidence.setup.remembers or not (skill and skill.has_risen):
         return None

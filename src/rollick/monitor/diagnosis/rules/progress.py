@@ -22,11 +22,16 @@ _IF_LEVEL = (
 def collapse(evidence: Evidence) -> Finding | None:
     if not ((skill := trend(evidence)) and _has_collapsed(skill)):
         return None
-    best, seen = skill.best, f"The {skill.name} was {number(skill.best.mean)} around step "
-    seen += f"{(best.start + best.end) // 2:,}, and has fallen to {number(skill.last.mean)}."
-    advice = "Ship the `.best.onnx`, which is from before the fall. " * (skill.name != "ELO")
+    best = skill.best
+    seen = (
+        f"The {skill.name} was {number(best.mean)} around step {(best.start + best.end) // 2:,}, "
+        f"and has fallen to {number(skill.last.mean)}."
+    )
+    advice = ""
     if evidence.setup.is_scored and evidence.setup.trainer == "auto":
         advice = "The run's model is from before the fall, and is fine to ship. "
+    elif skill.name != "ELO":
+        advice = "Ship the `.best.onnx`, which is from before the fall. "
     gentler = "`effort`" if evidence.setup.trainer == "auto" else "`learning_rate`"
     if good := [step for step in evidence.checkpoints if evidence.lesson_start < step <= best.end]:
         advice += f"To go back, use `--resume-from {max(good)}`, and lower {gentler}."
@@ -36,7 +41,7 @@ def collapse(evidence: Evidence) -> Finding | None:
 
 
 def learnt_by_heart(evidence: Evidence) -> Finding | None:
-    """Training's own play has risen, and the yardstick has not come with it."""
+    """Find that training's own score has risen, and the yardstick's has not come with it."""
     training = score_trend(evidence.training_scores, evidence.scores_start)
     yardstick = [x for x in evidence.scores if x.step >= evidence.scores_start][-3:]
     if not (training and training.has_risen and yardstick) or evidence.setup.self_play:
@@ -83,14 +88,15 @@ def plateau(evidence: Evidence) -> Finding | None:
             return None
         seen = (
             f"The {skill.name} rose from {number(skill.first.mean)}, and has stayed around "
-            f"{number(late.mean)} since step {late.start:,}."
+            f"{number(late.mean)} since step {late.start:,}.{_losses(evidence)}"
         )
-        seen, advice = seen + _losses(evidence), _IF_LEVEL
+        advice = _IF_LEVEL
     elif length_change(evidence):
         return None
     elif evidence.may_have_begun_skilled:
         seen = f"The {skill.name} has stayed around {number(late.mean)} since step {late.start:,}."
-        seen, advice = seen + _losses(evidence), _IF_LEVEL
+        seen += _losses(evidence)
+        advice = _IF_LEVEL
     else:
         seen = (
             f"The {skill.name} is around {number(late.mean)}, which is not clearly above the "
@@ -109,7 +115,7 @@ def _losses(evidence: Evidence) -> str:
     if evidence.setup.teams > 1 or not len(groups.recent):
         return ""
     share = float(groups.punished(groups.recent).mean())
-    return f" {share:.0%} of its episodes still end with a penalty." * (share >= _MANY_LOSSES)
+    return f" {share:.0%} of its episodes still end with a penalty." if share >= _MANY_LOSSES else ""
 
 
 def stuck_lesson(evidence: Evidence) -> Finding | None:
@@ -137,14 +143,18 @@ def stuck_lesson(evidence: Evidence) -> Finding | None:
 
 
 def one_sided_teams(evidence: Evidence) -> Finding | None:
-    """In self-play the teams learn in turns, so the learner wins for a while and then loses."""
+    """Find that one team nearly always wins.
+
+    In self-play the teams learn in turns, so the learner wins for a while and then loses.
+    """
     every = cohorts(evidence).every
     if evidence.setup.teams < 2 or evidence.is_random_play or len(every) < 200:
         return None
     latest = every[every.began >= (every.began[0] + every.began[-1]) / 2]
-    results = np.sign(latest.last_rewards) * (latest.interrupted == 0)
-    if not (results < 0).any():  # A side that is wiped out is never paid its loss.
-        results = np.where((results == 0) & (latest.interrupted == 0), -1, results) * results.any()
+    has_ended = latest.interrupted == 0
+    results = np.where(has_ended, np.sign(latest.last_rewards), 0)
+    if results.any() and not (results < 0).any():  # A side that is wiped out is never paid.
+        results[has_ended & (results == 0)] = -1
     decided = results[results != 0]
     if len(decided) < max(50, len(latest) / 2):
         return None
@@ -168,7 +178,7 @@ def one_sided_teams(evidence: Evidence) -> Finding | None:
 
 
 def _has_collapsed(skill: Trend) -> bool:
-    """The best of many noisy stretches is partly luck, so the fall must be beyond doubt."""
+    """Say whether it has fallen beyond doubt. The best of many noisy stretches is partly luck."""
     best, fall = skill.best, skill.best.mean - skill.last.mean
     if fall <= 5 * np.hypot(best.error, skill.last.error):
         return False

@@ -1,5 +1,7 @@
 """Rules on what a game pays for."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rollick.core.episodes.table import STANDS_OUT
@@ -52,7 +54,7 @@ def no_reward(evidence: Evidence) -> Finding | None:
 
 
 def _may_be_bad_luck(evidence: Evidence, groups: Cohorts) -> bool:
-    """A few seconds of random play may miss a reward that comes often enough for a long run."""
+    """Say whether random play may have missed a reward that comes often enough for a long run."""
     if evidence.reward_range == (0, 0):
         return False
     every = groups.every
@@ -61,7 +63,7 @@ def _may_be_bad_luck(evidence: Evidence, groups: Cohorts) -> bool:
 
 
 def _has_had_its_chance(evidence: Evidence, groups: Cohorts) -> bool:
-    """A run that goes on may yet find its reward, and so is given much longer."""
+    """Say whether a reward should have come by now. A run that goes on is given much longer."""
     setup, count, steps = evidence.setup, evidence.episode_count, evidence.steps
     if evidence.lesson_start:
         count, steps = len(groups.every), steps - evidence.lesson_start
@@ -74,7 +76,7 @@ def _has_had_its_chance(evidence: Evidence, groups: Cohorts) -> bool:
 
 
 def _same_at_every_step(evidence: Evidence) -> str | None:
-    """This is for a game in which no episode has ended."""
+    """Give a sentence if every step has earned the same, in a game where no episode has ended."""
     assert evidence.reward_range
     (low, high), steps = evidence.reward_range, evidence.steps
     least = 100 if evidence.is_random_play else max(10_000, ENDLESS_STEPS * evidence.agents)
@@ -86,7 +88,10 @@ def _same_at_every_step(evidence: Evidence) -> str | None:
 
 
 def _same_in_every_episode(evidence: Evidence, groups: Cohorts) -> str | None:
-    """An agent that is good may always score the same too, but not from its first episode on."""
+    """Give a sentence if nearly every episode has earned the same.
+
+    An agent that is good may always score the same too, but not from its first episode on.
+    """
     every, count = groups.every, evidence.episode_count
     if not evidence.setup.from_scratch or evidence.lesson_start:
         return None
@@ -97,11 +102,12 @@ def _same_in_every_episode(evidence: Evidence, groups: Cohorts) -> str | None:
             rewards = (episodes.returns, episodes.last_rewards, episodes.highest_rewards)
             return np.asarray(np.any(rewards, 0))
         # A decision period can make an episode a step longer, or its last step shorter.
-        slack = 1.01 * abs(usual) / length * (length > 20) * has_flat_time_penalty(episodes)
-        is_same = abs(episodes.returns - usual) <= slack + 1e-4 * abs(usual)
-        return ~(is_same & (abs(episodes.lengths - length) <= (length > 20)))
+        spare_steps = 1 if length > 20 else 0
+        step_cost = np.where(has_flat_time_penalty(episodes), 1.01 * abs(usual) / length, 0)
+        is_same = abs(episodes.returns - usual) <= spare_steps * step_cost + 1e-4 * abs(usual)
+        return ~(is_same & (abs(episodes.lengths - length) <= spare_steps))
 
-    if not _is_rare(groups, differs(every), differs(groups.early), differs(groups.recent)):
+    if not _is_rare(groups, differs):
         return None
     if others := round(differs(every).mean() * count):
         what = f"a reward other than {number(usual)}" if usual else "any reward"
@@ -115,8 +121,12 @@ def _same_in_every_episode(evidence: Evidence, groups: Cohorts) -> str | None:
 
 
 def _only_penalties(evidence: Evidence, groups: Cohorts) -> str | None:
-    """A time penalty says that there is somewhere to get to, and the agent never gets there."""
-    every, latest = groups.every, groups.every if evidence.is_random_play else groups.recent
+    """Give a sentence if nearly no episode has earned anything but penalties.
+
+    A time penalty says that there is somewhere to get to, and the agent never gets there.
+    """
+    every = groups.every
+    latest = every if evidence.is_random_play else groups.recent
 
     def may_have_won(episodes: Episodes) -> Flags:
         has_lost = groups.timed_out(episodes) | groups.punished(episodes)
@@ -124,7 +134,7 @@ def _only_penalties(evidence: Evidence, groups: Cohorts) -> str | None:
 
     if has_flat_time_penalty(latest).sum() <= 0.9 * (latest.lengths > 1).sum():
         return None
-    if not _is_rare(groups, *map(may_have_won, (every, groups.early, groups.recent))):
+    if not _is_rare(groups, may_have_won):
         return None
     wins, count = int(may_have_won(every).sum()), len(every)
     return (
@@ -134,10 +144,11 @@ def _only_penalties(evidence: Evidence, groups: Cohorts) -> str | None:
     )
 
 
-def _is_rare(groups: Cohorts, every: Flags, early: Flags, recent: Flags) -> bool:
-    return bool(
-        every.mean() < _RARE and all(x.sum() <= 2 * _RARE * len(x) for x in (early, recent))
-    )
+def _is_rare(groups: Cohorts, has_it: Callable[[Episodes], Flags]) -> bool:
+    """Say whether hardly any episodes have it: of all, of the early and of the recent ones."""
+    ends = (groups.early, groups.recent)
+    is_rare_at_ends = all(has_it(x).sum() <= 2 * _RARE * len(x) for x in ends)
+    return bool(has_it(groups.every).mean() < _RARE and is_rare_at_ends)
 
 
 def ending_early_pays(evidence: Evidence) -> Finding | None:
@@ -187,7 +198,7 @@ def _has_given_up(before: Episodes, recent: Episodes) -> bool:
 
 
 def _takes_no_skill(evidence: Evidence, groups: Cohorts) -> bool:
-    """A goal is hard to reach by chance, or needs the agent to look. A way to quit is neither."""
+    """Say whether the ending came quickly by chance, and now comes from holding one action."""
     early = groups.early
     if groups.timed_out(early).mean() > 0.05 or early.lengths.mean() > _QUICK_STEPS:
         return False
@@ -197,7 +208,7 @@ def _takes_no_skill(evidence: Evidence, groups: Cohorts) -> bool:
 
 
 def _ending_early_would_pay(evidence: Evidence, groups: Cohorts) -> Finding | None:
-    """Random play learns nothing, but can show that a quick loss beats playing on."""
+    """Find in random play, which learns nothing, that a quick loss beats playing on."""
     every = groups.every
     if len(every) < 30 or evidence.setup.teams > 1 or groups.paid(every).mean() > 0.1:
         return None
@@ -207,7 +218,7 @@ def _ending_early_would_pay(evidence: Evidence, groups: Cohorts) -> Finding | No
     if min(len(quick), len(slow)) < 5 or has_flat_time_penalty(slow).mean() < 0.8:
         return None
     is_punished = groups.punished(quick).mean() >= 0.8
-    penalty = -quick.last_rewards.mean() * is_punished
+    penalty = -quick.last_rewards.mean() if is_punished else 0
     ahead = step_reward(slow) * min(_HORIZON, every.lengths.max())
     if -ahead < STANDS_OUT * penalty or quick.returns.mean() <= slow.returns.mean():
         return None
@@ -238,7 +249,7 @@ def stalling_pays(evidence: Evidence) -> Finding | None:
         return None
 
     def reached_goal(episodes: Episodes) -> Flags:
-        """An agent may also die just as it picks up a coin, or while it earns well."""
+        """Say which ended at a goal, and did not just die on a coin or while earning well."""
         last, highest = episodes.last_rewards, float(np.median(stalled.highest_rewards))
         paid = groups.paid(episodes) & (last > STANDS_OUT * step_reward(stalled))
         always_pays = groups.paid(every).sum() >= 0.8 * (~groups.timed_out(every)).sum()
@@ -267,7 +278,7 @@ def stalling_pays(evidence: Evidence) -> Finding | None:
 
 
 def _has_learnt_to_avoid(groups: Cohorts, before: Episodes, won: Flags, wins: Flags) -> bool:
-    """Compare the episodes that were `won` among those `before` with the recent `wins`."""
+    """Say whether the recent `wins` are far rarer than those `won` in the episodes `before`."""
     timed_out = groups.timed_out(groups.recent)
     if timed_out.mean() >= 0.6 and has_fallen(won, wins):
         return True
@@ -299,5 +310,5 @@ def endless_episodes(evidence: Evidence) -> Finding | None:
 
 
 def _graver_in_random_play(evidence: Evidence) -> Severity:
-    """Some things are worth mending before a run, and no reason to stop one."""
+    """Give the severity of what is worth mending before a run, and no reason to stop one."""
     return "fault" if evidence.is_random_play else "note"
