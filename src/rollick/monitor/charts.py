@@ -28,7 +28,12 @@ class Charts:
         text = summary.text("Hyperparameters", textwrap.indent(settings_yaml, "    "))
         start = Event(step=step + 1, session_log=SessionLog(status=SessionLog.START))
         # TensorBoard purges at every start but a folder's first, and ML-Agents writes no start.
-        self._opening = [Event(file_version="brain.Event:2"), start, start, Event(step=step, summary=text)]
+        self._opening = [
+            Event(file_version="brain.Event:2"),
+            start,
+            start,
+            Event(step=step, summary=text),
+        ]
 
     def write(
         self, step: int, scalars: dict[str, float], histograms: dict[str, list[float]]

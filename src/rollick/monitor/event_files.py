@@ -13,9 +13,9 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from rollick.core.steps import Array
 from rollick.monitor.diagnosis.evidence import (
+    EPISODE_LENGTH,
     GROUP_REWARD,
     LENGTH,
-    EPISODE_LENGTH,
     LESSON_PREFIX,
     OWN_REWARD,
     PERIODS,

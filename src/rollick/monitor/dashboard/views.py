@@ -89,7 +89,7 @@ def _flattened(settings: Any, path: str = "") -> dict[str, str]:
         settings = dict(enumerate(settings))
     if not isinstance(settings, dict):
         return {path.removeprefix("."): json.dumps(settings, ensure_ascii=False)}
-    flat = {}
+    flat: dict[str, str] = {}
     for key, part in settings.items():
         flat |= _flattened(part, f"{path}.{key}")
     return flat

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from rollick.core.environment import Environment
 from rollick.core.episodes.table import EpisodeTable
 from rollick.core.parameters import Sampler
 from rollick.core.specs import BehaviorSpec
@@ -58,6 +59,7 @@ class Collector(Stateful, ABC):
         games_here: How many copies of the game keep this machine's cores busy.
         resumable: The game's description, if `state_dict` holds all of the game's state too.
         is_in_this_process: The game is, so that it can take a parameter back.
+        local_game: The game, if this collector plays it itself.
         has_heuristic: The game's own heuristic can be seated as a player.
         has_leftovers: Its first episodes after a reset cannot be scored.
         decisions_in_flight: About how many the game may yet make before a command reaches it.
@@ -65,6 +67,7 @@ class Collector(Stateful, ABC):
 
     is_in_this_process, has_leftovers, decisions_in_flight = False, True, 0
     has_heuristic = False
+    local_game: Environment | None = None
 
     def __init__(self, games_here: int, resumable: str | None = None) -> None:
         self.timers, self.games_here, self.resumable = Timers(), games_here, resumable

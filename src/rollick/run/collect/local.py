@@ -133,6 +133,7 @@ class LocalCollector(Collector):
         self._waiting: dict[Team, Step] = {}
         self._parameters: Mapping[str, Sampler] = {}
         self._unread_told: set[str] = set()
+        self.local_game = environment
         self.has_leftovers = not resets_wholly(environment)
         self.is_in_this_process = isinstance(environment, InThisProcess)
         self.has_heuristic = isinstance(environment, HasHeuristic)

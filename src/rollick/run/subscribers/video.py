@@ -21,8 +21,7 @@ class Video(Subscriber):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._is_game_whole = False
-        self._environment = getattr(run.collector, "_environment", None)
-        if self._environment and run.settings.env_settings.env_path not in (None, *GAMES):
+        if run.collector.local_game and run.settings.env_settings.env_path not in (None, *GAMES):
             self.subscribe(RunStopping, self._note)
             self.subscribe(RunEnded, self._record)
 
@@ -34,10 +33,11 @@ class Video(Subscriber):
         from rollick.evaluation.watching import screen_of
 
         models = {name: x.model for name, x in self.run.progress.items() if x.model}
-        assert self._environment
-        if self._is_game_whole and models and (screen := screen_of(self._environment)):
+        game = self.run.collector.local_game
+        assert game
+        if self._is_game_whole and models and (screen := screen_of(game)):
             try:
-                trace = record_replay(self._environment, screen, models)
+                trace = record_replay(game, screen, models)
                 write_traces(video_file(self.run.folder.path), [trace])
             except Exception as error:  # The game's `draw` may raise anything.
                 logger.warning("The run is saved, but no video of it could be made. %r", error)

@@ -115,7 +115,9 @@ def _losses(evidence: Evidence) -> str:
     if evidence.setup.teams > 1 or not len(groups.recent):
         return ""
     share = float(groups.punished(groups.recent).mean())
-    return f" {share:.0%} of its episodes still end with a penalty." if share >= _MANY_LOSSES else ""
+    return (
+        f" {share:.0%} of its episodes still end with a penalty." if share >= _MANY_LOSSES else ""
+    )
 
 
 def stuck_lesson(evidence: Evidence) -> Finding | None:

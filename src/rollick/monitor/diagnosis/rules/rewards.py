@@ -105,7 +105,7 @@ def _same_in_every_episode(evidence: Evidence, groups: Cohorts) -> str | None:
         spare_steps = 1 if length > 20 else 0
         step_cost = np.where(has_flat_time_penalty(episodes), 1.01 * abs(usual) / length, 0)
         is_same = abs(episodes.returns - usual) <= spare_steps * step_cost + 1e-4 * abs(usual)
-        return ~(is_same & (abs(episodes.lengths - length) <= spare_steps))
+        return np.asarray(~(is_same & (abs(episodes.lengths - length) <= spare_steps)))
 
     if not _is_rare(groups, differs):
         return None
