@@ -10,7 +10,7 @@ from rollick.core.system.names import newest
 
 
 def read_best(behavior: Path) -> Checkpoint | None:
-    """Give that of a behavior's folder, unless it is missing or damaged."""
+    """Read the best model's checkpoint in a behavior's folder, or None if missing or damaged."""
     with suppress(ResultsError):
         if newest(best_in(behavior)).is_file():
             saved = read_checkpoint(best_in(behavior))

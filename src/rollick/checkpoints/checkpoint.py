@@ -23,14 +23,14 @@ _SHOWN_MISFITS = 6
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """One behavior's state.
+    """One behavior's saved state: its learner's tensors, and plain values.
 
     Attributes:
         branches: The sizes of the discrete actions, which no tensor's shape gives away.
         roles: What each network is for.
-        values: Its `name`, `design` and `recipe`, the `serial` number of its save, and the sums
-            of the state of its `behavior` and of its `run`.
-        lacks: How the names begin that its writer never saves.
+        values: Its `name`, `design` and `recipe`, the `serial` number of its save, and the state of
+            its `behavior` and of its `run`.
+        lacks: The prefixes of the tensors' names that its writer never saves.
     """
 
     step: int

@@ -131,7 +131,7 @@ class _Change:
                 shutil.copyfileobj(source, copy)
 
     def apply(self) -> None:
-        """Do as much as possible. If a lock stops it, it raises PermissionError and can go on."""
+        """Carry out the change. A lock raises PermissionError, and a later call does the rest."""
         newer = [version for version in versions(self.path) if version != self.path]
         for superseded in newer[1:]:
             with suppress(PermissionError):
@@ -177,7 +177,7 @@ class _Backlog:
 
     @contextmanager
     def changing(self, path: Path) -> Iterator[_Change]:
-        """Gives the file's change to add to, and then makes it, or else postpones it."""
+        """Yield a file's pending change to add to. Then apply it, or postpone it if locked."""
         with self._mutex:
             path = path.absolute()
             # While anything is postponed, nothing is waited for, or every save would be slow.

@@ -74,7 +74,7 @@ class RunFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other trainers out. The system lets go of the lock, however this one ends."""
+        """Lock the folder against other trainers. The lock ends with the process, at the latest."""
         made = [path for path in (self.logs, *self.logs.parents) if not path.exists()]
         try:
             self.logs.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ class RunFolder:
 
     @property
     def is_taken(self) -> bool:
-        """Whether it holds a run. A failed start leaves only players' logs, and does not count."""
+        """Whether the folder holds a run. The players' logs of a failed start do not count."""
         files = (path for path in self.path.rglob("*") if path.is_file() and path != self._lock)
         return not all(
             path.match("run_logs/Player-*.log") or path.suffix == PARTIAL for path in files
@@ -107,7 +107,7 @@ class RunFolder:
 
 
 def open_folder(start: CheckpointSettings) -> RunFolder:
-    """Check that the run can start as asked. Nothing is written yet."""
+    """Give a run's folder, after checking that the run can start as asked. Nothing is written."""
     start.check_new_run_id()
     folder = RunFolder(start.results_dir, start.run_id)
     if start.initialize_from:

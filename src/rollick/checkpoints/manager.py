@@ -27,7 +27,7 @@ class CheckpointManager(Stateful):
     """The writer of one behavior's files. It keeps `keep` numbered checkpoints, or with 0 all.
 
     Attributes:
-        ships_best: `<Behavior>.onnx` is the best model, and those that are kept are spread over
+        ships_best: `<Behavior>.onnx` is the best model, and the kept checkpoints are spread over
             the run. Otherwise both are the newest, as in ML-Agents.
     """
 
@@ -49,7 +49,7 @@ class CheckpointManager(Stateful):
         return newest(self._folder.best_model(self._name)) if self._has_best else None
 
     def go_back_to(self, step: int) -> None:
-        """Keep this step's checkpoint for good, and all that the run had made after it."""
+        """Prepare to resume from an earlier step, keeping its checkpoint and all later ones."""
         self._entries = [entry for entry in self._entries if entry["steps"] <= step]
         for entry in self._entries:
             entry["pinned"] = entry.get("pinned") or entry["steps"] == step

@@ -40,7 +40,7 @@ def write_transient_state(path: Path, stamp: list[Any], state: dict[str, Any]) -
 
 
 def read_transient_state(path: Path, stamp: list[Any]) -> Any:
-    """Give None unless it is there, whole, and has this stamp."""
+    """Read the state in `moment.pt`, or None if it is missing, damaged or has another stamp."""
     try:
         saved = read_plain(newest(path)) if newest(path).exists() else {}
     except ResultsError as error:

@@ -43,7 +43,7 @@ class BackboneTransfer:
 
     Attributes:
         inputs: For each new sensor, the units that the normaliser gives.
-        losses: It adds a phrase for each thing that makes the new outputs differ from the old.
+        losses: A list to which it adds a phrase for each thing that changes the outputs.
     """
 
     old: Tensors
@@ -53,7 +53,7 @@ class BackboneTransfer:
     losses: list[str]
 
     def carry(self, heads: Affine) -> Affine | None:
-        """Carry it over. Give the old `heads` as they must now be, if their inputs remain."""
+        """Carry the backbone over. Give the old `heads` refitted to it, or None if lost."""
         encodings, goals = self.carry_encoders()
         inputs = self._with_actions(encodings)
         had_memory, has_memory = ("memory.lstm.weight_ih_l0" in x for x in (self.old, self.new))
@@ -64,7 +64,7 @@ class BackboneTransfer:
         return self._carry_memory(reader, heads) if reader and has_memory else reader
 
     def carry_encoders(self) -> tuple[Units, Units]:
-        """Give the units of all sensors' encodings, and those of the goals' encodings."""
+        """Carry the encoders over. Give the `Units` of all encodings, and of the goals' alone."""
         encodings = {
             pair.new.index: self._carry_picture(pair.old.index, pair.new.index)
             for pair in self.matching.sensors
@@ -135,7 +135,7 @@ class BackboneTransfer:
         return Units.joined(encodings, Units.of(columns, old_extra))
 
     def _carry_trunk(self, units: Units, goals: Units, reader: Affine) -> Affine | None:
-        """Give `reader`, which followed the old trunk, as it must be to follow the new one."""
+        """Carry the dense layers over. Give the next layer, `reader`, refitted to them, or None."""
         layers = [Affine.at(self.old, name) for name in _trunk(self.old)]
         had_hyper, has_hyper = ("hyper.bias" in x for x in (self.old, self.new))
         if had_hyper:
@@ -155,7 +155,7 @@ class BackboneTransfer:
         return reader.reading(self._carry_hyper(last, goals)) if has_hyper else last
 
     def _carry_hyper(self, layer: Affine, goals: Units) -> Units:
-        """Write a layer of `_hyper_as_layer`, or an ordinary one that is to ignore the goal."""
+        """Write the hypernetwork, from a layer of `_hyper_as_layer` or one that has no goal."""
         width, features = len(self.new["hyper.bias"]), Units.resized(0, len(self.new["hyper.bias"]))
         if before := len(self.old.get("hyper.bias", ())):
             first, second = (Affine.at(self.old, name) for name in _GOAL_LAYERS)

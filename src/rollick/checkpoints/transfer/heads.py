@@ -52,7 +52,7 @@ def carry_actions(
 
 
 def carry_values(head: Affine, weight: Tensor, bias: Tensor, matching: Matching) -> None:
-    """Write a critic's head. A Q value without a past starts as the mean of the old outputs."""
+    """Write a critic's head. A new choice's Q value starts as the mean of the old outputs."""
     by_choice = len(head.bias) == matching.old.actions.choices
     columns = choice_columns(matching)
     rows = columns if by_choice and len(bias) == len(columns) else [NEW] * len(bias)

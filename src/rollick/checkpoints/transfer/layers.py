@@ -33,7 +33,7 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, columns: Iterable[int], before: int) -> "Units":
-        """Build them from the old index of each new value, or `NEW`. Copies share the work."""
+        """Build units from each new value's old index, or `NEW`. Copies get equal shares."""
         source = torch.tensor(list(columns), dtype=torch.int64)
         copies = torch.bincount(source + 1, minlength=before + 1).double()
         return cls(source, (source != NEW) / copies[source + 1], before)
@@ -95,7 +95,7 @@ class Affine(NamedTuple):
         return Affine(self.weight @ first.weight, self.weight @ first.bias + self.bias)
 
     def write(self, weight: Tensor, bias: Tensor, outputs: Units | None = None) -> Units:
-        """Overwrite the rows of a live layer that have a past, by default the first ones."""
+        """Copy this layer into a live one's rows: those that `outputs` maps, or else the first."""
         outputs = outputs or Units.resized(len(self.bias), len(bias))
         kept = outputs.source != NEW
         for live, own in zip((weight, bias), self, strict=True):

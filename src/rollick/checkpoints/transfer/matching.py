@@ -42,7 +42,7 @@ class Part:
 
     @property
     def is_named(self) -> bool:
-        """Whether it has a name. ML-Agents' checkpoints and Unity's oldest packages give none."""
+        """Whether the part has a name. ML-Agents' checkpoints and old Unity packages give none."""
         return not re.fullmatch(r"(obs_\d+)?", self.name)
 
     @property
@@ -51,7 +51,7 @@ class Part:
 
     @property
     def plain_name(self) -> str:
-        """Its name without the sizes that Unity puts into it."""
+        """The part's name, without the sizes that Unity puts into it."""
         return re.sub(r"_size\d+", "", self.unstacked_name)
 
     @property
@@ -64,7 +64,7 @@ class Part:
 
 
 class Pair(NamedTuple):
-    """A part, and what it was.
+    """A sensor or action of the new game, with its counterpart in the old game, if it has one.
 
     Attributes:
         columns: The old column of each new one, or `NEW`.
@@ -91,7 +91,7 @@ class Pair(NamedTuple):
 
 
 class Matching(NamedTuple):
-    """Every part of the new spec with its past, and the old parts that are `dropped`."""
+    """The new game's sensors and actions paired with the old game's, and those `dropped`."""
 
     old: BehaviorSpec
     new: BehaviorSpec
@@ -174,7 +174,7 @@ def check_guess(pair: Pair, rows: Array, mean: Array, deviation: Array) -> None:
 
 
 class _Pairing:
-    """Parts that are yet to be paired, and the `pasts` of those that are."""
+    """A pairing in progress: the parts still unpaired, and in `pasts` each new part's old one."""
 
     def __init__(
         self, old: Sequence[Part], new: Sequence[Part], said: Mapping[Part, Change]

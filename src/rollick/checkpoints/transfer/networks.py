@@ -34,7 +34,7 @@ _GROUP_INPUTS = ("observation_embedding.0", "action_embedding.0")
 
 
 class Carried(NamedTuple):
-    """What became of the networks.
+    """The outcome of a transfer: which networks were carried over, and what was lost.
 
     Attributes:
         kept: For each new network's name, whether it was carried over or starts afresh.
@@ -75,7 +75,10 @@ class Transfer:
 
     @torch.no_grad()
     def into(self, live: Tensors, roles: Roles) -> Carried:
-        """Write all that has a past. What has none keeps its values, so this can be done again."""
+        """Write the old learner's weights into the `live` tensors, wherever they still apply.
+
+        All other weights keep their values, so this can be done again.
+        """
         tensors = {name: x.cpu() for name, x in live.items()}
         networks = {x: under(tensors, x) for x in roles if roles[x] not in (Role.ACTOR, Role.RUN)}
         old_policy, policy = under(self._old, POLICY), networks[POLICY]
@@ -161,7 +164,7 @@ class Transfer:
     def _carry_backbone(
         self, old: Tensors, new: Tensors, heads: Mapping[str, Affine], losses: list[str]
     ) -> dict[str, Affine]:
-        """Give the heads as they must be to read the new backbone, or none if they cannot."""
+        """Carry a backbone over. Give the heads refitted to it, or none if they are lost."""
         backbones = (under(old, "backbone"), under(new, "backbone"))
         transfer = BackboneTransfer(*backbones, self.matching, self._inputs, losses)
         if not (carried := transfer.carry(Affine.stacked(heads.values()))):
@@ -175,7 +178,10 @@ class Transfer:
                 carry_values(head, new[f"{name}.weight"], new[f"{name}.bias"], self.matching)
 
     def _carry_group_critic(self, old: Tensors, new: Tensors) -> bool:
-        """Change only its inputs, since its attention normalises over its whole width."""
+        """Carry a group critic over, if only its inputs have changed.
+
+        It cannot be widened, since its attention normalises over its whole width.
+        """
         inputs = ("observation_encoder.", *_GROUP_INPUTS)
         rest = [{k: x for k, x in own.items() if not k.startswith(inputs)} for own in (old, new)]
         if not _copy_if_alike(*rest):
@@ -189,7 +195,7 @@ class Transfer:
         return True
 
     def _carry_twin_critic(self, old: Tensors, new: Tensors) -> bool:
-        """Change only its inputs, which are all vectors and then the actions."""
+        """Carry a twin critic over. Only its inputs, the vectors and the actions, may change."""
         seen = BackboneTransfer({}, {}, self.matching, self._inputs, []).carry_encoders()[0]
         first = Units.joined(seen, self._continuous).read(old[_TWIN_INPUTS])
         return _copy_if_alike({**old, _TWIN_INPUTS: first}, new)
