@@ -122,7 +122,8 @@ class BehaviorTrainer(Stateful):
         episodes: The log of its play.
         scoreboard: Its score, and its best model.
         snapshot: The latest copy of its networks. `request_snapshot` asks for another.
-        decisions_in_trials: Those that candidates have made in training's episodes.
+        decisions_in_trials: How many of its decisions were made by models that were being measured,
+            and not by the learner's actor.
         batch_intervals: A batch ends as soon as `step` reaches a multiple of any of these.
         checkpoint_state: All that its checkpoints hold of it, apart from the learner's tensors.
     """
@@ -197,7 +198,7 @@ class BehaviorTrainer(Stateful):
         return self.step >= self.settings.max_steps or self._finishes_early
 
     def finish_early(self) -> None:
-        """End its training before `max_steps`."""
+        """End the behavior's training before `max_steps`."""
         self._finishes_early = True
 
     def request_snapshot(self) -> None:
@@ -302,7 +303,7 @@ class BehaviorTrainer(Stateful):
         self._run.events.publish(TrainingEnded(self.name))
 
     def save(self, run_values: Mapping[str, Any], numbered: bool) -> None:
-        """Write its newest checkpoint and model, and with `numbered` a copy under its step too."""
+        """Write the behavior's checkpoint and model, and with `numbered` copies under its step."""
         self._fetch_tensors()
         if numbered:
             self.checkpoints.add(self.step, self.stats.reward)
@@ -325,7 +326,7 @@ class BehaviorTrainer(Stateful):
         return export(policy)
 
     def state_dict(self) -> dict[str, Any]:
-        """Give what is in flight. It is whole only once `wait_for_update` has returned True."""
+        """Give the state for an exact resume. It is whole once `wait_for_update` has given True."""
         learner = self._run.learners.submit(LearnerServer.state_dict, self.name)
         return super().state_dict() | learner.result()
 
@@ -357,7 +358,7 @@ class BehaviorTrainer(Stateful):
         return min(limits)
 
     def _max_open_steps(self) -> int:
-        """Give the steps that open trajectories may hold: an update's, or more if harmless."""
+        """Give the most steps that open trajectories may hold: at least those of one update."""
         sensors = self.design.spec.sensors
         row = sum(math.prod(sensor.shape) * np.dtype(sensor.dtype).itemsize for sensor in sensors)
         steps = self.recipe.max_open_bytes // row

@@ -37,7 +37,9 @@ class Cohort(NamedTuple):
 
 
 class EpisodeLog(Stateful):
-    """A behavior's episodes, to be scored in cohorts. Its times count all the run's decisions.
+    """A behavior's episodes, which are scored in cohorts: groups that began one after another.
+
+    Its times count all the run's decisions.
 
     Attributes:
         settled: The latest settled episodes that are no glitch, in the order of their beginning.
@@ -85,14 +87,15 @@ class EpisodeLog(Stateful):
 
     @property
     def is_unit_sure(self) -> bool:
-        """Whether a score may be held against a figure of the user's, which may be for episodes."""
+        """Whether it is known by now if episodes end, and so if scores are returns or rates."""
         return self.has_ends or self.decisions_each >= ENDLESS_DECISIONS
 
     def add(self, ended: EpisodeTable, open_episodes: EpisodeTable, now: int) -> bool:
         """Take in the episodes that have ended since the last call, and all that are open.
 
         Returns:
-            Whether they show that earlier cohorts were wrong: in their unit, or by a glitch.
+            Whether earlier scores have proved wrong: they were rates of reward though episodes do
+            end, or they held a return that was a glitch.
         """
         was_wrong = False
         if not (self.has_ends or (ended.is_rate.all() and open_episodes.is_rate.all())):
@@ -176,7 +179,7 @@ class EpisodeLog(Stateful):
         return Cohort(self.score(table), float(middle), float(table.ended.max()))
 
     def _note_similar(self, totals: Floats) -> None:
-        """Keep a cohort's returns, to set the doubt of later scores.
+        """Keep a cohort's returns, whose spread goes into the error of later scores.
 
         If they are all alike, earlier ones stay too: a few flawless episodes do not show that
         failures are over.

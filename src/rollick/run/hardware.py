@@ -44,12 +44,12 @@ def learning_device(
 
 
 def acting_device(name: str | None, design: PolicyDesign) -> torch.device:
-    """Choose the device that acts. Even a named one does only if one decision is worth the trip."""
+    """Choose the device that acts: the CPU, unless one decision is costly enough for a GPU."""
     return learning_device(name, design, 1) if _products(design) >= _PRODUCTS_FOR_A_GPU else CPU
 
 
 def threads_for(design: PolicyDesign, batch_size: int, busy_cores: int = 0) -> int:
-    """Give the number of threads that pays for such batches, while games keep some cores busy."""
+    """Give the number of threads for a gradient step, while games keep `busy_cores` busy."""
     products = batch_size * _products(design)
     cores = _CORES - busy_cores if products < _PRODUCTS_FOR_A_BUSY_CORE else _CORES
     return max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))

@@ -35,7 +35,7 @@ class Stop:
 
     @property
     def is_urgent(self) -> bool:
-        """Whether the request has waited long enough for an update to end."""
+        """Whether a request to stop has waited so long that a running update is given up."""
         return time.monotonic() >= self._at + _PATIENCE_SECONDS
 
     @contextmanager

@@ -42,7 +42,7 @@ class Progress:
 
     @property
     def score(self) -> float | None:
-        """What runs are compared by."""
+        """The value of the best model's score, by which runs are compared."""
         return self.estimate.value if self.estimate else None
 
     @property

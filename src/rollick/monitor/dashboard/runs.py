@@ -172,7 +172,7 @@ def diagnose(run: str | os.PathLike[str]) -> list[Finding]:
 
 
 class _Version(NamedTuple):
-    """A file as it stands now. What was read of it is kept until it changes."""
+    """A file's path, time and size: the key under which what was read of it is cached."""
 
     path: Path
     modified: float

@@ -14,7 +14,7 @@ _MOSTLY = 0.75
 
 
 class Cohorts(NamedTuple):
-    """The settled episodes of the present lesson, in the order in which they began.
+    """The present lesson's episodes in the order of their start, as far as all have ended.
 
     Attributes:
         early: The first ones, which show what comes of playing with little skill.
@@ -29,21 +29,21 @@ class Cohorts(NamedTuple):
 
     @property
     def latest(self) -> Episodes:
-        """The later half of the recent ones, unless that would be too few."""
+        """The later half of the recent episodes, or more if that would be too few."""
         return self.recent[-max(_LEAST_EPISODES, len(self.recent) // 2) :]
 
     def timed_out(self, episodes: Episodes) -> Flags:
-        """Say which ran out of time. One that is paid for lasting to the end has rather won."""
+        """Say which episodes ran out of time. One that is paid for lasting has rather won."""
         has_won = episodes.last_rewards > STANDS_OUT * np.maximum(0, episodes.highest_rewards)
         return (episodes.interrupted > 0) | ((episodes.lengths >= self.time_limit) & ~has_won)
 
     def paid(self, episodes: Episodes) -> Flags:
-        """Say which came to an ending that pays, as a goal does."""
+        """Say which episodes came to an ending that pays, as a goal does."""
         ordinary = STANDS_OUT * np.maximum(0, episodes.step_rewards)
         return ~self.timed_out(episodes) & (episodes.last_rewards > ordinary)
 
     def punished(self, episodes: Episodes) -> Flags:
-        """Say which came to an ending that costs more than a step, as a crash may."""
+        """Say which episodes came to an ending that costs more than a step, as a crash may."""
         ordinary = np.where(episodes.lengths > 1, episodes.step_rewards, step_reward(self.every))
         is_worse = episodes.last_rewards < STANDS_OUT * np.minimum(0, ordinary)
         return ~self.timed_out(episodes) & is_worse

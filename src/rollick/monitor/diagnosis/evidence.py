@@ -52,7 +52,7 @@ class Curve(Columns):
     counts: Numbers = field(default_factory=_no_numbers)
 
     def merged(self, starts: Array) -> "Curve":
-        """Make one point of those from each of these indices up to the next."""
+        """Merge the curve's points into one for each run of them that begins at one of `starts`."""
         totals = np.add.reduceat(self.values * self.counts, starts)
         counts = np.add.reduceat(self.counts, starts)
         ends = np.append(starts, len(self))[1:]
@@ -87,7 +87,7 @@ class Episodes(Columns):
 
     @property
     def step_rewards(self) -> Array:
-        """The mean reward of each one's steps, without its last."""
+        """The mean reward of each episode's steps, without its last."""
         return np.asarray((self.returns - self.last_rewards) / np.maximum(1, self.lengths - 1))
 
 
@@ -231,7 +231,7 @@ class Evidence:
 
     @property
     def may_have_begun_skilled(self) -> bool:
-        """Whether its first scores under the present conditions may already be its best."""
+        """Whether the agent may have been skilled already at its first comparable score."""
         unit = self.first_score.unit if self.first_score else None
         if unit == "rating":  # That begins at random play.
             return False

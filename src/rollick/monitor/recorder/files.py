@@ -43,7 +43,7 @@ class StoredEvidence:
 
     @property
     def has_live_writer(self) -> bool:
-        """Whether its trainer still runs, as a process here or as a recent write shows.
+        """Whether the trainer that wrote this still runs, as its process or a recent write shows.
 
         A paused game keeps its trainer from writing, and a trainer may be on another machine.
         """

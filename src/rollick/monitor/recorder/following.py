@@ -81,7 +81,7 @@ class EpisodeFollower:
         self._open = {slot: x for slot, x in self._open.items() if x.began >= oldest_open}
 
     def take(self) -> dict[str, FollowedEpisode]:
-        """Take the episodes that are held, and give the ones worth showing by their titles."""
+        """Give the best, a typical and the worst of the held episodes, by title, and drop all."""
         ranked = sorted(self._pool, key=lambda episode: episode.rewards.sum())
         self._pool.clear()
         if len(ranked) > 2:

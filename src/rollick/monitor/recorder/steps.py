@@ -45,7 +45,7 @@ class LatestSteps:
         return sampled
 
     def inputs(self) -> tuple[Array, ...]:
-        """Give the sample's masks and memories, and then its observations."""
+        """Give the sample of the policy's inputs: masks, memories, and then observations."""
         return self._inputs.columns()
 
     def continuous(self, policy: Policy) -> list[Array]:
@@ -66,7 +66,7 @@ class LatestSteps:
 
 
 class _Latest:
-    """The latest rows of some columns."""
+    """A queue of arrays' rows, which keeps at least the latest `most`."""
 
     def __init__(self, most: int) -> None:
         self.most = most
@@ -90,7 +90,7 @@ class RewardTally:
         self._open: dict[int, tuple[float, int]] = {}
 
     def add(self, batch: TrajectoryBatch) -> tuple[Floats, Ints]:
-        """Give `highest_rewards` and `idle_steps`, as in `Episodes`, for those that end here."""
+        """Add a batch. Give `highest_rewards` and `idle_steps` of the `Episodes` that end in it."""
         rewards = batch.rows.reward + batch.rows.group_reward
         rewards[batch.starts] = rewards[batch.ends[batch.ended]] = -np.inf
         highest = np.maximum.reduceat(rewards, batch.starts)

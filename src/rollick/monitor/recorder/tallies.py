@@ -81,7 +81,7 @@ class EpisodeSample:
             self._thin()
 
     def episodes(self) -> Episodes:
-        """Give those that are kept, in the order in which they began."""
+        """Give the episodes that are kept, in the order in which they began."""
         self._thin()
         return Episodes(*self._parts[0].T[:-1])
 
@@ -121,7 +121,7 @@ class SensorTally:
         self._samples += values.shape[1]
 
     def summary(self, latest: Array, is_normalized: bool) -> SensorSummary:
-        """Give what is known, with the sizes of the `latest` observations (n, *shape)."""
+        """Summarise the sensor, with typical sizes from the `latest` observations (n, *shape)."""
         values = self._by_value(latest)
         size = np.quantile(abs(values[:, :: 1 + values.shape[1] // 1024].astype(float)), 0.9, 1)
         columns = np.stack([self._low, self._high, self._total / self._samples, size])
@@ -132,6 +132,6 @@ class SensorTally:
         )
 
     def _by_value(self, seen: Array) -> Array:
-        """Give (values, samples). NumPy reduces along the last axis many times faster."""
+        """Lay observations out as (values, samples), since NumPy reduces the last axis fastest."""
         values = seen.swapaxes(0, 1) if self.sensor.is_picture else np.moveaxis(seen, -1, 0)
         return np.ascontiguousarray(values).reshape(len(self._low), -1)

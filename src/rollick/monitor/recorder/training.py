@@ -93,7 +93,7 @@ class TrainingRecorder:
             self._count_statistics()
 
     def catch_up(self) -> None:
-        """Tally all that waits."""
+        """Tally the batches and statistics that have come since the last call."""
         self._count_statistics()
         if not self._arrivals:
             return

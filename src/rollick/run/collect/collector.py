@@ -1,4 +1,4 @@
-"""The second seam: a collector takes weights, plays the game, and gives batches."""
+"""The interface of collectors, which take weights, play the game, and give batches."""
 
 import math
 import sys
@@ -58,7 +58,7 @@ class Collector(Stateful, ABC):
         opponent_decisions: The part of `decisions` that was made by opponents.
         games_here: How many copies of the game keep this machine's cores busy.
         resumable: The game's description, if `state_dict` holds all of the game's state too.
-        is_in_this_process: The game is, so that it can take a parameter back.
+        is_in_this_process: The game runs in this process, and so can take a parameter back.
         local_game: The game, if this collector plays it itself.
         has_heuristic: The game's own heuristic can be seated as a player.
         has_leftovers: Its first episodes after a reset cannot be scored.
@@ -93,21 +93,21 @@ class Collector(Stateful, ABC):
 
     @abstractmethod
     def take_batch(self, name: str) -> TrajectoryBatch:
-        """Take out the steps that are ready."""
+        """Take a behavior's steps that are ready, as one batch."""
 
     def oldest_open_episode(self, name: str) -> float:
         """Give the behavior's `decisions` when the oldest episode that is yet to end began."""
         return math.inf
 
     def take_episodes(self, name: str) -> EpisodeTable:
-        """Give those that the behavior's learning teams have ended since the last call."""
+        """Give the episodes that the behavior's learning teams have ended since the last call."""
         return EpisodeTable()
 
     def open_episodes(self, name: str) -> EpisodeTable:
         return EpisodeTable()
 
     def start_trial(self, name: str, number: int, weights: Weights, episodes: int) -> None:
-        """Have these weights play the next episodes that begin. With 0, only end the last trial."""
+        """Have these weights play the next `episodes` that begin. With 0, end the last trial."""
 
     def play(self, plan: MatchPlan, must_stop: Callable[[], bool]) -> Match:
         raise NotImplementedError("There is no game to play a match in.")

@@ -7,7 +7,7 @@ from rollick.evaluation.play.players import Player
 
 
 class FixedActor(Stateful):
-    """A player at its team. Its state is the player, from which a resume seats it again."""
+    """The actor of an opponent that never changes. It saves its `Player`, for a resume."""
 
     state_attributes = ("player",)
 

@@ -80,7 +80,7 @@ class _Behavior(Stateful):
         self.builder: TrajectoryBuilder = kind(self.trajectories, recipe.horizon)
 
     def act(self, decisions: Decisions) -> tuple[Rows[Array], Actions]:
-        """Have the learner's actor choose, and in a trial's episodes the candidate."""
+        """Choose actions with the learner's actor or, in a trial's episodes, the model on trial."""
         if not (self.candidate and self.referee.has_trial):
             return self.actor.act(decisions)
         is_tried = self.referee.in_trial(decisions.slots)
@@ -107,7 +107,7 @@ class _Behavior(Stateful):
 
 
 def _choices(rows: Rows[Array]) -> tuple[Any, ...]:
-    """Give the columns that depend on who has acted."""
+    """Give the columns that the actor fills in: action, log-probabilities, entropy and memory."""
     return rows.action, rows.log_probs, rows.entropy, rows.memory
 
 
@@ -123,7 +123,7 @@ class LocalCollector(Collector):
         device: str | None = "cpu",
         own_seed: Sequence[int] = (),
     ) -> None:
-        """`own_seed` keeps collectors of the same behaviors from drawing the same actions."""
+        """Take a game. `own_seed` keeps several collectors from drawing the same actions."""
         description = environment.description if isinstance(environment, Resumable) else None
         super().__init__(games, description)
         self._environment, self._device, self._own_seed = environment, device, own_seed

@@ -22,7 +22,7 @@ _ROOM_TO_LAST = 1.25
 
 
 class Referee(Stateful):
-    """Follows the episodes of the teams that learn. A trial takes the next few that begin.
+    """Tracks the learning teams' episodes, and gives some of them to a model that is on trial.
 
     In its tables, `players` is the number of the trial that an episode belongs to, or else 0.
 

@@ -16,7 +16,7 @@ _ENDLESS_DECISIONS = 10_000
 
 
 class Closed(NamedTuple):
-    """The places of some trajectories' rows, and then their fields of `TrajectoryBatch`."""
+    """Closed trajectories: where their rows are stored, and their fields of `TrajectoryBatch`."""
 
     places: Ints
     lengths: Ints
@@ -65,11 +65,11 @@ class Trajectories(Stateful):
         return np.flatnonzero(self._counts)
 
     def shortened(self, horizon: int) -> int:
-        """Give the horizon, which with very many agents is shorter, or all steps would wait."""
+        """Shorten a horizon so that all agents' open steps together stay within their limit."""
         return min(horizon, max(1, self._max_open_steps // int(np.count_nonzero(self._counts))))
 
     def oldest_open_episode(self) -> float:
-        """Give the count of decisions when it began. One that seems to be endless is left out."""
+        """Give the count of decisions when the oldest open episode began, except endless ones."""
         began = self._began[self._counts > 0]
         began = began[began > self.decisions - _ENDLESS_DECISIONS * len(began)]
         return float(began.min()) if len(began) else math.inf
@@ -119,7 +119,7 @@ class Trajectories(Stateful):
         self._free += places.tolist()
 
     def take_batch(self) -> TrajectoryBatch:
-        """Take out all that have been released."""
+        """Take all trajectories that have been released, as one batch."""
         closed = stacked(self._released)
         self.drop(closed.places)
         self._released, self.steps = [], 0

@@ -66,7 +66,7 @@ class LearnerServer:
     """The learners of a run, which the run calls through a `Client`."""
 
     def __init__(self, rendezvous: str | None = None, rank: int = 0, count: int = 1) -> None:
-        """Several servers share their batches, and find each other in the folder `rendezvous`."""
+        """Start as server `rank` of `count`, which find each other in the folder `rendezvous`."""
         self._rendezvous, self._replicas = rendezvous, SINGLE
         if rendezvous and count > 1:
             self._replicas = DistributedReplicas(Path(rendezvous), rank, count)

@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 class EarlyStop(BehaviorSubscriber):
-    """Ends a behavior's training once its best model's whole interval reaches the reward.
+    """Ends a behavior's training once its best model's whole interval reaches `stop_at_reward`.
 
     The estimate alone would reach it by mere luck, in one of many looks.
     """

@@ -1,4 +1,4 @@
-"""Playing a run's frozen models in matches: under a yardstick, or against fixed players."""
+"""Playing a run's frozen models in matches: under `evaluation`, or against fixed players."""
 
 import logging
 from collections import Counter, defaultdict
@@ -33,7 +33,7 @@ Results = dict[str, Ints]
 
 
 class Judge(Stateful):
-    """Knows the game's teams and each behavior's fixed opponents, and scores a model among them.
+    """Scores a model by matches, against its behavior's fixed opponents if there are any.
 
     Attributes:
         spent: The decisions that each behavior's matches have taken.
@@ -79,7 +79,7 @@ class Judge(Stateful):
         load_opponents(self._named, self._teams, self._run)
 
     def sides(self, behavior: BehaviorTrainer) -> list[int]:
-        """Give the team numbers that it plays as in turn. With none, all teams play at once."""
+        """Give the teams that a behavior plays as in turn, or none if all teams play at once."""
         if behavior.name not in self._named or len({x.number for x in self._teams}) < 2:
             return []
         return [team.number for team in self._teams if team.behavior == behavior.name]
@@ -91,7 +91,7 @@ class Judge(Stateful):
     def measure(
         self, behavior: BehaviorTrainer, candidate: Candidate, decisions: float
     ) -> Candidate | None:
-        """Give the candidate with a new score, unless so many decisions are too few for one."""
+        """Score a candidate in matches of at most `decisions`. Give None if those are too few."""
         self._warn_of_idle_opponents(behavior)
         models = {x.name: x.export(x.snapshot.weights) for x in self._run.behaviors.values()}
         models[behavior.name] = behavior.export(candidate.snapshot.weights)

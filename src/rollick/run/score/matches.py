@@ -30,7 +30,7 @@ _TAIL, _TAIL_WITH_LEFTOVERS = 1.5, 2.2
 
 
 class Matches(Subscriber):
-    """Has the judge measure each behavior's latest model, as its share of the steps allows."""
+    """Scores each behavior's latest model by a match now and then, within a budget of steps."""
 
     transient_attributes = ("_judge", "_played_at", "_caution", "_due")
 
@@ -116,7 +116,7 @@ class Matches(Subscriber):
         self.run.events.publish(ScoreChanged(behavior.name))
 
     def _allowance(self, behavior: BehaviorTrainer, share: float) -> float:
-        """Give the decisions that it may spend now. Its own play earns them, and its rivals'."""
+        """Give the decisions that a behavior may spend on matches now, of a `share` of its play."""
         played = self.run.time / len(self.run.behaviors)
         if behavior.scoreboard.method == "trials":
             played = behavior.decisions

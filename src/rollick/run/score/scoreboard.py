@@ -71,7 +71,7 @@ class Candidate:
 
     @property
     def bar(self) -> float:
-        """What training's play must score, for a newer model to be shipped without a trial."""
+        """The score that training must beat, for a newer model to be shipped unmeasured."""
         if self.in_training is None:
             return self.score.value
         if self.score.episodes < LEAST_EPISODES:
@@ -149,7 +149,7 @@ class Scoreboard(Stateful):
 
     @property
     def history(self) -> list[Measurement]:
-        """The course of the score. Trials are too few for one, and follow training's play."""
+        """The scores over the whole run: by matches under that method, or else in training."""
         return self.measured if self.method == "matches" else self.training
 
     @property
@@ -175,7 +175,7 @@ class Scoreboard(Stateful):
 
     @property
     def shipped(self) -> Candidate | None:
-        """The best model, unless training has clearly outgrown it since the last trial."""
+        """The model to ship: the best measured, unless training shows a newer one far better."""
         best = self.best.candidate
         unmeasured = filter(None, (self.nominee.candidate, self.on_trial))
         nominee = max(unmeasured, key=lambda x: x.score.high, default=None)
@@ -189,7 +189,7 @@ class Scoreboard(Stateful):
         self.training = _bounded([*self.training, measurement])
 
     def nominate(self, snapshot: Snapshot, score: Score) -> None:
-        """Offer the model that stands for some of training's play, which had this score."""
+        """Offer a snapshot as a candidate, with the score of the training play around it."""
         if self.method == "training":
             self.best.offer(Candidate(snapshot, score))
         elif self.method == "trials":
@@ -218,7 +218,7 @@ class Scoreboard(Stateful):
         self.has_levelled_off = has_levelled_off
 
     def prefer_final(self, snapshot: Snapshot) -> None:
-        """Put a run's last model in the place of one that led to the end, and is far behind it.
+        """Replace the leader by the run's last model, if it led to the end but is much older.
 
         Episodes are scored only once they are over, so where they are long the scores lag.
         """
@@ -230,12 +230,12 @@ class Scoreboard(Stateful):
             leader.candidate = replace(held, snapshot=snapshot, is_measured=False)
 
     def reconsider(self, leader: Candidate) -> None:
-        """Put the leader's score from new episodes in the place of the one that made it lead."""
+        """Make this the best model, with a score from new episodes in place of its old one."""
         self.best = Leader()
         self.best.offer(leader)
 
     def withdraw_latest(self) -> None:
-        """Drop the models that stand for the latest play, whose final model has been measured."""
+        """Drop the unmeasured candidates from the latest play, once the final model is measured."""
         latest = self.latest_in_training
         if latest and self.nominee.candidate and self.nominee.candidate.in_training == latest.value:
             self.nominee = Leader()

@@ -1,4 +1,6 @@
-"""Trials: `auto` exports an average that never plays in training, so it is given some episodes.
+"""Trials, which score a model by letting it play a few of training's episodes.
+
+`auto` needs them, since it exports an average that never plays otherwise.
 
 A trial takes the next few episodes that begin, while all other agents play on as ever. So it needs
 no reset, and costs the same with one agent as with thousands. Its steps are learnt from too, since
@@ -23,7 +25,7 @@ _PATIENCE = 4
 
 @dataclass
 class _Trial:
-    """The play of the scoreboard's `on_trial`. `cost` is the decisions that it has made so far."""
+    """A trial in progress: its episodes so far, and as `cost` the decisions that it has made."""
 
     number: int
     wanted: int
@@ -33,7 +35,7 @@ class _Trial:
 
 
 class Trials(BehaviorSubscriber):
-    """Gives the scoreboard's nominee a trial, as the behavior's share of the steps allows."""
+    """Scores the most promising model on a few of training's episodes, within a budget of steps."""
 
     transient_attributes = ("_trial", "_count", "_started_at")
 

@@ -60,7 +60,7 @@ class Curriculum(Subscriber):
             self._warn_of_absent_behaviors()
 
     def _pass(self, name: str, behavior: str) -> CompletionCriteria | None:
-        """Move a parameter on if this behavior has met its lesson's criteria, and give those."""
+        """Start a parameter's next lesson if a behavior has met the criteria, and give those."""
         lessons, number = self._lessons[name], self._numbers[name]
         criteria = lessons[number].completion_criteria
         if not (criteria and criteria.behavior == behavior and number + 1 < len(lessons)):

@@ -264,7 +264,7 @@ class EvidenceLog(BehaviorSubscriber):
 
 
 def _first_groups(batch: TrajectoryBatch) -> TrajectoryBatch:
-    """Cut a large batch down, since thousands of agents would keep the critic busy for long."""
+    """Cut a large batch to its first groups, so that the critic is not kept busy for long."""
     count = max(1, int((batch.ends < _CRITIC_STEPS).sum()))
     count += int((batch.groups[count:] == batch.groups[count - 1]).sum())
     rows, times = take((batch.rows, batch.times), slice(batch.ends[count - 1] + 1))

@@ -1,4 +1,4 @@
-"""A resumed run waits for its unfinished behaviors, even if they appear late in the game."""
+"""Waiting, in a resumed run, for unfinished behaviors that appear late in the game."""
 
 import logging
 
@@ -13,7 +13,7 @@ _LEAST_PATIENCE = 20_000
 
 
 class LateBehaviors(Subscriber):
-    """Notes when each behavior appears, and gives up on one that is far later than it was."""
+    """Notes when each behavior appears. After a resume, it stops waiting for one long overdue."""
 
     state_attributes = ("_appeared_at",)
 

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 class Video(Subscriber):
-    """Records the video when the run has ended, if the game is still whole."""
+    """Records a video of the last model when the run ends, unless it was stopped within a step."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)

@@ -60,7 +60,7 @@ def _too_large(sensor: SensorSummary, limit: float) -> str:
 
 
 def _all_tiny(evidence: Evidence) -> list[SensorSummary]:
-    """Give the sensors that change, if all hardly do. One tiny value may be rounding noise."""
+    """Give the sensors that change, if all change only a little. One tiny value may be noise."""
     changing = [sensor for sensor in evidence.sensors if sensor.changes]
     return changing if all((x.high - x.low).max() < TINY for x in changing) else []
 

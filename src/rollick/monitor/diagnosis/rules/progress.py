@@ -41,7 +41,7 @@ def collapse(evidence: Evidence) -> Finding | None:
 
 
 def learnt_by_heart(evidence: Evidence) -> Finding | None:
-    """Find that training's own score has risen, and the yardstick's has not come with it."""
+    """Find that the score in training has risen, and the score under `evaluation` has not."""
     training = score_trend(evidence.training_scores, evidence.scores_start)
     yardstick = [x for x in evidence.scores if x.step >= evidence.scores_start][-3:]
     if not (training and training.has_risen and yardstick) or evidence.setup.self_play:
@@ -180,7 +180,7 @@ def one_sided_teams(evidence: Evidence) -> Finding | None:
 
 
 def _has_collapsed(skill: Trend) -> bool:
-    """Say whether it has fallen beyond doubt. The best of many noisy stretches is partly luck."""
+    """Say whether skill has fallen beyond doubt. The best of many noisy levels is partly luck."""
     best, fall = skill.best, skill.best.mean - skill.last.mean
     if fall <= 5 * np.hypot(best.error, skill.last.error):
         return False

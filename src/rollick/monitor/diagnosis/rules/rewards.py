@@ -145,7 +145,7 @@ def _only_penalties(evidence: Evidence, groups: Cohorts) -> str | None:
 
 
 def _is_rare(groups: Cohorts, has_it: Callable[[Episodes], Flags]) -> bool:
-    """Say whether hardly any episodes have it: of all, of the early and of the recent ones."""
+    """Say whether `has_it` holds for hardly any episodes: overall, early and recently."""
     ends = (groups.early, groups.recent)
     is_rare_at_ends = all(has_it(x).sum() <= 2 * _RARE * len(x) for x in ends)
     return bool(has_it(groups.every).mean() < _RARE and is_rare_at_ends)
@@ -198,7 +198,7 @@ def _has_given_up(before: Episodes, recent: Episodes) -> bool:
 
 
 def _takes_no_skill(evidence: Evidence, groups: Cohorts) -> bool:
-    """Say whether the ending came quickly by chance, and now comes from holding one action."""
+    """Say whether episodes ended quickly by chance at first, and the agent now holds one action."""
     early = groups.early
     if groups.timed_out(early).mean() > 0.05 or early.lengths.mean() > _QUICK_STEPS:
         return False
@@ -249,7 +249,7 @@ def stalling_pays(evidence: Evidence) -> Finding | None:
         return None
 
     def reached_goal(episodes: Episodes) -> Flags:
-        """Say which ended at a goal, and did not just die on a coin or while earning well."""
+        """Say which episodes ended at a goal, and not by dying on a coin or while earning well."""
         last, highest = episodes.last_rewards, float(np.median(stalled.highest_rewards))
         paid = groups.paid(episodes) & (last > STANDS_OUT * step_reward(stalled))
         always_pays = groups.paid(every).sum() >= 0.8 * (~groups.timed_out(every)).sum()
@@ -310,5 +310,5 @@ def endless_episodes(evidence: Evidence) -> Finding | None:
 
 
 def _graver_in_random_play(evidence: Evidence) -> Severity:
-    """Give the severity of what is worth mending before a run, and no reason to stop one."""
+    """Give the severity `fault` in random play, and `note` in a run, which need not stop for it."""
     return "fault" if evidence.is_random_play else "note"
