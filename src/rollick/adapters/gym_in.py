@@ -1,4 +1,4 @@
-"""A Gymnasium vector environment, as one of Rollick's."""
+"""A Gymnasium vector environment, as a Rollick `Environment`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

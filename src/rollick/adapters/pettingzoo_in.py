@@ -1,4 +1,4 @@
-"""Copies of a PettingZoo environment, parallel or turn-based, as one of Rollick's."""
+"""Copies of a PettingZoo environment, parallel or turn-based, as one Rollick `Environment`."""
 
 import re
 from collections import Counter, defaultdict

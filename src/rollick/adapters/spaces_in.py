@@ -114,7 +114,7 @@ def _sensor(name: str, space: Space) -> SensorSpec:
 
 
 def is_unbounded(space: Space) -> bool:
-    """Whether it is a Box with a side that has no real bound."""
+    """Whether a space is a Box with a side that has no real bound."""
     if not isinstance(space, spaces.Box):
         return False
     # Gymnasium stores an infinite bound of integers as their limit, and only flags it.

@@ -72,7 +72,7 @@ def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
 def fail_if_stopped(stopped_by: str | None) -> None:
     """Raise if the measuring was cut short. Call this once the figures so far are printed.
 
-    A build server must not take them as whole.
+    A build server must not take them for a whole measurement.
     """
     if stopped_by == "interrupt":
         raise KeyboardInterrupt

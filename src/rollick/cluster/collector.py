@@ -46,7 +46,7 @@ class _Worker:
     """The collector's side of one `RolloutWorker`.
 
     Attributes:
-        commands: Those that it has not yet been sent.
+        commands: The collector's commands that it has not yet been sent.
         attempt: How many workers were started in its place since one last answered, or 0 once
             this one has.
         sent_at: The number of all workers' decisions when its `rollout` began.
@@ -145,7 +145,7 @@ class RayCollector(Collector):
         self._command("start_trial", name, number, weights, each, about=name)
 
     def play(self, plan: MatchPlan, must_stop: Callable[[], bool]) -> Match:
-        """Have one worker play a match, while the others wait. Before the first step, it is any."""
+        """Have one worker play a match, while the others wait."""
         if not self._latest_commands.get(("reset", None)):
             self.reset()
         while self._workers:

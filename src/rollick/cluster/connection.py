@@ -51,7 +51,7 @@ class Cluster:
             raise UsageError(f"--upload takes a folder, and there is none at {self.upload}.")
 
     def localized(self, settings: RunSettings) -> RunSettings:
-        """A copy in which the game's path holds for a worker."""
+        """Copy the settings for a worker, with the game's path relative to any uploaded folder."""
         settings = settings.model_copy(deep=True)
         if self.upload:
             env = settings.env_settings

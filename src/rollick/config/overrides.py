@@ -57,7 +57,7 @@ def _paths(
 
 
 def _null_at(path: list[str]) -> Any:
-    """Give what stands for "none" at a place. In a file, a signal with nothing under it is on."""
+    """Give the value that `--set KEY=null` stands for. It lifts `max_steps`, and stops a signal."""
     if path[0] in ("behaviors", "default_settings"):
         match path:
             case [*_, "max_steps"]:

@@ -70,7 +70,7 @@ class Parameters(Stateful):
                 self._listeners[name](sampler.arguments[0])
 
     def unset(self, name: str) -> bool:
-        """Give the game its own default again. That fails, with False, if it has a listener."""
+        """Remove a parameter, so that the game's default holds. False if it has a listener."""
         self._samplers.pop(name, None)
         self._generators.pop(name, None)
         return name not in self._listeners

@@ -42,7 +42,7 @@ class SensorSpec:
 
     @property
     def is_empty(self) -> bool:
-        """Whether its size is 0. It then keeps its place, and no network reads it."""
+        """Whether the sensor's size is 0. It then keeps its place, and no network reads it."""
         return 0 in self.shape
 
     @property

@@ -76,7 +76,7 @@ def _state_of(value: Any) -> Any:
 
 
 def _loaded(live: Any, state: Any) -> Any:
-    """Load into `live` where it can hold the state, so that references to it stay good."""
+    """Load a state into `live` if that can hold it, so that references to it stay good."""
     match live:
         case Stateful():
             live.load_state_dict(state)

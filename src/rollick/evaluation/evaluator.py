@@ -43,7 +43,7 @@ class TimeIsUp(Exception):
 
 
 class Evaluator(MatchRunner):
-    """A match runner that starts its own game, and puts a model's play into one number a game.
+    """A match runner that starts its own game, and gives a model one number for each episode.
 
     Attributes:
         by: What the user wants compared. With None, the game's teams decide the `measure`.
@@ -75,7 +75,10 @@ class Evaluator(MatchRunner):
                 return
 
     def find_unit(self) -> None:
-        """For returns, see whether random play ends an episode. A good model's may never end."""
+        """Find out by random play whether episodes end, and so whether to score returns or rates.
+
+        A good model's episodes may never end.
+        """
         if self.measure == "return":
             self.play(everyone_at_random, 1).raise_if_interrupted()
 

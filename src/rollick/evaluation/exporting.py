@@ -228,7 +228,7 @@ def _search(
 
 
 def _earlier(checkpoint: Path) -> list[Path]:
-    """Give the numbered checkpoints of its run from before this one, oldest first."""
+    """Give the numbered checkpoints that a run wrote before this one, oldest first."""
     if not (run := run_of(checkpoint)):
         return []
     return run.checkpoints(checkpoint.parent, until=read_checkpoint(checkpoint).step - 1)[::-1]

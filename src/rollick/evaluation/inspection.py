@@ -100,7 +100,7 @@ def _actions(model: Model) -> dict[str, Any]:
 
 
 def _unity_packages(model: Model, path: Path) -> list[int]:
-    """Give the major versions of com.unity.ml-agents that can play it."""
+    """Give the major versions of com.unity.ml-agents that can play a model."""
     if model.version == 2:
         return [1, 2]
     packages = {2, 3, 4}
@@ -138,7 +138,7 @@ def _trained_spec(path: Path) -> BehaviorSpec | None:
 
 
 def _checkpoint_of(path: Path) -> Path | None:
-    """Give the file itself, or the checkpoint near it whose export it is."""
+    """Find the checkpoint that a model was exported from. Given a checkpoint, give that."""
     if is_checkpoint(path):
         return path
     folder = path.with_name(path.name.removesuffix(BEST).removesuffix(".onnx"))

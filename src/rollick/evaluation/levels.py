@@ -43,7 +43,7 @@ PlayEpisodes = Callable[[Player, Sequence[Player], int], list[float]]
 
 
 class WeakerModel(NamedTuple):
-    """A model, with the share of the way to the full model that fresh episodes gave it."""
+    """A weaker model, with its measured `share` of the way from random play to the full model."""
 
     policy: Policy
     origin: str
@@ -114,7 +114,7 @@ class LevelSearch:
         self._measure_ends()
 
     def find(self, target: float) -> WeakerModel:
-        """Find the model for a share. Its figures are from episodes that did not help choose it."""
+        """Find the model whose score is nearest to the share `target`, and measure it afresh."""
         low, high = 0.0, len(self._path) - 1.0
         tried = [high] if target > 1 - _NEAR else []
         while len(tried) < _MOST_BISECTIONS and not (tried and self._is_near(tried[-1], target)):
@@ -166,7 +166,7 @@ class LevelSearch:
             )
 
     def _is_unsure(self, sample: _Sample) -> bool:
-        """Whether its score is not precise yet, and it may play more episodes."""
+        """Whether a sample's score is not precise yet, and it may play more episodes."""
         return sample.score.error > _PRECISE * abs(self._gap) and len(sample.scores) < self._most
 
     def _measure(self, sample: _Sample, target: float | None = None) -> None:

@@ -26,7 +26,7 @@ class Sensor(ABC):
 
     @abstractmethod
     def read(self) -> Array:
-        """Return a new array. This is called once for each record, after the agent's `observe`."""
+        """Return the observation, as a new array. Called for each record, after `observe`."""
 
     def clear(self) -> None:  # noqa: B027
         """Drop the previous values. This is called just before the agent's `observe`."""

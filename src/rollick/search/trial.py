@@ -25,7 +25,7 @@ _PATIENCE_SECONDS = 20
 
 
 def scores(settings: RunSettings, cluster: Cluster | None) -> Generator[float | None, None, None]:
-    """Train one trial, and yield its score at each mark.
+    """Train one trial, and yield its score after each twentieth of the run.
 
     It also yields None now and then, so that the caller can stop the run by closing it.
 

@@ -29,10 +29,10 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 class Demo(NamedTuple):
-    """A recording, and what its file leaves open.
+    """A recording read from a `.demo` file, with what had to be guessed to read it.
 
     Attributes:
-        branches_are_guessed: It does not give their sizes, so these are the least that fit.
+        branches_are_guessed: The file gives no branch sizes, so they are the least that fit.
         unordered_sensors: Pictures that were read as (C, H, W), but may be (H, W, C).
     """
 

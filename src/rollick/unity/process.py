@@ -28,7 +28,7 @@ class Launch:
 
     @property
     def lacks_graphics(self) -> bool:
-        """Whether it is a build that renders nothing. A game in Python draws its own pictures."""
+        """Whether the player is a build that renders nothing. A Python game draws for itself."""
         has_flag = not self.graphics or "-nographics" in map(str.lower, self.arguments)
         return self.is_build and has_flag
 

@@ -72,7 +72,7 @@ class _DaemonThreads(Executor):
 
 
 class Server:
-    """Passes each call to `deliver`, on one of gRPC's threads. The default host is loopback."""
+    """A gRPC server, by default on loopback, whose threads pass each call to `deliver`."""
 
     def __init__(self, host: str | None, port: int, deliver: Callable[[Call], None]) -> None:
         addresses = free_addresses(host, port)

@@ -1,4 +1,4 @@
-"""The `evaluation` section: a yardstick of the user's own."""
+"""The `evaluation` section: the yardstick, or the conditions under which a run scores models."""
 
 from typing import Self
 

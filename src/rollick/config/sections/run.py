@@ -95,7 +95,7 @@ class RunSettings(Section):
         return settings
 
     def as_record(self) -> str:
-        """Give `configuration.yaml`, which as input must repeat its run and never wipe it."""
+        """Give the text of `configuration.yaml`, which repeats the run and never overwrites it."""
         record = self.as_dict()
         written = self.env_settings.model_fields_set
         start = record["checkpoint_settings"]

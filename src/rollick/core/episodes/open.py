@@ -10,7 +10,7 @@ FREE = -1
 
 
 class AgentRows(Stateful):
-    """For each slot: the row of its episode, and how far that has come as the agent has seen it.
+    """Each agent's row in `OpenEpisodes`, and the group return and length that it has seen.
 
     A member that joins a group goes on from the group's figures. So they stay whole however often
     members are replaced, and nothing counts twice where members report at different times.

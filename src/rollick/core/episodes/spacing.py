@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 
 def most_crowded(positions: Sequence[float]) -> int:
-    """Of at least three rising positions, give the inner one that would leave the smallest gap."""
+    """Give the index of the inner position whose removal leaves the smallest gap.
+
+    The positions rise, and are at least three.
+    """
     return min(range(1, len(positions) - 1), key=lambda x: positions[x + 1] - positions[x - 1])
 
 

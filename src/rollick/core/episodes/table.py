@@ -58,7 +58,7 @@ class EpisodeTable(Columns):
         returns: The sum of the agent's own rewards. For a group, the mean over its seats.
         group_returns: The sum of the group's rewards.
         lengths: The decisions of the agent, or of the seat that lasted longest.
-        decisions: Those of all its seats.
+        decisions: The decisions of all its seats together.
         last_rewards: Both kinds of reward together, for the last step alone.
         endings: An `Ending` for each.
         results: 1 for a win, -1 for a loss, and 0 for a draw or for one that did not end.
@@ -81,7 +81,7 @@ class EpisodeTable(Columns):
 
     @property
     def totals(self) -> Floats:
-        """What each scores: its own return and its group's."""
+        """Each episode's whole reward: its own return plus its group's."""
         return self.returns + self.group_returns
 
     @property
@@ -97,11 +97,11 @@ class EpisodeTable(Columns):
         return self.ended - self.began
 
     def in_order(self) -> Self:
-        """Sort them as they began. The order in which they ended would favour short ones."""
+        """Sort the episodes as they began. The order of their ends would favour short ones."""
         return self[np.lexsort((self.numbers, self.began))]
 
     def against(self, rivals: Self) -> Self:
-        """Settle the results with those of the other team, which has played the same games.
+        """Decide who won each episode, by comparing with the other team's in the same games.
 
         One team's rewards may not tell: Unity never pays a side that was wiped out, and a game may
         fine both sides for a draw. Nor does a game say who has met whom. So this team's worst

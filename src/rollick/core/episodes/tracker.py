@@ -40,17 +40,18 @@ class _EmptyGroup(NamedTuple):
 
 
 class EpisodeTracker(Stateful):
-    """Finds the episodes of one team or behavior. A group's lasts while it has a member.
+    """Finds the episodes of one team or behavior. A group's episode lasts while it has a member.
 
     Attributes:
         max_length: An episode is cut after this many decisions.
-        patience: One that has earned nothing is not, before this many. Its reward may come at its
-            end, and a part of it would be spared most of any penalty.
+        patience: An episode that has earned nothing is not cut before this many decisions. Its
+            reward may come at its end, and a part of it would be spared most of any penalty.
         stretch: Until any episode has ended, play is given out in stretches of this length. The
             first ending shows that they were a mistake, and open episodes are made whole again.
-        has_rival: A group that is empty may be respawning, so it ends only by `close_empty_groups`.
+        has_rival: Another team plays too. An empty group may then be respawning, so it ends only by
+            `close_empty_groups`.
         begun: How many episodes have been numbered.
-        won: How many the game has ended with a reward, as `not_won` counts all others that it has.
+        won: How many episodes the game has ended with a reward. `not_won` counts its other endings.
         longest: The most decisions that an episode has lasted, before any cut.
     """
 
@@ -140,7 +141,7 @@ class EpisodeTracker(Stateful):
         return np.where(rows == FREE, LEFTOVER, self._open.start[rows, NUMBER])
 
     def open_numbers(self) -> Ints:
-        """Give the numbers of the open episodes that are no leftovers."""
+        """Give the numbers of the open episodes, except any that may date from before a reset."""
         numbers: Ints = self._open.start[self._open.members > 0, NUMBER]
         return numbers.compress(numbers != LEFTOVER)
 
@@ -314,7 +315,7 @@ class EpisodeTracker(Stateful):
             self._free_group_rows += sorted(free)
 
     def _stop_stretching(self) -> None:
-        """Drop the stretches, and make the open episodes whole again."""
+        """Stop cutting play into stretches: drop those so far, and make open episodes whole."""
         self.stretch = None
         self.begun = self._truly_begun
         self._open.marks[:] = 0

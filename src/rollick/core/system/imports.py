@@ -1,4 +1,4 @@
-"""Importing PyTorch, out of the garbage collector's sight."""
+"""Importing a large module, such as PyTorch, without slow passes of the garbage collector."""
 
 import gc
 import importlib

@@ -196,7 +196,7 @@ def send(streams: list[IO[bytes]], message: object) -> None:
 
 
 def listen(stream: IO[bytes], messages: SimpleQueue[Any]) -> None:
-    """Read on a thread, so that the other side never waits to write. None marks the end."""
+    """Queue a stream's messages from a thread, so that its writer never waits. None ends them."""
 
     def read() -> None:
         try:

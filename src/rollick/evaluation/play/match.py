@@ -40,11 +40,11 @@ def everyone_at_random(team: Team, specs: Specs) -> Player:
 
 @dataclass(frozen=True)
 class Match:
-    """What came of some play.
+    """The result of a match: each team's scored episodes, and why it stopped.
 
     Attributes:
         episodes: Each team's scored ones: the first that began, since the first to end are short.
-        specs: Those of all teams that the runner has met.
+        specs: The specs of all teams that the runner has met.
         statistics: The game's own, as far as they belong to the scored episodes.
         decisions: All that were made, by every team.
         glitches: How many episodes were left out, since their returns cannot be real.
@@ -81,8 +81,8 @@ class MatchRunner:
     """Plays any number of matches in one game.
 
     Attributes:
-        specs: Those of the teams that have appeared so far.
-        rng: For the players.
+        specs: The specs of the teams that have appeared so far.
+        rng: The players' source of randomness.
     """
 
     def __init__(
@@ -98,7 +98,8 @@ class MatchRunner:
         """Take a game. Without `max_length`, one with endless episodes is scored by its rate.
 
         Args:
-            trackers: Make those of some behaviors, whose episodes must count as they do elsewhere.
+            trackers: By behavior, what makes its tracker, if its episodes must count as in
+                training.
         """
         self._trackers = trackers or {}
         self.specs: dict[Team, BehaviorSpec] = {}

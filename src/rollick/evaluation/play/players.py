@@ -53,7 +53,7 @@ class Player:
         rng: np.random.Generator,
         deterministic: bool = False,
     ) -> Actor:
-        """Seat it at one team of a game."""
+        """Build the actor with which this player plays one team of a game."""
 
         def at_random(decisions: Decisions) -> Actions:
             allowed = decisions.allowed
@@ -128,21 +128,21 @@ class PlayerName(NamedTuple):
         return read(self.file_for(behavior), spec) if self.is_model else Player(self.model)
 
     def is_meant_for(self, behavior: str) -> bool:
-        """Whether it was typed for this behavior, or is or holds the behavior's final model."""
+        """Whether the name was typed for this behavior, or leads to the behavior's final model."""
         if self.behavior:
             return self.behavior == behavior
         file = self.file_for(behavior)
         return file.name == f"{file_name(behavior, file.parent)}.onnx" and file.is_file()
 
     def is_named_after(self, behavior: str) -> bool:
-        """Whether it is a file that a run writes for the behavior, such as `Goalie-500.pt`."""
+        """Whether the name is of a file that a run writes for the behavior, as `Goalie-500.pt`."""
         path = self.path.absolute()
         name = re.escape(file_name(behavior, path.parent.parent))
         stem = path.parent.name if path.stem == "checkpoint" else path.stem
         return path.is_file() and bool(re.fullmatch(rf"{name}(-\d+|\..+)?", stem))
 
     def may_play(self, behavior: str, behaviors: Collection[str]) -> bool:
-        """Whether it may play one of a game's behaviors, since it is not that of another."""
+        """Whether the named player may play `behavior`, and is not for another of `behaviors`."""
         if self.is_meant_for(behavior):
             return True
         if self.behavior or (self.is_model and self.path.is_dir()):
@@ -150,7 +150,7 @@ class PlayerName(NamedTuple):
         return self.is_named_after(behavior) or not any(map(self.is_named_after, behaviors))
 
     def run_behaviors(self) -> list[str]:
-        """Give the behaviors of the run that it is or lies in, as their files are named."""
+        """Give the behaviors of the run that the name leads into, as their files are named."""
         if not self.is_model:
             return []
         folders = [self.path] if self.path.is_dir() else self.path.absolute().parents[:2]
@@ -195,11 +195,11 @@ class Roster:
         return self.names[self.assigned[team]].player(team.behavior, specs[team], self._read)
 
     def awaits_more(self, behaviors: Collection[str]) -> bool:
-        """Whether a name is for a behavior that is not among these."""
+        """Whether any named player is for a behavior that is not among these."""
         return bool(self._awaited - {*behaviors, *map(file_name, behaviors)})
 
     def fitting(self, behavior: str, behaviors: Collection[str]) -> list[int]:
-        """Give the indices of the names that may play a behavior, with its own ones first."""
+        """Give the indices of the players that may play a behavior, those meant for it first."""
         known = {*behaviors, *self._foretold}
 
         def is_general(index: int) -> bool:
@@ -220,7 +220,7 @@ class Roster:
         return max(counts)
 
     def swap_sides(self) -> dict[Team, Team]:
-        """Pass each name on to its behavior's next team. Gives whose name each team now has."""
+        """Move each player to its behavior's next team. Give the team that each team took from."""
         swapped: dict[Team, Team] = {}
         for behavior in {team.behavior for team in self.assigned}:
             teams = sorted(team for team in self.assigned if team.behavior == behavior)

@@ -44,14 +44,14 @@ class ScoreSheet:
         return bool(self.tracker.stretch) and has_lasted
 
     def add_endings(self, step: Step, now: int, wanted: int) -> Flags:
-        """Take in the first half of a step. Say which of its endings are in scored episodes."""
+        """Take in a step's endings, and say which of them are in scored episodes."""
         numbers = self.tracker.numbers(step.endings.slots) if step.endings else np.zeros(0, int)
         self.seen_at = now
         self.tracker.add_endings(step, now)
         return is_among_first(numbers, wanted)
 
     def add_decisions(self, step: Step, now: int, wanted: int) -> Flags:
-        """Take in the second half of a step. Say which of its decisions are in scored episodes."""
+        """Take in a step's decisions, and say which of them are in scored episodes."""
         self.tracker.add_decisions(step, now)
         self._gather()
         numbers = self.tracker.numbers(step.decisions.slots) if step.decisions else np.zeros(0, int)
@@ -72,7 +72,7 @@ class ScoreSheet:
         return Actions(*(np.stack(x)[players, rows] for x in zip(first, *others, strict=True)))
 
     def scored(self, wanted: int) -> int:
-        """Count how many of the first so many episodes are over."""
+        """Count how many of the first `wanted` episodes are over."""
         if self.tracker.stretch and not self.is_endless:
             return 0
         return min(wanted, self.tracker.begun) - int((self.tracker.open_numbers() < wanted).sum())
@@ -103,7 +103,7 @@ class Rivalry:
         one.has_rival = other.has_rival = True
 
     def settle(self, now: int) -> None:
-        """End as many of a team's empty groups as its rival has wins that no ending answers."""
+        """End one of a team's empty groups for each win of its rival that no loss matches yet."""
         if (counts := self._count()) != self._counts:
             self._changed_at = now
         elif now - self._changed_at > _SETTLING_STEPS:
@@ -138,7 +138,7 @@ class MatchRecord:
             _add_statistics(self.statistics, measured, *map(np.concatenate, (endings, decisions)))
 
     def least_scored(self, teams: Collection[Team] | None, now: int, wanted: int) -> int:
-        """Count the episodes of the team that has the fewest, of these or else of all."""
+        """Give the fewest scored episodes that any of `teams` has, by default of all teams."""
         counts = []
         for team in self.sheets if teams is None else teams:
             sheet = self.sheets.get(team)
@@ -147,7 +147,7 @@ class MatchRecord:
         return min(counts, default=wanted if self.sheets else 0)
 
     def episodes(self, team: Team) -> EpisodeTable:
-        """Give all that a team has ended, with results that count its rival's if it has one."""
+        """Give a team's ended episodes, with their results settled against any rival's."""
         own = self.sheets[team].ended()
         if len({other.number for other in self.sheets}) != 2:
             return own

@@ -225,7 +225,7 @@ def _even_out(found: Evaluation) -> None:
 
 
 def _ending_names(table: EpisodeTable) -> list[str]:
-    """Name each one's ending: the sign of its last reward, or else the limit that ended it."""
+    """Name each episode's ending: by the sign of its last reward, or the limit that ended it."""
     by_sign = np.array(["neutral", "reward", "penalty"])[np.sign(table.last_rewards).astype(int)]
     by_limit = np.where(table.endings == Ending.INTERRUPTED, "time_limit", "max_length")
     return list(np.where(table.endings == Ending.ENDED, by_sign, by_limit).tolist())

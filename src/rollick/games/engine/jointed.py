@@ -99,7 +99,10 @@ class Figure(Stateful):
         strengths: Array | None = None,
         torques: Array | None = None,
     ) -> None:
-        """Simulate. Targets (-1..1) and strengths (0..1) are per hinge, and torques per part."""
+        """Simulate some ticks in every area.
+
+        Targets (-1..1) and strengths (0..1) are per hinge, and torques per part.
+        """
         model, data, areas = self._model, self._data, np.arange(len(self.angles))
         settings = [(model.opt.gravity, np.outer(gravity, (0, -1, 0)))]
         if self._drive and targets is not None and strengths is not None:

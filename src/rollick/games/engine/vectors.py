@@ -29,7 +29,7 @@ def store(target: Triple, a: Vector) -> None:
 
 @compiled
 def plus(a: Triple, b: Triple, times: float) -> Vector:
-    """a + b * times."""
+    """Give the vector a + b * times."""
     return a[0] + b[0] * times, a[1] + b[1] * times, a[2] + b[2] * times
 
 
