@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from arenas import chase, nim
+from arenas import Player, Report, chase, nim, one_hot
 from helpers import charts, quick, run, weights
 from scripted import Scripted
 
@@ -41,6 +41,19 @@ def test_they_get_their_share_and_a_chart(monkeypatch):
     run(game, against("heuristic", share=0.3, max_steps=4000))
     assert game.asked_of_heuristic / 4000 == pytest.approx(0.3, abs=0.08)
     assert max(charts("results/ppo/Nim")["Self-play/Wins against heuristic"].values()) > 0.6
+
+
+def stalemate(rng, parameter):
+    """Both sides pay for each of ten steps, and then the game ends with no winner."""
+    players = [Player("Nim", 2, 2, team) for team in range(2)]
+    for _ in range(10):
+        yield [Report(player, one_hot(0, 2), -0.01) for player in players]
+    return [Report(player, one_hot(1, 2), -0.01, done=True) for player in players], 0
+
+
+def test_a_time_penalty_in_the_last_step_is_no_loss():
+    run(Scripted(stalemate), against("random", share=1, max_steps=2000))
+    assert set(charts("results/ppo/Nim")["Self-play/Draws against random"].values()) == {1}
 
 
 def test_models_of_every_kind_play_the_rival_behavior(caplog):

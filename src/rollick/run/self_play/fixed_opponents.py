@@ -12,7 +12,7 @@ from rollick.config.sections.self_play import SelfPlaySettings
 from rollick.core.errors import ConfigError, RollickError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Stateful
-from rollick.core.steps import Floats, Team
+from rollick.core.steps import Ints, Team
 from rollick.evaluation.models import read_player
 from rollick.evaluation.play.players import HEURISTIC, NO_HEURISTIC, Player, PlayerName
 from rollick.run.behavior import Run
@@ -81,7 +81,7 @@ class FixedOpponents(NamedOpponents, Stateful):
         weights = np.array([self._points.get(name, 1) ** 2 + LEAST_WEIGHT for name in names])
         return names[rng.choice(len(names), p=weights / weights.sum())]
 
-    def record(self, name: str, results: Floats) -> None:
+    def record(self, name: str, results: Ints) -> None:
         """Take in the learner's results against an opponent: 1, 0 or -1 for each game."""
         for result in results.tolist():
             self._games[name] += 1

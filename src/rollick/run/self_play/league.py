@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rollick.core.episodes.table import own_results
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Floats, Team
+from rollick.core.steps import Ints, Team
 from rollick.monitor.episode_stats import EndedEpisodes
 from rollick.run.behavior import Run
 from rollick.run.events import (
@@ -198,8 +199,9 @@ class SelfPlay(Subscriber):
         team, drawn = next(iter(self._opponents.items()))
         pool = self._pools[team.behavior]
         other = pool.original(drawn)
-        results, ratings = _results(episodes), []
-        for result in results[episodes.with_group & ~episodes.interrupted].astype(int).tolist():
+        # ELO is ML-Agents' figure, in which any last reward counts.
+        results, ratings = np.sign(episodes.last_rewards).astype(int), []
+        for result in results[episodes.with_group & ~episodes.interrupted].tolist():
             change = rating_change((result + 1) / 2, own.rating, other.rating)
             if other is not own:
                 own.rating, other.rating = own.rating + change, other.rating - change
@@ -208,7 +210,7 @@ class SelfPlay(Subscriber):
         self._warn_of_one_sided_rewards()
 
         statistics = [Statistic(ELO, ratings)]
-        games = results[episodes.with_group]
+        games = _results(episodes)[episodes.with_group]
         if other is not pool.latest:
             statistics += _shares("the Pool", games)
         if other is pool.first:
@@ -248,12 +250,13 @@ class SelfPlay(Subscriber):
             logger.warning("%s", message)
 
 
-def _results(episodes: EndedEpisodes) -> Floats:
+def _results(episodes: EndedEpisodes) -> Ints:
     """Give 1 for a win, -1 for a loss, and 0 for a draw or an episode that was cut short."""
-    results: Floats = np.sign(episodes.last_rewards) * ~episodes.interrupted
-    return results
+    totals = episodes.returns + episodes.group_returns
+    results = own_results(totals, episodes.lengths, episodes.last_rewards)
+    return np.where(episodes.interrupted, 0, results)
 
 
-def _shares(opponent: str, results: Floats) -> list[Statistic]:
+def _shares(opponent: str, results: Ints) -> list[Statistic]:
     tags = {result: f"Self-play/{title} against {opponent}" for result, title in OUTCOMES.items()}
     return [Statistic(tag, results == result) for result, tag in tags.items()]
