@@ -17,7 +17,8 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
-from benchmarks.learning import EPISODES, FOLDER, TASKS, Record
+from benchmarks.learning import FOLDER, Record
+from benchmarks.quality.tasks import EPISODES, TASKS
 
 LANDER, CHEETAH = "LunarLanderContinuous-v3", "HalfCheetah-v5"
 ZOO = {
@@ -89,8 +90,9 @@ class Scoring(BaseCallback):
 
 
 def measure(game, trainer, seed, options):
-    record = Record(options.folder, f"gym:{game}", f"sb3-{trainer}", seed)
-    marks, settings = TASKS[record.game].marks(options.length), dict(ZOO[game, trainer])
+    task = TASKS[f"gym:{game}"]
+    record = Record(options.folder, f"gym:{game}", task.score, f"sb3-{trainer}", seed)
+    marks, settings = task.marks(options.length), dict(ZOO[game, trainer])
     if marks[-1] not in record.scores:
         games = make_vec_env(game, settings.pop("copies", 1), seed)
         if settings.pop("normalize", False):
