@@ -150,7 +150,7 @@ class OffPolicyRecipe(ActorCriticRecipe):
         steps_per_round: So many game steps earn `critic_batches` for the critic, and one for the
             actor.
         steps_per_update: Rounds wait for so many steps, since taking in a batch has a fixed cost.
-        warm_up_steps: Those gathered before the first update.
+        warm_up_steps: The steps that are gathered before the first update.
         return_steps: The real rewards in a critic's target.
         tau: How quickly the target critic follows.
         pessimism: A value lies this far from the twin critics' mean towards the lower one.

@@ -32,7 +32,7 @@ class Minibatch(NamedTuple):
     """The n rows of one gradient step.
 
     Attributes:
-        real: (n,) is no padding.
+        real: (n,) true for the rows that are not padding.
         outcomes: The row after each, if a learned reward signal needs them.
         group: What the critic needs beside them, for this replica's part of the rows.
     """
@@ -59,7 +59,7 @@ class Rollouts(Stateful, ABC):
         shaped: Callable[[Rows[Tensor], Tensor], Tensor],
         context: LearnerContext,
     ) -> None:
-        """`shaped` turns the signals' rewards for some rows into those that the critic learns."""
+        """Start empty. `shaped` turns the signals' rewards into those that the critic learns."""
         self._recipe, self._actor, self._estimator = recipe, actor, estimator
         self._signals, self._shaped, self._context = signals, shaped, context
         self._length, self.new_steps = recipe.network.sequence_length, 0
@@ -74,7 +74,7 @@ class Rollouts(Stateful, ABC):
 
     @abstractmethod
     def begin_update(self) -> tuple[int, Iterator[Minibatch]]:
-        """Give the number of an update's minibatches, and those."""
+        """Give how many minibatches an update has, and an iterator over them."""
 
     @abstractmethod
     def end_update(self) -> Tensor | None:

@@ -45,7 +45,7 @@ class _OneDNNLinear(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        """These products have gradients too, which GAIL needs."""
+        """Give the gradients, by products that can be differentiated again, as GAIL needs."""
         (x, weight), (gradient,) = context.saved_tensors, gradients
         for_x, for_weight, for_bias = context.needs_input_grad
         return (

@@ -57,7 +57,7 @@ class StartingPoint:
             self._check_force_spares_inputs()
 
     def stamp(self, game: str, serial: int, names: Iterable[str]) -> list[Any]:
-        """Give what must be the same for a transient state to apply."""
+        """Give the game, the save's number and the settings that a transient state must match."""
         settings = self._settings.model_copy(deep=True)
         for behavior in settings.all_behaviors.values():
             # The rest of a network's settings may come from its checkpoint, which a resume checks.
@@ -101,7 +101,7 @@ class StartingPoint:
         return self._read[path]
 
     def _first_whole(self, paths: list[Path]) -> Path:
-        """Give the first that is not damaged, or else the last, whose fault is reported later."""
+        """Give the first checkpoint that is not damaged, or else the last one."""
         for path, older in itertools.pairwise(paths):
             try:
                 self._checkpoint(path)
@@ -112,7 +112,7 @@ class StartingPoint:
         return paths[-1]
 
     def _check_force_spares_inputs(self) -> None:
-        """Check every behavior now, since the folder is cleared as soon as the first appears."""
+        """Refuse a `--force` that would remove a file that any behavior needs."""
         removed = [x for path in saved_files(self._folder) for x in versions(path)]
         for path, use in self._inputs():
             if path.exists() and removed and any(map(path.samefile, [self._folder.path, *removed])):

@@ -83,7 +83,7 @@ class Optimizer:
         self._notes += [Statistic(*pair) for pair in numbers.items()]
 
     def take_statistics(self) -> list[Statistic]:
-        """Give those since the last call: a sample a step, of each number that the loss charts."""
+        """Give the numbers that the loss has charted since the last call, a sample a step."""
         statistics, history, self._notes, self._history = self._notes, self._history, [], []
         if history:
             failed, *metrics = torch.stack(history).numpy(force=True).T

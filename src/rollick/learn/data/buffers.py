@@ -50,7 +50,7 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         grows: bool = False,
         ram: RamBudget | None = None,
     ) -> None:
-        """Without the run's `ram`, the buffer is checked against the free RAM by itself."""
+        """Allocate the buffer, after checking it against `ram`, or else the free RAM."""
         links = _Links(np.empty(0, np.int32), np.empty(0, np.int64))
         (ram or RamBudget()).reserve_buffer(capacity, row_bytes((columns, links)), on_policy=grows)
         self._capacity, self._sequence_length, self._grows = capacity, sequence_length, grows

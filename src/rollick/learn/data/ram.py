@@ -49,7 +49,7 @@ class RamBudget:
     """
 
     def __init__(self, replicas: int = 1) -> None:
-        """Each of several replicas has its own copy of everything."""
+        """Measure the free RAM. Each of the `replicas` needs its own copy of everything."""
         self._free, self._replicas = free_ram(), replicas
         self._reserved = self._reserved_by_others = 0
         self._behaviors_left, self._has_buffer_size = 1, True

@@ -67,7 +67,7 @@ class BC(Learner):
 
     @torch.no_grad()
     def _evaluate(self) -> None:
-        """Chart the errors of the likeliest actions, and make the policy's noise as large."""
+        """Chart the cloning errors, and set the policy's noise to the size of its misses."""
         for tag, starts in zip(LOSSES.values(), (self._training, self._held_out), strict=True):
             if len(starts):
                 rows, real = self._sample(starts)

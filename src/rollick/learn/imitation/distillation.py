@@ -148,7 +148,7 @@ class Distillation(Learner):
         self._progress = 0.0
 
     def for_learner(self, learner: Learner) -> "Distillation":
-        """Start again, for a learner that takes the place of the first."""
+        """Give a new distillation from the same teacher, for another learner."""
         return Distillation(self._teacher, learner.policy, self._steps, learner.context)
 
     @property

@@ -26,7 +26,7 @@ class RND(nn.Module):
         context: LearnerContext,
         normalizer: Normalizer | None = None,
     ) -> None:
-        """Unless it is given a `normalizer` to read through, it keeps one of its own."""
+        """Build both networks, and a normaliser unless one is given."""
         super().__init__()
         self._rate, sensors = settings.learning_rate, policy.design.spec.sensors
         network = settings.network_settings.model_copy(update={"memory": None})

@@ -62,7 +62,7 @@ class EntityEncoder(nn.Module):
     """Encodes all of an agent's entity lists, with its other sensors joined to each entity."""
 
     def __init__(self, shapes: Mapping[int, tuple[int, int]], own_width: int) -> None:
-        """`shapes` has each list's places and features, by the index of its sensor."""
+        """Build the layers. `shapes` has each list's places and features, by its sensor's index."""
         super().__init__()
         self._counts = [places for places, _ in shapes.values()]
         self.own_columns = WIDTH if own_width else 0
