@@ -5,6 +5,7 @@ It makes the table and the picture in `docs/performance.md`.
 Each run's exported models are scored on fresh episodes, and the table goes by the median of the
 seeds. All is kept in `--folder` as it comes, so the command can be given again to go on, for other
 games, or with a greater `--length`. With no game and `--show`, it only prints and draws.
+It needs `pip install matplotlib`, and for MinAtar's games `pip install --no-deps minatar`.
 
     python benchmarks/learning.py 3DBall PushBlock
     python benchmarks/learning.py 3DBall --length 5                # Does it keep what it learns?
