@@ -103,15 +103,29 @@ def test_a_fit_clips_a_glitch_but_not_a_value_that_is_seldom_there():
     assert 2 < seen[0, 1] < seen[1, 1] - 1 < 4
 
 
-@pytest.mark.parametrize(("unit", "origin"), [(1e-3, 0), (1e3, 5e4)])
-def test_entities_in_any_units_are_standardised_and_an_average_one_is_no_padding(unit, origin):
-    lists, scale = origin + unit * torch.randn(500, 4, 2), StandardizeEntities(4, 2)
-    lists[:, 2:] = 0
+def fitted_to(lists):
+    scale = StandardizeEntities(*lists.shape[1:])
     scale.start_from(lists)
-    scale.update(lists, torch.arange(500))
-    lists[0, 0] = scale.mean
-    seen = scale(lists)
+    scale.update(lists, torch.arange(len(lists)))
+    return scale
+
+
+@pytest.mark.parametrize(
+    ("unit", "origin", "spread", "centre"), [(1e-3, 0, 0.25, 0), (1e3, 5e4, 8, 8), (1, -900, 1, -8)]
+)
+def test_entities_in_any_units_are_brought_into_an_ordinary_range(unit, origin, spread, centre):
+    lists = origin + unit * torch.randn(500, 4, 2)
+    lists[:, 2:] = 0
+    seen = fitted_to(lists)(lists)
     assert not seen[:, 2:].any()
-    assert seen[0, 0].tolist() == [0, 0, 1]
+    assert (seen[:, :2, 2] == 1).all()
     deviation, mean = torch.std_mean(seen[:, :2, :2])
-    assert (deviation.item(), mean.item()) == pytest.approx((1, 0), abs=0.05)
+    assert deviation.item() == pytest.approx(spread, rel=0.07)
+    assert mean.item() == pytest.approx(centre, abs=0.07 * spread)
+
+
+def test_entities_in_ordinary_units_stay_as_they_are_but_for_a_constant():
+    lists = torch.rand(500, 4, 3) * torch.tensor([20, 1.5, 0]) + torch.tensor([-10, 2, 7])
+    seen = fitted_to(lists)(lists)
+    torch.testing.assert_close(seen[..., :2], lists[..., :2], atol=1e-5, rtol=0)
+    assert not seen[..., 2].any()

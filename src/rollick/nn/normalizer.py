@@ -17,6 +17,8 @@ MIN_MARGIN = 1
 """An observation this near to the others is no outlier, so a rare flag counts in full."""
 MIN_CONTRAST = 0.1
 """The first pictures may be nearly blank, and later ones must not be blown up."""
+MIN_SPREAD, MAX_SPREAD = 0.25, 8
+"""An entity's feature whose deviation lies between these is in ordinary units, and keeps them."""
 VALUES_AT_ONCE = 2**20
 _ROUNDING, _ROWS_PER_OUTLIER = 1e-6, 1000
 _PADDING_BELOW = 1e-20
@@ -157,10 +159,14 @@ class Standardize(Scale):
 
 
 class StandardizeEntities(Standardize):
-    """Standardises each feature of a list (n, places, features), over the entities that are there.
+    """Brings each feature of a list (n, places, features) into an ordinary range.
+
+    One that is in that range already stays as it is. Attention normalises each entity as a whole,
+    so the features' relative sizes are all that it sees of them. Given equal deviations, an
+    enemy's speed would hide where it is, and a shooter would need over twice the steps.
 
     It gives (n, places, features + 1). Padding stays 0, and the last feature is 1 for an entity,
-    since one that is average in all else would be taken for padding.
+    since one that is average in all else might be taken for padding.
     """
 
     def __init__(self, places: int, features: int) -> None:
@@ -169,11 +175,18 @@ class StandardizeEntities(Standardize):
 
     def forward(self, x: Tensor) -> Tensor:
         present = (x.square().sum(2, keepdim=True) >= _PADDING_BELOW).float()
-        return torch.cat([super().forward(x) * present, present], 2)
+        scaled = super().forward(x) * entity_spread(self.deviation) + self._centre()
+        return torch.cat([scaled * present, present], 2)
 
     def emit(self, x: Value) -> Value:
         present = (1 - emit_padding(x, _PADDING_BELOW)).rows(self._places, 1)
-        return concat([super().emit(x) * present, present], 2)
+        scaled = super().emit(x) * entity_spread(self.deviation) + self._centre()
+        return concat([scaled * present, present], 2)
+
+    def _centre(self) -> Tensor:
+        """Give each feature's mean after scaling. A constant's is 0, so that it stays ignored."""
+        share = (2 * self.deviation / MIN_SPREAD - 1).clamp(0, 1)
+        return share * self.mean.clamp(-MAX_SPREAD, MAX_SPREAD)
 
     def start_from(self, x: Tensor) -> list[int]:
         return super().start_from(entities_in(x))
@@ -184,6 +197,11 @@ class StandardizeEntities(Standardize):
     def update(self, x: Tensor, rows: Tensor) -> None:
         if len(entities := entities_in(x[rows])):
             super().update(entities, torch.arange(len(entities)))
+
+
+def entity_spread(deviation: Tensor) -> Tensor:
+    """Give the deviations that entities' features have after scaling, from those before."""
+    return deviation.clamp(MIN_SPREAD, MAX_SPREAD)
 
 
 def entities_in(x: Tensor) -> Tensor:

@@ -8,7 +8,13 @@ from torch import Tensor
 from rollick.checkpoints.transfer.backbones import copy_all, under
 from rollick.checkpoints.transfer.layers import Units
 from rollick.checkpoints.transfer.matching import NEW, Pair, check_guess
-from rollick.nn.normalizer import CLIP, VALUES_AT_ONCE, trimmed_range, unclipped_statistics
+from rollick.nn.normalizer import (
+    CLIP,
+    VALUES_AT_ONCE,
+    entity_spread,
+    trimmed_range,
+    unclipped_statistics,
+)
 
 UNMEASURED = 1024.0
 """The deviation of a column until it has been seen in play. It is so large that nothing is clipped,
@@ -60,8 +66,9 @@ def carry_scales(
         units[index] = Units.of(pair.columns, pair.old.size if pair.old else 0)
         if pair.old and (now := _statistics(new, index)):
             before = _statistics(old, pair.old.index)
-            units[index] = _normalize(units[index], before, now, samples.get(index))
-            if pair.new.unit == "features":  # `StandardizeEntities` adds one.
+            is_list = pair.new.unit == "features"
+            units[index] = _normalize(units[index], before, now, samples.get(index), is_list)
+            if is_list:  # `StandardizeEntities` adds a feature.
                 units[index] = Units.joined(units[index], Units.resized(1 if before else 0, 1))
         if pair.old and "median" in (picture := under(new, f"normalizer.sensors.{index}")):
             picture["is_measured"].fill_(True)  # Without a past, it goes on changing nothing.
@@ -74,7 +81,9 @@ def _statistics(tensors: Mapping[str, Tensor], sensor: int) -> list[Tensor]:
     return [tensors[name] for name in names if name in tensors]
 
 
-def _normalize(units: Units, old: list[Tensor], new: list[Tensor], sample: Sample | None) -> Units:
+def _normalize(
+    units: Units, old: list[Tensor], new: list[Tensor], sample: Sample | None, is_list: bool
+) -> Units:
     """Write a sensor's statistics. A column without any keeps its origin, so no bias changes."""
     raw = [torch.tensor(RAW_COUNT), torch.zeros(units.before), torch.ones(units.before)]
     count, old_mean, old_deviation = (x.double() for x in old or raw)
@@ -86,4 +95,8 @@ def _normalize(units: Units, old: list[Tensor], new: list[Tensor], sample: Sampl
     values = (count, mean.where(is_new, old_mean), deviation.where(is_new, kept))
     for live, value in zip(new, values, strict=True):
         live.copy_(value)
-    return units._replace(scale=units.scale * new[2].double() / old_deviation)
+    new_deviation = new[2].double()
+    shrinking = new_deviation / old_deviation
+    if is_list:
+        shrinking *= entity_spread(old_deviation) / entity_spread(new_deviation)
+    return units._replace(scale=units.scale * shrinking)

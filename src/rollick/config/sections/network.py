@@ -38,7 +38,7 @@ class NetworkSettings(Section):
     )
     normalize_entities: bool | None = Field(
         default=None,
-        description="scale the features of entity lists as `normalize` does vectors; auto does",
+        description="rescale an entity list's very large or small features; auto does",
         exclude_if=lambda value: value is None,
     )
     hidden_units: Positive = Field(default=128, description="the width of each layer")
