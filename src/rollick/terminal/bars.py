@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import timedelta
 
 from rich import progress as bars
@@ -88,7 +88,7 @@ def progress_bars(shown: bool) -> Iterator[Report]:
         return view.disable or not getattr(record, IN_LIVE_VIEW, False)
 
     printers = [x for x in logging.getLogger("rollick").handlers if isinstance(x, LogPrinter)]
-    with view, ExitStack() as stack:
+    with _running(view), ExitStack() as stack:
         for printer in printers:
             printer.addFilter(is_news)
             stack.callback(printer.removeFilter, is_news)
@@ -100,6 +100,12 @@ def episode_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
     """In a terminal, show a bar of a match's episodes. Yield what sets the number done."""
     console = safe_console()
     hidden = not (shown and console.file.isatty())
-    with bars.Progress(console=console, transient=True, disable=hidden) as display:
+    display = bars.Progress(console=console, transient=True, disable=hidden)
+    with _running(display):
         task = display.add_task("episodes", total=total)
         yield lambda done: display.update(task, completed=done)
+
+
+def _running(display: bars.Progress) -> AbstractContextManager[object]:
+    """Start and stop a display, unless it is hidden: older Rich would then print an empty line."""
+    return nullcontext() if display.disable else display

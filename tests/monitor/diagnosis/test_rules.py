@@ -33,9 +33,8 @@ SENSOR = SensorSummary("eye", (1,), False, 10**5, True, *np.float32([[-1], [1], 
 
 def played(last_rewards, lengths=100, step_reward=0.0, interrupted=0, setup=(), **facts):
     """Make the evidence of one agent that has played these episodes in turn."""
-    last, lengths, step, cut = map(
-        np.float64, np.broadcast_arrays(last_rewards, lengths, step_reward, interrupted)
-    )
+    columns = np.broadcast_arrays(last_rewards, lengths, step_reward, interrupted)
+    last, lengths, step, cut = (column.astype(np.float64) for column in columns)
     steps, returns, timeline = np.cumsum(lengths), last + step * (lengths - 1), Timeline({})
     for tag, values in {REWARD: returns, OWN_REWARD: returns, LENGTH: lengths}.items():
         timeline.add(tag, steps, values)
