@@ -64,6 +64,20 @@ def test_a_clone_with_nothing_to_scale_is_resumed():
     assert rollick.train({"default_settings": cloning | {"max_steps": 40}}, resume=True).completed
 
 
+def test_auto_eases_a_clone_into_its_steps_but_not_a_policy_that_had_a_critic():
+    def movement(origin, **recipe):
+        settings = {"trainer_type": "auto", "max_steps": 6000, "recipe": recipe}
+        run(Echo.environment(CONTINUOUS), settings, initialize_from=origin, force=True)
+        before, after = (torch.load(f"results/{x}/Probe/checkpoint.pt") for x in (origin, "ppo"))
+        key = "policy.continuous.mean.weight"
+        return (after["tensors"][key] - before["tensors"][key]).abs().max()
+
+    clone(record(Echo, CONTINUOUS), max_steps=10_000)
+    assert 0 < movement("clone") < movement("clone", easing_updates=0) / 20
+    run(Echo.environment(CONTINUOUS), quick(max_steps=1000), run_id="trained")
+    assert movement("trained") == movement("trained", easing_updates=0) > 0
+
+
 def test_a_clone_waits_for_its_critic_and_then_takes_steps_as_short_as_its_noise():
     clone(record(Echo, CONTINUOUS), network_settings={"hidden_units": 32})
     settings = quick(max_steps=10_000, checkpoint_interval=1400, keep_checkpoints=0)

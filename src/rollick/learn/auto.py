@@ -12,6 +12,7 @@ from rollick.nn.pictures import DESIGNS
 _FEW_ACTIONS = 12
 """With more continuous ones, a small critic cannot tell what each is worth, and PPO learns sooner.
 It then needs layer norm, and less noise, or a body with so many joints only thrashes about."""
+_AVERAGED_SHARE = 0.05
 
 
 def auto_recipe(
@@ -29,6 +30,8 @@ def auto_recipe(
             buffer_size=250_000,
             learning_rate=1e-3,
             steps_per_round=16 / effort,
+            # With more updates to a step, the actor wanders further, and its average lags less.
+            averaged_share=_AVERAGED_SHARE * min(max(effort, 1), 4),
         )
     has_pictures = any(sensor.is_picture for sensor in spec.sensors)
     return OnPolicyRecipe(
@@ -51,7 +54,9 @@ def auto_recipe(
         max_importance=2,
         advantage_floor=0.2,  # Without it, the critic's mere noise would steer.
         shared_critic=has_pictures,  # Convolutions are too costly to have twice.
+        easing_updates=60,
         signal_interval=4,
+        averaged_share=_AVERAGED_SHARE,
     )
 
 
@@ -70,7 +75,6 @@ def _shared_choices(spec: BehaviorSpec, settings: BehaviorSettings) -> dict[str,
     choices = {
         "network": _network(spec, settings.network_settings),
         "learning_rate_schedule": "inverse_sqrt",  # So that a run can always be made longer.
-        "averaged_share": 0.05,
         "adapts_to_inputs": True,
         # With this much, a goal switches units on and off from the start. Otherwise what one goal
         # teaches cancels out what another does, and no gradient leads to heeding it.

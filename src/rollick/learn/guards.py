@@ -32,19 +32,22 @@ class PolicyDamping(Stateful):
 
     A trained policy waits for a critic that starts from nothing, whose advantages are noise. And a
     policy with little noise in its actions takes short steps, since Adam's are of one length,
-    however precise the policy is.
+    however precise the policy is. A clone's continuous actions have never met a gradient of reward,
+    and a few steps of full length wreck them. Its steps lengthen over `easing_updates`.
     """
 
-    state_attributes = ("_warm_up_left",)
+    state_attributes = ("_warm_up_left", "_easing_left")
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, easing_updates: int) -> None:
         self._head = policy.continuous if isinstance(policy.continuous, ClippedGaussian) else None
         self._weights = [x.detach() for k, x in policy.named_parameters() if "deviation" not in k]
-        self._warm_up_left, self._share = 0, 1.0
+        self._easing_updates = easing_updates if self._head else 0
+        self._warm_up_left, self._easing_left, self._share = 0, 0, 1.0
 
-    def warm_up(self) -> None:
+    def warm_up(self, is_clone: bool) -> None:
         """Hold the policy still for the next few updates."""
         self._warm_up_left = WARM_UP_UPDATES
+        self._easing_left = self._easing_updates if is_clone else 0
 
     def begin_update(self, progress: float) -> None:
         """Choose the length of this update's steps, when this fraction of the run is done."""
@@ -52,6 +55,9 @@ class PolicyDamping(Stateful):
         self._share = min(1, deviation / FULL_STEP_DEVIATION) ** 2
         if self._warm_up_left and progress < WARM_UP_SHARE:
             self._share, self._warm_up_left = 0, self._warm_up_left - 1
+        elif self._easing_left:
+            self._easing_left -= 1
+            self._share *= (1 - self._easing_left / self._easing_updates) ** 2
 
     @contextmanager
     def damped(self) -> Iterator[None]:

@@ -112,8 +112,12 @@ class Learner(Stateful, ABC):
         """Give the weights that the game is to play with: the policy's, unless it has an actor."""
         return self.policy.weights()
 
-    def warm_up_critic(self) -> None:
-        """Hold the policy still for a while, if it can: that is trained, and the critic is new."""
+    def warm_up_critic(self, is_clone: bool) -> None:
+        """Hold the policy still for a while, if it can: that is trained, and the critic is new.
+
+        Args:
+            is_clone: The policy has learnt only to imitate, and never had a critic.
+        """
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         """Give the critic's estimate (rows,) of the game's own return, if it has one.

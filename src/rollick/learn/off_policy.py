@@ -116,7 +116,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         missing = self.recipe.warm_up_steps - len(self._replay)
         return max(0, math.ceil(least - self.steps_unused), missing)
 
-    def warm_up_critic(self) -> None:
+    def warm_up_critic(self, is_clone: bool) -> None:
         self._warm_up_left = CRITIC_WARM_UP_ROUNDS
 
     @torch.no_grad()

@@ -66,7 +66,7 @@ class OnPolicy(ActorCritic[OnPolicyRecipe]):
         self.optimizer = Optimizer("main", self._loss, self._with_actor(**networks))
         learned = [signal.optimizer for signal in self._signals.learned]
         self.optimizers = [self.optimizer, *learned, *self._side_optimizers()]
-        self._damping = PolicyDamping(self._actor)
+        self._damping = PolicyDamping(self._actor, recipe.easing_updates)
         kind = RolloutWindow if recipe.keeps_rollouts else RolloutBuffer
         self.rollouts = kind(
             recipe, self._actor, self.estimator, self._signals, self._rewards, context
@@ -80,8 +80,8 @@ class OnPolicy(ActorCritic[OnPolicyRecipe]):
     def steps_wanted(self) -> int:
         return max(0, self.recipe.rollout_steps - int(self.steps_unused))
 
-    def warm_up_critic(self) -> None:
-        self._damping.warm_up()
+    def warm_up_critic(self, is_clone: bool) -> None:
+        self._damping.warm_up(is_clone)
 
     @torch.no_grad()
     def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:

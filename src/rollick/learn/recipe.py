@@ -119,6 +119,7 @@ class OnPolicyRecipe(ActorCriticRecipe):
         clips_jointly: The probability ratio is that of the whole action, and not of each column.
         max_importance: The most weight that a step gets for having become likelier since its play.
         advantage_floor: Advantages are divided by their deviation plus this.
+        easing_updates: A clone with continuous actions takes shorter steps for so many updates.
         signal_interval: Learned reward signals take one gradient step for so many of the policy's.
         exploration_interval: Likewise for the exploration bonus.
     """
@@ -135,6 +136,7 @@ class OnPolicyRecipe(ActorCriticRecipe):
     max_importance: Rate = 4
     advantage_floor: Rate = 1e-10
     shared_critic: bool = False
+    easing_updates: Count = 0
     signal_interval: Positive = 1
     exploration_interval: Positive = 8
 

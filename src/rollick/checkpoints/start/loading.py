@@ -28,7 +28,7 @@ from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.imitation.distillation import Distillation
 from rollick.learn.learner import Learner
 from rollick.nn.policy import Policy, PolicyDesign
-from rollick.nn.roles import POLICY, roles_of
+from rollick.nn.roles import CRITICS, POLICY, roles_of
 
 logger = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ def _carry_over(plan: StartPlan, saved: Checkpoint, learner: Learner) -> Prepara
         table = as_table([*rows, *kept_rows(outcome.kept)])
         logger.info("%s keeps what still fits of %s:%s", plan.name, plan.path, table)
     if not outcome.has_critic:
-        learner.warm_up_critic()
+        learner.warm_up_critic(is_clone=set(saved.roles.values()).isdisjoint(CRITICS))
 
     losses, distillation = outcome.losses + _losses(old, policy), None
     steps = min(DISTILLATION_STEPS, plan.settings.max_steps // 2)
