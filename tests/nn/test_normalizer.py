@@ -116,8 +116,11 @@ def fitted_to(lists):
 def test_entities_in_any_units_are_brought_into_an_ordinary_range(unit, origin, spread, centre):
     lists = origin + unit * torch.randn(500, 4, 2)
     lists[:, 2:] = 0
-    seen = fitted_to(lists)(lists)
+    scale = fitted_to(lists)
+    lists[0, 0] = scale.mean
+    seen = scale(lists)
     assert not seen[:, 2:].any()
+    assert seen[0, 0].tolist() == pytest.approx([centre, centre, 1], abs=0.07 * spread)
     assert (seen[:, :2, 2] == 1).all()
     deviation, mean = torch.std_mean(seen[:, :2, :2])
     assert deviation.item() == pytest.approx(spread, rel=0.07)

@@ -109,10 +109,11 @@ class StartingPoint:
                 logger.warning("%s is damaged. Falling back to %s.", path, older.name)
             else:
                 return path
-        return paths[-1]
+        return paths[-1]  # If this one is damaged too, reading it reports that.
 
     def _check_force_spares_inputs(self) -> None:
         """Refuse a `--force` that would remove a file that any behavior needs."""
+        # All are checked now, since the folder is cleared as soon as the first behavior appears.
         removed = [x for path in saved_files(self._folder) for x in versions(path)]
         for path, use in self._inputs():
             if path.exists() and removed and any(map(path.samefile, [self._folder.path, *removed])):
