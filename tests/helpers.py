@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from rollick.core.system.rpc import LocalClient
 from rollick.evaluation.play.match import MatchRunner
 from rollick.evaluation.play.players import read_onnx
 from rollick.learn.context import LearnerContext
+from rollick.learn.data.batches import TrajectoryBatch, no_rows
+from rollick.learn.data.tree import extended
 from rollick.learn.registry import build_learner, choose_recipe
 from rollick.run.collect.local import LocalCollector
 from rollick.run.remote.client import SERVER
@@ -133,4 +136,21 @@ def episodes(returns, **columns):
             name: np.broadcast_to(given.get(name, 0), len(returns)).astype(empty.dtype)
             for name, empty in vars(EpisodeTable()).items()
         }
+    )
+
+
+def blank_batch(learner, length):
+    """Give enough trajectories of this length for an update."""
+    slots = np.arange(math.ceil(learner.steps_wanted / length))
+    rows = extended(no_rows(learner.policy.design), len(slots) * (length + 1))
+    rows.allowed[:], rows.reward[:] = True, 1
+    return TrajectoryBatch(
+        rows,
+        times=np.tile(np.arange(length + 1), len(slots)),
+        lengths=np.full(len(slots), length),
+        slots=slots,
+        first=np.full(len(slots), True),
+        ended=np.full(len(slots), False),
+        groups=slots,
+        began=slots,
     )

@@ -41,8 +41,8 @@ SELF_PLAY = {"self_play": {}}
 TASKS = {
     "3DBall": Task(95, 20_000),
     "3DBallHard": Task(95, 25_000),
-    "PushBlock": Task(4.5, 70_000),
-    "SmallWallJump": Task(0.8, 150_000),
+    "PushBlock": Task(4.5, 40_000),
+    "SmallWallJump": Task(0.8, 100_000),
     "Crawler": Task(550, 500_000),
     "Hallway": Task(0.7, 500_000, {"network_settings": {"memory": {"sequence_length": 32}}}),
     "Pyramids": Task(1.75, 750_000),

@@ -11,13 +11,19 @@ import torch
 from torch import Tensor
 
 from rollick.checkpoints.files import reading, replacing
-from rollick.checkpoints.migrations import from_format_1, from_format_2, from_format_3, infer_roles
+from rollick.checkpoints.migrations import (
+    from_format_1,
+    from_format_2,
+    from_format_3,
+    from_format_4,
+    infer_roles,
+)
 from rollick.checkpoints.mlagents.tensors import NEVER_READ, translate
 from rollick.checkpoints.serialization import decode, encode
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.nn.roles import Role, Roles
 
-FORMAT = 4
+FORMAT = 5
 _SHOWN_MISFITS = 6
 
 
@@ -97,6 +103,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
             roles = infer_roles(tensors)
         else:
             roles = {name: Role(role) for name, role in saved["roles"].items()}
+        if saved["format"] <= 4:
+            tensors, roles = from_format_4(tensors, roles)
         return Checkpoint(saved["step"], tensors, saved["branches"], roles, values)
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise ResultsError(f"{path} is not a checkpoint of Rollick or of ML-Agents.") from error

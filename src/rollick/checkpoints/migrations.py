@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 
 from rollick.checkpoints.transfer.backbones import under
-from rollick.nn.roles import ACTOR, POLICY, Role, Roles
+from rollick.nn.roles import ACTOR, POLICY, PRIOR, Role, Roles
 
 _PARTS_RENAMED_IN_2 = {
     "body": "backbone",
@@ -67,6 +68,29 @@ def from_format_3(tensors: Mapping[str, Any]) -> dict[str, Any]:
         moved.sub(lambda found: f"rnd.{found[1] or 'predictor.'}", name): tensor
         for name, tensor in tensors.items()
     }
+
+
+def from_format_4(tensors: Mapping[str, Any], roles: Roles) -> tuple[dict[str, Any], Roles]:
+    """Give `auto`'s off-policy learner the prior of format 5, in place of its target critic."""
+    if roles.get("q_target") != Role.TWIN_CRITIC:
+        return dict(tensors), roles
+    prior = {f"{PRIOR}.{name}": x.clone() for name, x in under(tensors, ACTOR).items()}
+    kept = {name: x for name, x in tensors.items() if not name.startswith("q_target.")}
+    roles = {name: role for name, role in roles.items() if name != "q_target"}
+    return kept | prior, roles | {PRIOR: Role.ACTOR}
+
+
+def replay_from_format_4(state: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the replay of that learner the columns of format 5. Each step is a trajectory by itself.
+
+    Before, a row had several rewards ahead, and said whether the episode went on after the last.
+    """
+    pieces = []
+    for *observations, continuous, rewards, steps, goes_on, _, lengths, hops in state["pieces"]:
+        allowed, discrete = (np.empty((len(steps), 0), kind) for kind in (np.bool_, np.int64))
+        outcome = (rewards[:, 0], np.maximum(goes_on, steps > 1))
+        pieces.append([*observations, allowed, continuous, discrete, *outcome, lengths, hops])
+    return {**state, "pieces": pieces}
 
 
 def infer_roles(tensors: Mapping[str, Any]) -> Roles:

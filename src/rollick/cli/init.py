@@ -3,14 +3,12 @@
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rollick.checkpoints.files import write
 from rollick.cli.doctor import add_doctor_arguments, describe
 from rollick.cli.flags import command_line
-from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.errors import UsageError
 from rollick.evaluation.evaluate import random_play
 from rollick.monitor.recorder.random_play import RandomPlayStats
@@ -47,15 +45,7 @@ def init(file: Path, editor: bool = False, seconds: float = 5, **flags: Any) -> 
 
 def _suggestions(stats: RandomPlayStats) -> Iterator[tuple[str, str]]:
     """Give each line of a behavior's settings, with its comment."""
-    from rollick.cli.effort import fitting_effort
-
-    self_play: dict[str, Any] = {"self_play": {}} if stats.has_rivals else {}
-    settings = BehaviorSettings.model_validate({"trainer_type": "auto"} | self_play)
-    spec = replace(stats.spec, in_groups=stats.in_groups)
-    effort = fitting_effort(spec, settings, stats.decisions_per_second)
-    speed = f"{stats.decisions_per_second:,.0f} decisions a second"
     yield "trainer_type: auto", "It chooses its own network and settings."
-    yield f"effort: {effort:g}", f"How long it learns from each step. It suits {speed}."
     yield "# max_steps: 1_000_000", "Without this, it trains until it stops improving."
     if stats.has_rivals:
         yield "self_play:", "The game has more than one team."

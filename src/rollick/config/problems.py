@@ -31,6 +31,9 @@ class Key(str):
         key.place, key.parents = place, parents
         return key
 
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return str(self), self.place, self.parents
+
 
 def placed(document: Any, place: Place, parents: tuple[str, ...] = ()) -> Any:
     """A copy of the document, in which a key with no `Place` gets that of its parent."""

@@ -63,11 +63,10 @@ class ActorCritic(Learner, Generic[R]):
         return [part.optimizer for part in (self._exploration, self._cloning) if part]
 
     def _with_actor(self, **others: nn.Module) -> nn.Module:
-        """Name an optimiser's networks. An actor's normaliser is left out: the policy holds it."""
+        """Name an optimiser's networks."""
         if not self._averaging:
             return nn.ModuleDict({POLICY: self.policy, **others}).to(self._device)
-        layers = {name: x for name, x in self._actor.named_children() if name != "normalizer"}
-        return nn.ModuleDict({ACTOR: nn.ModuleDict(layers), **others}).to(self._device)
+        return nn.ModuleDict({ACTOR: layers_of(self._actor), **others}).to(self._device)
 
     def _observe_inputs(self, observations: tuple[Tensor, ...], is_step: Tensor) -> None:
         if self.recipe.adapts_to_inputs:
@@ -76,19 +75,25 @@ class ActorCritic(Learner, Generic[R]):
                 network.backbone.ignore(constants)
         self.policy.normalizer.update(observations, is_step)
 
-    def _observe_rewards(self, batch: TrajectoryBatch, rewards: Floats) -> None:
-        """Adapt to a batch, in which each row's action has earned one of `rewards` (rows,)."""
-        if self._scale and self._exploration:
-            self._scale.update(batch, rewards.tolist())
-            self._exploration.count_rewards(batch)
+    def _observe_rewards(self, batch: TrajectoryBatch, rewards: Floats) -> int:
+        """Adapt to a batch, in which each row's action has earned one of `rewards` (rows,).
 
-    def _prepare_actor(self, step: int) -> None:
-        """Give the actor what recordings or another run have taught the policy."""
-        has_pretrained = False
+        Returns:
+            How many of its outcomes give the agent something to learn from.
+        """
+        if not (self._scale and self._exploration):
+            return 0
+        self._scale.update(batch, rewards.tolist())
+        return self._exploration.count_rewards(batch)
+
+    def _prepare_actor(self, step: int) -> bool:
+        """Give the actor what recordings or another run have taught the policy, if that is due."""
+        is_due = not self.optimizers[0].has_stepped
         if self._cloning and self.recipe.pretraining_batches:
-            has_pretrained = self._cloning.pretrain_once(step, self.recipe.pretraining_batches)
-        if self._averaging and (has_pretrained or not self.optimizers[0].has_stepped):
+            is_due |= self._cloning.pretrain_once(step, self.recipe.pretraining_batches)
+        if is_due and self._averaging:
             self._actor.load_state_dict(self.policy.state_dict())
+        return is_due
 
     def _update_policy(self, new_steps: float, step: int) -> None:
         """Move an averaged policy towards the actor, for what these game steps have taught."""
@@ -113,6 +118,12 @@ class ActorCritic(Learner, Generic[R]):
     def _demonstrations(self, step: int) -> list[Demonstration[Array]]:
         """Give the recorded steps for the actor's next loss, if that is to imitate any."""
         return self._cloning.draw(step) if self._cloning and self.recipe.pretraining_batches else []
+
+
+def layers_of(copy_of_policy: Policy) -> nn.Module:
+    """Give all of a policy's copy but the normaliser, which the policy itself holds."""
+    children = copy_of_policy.named_children()
+    return nn.ModuleDict({name: child for name, child in children if name != "normalizer"})
 
 
 def _first_policy(spec: BehaviorSpec, recipe: ActorCriticRecipe) -> Policy:

@@ -1,6 +1,6 @@
 """`trainer_type: auto`: the recipe that it chooses from an agent's sensors and actions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from rollick.config.sections.behavior import BehaviorSettings
 from rollick.config.sections.network import NetworkSettings
@@ -12,31 +12,60 @@ from rollick.nn.pictures import DESIGNS
 _FEW_ACTIONS = 12
 """With more continuous ones, a small critic cannot tell what each is worth, and PPO learns sooner.
 It then needs layer norm, and less noise, or a body with so many joints only thrashes about."""
+_LEAST_CAMERA_SIDE = 20
+"""A smaller picture is taken for a grid or a board, in which each cell matters."""
 _AVERAGED_SHARE = 0.05
 
 
+class Inherited(NamedTuple):
+    """What the policy from which an agent starts has settled already.
+
+    Attributes:
+        tanh: Its continuous actions are squashed by tanh. They must not move.
+        on_policy: It is to go on with PPO, even if a new agent of its kind would replay its steps.
+    """
+
+    tanh: bool = False
+    on_policy: bool = False
+
+
+NOTHING_INHERITED = Inherited()
+
+
 def auto_recipe(
-    spec: BehaviorSpec, settings: BehaviorSettings, tanh: bool | None = None
+    spec: BehaviorSpec, settings: BehaviorSettings, inherited: Inherited = NOTHING_INHERITED
 ) -> ActorCriticRecipe:
-    """Choose a recipe. `tanh` is that of a policy to start from, whose actions must not move."""
-    effort, shared = settings.effort or 1, _shared_choices(spec, settings)
-    if tanh is not False and _suits_replay(spec, settings):
-        return OffPolicyRecipe(
-            **shared,
-            tanh=True,
-            horizon=8,
-            lag=1,
-            batch_size=128,
-            buffer_size=250_000,
-            learning_rate=1e-3,
-            steps_per_round=16 / effort,
-            # With more updates to a step, the actor wanders further, and its average lags less.
-            averaged_share=_AVERAGED_SHARE * min(max(effort, 1), 4),
-        )
+    if _suits_replay(spec, settings) and not inherited.on_policy:
+        return _off_policy_recipe(spec, settings)
+    return _on_policy_recipe(spec, settings, inherited.tanh)
+
+
+def _off_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings) -> OffPolicyRecipe:
+    effort, has_choices = settings.effort or 1, bool(spec.actions.branches)
+    return OffPolicyRecipe(
+        **_shared_choices(spec, settings, replays=True),
+        tanh=True,
+        effort=effort,
+        # A return is corrected for older choices, but not for older continuous actions.
+        horizon=16 if has_choices else 8,
+        lambd=0.8 if has_choices else 0.7,
+        # An actor that climbs one critic's slope finds that critic's errors.
+        critics=2 if spec.actions.continuous else 1,
+        lag=1,
+        batch_size=128,
+        buffer_size=250_000,
+        learning_rate=1e-3,
+        # With more updates to a step, the actor wanders further, and its average lags less.
+        averaged_share=_AVERAGED_SHARE * min(max(effort, 1), 4),
+    )
+
+
+def _on_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings, tanh: bool) -> OnPolicyRecipe:
+    effort = settings.effort or 1
     has_pictures = any(sensor.is_picture for sensor in spec.sensors)
     return OnPolicyRecipe(
-        **shared,
-        tanh=bool(tanh),
+        **_shared_choices(spec, settings, replays=False),
+        tanh=tanh,
         horizon=max(16, settings.network_settings.sequence_length),
         lag=LAG,
         in_groups=spec.in_groups,
@@ -61,19 +90,27 @@ def auto_recipe(
 
 
 def _suits_replay(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
-    """Say whether to learn off-policy. That wins with a few continuous actions, played alone."""
+    """Say whether to learn off-policy: with no group, memory, further signal, or dear encoder."""
+    network = settings.network_settings
+    has_entities = any(sensor.is_entities for sensor in spec.sensors)
     return (
         spec.actions.continuous <= _FEW_ACTIONS
-        and not (spec.actions.branches or spec.in_groups or settings.self_play)
-        and all(sensor.is_vector for sensor in spec.sensors)
-        and not settings.network_settings.memory
+        and not (spec.in_groups or network.memory)
+        and all(side < _LEAST_CAMERA_SIDE for side in _picture_sides(spec))
+        and not (has_entities and network.pool_entities is False)
         and list(settings.reward_signals.active) == ["extrinsic"]
     )
 
 
-def _shared_choices(spec: BehaviorSpec, settings: BehaviorSettings) -> dict[str, Any]:
+def _picture_sides(spec: BehaviorSpec) -> list[int]:
+    return [side for sensor in spec.sensors if sensor.is_picture for side in sensor.shape[1:]]
+
+
+def _shared_choices(
+    spec: BehaviorSpec, settings: BehaviorSettings, replays: bool
+) -> dict[str, Any]:
     choices = {
-        "network": _network(spec, settings.network_settings),
+        "network": _network(spec, settings.network_settings, replays),
         "learning_rate_schedule": "inverse_sqrt",  # So that a run can always be made longer.
         "adapts_to_inputs": True,
         # With this much, a goal switches units on and off from the start. Otherwise what one goal
@@ -91,7 +128,7 @@ def _shared_choices(spec: BehaviorSpec, settings: BehaviorSettings) -> dict[str,
     return choices
 
 
-def _network(spec: BehaviorSpec, given: NetworkSettings) -> NetworkSettings:
+def _network(spec: BehaviorSpec, given: NetworkSettings, replays: bool) -> NetworkSettings:
     """Fill in the network's settings that the user has not written."""
     # A hypernetwork makes a whole layer for each row, at many times the cost of all the rest.
     chosen: dict[str, object] = {"normalize": True, "goal_conditioning_type": "none"}
@@ -101,8 +138,11 @@ def _network(spec: BehaviorSpec, given: NetworkSettings) -> NetworkSettings:
         chosen["hidden_units"] = 64
     if any(sensor.is_entities for sensor in spec.sensors):
         chosen["normalize_entities"] = True
-    if sides := [min(sensor.shape[1:]) for sensor in spec.sensors if sensor.is_picture]:
-        fitting = [name for name, design in DESIGNS.items() if design.min_side <= min(sides)]
+        if replays:
+            chosen["pool_entities"] = True
+    if sides := _picture_sides(spec):
+        names = ("grid",) if replays else ("simple", "match3")
+        fitting = [x for x in (*names, "fully_connected") if DESIGNS[x].min_side <= min(sides)]
         chosen |= {"vis_encode_type": fitting[0], "normalize_pictures": True}
     unset = {key: value for key, value in chosen.items() if key not in given.model_fields_set}
     return given.model_copy(update=unset)
@@ -122,7 +162,7 @@ def describe_recipe(
     """Put a recipe of `auto` into words, by their titles."""
     network, effort = recipe.network, settings.effort or 1
     if isinstance(recipe, OffPolicyRecipe):
-        method = f"soft actor-critic, which replays its past steps, at an effort of {effort:g}"
+        method = f"an actor-critic that replays its past steps, at an effort of {recipe.effort:g}"
     else:
         method = f"{'MA-POCA' if recipe.in_groups else 'PPO'}, which reuses its latest steps"
         method += f", at an effort of {min(effort, 1):g}"

@@ -1,7 +1,15 @@
-"""Soft actor-critic (Haarnoja et al., 2018), made to learn from few steps.
+"""The actor-critic that replays its past steps, for continuous, discrete and hybrid actions.
 
-Its critics have layer norm, as in RLPD (Ball et al., 2023), and learn from returns of several
-steps. Entropy only keeps the policy's noise at a set size, and is no part of the critics' target.
+It learns in rounds. Each draws some trajectories from the replay, and estimates their TD(λ) returns
+once. The critic then takes several gradient steps towards those returns, and the actor follows it:
+
+- Continuous actions climb the critic's slope, as in soft actor-critic (Haarnoja et al., 2018).
+  Entropy only keeps their noise at a set size, and is no part of the critic's target.
+- Each discrete choice has an advantage, which is centred on the prior: a slow average of the actor.
+  The actor takes a step of mirror descent from that prior (Tomar et al., 2022).
+
+Older policies chose the replayed actions. So the advantages of their choices are taken out of the
+later rewards in a return, which needs no importance weights (Pan and Schölkopf, 2024).
 """
 
 import copy
@@ -17,53 +25,61 @@ from rollick.config.sections.behavior import BehaviorSettings
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
-from rollick.core.steps import Floats
-from rollick.learn.actor_critic import ActorCritic
+from rollick.core.steps import Array, Flags, Floats
+from rollick.learn.actor_critic import ActorCritic, layers_of
 from rollick.learn.compute.averaging import Averaging
+from rollick.learn.compute.capture import Captured
 from rollick.learn.compute.optimizer import Loss, Optimizer, mean
-from rollick.learn.data.batches import TrajectoryBatch, no_floats
-from rollick.learn.data.buffers import SequenceBuffer
-from rollick.learn.data.tree import as_arrays, as_tensors, put, row_bytes, take
+from rollick.learn.data.batches import TrajectoryBatch
+from rollick.learn.data.replay import Replay, Transitions
+from rollick.learn.data.returns import advantages
+from rollick.learn.data.tree import as_arrays, as_tensors, take
 from rollick.learn.imitation.cloning import Demonstration, imitation_loss
 from rollick.learn.learner import LearnerContext
 from rollick.learn.recipe import OffPolicyRecipe
 from rollick.learn.rewards.exploration import Exploration
 from rollick.learn.rewards.return_scale import ReturnScale
 from rollick.learn.sac import entropies
-from rollick.nn.distribution import Distribution
+from rollick.nn.distribution import Action, Distribution, encode_action
 from rollick.nn.layers import join
+from rollick.nn.policy import Policy
+from rollick.nn.products import repeating_shapes
+from rollick.nn.roles import PRIOR
 from rollick.nn.twin_critic import TwinCritic
 
 T = TypeVar("T")
 
-MAX_REPLAY_BYTES = 200 * 10**6
-CRITIC_WARM_UP_ROUNDS = 300
+CRITIC_WARM_UP_ROUNDS = 75
 """A trained actor waits this long for a critic that starts from nothing."""
+MAX_SAVED_ROUNDS = 200
+"""Rewards earn rounds, but no more than these are saved up for a time without any."""
 TEMPERATURE_SPEED = 10
 """Adam moves a weight by about the learning rate, which is too slow for a logarithm."""
 
 
-class Transitions(NamedTuple, Generic[T]):
-    """Steps, each with what followed it.
+class Estimates(NamedTuple, Generic[T]):
+    """What the critic and the prior make of a round's rows, before it has changed either.
 
     Attributes:
-        action: (n, size) in the game's units.
-        rewards: (n, return_steps), and zero past the end of its trajectory.
-        steps: (n,) how many of those are real.
-        goes_on: (n,) its episode had not come to an end after them.
-        outcome: (n,) the place in the replay of what was seen after them.
+        seen: The observations, normalised.
+        features: (n, width) the critic's encoding of them.
+        values: (n,) under the prior.
+        log_priors: (n, choices).
+        advantages: (n, choices). In each branch, their mean under the prior is 0.
+        chosen: (n, choices) the choices that were made, one-hot, less their prior probabilities.
+            Its product with any advantages gives that of the action, centred.
     """
 
-    observations: tuple[T, ...]
-    action: T
-    rewards: T
-    steps: T
-    goes_on: T
-    outcome: T
+    seen: tuple[T, ...]
+    features: T
+    values: T
+    log_priors: T
+    advantages: T
+    chosen: T
 
 
 class OffPolicy(ActorCritic[OffPolicyRecipe]):
-    """The learner that replays its past steps, for vector sensors and continuous actions."""
+    """The learner that `auto` gives most agents."""
 
     _scale: ReturnScale
     _exploration: Exploration
@@ -80,39 +96,29 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
                 "Its recipe needs `tanh`, `largest_return` and `pretraining_batches`."
             )
         super().__init__(spec, recipe, settings, context)
-        self._warm_up_left = 0
-        self._size, width = spec.actions.continuous, self.policy.design.network.hidden_units
-        inputs = sum(math.prod(sensor.shape) for sensor in spec.sensors) + self._size
-        self._critic = TwinCritic(inputs, width)
-        self._target = copy.deepcopy(self._critic).requires_grad_(False)
+        self._actions, self._warm_up_left, self._rounds_earned = spec.actions, 0, 0.0
+        self._critic = TwinCritic(self.policy.design, recipe.critics)
+        self._prior = copy.deepcopy(self._actor).requires_grad_(False)
+        self._prior_averaging = Averaging(self._prior, self._actor)
         first = torch.tensor([math.log(recipe.first_temperature) / TEMPERATURE_SPEED])
         self._temperature = nn.ParameterDict({"log": first})
-        actor = self._with_actor(temperature=self._temperature)
-        critic = nn.ModuleDict({"q": self._critic, "q_target": self._target})
-        critic["return_scale"] = self._scale
+        actor = self._with_actor(temperature=self._temperature, **{PRIOR: layers_of(self._prior)})
+        critic = nn.ModuleDict({"q": self._critic, "return_scale": self._scale}).to(self._device)
         self._actor_optimizer = Optimizer("actor", self._actor_loss, actor)
-        self._critic_optimizer = Optimizer("critic", self._critic_loss, critic.to(self._device))
+        self._critic_optimizer = Optimizer("critic", self._critic_loss, critic, recipe.weight_decay)
         self.optimizers = [self._actor_optimizer, self._critic_optimizer, *self._side_optimizers()]
-        self._target_averaging = Averaging(self._target, self._critic)
-
-        columns = Transitions(
-            observations=tuple(no_floats(*sensor.shape) for sensor in spec.sensors),
-            action=no_floats(self._size),
-            rewards=no_floats(recipe.return_steps),
-            steps=no_floats(),
-            goes_on=no_floats(),
-            outcome=np.empty(0, np.int64),
+        self._estimate = Captured(self._estimates, self._device)
+        self.replay = self._replay = Replay(
+            self.policy.design, recipe.buffer_size, recipe.horizon, context.ram
         )
-        rows = min(recipe.buffer_size, MAX_REPLAY_BYTES // row_bytes(columns))
-        self.replay = self._replay = SequenceBuffer(columns, rows, 1, ram=context.ram)
 
     @property
     def state_attributes(self) -> list[str]:
-        return [*super().state_attributes, "_warm_up_left"]
+        return [*super().state_attributes, "_warm_up_left", "_rounds_earned"]
 
     @property
     def steps_wanted(self) -> int:
-        least = max(self.recipe.steps_per_update, self.recipe.steps_per_round)
+        least = max(self.recipe.steps_per_update, self.recipe.steps_per_round / self.recipe.effort)
         missing = self.recipe.warm_up_steps - len(self._replay)
         return max(0, math.ceil(least - self.steps_unused), missing)
 
@@ -121,95 +127,165 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
 
     @torch.no_grad()
     def add_batch(self, batch: TrajectoryBatch) -> list[Statistic]:
-        rows, ends = batch.rows, np.repeat(batch.ends, batch.lengths + 1)
-        now, reward = np.arange(len(ends)), rows.reward + rows.group_reward
-        ahead = now[:, None] + np.arange(1, self.recipe.return_steps + 1)
-        rewards = np.where(ahead <= ends[:, None], reward[np.minimum(ahead, ends[:, None])], 0)
-        then, places = np.minimum(now + self.recipe.return_steps, ends), self._replay.place(batch)
-        followed = (rewards, then - now, ~rows.terminal[then], places[then])
-        action = np.tanh(rows.action.continuous)
-        put(self._replay.columns, places, Transitions(rows.observations, action, *followed))
-        self._observe_inputs(*as_tensors((rows.observations, batch.is_step), self._device))
-        self._observe_rewards(batch, rewards[:, 0])
+        rewards = self._replay.add_batch(batch)
+        self._observe_inputs(*as_tensors((batch.rows.observations, batch.is_step), self._device))
+        found = self._observe_rewards(batch, rewards)
         self.steps_unused += batch.steps
+        self._rounds_earned += batch.steps / self.recipe.steps_per_round
+        self._rounds_earned += found * self.recipe.rounds_per_reward
         return []
 
     def update(self, step: int) -> Iterator[float]:
-        recipe, size = self.recipe, self.recipe.batch_size
-        rounds, self.steps_unused = divmod(self.steps_unused, recipe.steps_per_round)
-        self._prepare_actor(step)
+        steps, rounds = self._take_rounds()
+        if self._prepare_actor(step):
+            self._prior_averaging.move(1)
         rate = self._learning_rate(step)
-        real, own = np.ones(size, np.bool_), self.context.replicas.part(size, 1)
-        for done in range(1, int(rounds) + 1):
-            for _ in range(recipe.critic_batches):
-                batch = take(self._replay.columns, self._replay.draw_starts(self._rng, size))
-                outcomes = take(self._replay.columns.observations, batch.outcome)
-                noise = self._rng.standard_normal((size, self._size), np.float32)
-                bonuses = as_arrays(self._exploration.bonus(as_tensors(outcomes, self._device)))
-                self._critic_optimizer.step(
-                    rate, *take((real, batch, outcomes, noise, bonuses), own)
-                )
-                self._target_averaging.move(recipe.tau)
-            if self._warm_up_left:
-                self._warm_up_left -= 1
-            else:
-                inputs = take((real, batch.observations, noise), own)
-                self._actor_optimizer.step(rate, *inputs, *self._demonstrations(step))
-                self._update_policy(recipe.steps_per_round, step)
-            if done == 1:
-                self._exploration.step(real, outcomes)
-            yield done / rounds
+        for done in range(rounds):
+            for share in self._round(rate, step, explores=not done):
+                yield (done + share) / rounds
+            self._warm_up_left = max(0, self._warm_up_left - 1)
+            self._prior_averaging.move(self.recipe.prior_rate)
+            self._update_policy(steps / rounds, step)
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
-        seen = self.policy.normalizer(as_tensors(batch.rows.observations, self._device))
-        action = self._distribution(seen).mean.tanh()
-        return (self._value(self._critic, seen, action) * self._scale.unit).numpy(force=True)
+        observations, allowed = as_tensors(
+            (batch.rows.observations, batch.rows.allowed), self._device
+        )
+        seen = self.policy.normalizer(observations)
+        continuous = _distribution(self._actor, seen, allowed).mean.tanh()
+        values, _ = self._critic(self._critic.encode(seen), continuous)
+        return (self._cautious(values) * self._scale.unit).numpy(force=True)
 
-    def _distribution(self, seen: list[Tensor]) -> Distribution:
-        features = self._actor.backbone.encode(seen)
-        return self._actor.distribution(features, features[:, :0])
+    def _take_rounds(self) -> tuple[float, int]:
+        """Use up the new steps. Give how many those were, and the rounds that they pay for.
 
-    def _value(self, critic: TwinCritic, seen: list[Tensor], action: Tensor) -> Tensor:
-        """Give values (n,) between the twins' mean and their lower one, which is too timid."""
-        one, other = critic.forward(join([*seen, action])).unbind()
-        return (one + other - self.recipe.pessimism * (one - other).abs()) / 2
+        With few rewards in the replay, more rounds would only learn those by heart. So what the
+        effort allows beyond 1 must also have been earned by rewards.
+        """
+        steps_per_round = self.recipe.steps_per_round / self.recipe.effort
+        allowed, self.steps_unused = divmod(self.steps_unused, steps_per_round)
+        rounds = int(min(allowed, max(1, self._rounds_earned)))
+        self._rounds_earned = min(self._rounds_earned - rounds, MAX_SAVED_ROUNDS)
+        return allowed * steps_per_round, rounds
+
+    def _round(self, rate: float, step: int, explores: bool) -> Iterator[float]:
+        """Learn from one draw of trajectories, and yield the share of that which is done."""
+        recipe, shape = self.recipe, (self.recipe.critic_batches, self.recipe.batch_size)
+        rows, is_step = self._replay.draw(self._rng, math.prod(shape), recipe.recency)
+        estimates = self._estimate(rows, self._noise(len(is_step)))
+        returns = as_arrays(self._returns(rows, is_step, estimates))
+        estimates = as_arrays(estimates)
+        spread = _spread(estimates, is_step) + np.float32(recipe.advantage_floor)
+        batches = np.resize(self._rng.permutation(np.flatnonzero(is_step)), shape)
+        real, own = np.ones(recipe.batch_size, np.bool_), self.context.replicas.part(shape[1], 1)
+        for index, batch in enumerate(batches):
+            inputs = (estimates.seen, rows.action.continuous, estimates.chosen, returns)
+            self._critic_optimizer.step(rate, real[own], *take(inputs, batch[own]))
+            if index % recipe.actor_interval == 0 and not self._warm_up_left:
+                actor_inputs = take((estimates, rows.allowed), batch[own])
+                noise, shown = self._noise(len(batch))[own], self._demonstrations(step)
+                self._actor_optimizer.step(rate, real[own], *actor_inputs, noise, spread, *shown)
+            yield (index + 1) / len(batches)
+        if explores:
+            self._exploration.step(real, take(rows.observations, batches[0]))
+
+    def _noise(self, count: int) -> Array:
+        return self._rng.standard_normal((count, self._actions.continuous), np.float32)
+
+    def _cautious(self, values: Tensor) -> Tensor:
+        """Give values (n,) between the critics' mean and their lowest, which is too timid."""
+        return values.mean(0).lerp(values.amin(0), self.recipe.pessimism)
+
+    @torch.no_grad()
+    def _estimates(self, rows: Transitions[Tensor], noise: Tensor) -> Estimates[Tensor]:
+        with repeating_shapes():
+            seen = self.policy.normalizer(rows.observations)
+            prior, features = (
+                _distribution(self._prior, seen, rows.allowed),
+                self._critic.encode(seen),
+            )
+            values, by_choice = self._critic(features, prior.sample_continuous(noise).tanh())
+        none = noise[:, :0]
+        branches = zip(
+            by_choice.mean(0).split([*self._actions.branches] or [0], 1),
+            prior.branches,
+            strict=False,
+        )
+        centred = [x - (x * log_prior.exp()).sum(1, keepdim=True) for x, log_prior in branches]
+        log_priors = join([none, *prior.branches])
+        one_hots = encode_action(Action(none, rows.action.discrete), self._actions)
+        return Estimates(
+            seen=tuple(seen),
+            features=features,
+            values=self._cautious(values),
+            log_priors=log_priors,
+            advantages=join([none, *centred]),
+            chosen=one_hots - log_priors.exp(),
+        )
+
+    def _returns(
+        self, rows: Transitions[Array], is_step: Flags, estimates: Estimates[Tensor]
+    ) -> Tensor:
+        """Give each row's return (n,), for its own action and the prior's after it."""
+        tensors = as_tensors((rows.observations, rows.reward, rows.goes_on, is_step), self._device)
+        observations, rewards, goes_on, steps = tensors
+        gamma, bonuses = self._scale.gamma, self._exploration.bonus(observations).roll(-1)
+        rewards = self._scale.scaled(rewards) + (1 - gamma) * bonuses
+        skill = self.recipe.correction * (estimates.chosen * estimates.advantages).sum(1)
+        values, discounts = estimates.values[:, None], gamma * goes_on[:, None]
+        luck = advantages((rewards - skill)[:, None], discounts, values, steps, self.recipe.lambd)
+        return (values + luck)[:, 0] + skill
 
     def _critic_loss(
         self,
         weights: Tensor,
-        batch: Transitions[Tensor],
-        outcomes: tuple[Tensor, ...],
-        noise: Tensor,
-        bonuses: Tensor,
+        seen: tuple[Tensor, ...],
+        continuous: Tensor,
+        chosen: Tensor,
+        returns: Tensor,
     ) -> Loss:
-        with torch.no_grad():
-            seen, gamma = self.policy.normalizer(outcomes), self._scale.gamma
-            action = self._distribution(seen).sample_continuous(noise).tanh()
-            discounts = gamma ** torch.arange(self.recipe.return_steps, device=gamma.device)
-            left = gamma**batch.steps
-            target = self._scale.scaled(batch.rewards) @ discounts + (1 - left) * bonuses
-            target += left * batch.goes_on * self._value(self._target, seen, action)
-        estimates = self._critic(join([*self.policy.normalizer(batch.observations), batch.action]))
-        error = mean((estimates - target).square().sum(0), weights)
-        value = mean(target, weights) * self._scale.unit
+        values, by_choice = self._critic(self._critic.encode(seen), continuous)
+        if self._actions.branches:
+            values = values + (by_choice * chosen).sum(2)
+        error = mean((values - returns).square().sum(0), weights)
+        value = mean(returns, weights) * self._scale.unit
         return Loss(error, {"Losses/Value Loss": error, "Policy/Extrinsic Value Estimate": value})
 
     def _actor_loss(
         self,
         weights: Tensor,
-        observations: tuple[Tensor, ...],
+        estimates: Estimates[Tensor],
+        allowed: Tensor,
         noise: Tensor,
+        spread: Tensor,
         *shown: Demonstration[Tensor],
     ) -> Loss:
-        seen = self.policy.normalizer(observations)
-        distribution = self._distribution(seen)
-        sampled = distribution.sample_continuous(noise)
-        entropy = mean(entropies(distribution, sampled, noise), weights)
-        value = mean(self._value(self._critic, seen, sampled.tanh()), weights)
-        log_temperature = TEMPERATURE_SPEED * self._temperature["log"].sum()
-        policy_loss = -(value + log_temperature.detach().exp() * entropy)
-        wanted = self._size * math.log(self.recipe.target_noise * math.sqrt(math.tau * math.e))
-        total = policy_loss + log_temperature * (entropy.detach() - wanted)
-        for demonstration in shown:
-            total = total + imitation_loss(self._actor, demonstration)
-        return Loss(total, {"Losses/Policy Loss": policy_loss})
+        distribution = _distribution(self._actor, list(estimates.seen), allowed)
+        policy_losses, others = [], [imitation_loss(self._actor, x) for x in shown]
+        if self._actions.continuous:
+            sampled = distribution.sample_continuous(noise)
+            values, _ = self._critic(estimates.features, sampled.tanh())
+            entropy = mean(entropies(distribution._replace(branches=[]), sampled, noise), weights)
+            log_temperature = TEMPERATURE_SPEED * self._temperature["log"].sum()
+            value = mean(self._cautious(values), weights)
+            policy_losses.append(-(value + log_temperature.detach().exp() * entropy))
+            wanted = math.log(self.recipe.target_noise * math.sqrt(math.tau * math.e))
+            others.append(log_temperature * (entropy.detach() - self._actions.continuous * wanted))
+        if self._actions.branches:
+            log_probs = join(distribution.branches)
+            costs = self.recipe.kl * (log_probs - estimates.log_priors)
+            costs = spread * (costs + self.recipe.entropy * log_probs) - estimates.advantages
+            policy_losses.append(mean((log_probs.exp() * costs).sum(1), weights))
+        policy_loss = sum(policy_losses[1:], policy_losses[0])
+        return Loss(sum(others, policy_loss), {"Losses/Policy Loss": policy_loss})
+
+
+def _distribution(network: Policy, seen: list[Tensor], allowed: Tensor) -> Distribution:
+    return network.distribution(network.backbone.encode(seen), allowed)
+
+
+def _spread(estimates: Estimates[Array], is_step: Flags) -> Array:
+    """Give the deviation of the advantage of the prior's action: the unit of the actor's costs."""
+    variances = (np.exp(estimates.log_priors) * np.square(estimates.advantages)).sum(1)
+    spread: Array = np.sqrt(variances[is_step].mean())
+    return spread

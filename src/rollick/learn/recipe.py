@@ -146,25 +146,43 @@ class OnPolicyRecipe(ActorCriticRecipe):
 
 
 class OffPolicyRecipe(ActorCriticRecipe):
-    """The settings of `OffPolicy`, the soft actor-critic that `auto` uses.
+    """The settings of `OffPolicy`, the learner that replays its past steps.
 
     Attributes:
-        steps_per_round: So many game steps earn `critic_batches` for the critic, and one for the
-            actor.
+        steps_per_round: At an `effort` of 1, so many game steps pay for a round.
+        rounds_per_reward: At a higher effort, each reward pays for so many further rounds.
         steps_per_update: Rounds wait for so many steps, since taking in a batch has a fixed cost.
         warm_up_steps: The steps that are gathered before the first update.
-        return_steps: The real rewards in a critic's target.
-        tau: How quickly the target critic follows.
-        pessimism: A value lies this far from the twin critics' mean towards the lower one.
-        target_noise: The temperature steers the policy's deviation to this.
+        critic_batches: The critic's gradient steps in a round.
+        actor_interval: The actor takes one for so many of those.
+        recency: Above 1, newer steps are drawn more often. With 3, the newest eighth gets half.
+        correction: The share of later choices' advantages that is taken out of a return. With 1 it
+            is the prior's own return, if the critic is right. With 0 it is the older policy's.
+        weight_decay: The critic's.
+        prior_rate: In each round, the prior moves this share of the way to the actor.
+        kl: The cost of choosing otherwise than the prior, in deviations of the advantage.
+        entropy: The reward for varied choices, in the same unit.
+        advantage_floor: This is added to that unit.
+        pessimism: A value lies this far from the `critics`' mean towards the lowest one.
+        target_noise: The temperature steers the deviation of continuous actions to this.
     """
 
-    steps_per_round: Rate
-    critic_batches: Positive = 2
+    effort: Rate
+    steps_per_round: Rate = 64
+    rounds_per_reward: Rate = 4
     steps_per_update: Positive = 64
     warm_up_steps: Positive = 500
-    return_steps: Positive = 3
-    tau: Fraction = 0.02
+    critics: Positive
+    critic_batches: Positive = 8
+    actor_interval: Positive = 2
+    recency: Rate = 3
+    lambd: Fraction
+    correction: Fraction = 0.7
+    weight_decay: Rate = 0.5
+    prior_rate: Fraction = 0.08
+    kl: Rate = 2
+    entropy: Rate = 0.3
+    advantage_floor: Rate = 0.003
     pessimism: Fraction = 0.5
     target_noise: Rate = 0.2
     first_temperature: Rate = 0.01

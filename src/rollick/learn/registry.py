@@ -7,7 +7,7 @@ from rollick.config.sections.hyperparameters import OnPolicySettings, PPOSetting
 from rollick.core.specs import BehaviorSpec
 from rollick.core.statistics import Statistic
 from rollick.core.system.plugins import TRAINER, load_plugin
-from rollick.learn.auto import auto_recipe
+from rollick.learn.auto import NOTHING_INHERITED, Inherited, auto_recipe
 from rollick.learn.imitation.bc import BC
 from rollick.learn.learner import Learner, LearnerContext, TrajectoryBatch
 from rollick.learn.off_policy import OffPolicy
@@ -19,12 +19,12 @@ from rollick.nn.policy import Policy, PolicyDesign
 
 
 def choose_recipe(
-    spec: BehaviorSpec, settings: BehaviorSettings, tanh: bool | None = None
+    spec: BehaviorSpec, settings: BehaviorSettings, inherited: Inherited = NOTHING_INHERITED
 ) -> Recipe:
-    """Give the recipe of any `trainer_type`. `tanh` is that of the policy to start from, if any."""
+    """Give the recipe of any `trainer_type`. Only `auto` heeds what is `inherited`."""
     recipe: Recipe
     if settings.trainer_type == "auto":
-        recipe = auto_recipe(spec, settings, tanh)
+        recipe = auto_recipe(spec, settings, inherited)
     elif settings.trainer_type in ("ppo", "poca"):
         recipe = _mlagents_recipe(settings)
     else:

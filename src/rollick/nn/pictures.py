@@ -61,6 +61,7 @@ DESIGNS: dict[str, Design] = {
     "simple": Design(_convolutions((16, 8, 4), (32, 4, 2)), 20),
     "match3": Design(_convolutions((35, 3, 1), (144, 3, 1)), 5),
     "fully_connected": Design(_convolutions(), 1),
+    "grid": Design(_convolutions((16, 3, 1)), 3),
     "nature_cnn": Design(_convolutions((32, 8, 4), (64, 4, 2), (64, 3, 1)), 36),
     "resnet": Design(_resnet, 15, ReLU),
 }

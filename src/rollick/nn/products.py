@@ -3,7 +3,9 @@
 Its usual one, MKL, leaves AVX-512 unused on AMD's processors. There oneDNN is up to twice as quick.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -21,15 +23,37 @@ PREFERS_ONEDNN = bool(
 )
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """Give (..., outputs) from x (..., inputs), a weight (outputs, inputs) and a bias (outputs,).
+_shapes_repeat = ContextVar("shapes_repeat", default=False)
 
-    oneDNN compiles a kernel for each shape, so only gradient steps use it, whose shapes repeat.
-    """
-    is_large = x.numel() * len(weight) >= MIN_PRODUCTS
-    if PREFERS_ONEDNN and is_large and x.is_cpu and torch.is_grad_enabled():
+
+@contextmanager
+def repeating_shapes() -> Iterator[None]:
+    """Say that the shapes within this block come again and again, as a gradient step's do."""
+    token = _shapes_repeat.set(True)
+    try:
+        yield
+    finally:
+        _shapes_repeat.reset(token)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Give (..., outputs) from x (..., inputs), a weight (outputs, inputs) and its bias."""
+    if _suits_onednn(x, len(weight)):
         return _by_onednn(x.flatten(0, -2), weight, bias).view(*x.shape[:-1], -1)
     return functional.linear(x, weight, bias)
+
+
+def stacked_linear(x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+    """Give (k, n, outputs) from x (k, n, inputs), weights (k, inputs, outputs) and their biases."""
+    if len(x) == 1:
+        return linear(x, weights.squeeze(0).T, biases.flatten())
+    return torch.baddbmm(biases, x, weights)
+
+
+def _suits_onednn(x: Tensor, outputs: int) -> bool:
+    """Say whether oneDNN is quicker. It compiles a kernel for each shape, so those must repeat."""
+    repeats = torch.is_grad_enabled() or _shapes_repeat.get()
+    return PREFERS_ONEDNN and x.is_cpu and repeats and x.numel() * outputs >= MIN_PRODUCTS
 
 
 def _by_onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

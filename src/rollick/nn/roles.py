@@ -6,8 +6,9 @@ from typing import TypeAlias
 
 from torch import nn
 
-POLICY, ACTOR = "policy", "actor"
-"""Names in checkpoints. The actor learns and plays, where the policy is only its average."""
+POLICY, ACTOR, PRIOR = "policy", "actor", "prior"
+"""Names in checkpoints. The actor learns and plays, where the policy is only its average. The prior
+is a shorter average, near which the off-policy learner keeps its actor."""
 
 
 class Role(StrEnum):
@@ -40,8 +41,7 @@ Roles: TypeAlias = Mapping[str, Role]
 
 def roles_of(networks: Mapping[str, nn.Module]) -> Roles:
     roles = {name: getattr(network, "role", Role.OTHER) for name, network in networks.items()}
-    if ACTOR in networks:
-        roles[ACTOR] = Role.ACTOR
+    roles |= {name: Role.ACTOR for name in (ACTOR, PRIOR) if name in networks}
     acting = networks.get(ACTOR, networks[POLICY])
     for name, network in networks.items():
         if roles[name] == Role.CRITIC and network.backbone is acting.backbone:

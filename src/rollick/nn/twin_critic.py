@@ -1,34 +1,54 @@
-"""Two Q networks for vector observations and continuous actions."""
+"""The critic of the off-policy learner."""
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rollick.nn.encoders.observations import ObservationEncoder
+from rollick.nn.layers import join
+from rollick.nn.policy import PolicyDesign
+from rollick.nn.products import stacked_linear
 from rollick.nn.roles import Role
 
 
 class TwinCritic(nn.Module):
-    """Two Q networks, with their weights stacked: small operations cost more than their arithmetic.
+    """Q networks on one encoder. Each gives a value, and an advantage for every discrete choice.
 
-    Layer norm bounds its values for actions that were never tried.
+    Their weights are stacked, since small operations cost more than their arithmetic. Layer norm
+    bounds their values for actions that were never tried.
     """
 
     role = Role.TWIN_CRITIC
 
-    def __init__(self, inputs: int, width: int) -> None:
+    def __init__(self, design: PolicyDesign, members: int) -> None:
         super().__init__()
-        shapes = list(itertools.pairwise((inputs, width, width, 1)))
-        self.weights = nn.ParameterList(torch.randn(2, a, b) / math.sqrt(a) for a, b in shapes)
-        self.biases = nn.ParameterList(torch.zeros(2, 1, b) for _, b in shapes)
+        actions, width = design.spec.actions, design.network.hidden_units
+        self.observation_encoder = ObservationEncoder(design.spec.sensors, design.network)
+        inputs = self.observation_encoder.width + actions.continuous
+        shapes = list(itertools.pairwise((inputs, width, width, 1 + actions.choices)))
+        self.weights = nn.ParameterList(
+            torch.randn(members, a, b) / math.sqrt(a) for a, b in shapes
+        )
+        self.biases = nn.ParameterList(torch.zeros(members, 1, b) for _, b in shapes)
         self.weights[-1].detach().mul_(0.01)
 
-    def forward(self, x: Tensor) -> Tensor:
-        """Give both values (2, n) of observations and actions side by side (n, inputs)."""
-        x = x.expand(2, -1, -1)
-        *hidden, (last_weight, last_bias) = zip(self.weights, self.biases, strict=True)
+    def encode(self, observations: Sequence[Tensor]) -> Tensor:
+        """Give the features (n, width) of normalised observations."""
+        return join(self.observation_encoder(observations).encodings)
+
+    def forward(self, features: Tensor, continuous: Tensor) -> tuple[Tensor, Tensor]:
+        """Give values (members, n), and advantages (members, n, choices) that are not centred.
+
+        Args:
+            continuous: (n, size) the continuous actions, in the game's units.
+        """
+        x = join([features, continuous]).expand(len(self.weights[0]), -1, -1)
+        *hidden, last = zip(self.weights, self.biases, strict=True)
         for weight, bias in hidden:
-            x = functional.layer_norm(torch.baddbmm(bias, x, weight), weight.shape[-1:]).relu_()
-        return torch.baddbmm(last_bias, x, last_weight).squeeze(2)
+            x = functional.layer_norm(stacked_linear(x, weight, bias), weight.shape[-1:]).relu()
+        values, advantages = stacked_linear(x, *last).tensor_split([1], 2)
+        return values.squeeze(2), advantages

@@ -193,6 +193,11 @@ class BehaviorTrainer(Stateful):
             self._run.collector.set_recipe(self.name, self.recipe)
             self._run.collector.set_weights(self.name, self.result.weights)
 
+    def set_effort(self, effort: float) -> None:
+        """Have the off-policy learner go on at this effort."""
+        self.recipe = self.recipe.overridden({"effort": effort})
+        self._run.learners.submit(LearnerServer.set_recipe, self.name, self.recipe)
+
     @property
     def is_finished(self) -> bool:
         return self.step >= self.settings.max_steps or self._finishes_early

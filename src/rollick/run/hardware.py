@@ -21,7 +21,7 @@ _PRODUCTS_FOR_A_GPU = 10_000_000
 """About half a millisecond of one core. A pass with fewer is over before a GPU would answer."""
 _PRODUCTS_PER_PIXEL = {"resnet": 1000, "fully_connected": 0}
 _MAX_THREADS = 8
-_CORES = torch.get_num_threads()
+CORES = torch.get_num_threads()
 """As PyTorch counts them: real ones that this process may use, or `OMP_NUM_THREADS`."""
 
 
@@ -51,7 +51,7 @@ def acting_device(name: str | None, design: PolicyDesign) -> torch.device:
 def threads_for(design: PolicyDesign, batch_size: int, busy_cores: int = 0) -> int:
     """Give the number of threads for a gradient step, while games keep `busy_cores` busy."""
     products = batch_size * _products(design)
-    cores = _CORES - busy_cores if products < _PRODUCTS_FOR_A_BUSY_CORE else _CORES
+    cores = CORES - busy_cores if products < _PRODUCTS_FOR_A_BUSY_CORE else CORES
     return max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
 
 

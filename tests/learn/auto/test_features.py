@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from arenas import nim, sacrifice, success_rate, win_rate
-from helpers import behavior_settings, learner_for, played, quick, run, weights
+from helpers import behavior_settings, blank_batch, learner_for, played, quick, run, weights
 from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, echo_score
 from recordings import record
 from scripted import Scripted
@@ -15,7 +15,6 @@ from scripted import Scripted
 import rollick
 from rollick.adapters.loading import load_game
 from rollick.checkpoints.checkpoint import read_checkpoint
-from rollick.cli.effort import blank_batch
 from rollick.config.load import load
 from rollick.core.errors import ConfigError, ServerLostError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec

@@ -5,11 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
-from helpers import learner_for, quick
+from helpers import blank_batch, learner_for, quick
 from probes import HYBRID
 
 from rollick.checkpoints.start.plan import plan_start
-from rollick.cli.effort import blank_batch
 from rollick.config.load import load
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec, SensorSpec

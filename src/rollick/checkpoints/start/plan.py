@@ -17,6 +17,7 @@ from rollick.config.sections.behavior import BehaviorSettings
 from rollick.config.sections.run import RunSettings
 from rollick.core.errors import ConfigError
 from rollick.core.specs import BehaviorSpec
+from rollick.learn.auto import Inherited
 from rollick.learn.recipe import Recipe
 from rollick.learn.registry import choose_recipe
 from rollick.nn.heads import TanhGaussian
@@ -64,7 +65,7 @@ def plan_start(
             settings = _with_network(settings, {"normalize": True})
         return StartPlan(name, spec, settings, choose_recipe(spec, settings))
     path, saved = origin
-    plan = _from_checkpoint(name, spec, settings, saved, keeps_groups=how.resume)
+    plan = _from_checkpoint(name, spec, settings, saved, resumes=how.resume)
     if how.resume or (how.inference and not how.initialize_from):
         return replace(plan, path=path, restores=True, step=saved.step if how.resume else 0)
     return replace(plan, path=path, changes=_changes_of(name, run))
@@ -74,20 +75,23 @@ def plan_for_groups(
     name: str, spec: BehaviorSpec, settings: BehaviorSettings, now: Checkpoint
 ) -> StartPlan:
     """Plan to go on with the same policy, for agents that have only now joined groups."""
-    plan = _from_checkpoint(name, replace(spec, in_groups=True), settings, now, keeps_groups=False)
+    plan = _from_checkpoint(name, replace(spec, in_groups=True), settings, now, resumes=False)
     return replace(plan, step=now.step)
 
 
 def _from_checkpoint(
-    name: str, spec: BehaviorSpec, settings: BehaviorSettings, saved: Checkpoint, keeps_groups: bool
+    name: str, spec: BehaviorSpec, settings: BehaviorSettings, saved: Checkpoint, resumes: bool
 ) -> StartPlan:
     is_own = "design" in saved.values
     old = read_design(saved.values["design"]) if is_own else infer_design(saved, spec)
     # A spell of training on recordings, or on a game in Python, must not change the model's target.
     spec = replace(spec, unity_package=spec.unity_package or old.spec.unity_package)
-    if keeps_groups:
+    if resumes:
         spec = replace(spec, in_groups=Role.GROUP_CRITIC in saved.roles.values())
-    tanh = old.gaussian is TanhGaussian if saved.only("policy.continuous.").tensors else None
+    tanh = old.gaussian is TanhGaussian and bool(saved.only("policy.continuous.").tensors)
+    has_replayed = Role.TWIN_CRITIC in saved.roles.values()
+    # A new run can also replay with SAC's policy, which has the same kind of action.
+    inherited = Inherited(tanh, on_policy=not has_replayed and (resumes or not tanh))
 
     written = settings.network_settings.model_fields_set
     taken = {key: getattr(old.network, key) for key in _shaping_keys(old, saved) - written}
@@ -95,11 +99,11 @@ def _from_checkpoint(
         length = min(old.network.sequence_length, settings.hyperparameters.batch_size)
         taken["memory"] = old.network.memory.model_copy(update={"sequence_length": length})
     # This holds even against the user's word: steps on unscaled inputs soon wreck such weights.
-    if old.network.normalize and not choose_recipe(spec, settings, tanh).network.normalize:
+    if old.network.normalize and not choose_recipe(spec, settings, inherited).network.normalize:
         logger.info("%s was trained with `normalize`, so that stays on.", name)
         taken["normalize"] = True
     settings = _with_network(settings, taken)
-    return StartPlan(name, spec, settings, choose_recipe(spec, settings, tanh), saved)
+    return StartPlan(name, spec, settings, choose_recipe(spec, settings, inherited), saved)
 
 
 def _shaping_keys(old: PolicyDesign, saved: Checkpoint) -> set[str]:
@@ -111,7 +115,7 @@ def _shaping_keys(old: PolicyDesign, saved: Checkpoint) -> set[str]:
     if any(".encoders." in name for name in names):
         keys |= {"vis_encode_type", "normalize_pictures"}
     if any(".entities." in name for name in names):
-        keys.add("normalize_entities")
+        keys |= {"normalize_entities", "pool_entities"}
     # ML-Agents saves no sensors, so there only a hypernetwork shows that the agent had a goal.
     had_goal = "design" in saved.values and any(sensor.goal for sensor in old.spec.sensors)
     if had_goal or any(".hyper." in name for name in names):

@@ -72,7 +72,12 @@ class BackboneTransfer:
         }
         own, goals = (self._join({**self.inputs, **encodings}, goals) for goals in (False, True))
         before, now = (WIDTH if under(x, _ENTITIES) else 0 for x in (self.old, self.new))
+        pools = [under(x, f"{_ENTITIES}.attention") for x in (self.old, self.new)]
+        if before and now and not have_same_shapes(*pools):
+            self.losses.append("`pool_entities` has changed, so entities are learnt afresh")
+            return Units.joined(own, Units.of([NEW] * now, before)), goals
         if before and now:
+            copy_all(*pools)
             self._carry_entities(own)
         return Units.joined(own, Units.resized(before, now)), goals
 
@@ -113,8 +118,7 @@ class BackboneTransfer:
         return self.write(f"{_ENCODER}.{index}.2", last)
 
     def _carry_entities(self, own: Units) -> None:
-        copy_all(*(under(x, f"{_ENTITIES}.attention") for x in (self.old, self.new)))
-        before, now = (WIDTH if f"{_ENTITIES}.own.0.bias" in x else 0 for x in (self.old, self.new))
+        before, now = (len(x.get(f"{_ENTITIES}.own.0.bias", ())) for x in (self.old, self.new))
         if before and now:
             self.write(f"{_ENTITIES}.own.0", Affine.at(self.old, f"{_ENTITIES}.own.0").reading(own))
         for pair in self.matching.sensors:

@@ -27,9 +27,10 @@ from rollick.checkpoints.transfer.scales import Sample, carry_scales
 from rollick.nn.distribution import Distribution
 from rollick.nn.normalizer import entities_in
 from rollick.nn.policy import Policy
-from rollick.nn.roles import ACTOR, CRITICS, POLICY, Role, Roles
+from rollick.nn.roles import CRITICS, POLICY, Role, Roles
 
-_ADAM, _TWIN_INPUTS = "adam", "weights.0"
+_ADAM, _ENCODER = "adam", "observation_encoder."
+_TWIN_INPUTS, _TWIN_OUTPUTS = "weights.0", ("weights.2", "biases.2")
 _GROUP_INPUTS = ("observation_embedding.0", "action_embedding.0")
 
 
@@ -100,8 +101,9 @@ class Transfer:
         for name, tensor in live.items():
             if _network_of(name) not in shared or ".backbone." not in name:
                 tensor.copy_(tensors[name])
-        for name, tensor in under(live, ACTOR).items():
-            tensor.copy_(policy[name])
+        for actor in (name for name in roles if roles[name] == Role.ACTOR):
+            for name, tensor in under(live, actor).items():
+                tensor.copy_(policy[name])
         has_same_units = (Role.RUN in roles.values()) == (Role.RUN in self._roles.values())
         has_critic = has_same_units and all(kept[x] for x in kept if roles[x] in CRITICS)
         return Carried(kept, list(dict.fromkeys(losses)), has_critic)
@@ -182,23 +184,36 @@ class Transfer:
 
         It cannot be widened, since its attention normalises over its whole width.
         """
-        inputs = ("observation_encoder.", *_GROUP_INPUTS)
+        inputs = (_ENCODER, *_GROUP_INPUTS)
         rest = [{k: x for k, x in own.items() if not k.startswith(inputs)} for own in (old, new)]
         if not _copy_if_alike(*rest):
             return False
         transfer = BackboneTransfer(old, new, self.matching, self._inputs, [])
-        seen, actions = transfer.carry_encoders()[0], self.matching.old.actions
-        choices = Units.of(choice_columns(self.matching), actions.choices)
-        with_actions = Units.joined(seen, self._continuous, choices)
+        seen = transfer.carry_encoders()[0]
+        with_actions = Units.joined(seen, self._continuous, self._choices)
         for name, units in zip(_GROUP_INPUTS, (seen, with_actions), strict=True):
             transfer.write(name, Affine.at(old, name).reading(units))
         return True
 
     def _carry_twin_critic(self, old: Tensors, new: Tensors) -> bool:
-        """Carry a twin critic over. Only its inputs, the vectors and the actions, may change."""
-        seen = BackboneTransfer({}, {}, self.matching, self._inputs, []).carry_encoders()[0]
-        first = Units.joined(seen, self._continuous).read(old[_TWIN_INPUTS])
-        return _copy_if_alike({**old, _TWIN_INPUTS: first}, new)
+        """Carry a twin critic over, if only its sensors and actions have changed.
+
+        A new choice starts with an advantage of 0.
+        """
+        if old[_TWIN_INPUTS].shape[::2] != new[_TWIN_INPUTS].shape[::2]:  # Members, and width.
+            return False
+        losses: list[str] = []
+        seen = BackboneTransfer(old, new, self.matching, self._inputs, losses).carry_encoders()[0]
+        outputs = Units.joined(Units.resized(1, 1), self._choices)
+        layers = {name: x for name, x in old.items() if not name.startswith(_ENCODER)}
+        layers[_TWIN_INPUTS] = Units.joined(seen, self._continuous).read(old[_TWIN_INPUTS])
+        layers |= {name: outputs.read(old[name].mT).mT for name in _TWIN_OUTPUTS}
+        copy_all(layers, new)
+        return not losses
+
+    @property
+    def _choices(self) -> Units:
+        return Units.of(choice_columns(self.matching), self.matching.old.actions.choices)
 
     @property
     def _continuous(self) -> Units:

@@ -36,16 +36,19 @@ def network_rows(old: PolicyDesign, new: PolicyDesign) -> list[tuple[str, str]]:
             "num_layers": max(1, design.network.num_layers),
             "normalize_pictures": bool(design.network.normalize_pictures),
             "normalize_entities": bool(design.network.normalize_entities),
+            "pool_entities": bool(design.network.pool_entities),
             "layer_norm": bool(design.network.layer_norm),
         }
         for design in (old, new)
     )
     sensors = (*old.spec.sensors, *new.spec.sensors)
     had_pictures = any(sensor.is_picture for sensor in old.spec.sensors)
+    had_entities = any(sensor.is_entities for sensor in old.spec.sensors)
     matters = {
         "normalize": any(sensor.is_vector for sensor in old.spec.sensors),
         "normalize_pictures": had_pictures,
-        "normalize_entities": any(sensor.is_entities for sensor in old.spec.sensors),
+        "normalize_entities": had_entities,
+        "pool_entities": had_entities,
         "vis_encode_type": had_pictures,
         "goal_conditioning_type": any(sensor.goal for sensor in sensors),
     }

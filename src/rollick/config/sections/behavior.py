@@ -25,7 +25,7 @@ from rollick.config.sections.signals import RewardSignalSettings, SignalSettings
 from rollick.config.sections.values import Count, Float, Int, LocalPath, Positive, Rate, name_among
 from rollick.core.system.plugins import TRAINER
 
-NO_MAX_STEPS = 2**62
+NO_MAX_STEPS, MAX_EFFORT = 2**62, 16
 _AUTO_DEFAULTS = {"max_steps": NO_MAX_STEPS, "summary_freq": 10_000, "checkpoint_interval": 100_000}
 CHOSEN_BY_AUTO = ("hyperparameters", "time_horizon")
 _UNUSED_IN_CLONING = ("samples_per_update", "num_epoch")
@@ -54,9 +54,9 @@ class BehaviorSettings(Section):
     trainer_type: Annotated[str, name_among(HYPERPARAMETERS, TRAINER)] = Field(
         default="ppo", description="auto, ppo, sac, poca, bc, or a plugin's"
     )
-    effort: Annotated[Float, Field(ge=0.1, le=16)] | None = Field(
+    effort: Annotated[Float, Field(ge=0.1, le=MAX_EFFORT)] | None = Field(
         default=None,
-        description="for auto: 0.5 learns half as long from each step, and 2 up to twice as long",
+        description="for auto: how long it learns from each step; 1, or what Unity leaves time for",
         exclude_if=is_unset,
     )
     recipe: dict[str, Any] | None = Field(
@@ -120,8 +120,6 @@ class BehaviorSettings(Section):
         settings = self.as_dict()
         settings["network_settings"] = self.network_settings.as_dict()
         settings["reward_signals"] = self.reward_signals.as_dict()
-        if self.trainer_type == "auto":
-            settings["effort"] = self.effort or 1.0
         return settings
 
     @model_validator(mode="before")

@@ -8,7 +8,7 @@ from rollick.config.sections.section import Section
 from rollick.config.sections.values import AnyCase, Count, Int, Positive, name_among
 from rollick.core.system.plugins import ENCODER
 
-ENCODERS = ("simple", "nature_cnn", "resnet", "match3", "fully_connected")
+ENCODERS = ("simple", "nature_cnn", "resnet", "match3", "grid", "fully_connected")
 
 
 class MemorySettings(Section):
@@ -41,6 +41,11 @@ class NetworkSettings(Section):
         description="rescale an entity list's very large or small features; auto does",
         exclude_if=lambda value: value is None,
     )
+    pool_entities: bool | None = Field(
+        default=None,
+        description="read entity lists with a small, quick encoder; auto does",
+        exclude_if=lambda value: value is None,
+    )
     hidden_units: Positive = Field(default=128, description="the width of each layer")
     num_layers: Count = Field(default=2, description="after the sensors")
     layer_norm: bool | None = Field(
@@ -50,7 +55,7 @@ class NetworkSettings(Section):
     )
     vis_encode_type: Annotated[str, name_among(ENCODERS, ENCODER)] = Field(
         default="simple",
-        description="simple, nature_cnn, resnet, match3, fully_connected, or a plugin's",
+        description="simple, nature_cnn, resnet, match3, grid, fully_connected, or a plugin's",
     )
     memory: MemorySettings | None = None
     goal_conditioning_type: Annotated[Literal["hyper", "none"], AnyCase] = Field(

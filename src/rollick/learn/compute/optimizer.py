@@ -33,7 +33,11 @@ class Loss(NamedTuple):
 class Optimizer:
     """Adam, with a state that is all there from the start, and no step that is not finite."""
 
-    def __init__(self, name: str, loss: Callable[..., Loss], networks: nn.Module) -> None:
+    def __init__(
+        self, name: str, loss: Callable[..., Loss], networks: nn.Module, weight_decay: float = 0
+    ) -> None:
+        """Train these networks. `weight_decay` is AdamW's: a share of the learning rate."""
+        self._weight_decay = weight_decay
         self.steps = self.batch_size = 0
         self.replicas = SINGLE
         self._name, self._loss, self.networks = name, loss, networks
@@ -106,14 +110,14 @@ class Optimizer:
         """Call the kernel itself. `torch.optim` imports the compiler, and slows a small step."""
         tensors = (self._weights, gradients, self._averages, self._squares, (), self._counts)
         try:
-            torch._fused_adam_(
+            torch._fused_adamw_(
                 *tensors,
                 found_inf=failed,
                 lr=rate,
                 beta1=BETA1,
                 beta2=BETA2,
                 eps=EPSILON,
-                weight_decay=0,
+                weight_decay=self._weight_decay,
                 maximize=False,
                 amsgrad=False,
             )
@@ -124,6 +128,7 @@ class Optimizer:
     def _plain_adam(self, gradients: list[Tensor], rate: float) -> None:
         states = (self._weights, gradients, self._averages, self._squares, self._count.tolist())
         for weight, gradient, average, square, count in zip(*states, strict=True):
+            weight.mul_(1 - rate * self._weight_decay)
             average.lerp_(gradient, 1 - BETA1)
             square.lerp_(gradient.square(), 1 - BETA2)
             deviation = (square / (1 - BETA2**count)).sqrt()

@@ -93,11 +93,17 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         """Give the first place of every sequence."""
         return np.flatnonzero(self._links.length[: len(self)])
 
-    def draw_starts(self, rng: np.random.Generator, count: int) -> Ints:
-        """Draw sequences uniformly, with replacement, in a time that is the same for any size."""
+    def draw_starts(self, rng: np.random.Generator, count: int, recency: float = 1) -> Ints:
+        """Draw sequences with replacement, in a time that is the same for any size.
+
+        Args:
+            recency: An age is a uniform share of the oldest, raised to this power. With 1 all
+                sequences are equally likely, and with 2 the newest quarter gets half of the draws.
+        """
         found = np.empty(0, np.int64)
         while len(found) < count:
-            places = rng.integers(len(self), size=2 * count * self._sequence_length)
+            ages = len(self) * rng.random(2 * count * self._sequence_length) ** recency
+            places = (self._written - 1 - ages.astype(np.int64)) % self._capacity
             found = np.append(found, places[self._links.length[places] > 0])
         return found[:count]
 
@@ -111,12 +117,25 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         now, then = (places.reshape(flat) % self._capacity for places in (now, then))
         return Span(now, then, (times < length).reshape(flat))
 
+    def trajectories(self, starts: Ints) -> tuple[Ints, Ints]:
+        """Give the sequences that start at these places (s,), each with its last step's outcome.
+
+        Returns:
+            The places of their rows, one sequence after another, and their steps (s,).
+        """
+        lengths, hops = take(self._links, starts)
+        offsets = ramps(lengths + 1)
+        hopped = np.where(offsets, hops.repeat(lengths + 1) + offsets - 1, 0)
+        return (starts.repeat(lengths + 1) + hopped) % self._capacity, lengths
+
     def as_batch(self: "SequenceBuffer[Rows[Array]]", starts: Ints) -> TrajectoryBatch:
         """Give the sequences that start at these places (s,), each as a trajectory of its own."""
-        lengths, hops = take(self._links, starts)
-        offsets, numbers = ramps(lengths + 1), np.arange(len(starts))
-        hopped = np.where(offsets, hops.repeat(lengths + 1) + offsets - 1, 0)
-        rows = take(self.columns, (starts.repeat(lengths + 1) + hopped) % self._capacity)
+        places, lengths = self.trajectories(starts)
+        rows, offsets, numbers = (
+            take(self.columns, places),
+            ramps(lengths + 1),
+            np.arange(len(starts)),
+        )
         first = np.ones(len(starts), np.bool_)
         return TrajectoryBatch(rows, offsets, lengths, numbers, first, ~first, numbers, numbers)
 

@@ -49,12 +49,15 @@ class Exploration(RND):
         covered = self._recipe.steps_per_reward * (int(self.rewards) + _REWARDS_ASSUMED)
         return self._recipe.exploration_strength * max(0, 1 - covered / max(1, int(self.steps)))
 
-    def count_rewards(self, batch: TrajectoryBatch) -> None:
-        steps, rewards = int(self.steps) + batch.steps, int(self.rewards) + self.finder.count(batch)
+    def count_rewards(self, batch: TrajectoryBatch) -> int:
+        """Take in a batch, and give the rewards that were found in it."""
+        found = self.finder.count(batch)
+        steps, rewards = int(self.steps) + batch.steps, int(self.rewards) + found
         # Rewards are not saved up, or an easy lesson would keep a hard one from being explored.
         is_frequent = rewards * self._recipe.steps_per_reward >= steps
         self.steps.fill_(0 if is_frequent else steps)
         self.rewards.fill_(0 if is_frequent else rewards)
+        return found
 
     @torch.no_grad()
     def bonus(self, observations: tuple[Tensor, ...]) -> Tensor:

@@ -57,7 +57,8 @@ class ObservationEncoder(nn.Module):
         self.encoders = nn.ModuleDict({str(i): encoder for i, encoder in self._encoders.items()})
         own_width, flag = sum(widths.values()), 1 if settings.normalize_entities else 0
         lists = {i: (sensors[i].shape[0], sensors[i].shape[1] + flag) for i in self._lists}
-        self.entities = EntityEncoder(lists, own_width) if lists else None
+        pools = bool(settings.pool_entities)
+        self.entities = EntityEncoder(lists, own_width, pools) if lists else None
         self.width = own_width + (WIDTH if lists else 0)
         self._owners = [index for index, width in widths.items() for _ in range(width)]
         self.goal_columns = [x for x, owner in enumerate(self._owners) if owner in self._goals]

@@ -24,11 +24,13 @@ from rollick.core.errors import ConfigError, RollickError, TrainingError
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
 from rollick.core.system.rpc import Call
+from rollick.learn.actor_critic import ActorCritic
 from rollick.learn.compute.replicas import SINGLE, DistributedReplicas
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import RamBudget
 from rollick.learn.imitation.distillation import Distillation
 from rollick.learn.learner import Learner, LearnerContext
+from rollick.learn.recipe import Recipe
 from rollick.learn.registry import Frozen, build_learner
 from rollick.nn.onnx.export import check_export
 from rollick.nn.policy import Weights
@@ -100,6 +102,12 @@ class LearnerServer:
             self._distillations[name] = distillation
         live = live_checkpoint(learner)
         return self._result(name, [], 0), replace(live, tensors=_copied(live.tensors))
+
+    def set_recipe(self, name: str, recipe: Recipe) -> None:
+        """Give one of Rollick's own learners a recipe that needs no other networks or buffers."""
+        learner = self._learners[name]
+        assert isinstance(learner, ActorCritic)
+        learner.recipe = recipe
 
     def add_batch(self, name: str, batch: TrajectoryBatch) -> None:
         """Queue a batch. A whole buffer at once would hold the game up, and be in memory twice."""

@@ -13,6 +13,7 @@ from rollick.run.subscriber import BehaviorSubscriber, Subscriber
 from rollick.run.subscribers.auto_choices import AutoChoices
 from rollick.run.subscribers.checkpoints import Checkpoints
 from rollick.run.subscribers.curriculum import Curriculum
+from rollick.run.subscribers.effort import Effort
 from rollick.run.subscribers.evidence import EvidenceLog
 from rollick.run.subscribers.findings import Findings
 from rollick.run.subscribers.last_lines import LastLines
@@ -43,7 +44,8 @@ SUBSCRIBERS: list[type[Subscriber]] = [
     Findings,
     TimersFile,  # After the last summaries, which take time too.
     Video,
-    AutoChoices,
+    Effort,
+    AutoChoices,  # After a resumed run has its effort back.
     LastLines,
 ]
 
