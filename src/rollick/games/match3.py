@@ -10,7 +10,7 @@ from rollick.games.game import Game, Outcome, Side
 from rollick.sdk.layouts import match3
 from rollick.sdk.layouts.match3 import OUTSIDE
 
-ROWS, COLUMNS, SMALLEST = 9, 8, 6
+ROWS, COLUMNS, LEAST_SIDE = 9, 8, 4
 PALETTE = (colours.RED, colours.GREEN, colours.BLUE, colours.PURPLE, colours.GOLD, colours.WHITE)
 KIND_CHANCES, REWARD_PER_POINT = (0.7, 0.2, 0.1), 0.01
 DEPTHS = {"cells": len(PALETTE), "special": len(KIND_CHANCES)}
@@ -39,8 +39,10 @@ class Match3(Game):
 
     def begin(self, areas: Ints) -> None:
         self.side_of[areas] = areas % len(self.sides)
+        # Unity's model and its benchmarks are from a board that is always whole.
+        least = self.parameter("smallest_side", ROWS, areas).astype(np.int64)[:, None, None]
         rows, columns = (
-            self.rng.integers(SMALLEST, x + 1, (len(areas), 1, 1)) for x in (ROWS, COLUMNS)
+            self.rng.integers(least.clip(LEAST_SIDE, most), most + 1) for most in (ROWS, COLUMNS)
         )
         inside = (np.arange(ROWS)[:, None] < rows) & (np.arange(COLUMNS) < columns)
         self.colours[areas] = self.kinds[areas] = np.where(inside, 0, OUTSIDE)
