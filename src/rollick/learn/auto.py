@@ -55,8 +55,7 @@ def _off_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings) -> OffPol
         batch_size=128,
         buffer_size=250_000,
         learning_rate=1e-3,
-        # With more updates to a step, the actor wanders further, and its average lags less.
-        averaged_share=_AVERAGED_SHARE * min(max(effort, 1), 4),
+        averaged_share=0.1,
     )
 
 

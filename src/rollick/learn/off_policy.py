@@ -78,6 +78,13 @@ class Estimates(NamedTuple, Generic[T]):
     chosen: T
 
 
+class Prices(NamedTuple, Generic[T]):
+    """What a nat is worth to the actor's choices: of distance from the prior, and of entropy."""
+
+    kl: T
+    entropy: T
+
+
 class OffPolicy(ActorCritic[OffPolicyRecipe]):
     """The learner that `auto` gives most agents."""
 
@@ -122,6 +129,11 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         missing = self.recipe.warm_up_steps - len(self._replay)
         return max(0, math.ceil(least - self.steps_unused), missing)
 
+    @property
+    def gives_way(self) -> bool:
+        """Whether PPO should take over. Led by the bonus alone, its choices find a goal sooner."""
+        return bool(self._actions.branches) and self._exploration.dearth > self.recipe.max_dearth
+
     def warm_up_critic(self, is_clone: bool) -> None:
         self._warm_up_left = CRITIC_WARM_UP_ROUNDS
 
@@ -144,7 +156,10 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
             for share in self._round(rate, step, explores=not done):
                 yield (done + share) / rounds
             self._warm_up_left = max(0, self._warm_up_left - 1)
-            self._prior_averaging.move(self.recipe.prior_rate)
+            self._prior_averaging.move(
+                self.recipe.prior_rate
+                * (steps / rounds / self.recipe.steps_per_round) ** self.recipe.slow
+            )
             self._update_policy(steps / rounds, step)
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
@@ -175,7 +190,9 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         estimates = self._estimate(rows, self._noise(len(is_step)))
         returns = as_arrays(self._returns(rows, is_step, estimates))
         estimates = as_arrays(estimates)
-        spread = _spread(estimates, is_step) + np.float32(recipe.advantage_floor)
+        prices = self._prices(
+            *take((estimates.log_priors, estimates.advantages, rows.allowed), is_step), step
+        )
         batches = np.resize(self._rng.permutation(np.flatnonzero(is_step)), shape)
         real, own = np.ones(recipe.batch_size, np.bool_), self.context.replicas.part(shape[1], 1)
         for index, batch in enumerate(batches):
@@ -184,7 +201,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
             if index % recipe.actor_interval == 0 and not self._warm_up_left:
                 actor_inputs = take((estimates, rows.allowed), batch[own])
                 noise, shown = self._noise(len(batch))[own], self._demonstrations(step)
-                self._actor_optimizer.step(rate, real[own], *actor_inputs, noise, spread, *shown)
+                self._actor_optimizer.step(rate, real[own], *actor_inputs, noise, prices, *shown)
             yield (index + 1) / len(batches)
         if explores:
             self._exploration.step(real, take(rows.observations, batches[0]))
@@ -236,6 +253,20 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         luck = advantages((rewards - skill)[:, None], discounts, values, steps, self.recipe.lambd)
         return (values + luck)[:, 0] + skill
 
+    def _prices(self, log_priors: Array, gains: Array, allowed: Flags, step: int) -> Prices[Array]:
+        """Set a round's prices by its steps' advantages and priors. All three are (n, choices).
+
+        Their unit is the advantage's deviation within a step, so the size of rewards is of no
+        account. Entropy is nearly free while the prior is close to random, and dear once it is not.
+        """
+        recipe, priors = self.recipe, np.exp(log_priors)
+        unit = np.sqrt((priors * np.square(gains)).sum(1)).mean() + recipe.advantage_floor
+        branches = np.split(allowed, np.cumsum(self._actions.branches)[:-1], 1)
+        most = sum(np.log(branch.sum(1).clip(1)).sum() for branch in branches)
+        certainty = 1 + (priors * log_priors).sum() / max(most, 1)
+        entropy = recipe.entropy * (certainty**2 + 0.5 ** (step / recipe.entropy_half_life))
+        return Prices(*(np.array(unit * price, np.float32) for price in (recipe.kl, entropy)))
+
     def _critic_loss(
         self,
         weights: Tensor,
@@ -257,7 +288,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         estimates: Estimates[Tensor],
         allowed: Tensor,
         noise: Tensor,
-        spread: Tensor,
+        prices: Prices[Tensor],
         *shown: Demonstration[Tensor],
     ) -> Loss:
         distribution = _distribution(self._actor, list(estimates.seen), allowed)
@@ -273,8 +304,8 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
             others.append(log_temperature * (entropy.detach() - self._actions.continuous * wanted))
         if self._actions.branches:
             log_probs = join(distribution.branches)
-            costs = self.recipe.kl * (log_probs - estimates.log_priors)
-            costs = spread * (costs + self.recipe.entropy * log_probs) - estimates.advantages
+            costs = prices.kl * (log_probs - estimates.log_priors) + prices.entropy * log_probs
+            costs = costs - estimates.advantages
             policy_losses.append(mean((log_probs.exp() * costs).sum(1), weights))
         policy_loss = sum(policy_losses[1:], policy_losses[0])
         return Loss(sum(others, policy_loss), {"Losses/Policy Loss": policy_loss})
@@ -282,10 +313,3 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
 
 def _distribution(network: Policy, seen: list[Tensor], allowed: Tensor) -> Distribution:
     return network.distribution(network.backbone.encode(seen), allowed)
-
-
-def _spread(estimates: Estimates[Array], is_step: Flags) -> Array:
-    """Give the deviation of the advantage of the prior's action: the unit of the actor's costs."""
-    variances = (np.exp(estimates.log_priors) * np.square(estimates.advantages)).sum(1)
-    spread: Array = np.sqrt(variances[is_step].mean())
-    return spread

@@ -163,6 +163,7 @@ class OffPolicyRecipe(ActorCriticRecipe):
         kl: The cost of choosing otherwise than the prior, in deviations of the advantage.
         entropy: The reward for varied choices, in the same unit.
         advantage_floor: This is added to that unit.
+        max_dearth: With choices, PPO takes over once this share of the due rewards has not come.
         pessimism: A value lies this far from the `critics`' mean towards the lowest one.
         target_noise: The temperature steers the deviation of continuous actions to this.
     """
@@ -181,8 +182,11 @@ class OffPolicyRecipe(ActorCriticRecipe):
     weight_decay: Rate = 0.5
     prior_rate: Fraction = 0.08
     kl: Rate = 2
-    entropy: Rate = 0.3
+    entropy: Rate = 0.4
+    entropy_half_life: Positive = 40_000
+    slow: Rate = 0.5
     advantage_floor: Rate = 0.003
+    max_dearth: Fraction = 0.5
     pessimism: Fraction = 0.5
     target_noise: Rate = 0.2
     first_temperature: Rate = 0.01

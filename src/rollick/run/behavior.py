@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,7 @@ from rollick.checkpoints.checkpoint import Checkpoint
 from rollick.checkpoints.designs import plain_design
 from rollick.checkpoints.folder import RunFolder
 from rollick.checkpoints.manager import CheckpointManager
-from rollick.checkpoints.start.plan import StartPlan, plan_for_groups
+from rollick.checkpoints.start.plan import StartPlan, plan_for_groups, plan_for_ppo
 from rollick.checkpoints.start.point import StartingPoint
 from rollick.config.sections.run import RunSettings
 from rollick.core.episodes.score import Score
@@ -184,12 +184,16 @@ class BehaviorTrainer(Stateful):
         if self.settings.trainer_type != "auto" or self.stats.in_groups:
             return
         self.stats.in_groups = True
+        self._change_method(plan_for_groups, "now plays in groups, so `auto` goes on with MA-POCA")
+
+    def _change_method(self, plan: Callable[..., StartPlan], reason: str) -> None:
+        """Hand the policy to the new learner of a plan, which is made from a checkpoint."""
         if self._learns and self.wait_for_update():
-            logger.info("%s now plays in groups, so `auto` goes on with MA-POCA.", self.name)
+            logger.info("%s %s.", self.name, reason)
             self._take_result()
             self._fetch_tensors()
             now = self.checkpoint(self.step, self._tensors, {})
-            self._start_learner(plan_for_groups(self.name, self.design.spec, self.settings, now))
+            self._start_learner(plan(self.name, self.design.spec, self.settings, now))
             self._run.collector.set_recipe(self.name, self.recipe)
             self._run.collector.set_weights(self.name, self.result.weights)
 
@@ -247,6 +251,8 @@ class BehaviorTrainer(Stateful):
         """Set the learner to work if it is idle, and wait for it if it is behind the game."""
         if not self._learns:
             return
+        if self.result.gives_way:
+            self._change_method(plan_for_ppo, "seldom finds a reward, so `auto` goes on with PPO")
         steps = (self.decisions, self.result.steps_wanted, self.result.steps_unused)
         if self._is_idle and (plan := self._pacer.plan(*steps)):
             plan = plan._replace(snapshots=self._wants_snapshot)
@@ -322,7 +328,10 @@ class BehaviorTrainer(Stateful):
         own = {"name": self.name, "design": plain_design(self.design)}
         own["recipe"] = self.recipe.model_dump(mode="json")
         branches = self.design.spec.actions.branches
-        return Checkpoint(step, tensors, branches, self._roles, own | dict(values))
+        # A snapshot from before a change of method lacks some of today's networks.
+        present = {name.partition(".")[0] for name in tensors}
+        roles = {name: role for name, role in self._roles.items() if name in present}
+        return Checkpoint(step, tensors, branches, roles, own | dict(values))
 
     def export(self, weights: Weights | Mapping[str, torch.Tensor]) -> bytes:
         """Make the ONNX model that has these weights."""

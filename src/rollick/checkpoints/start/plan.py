@@ -79,6 +79,15 @@ def plan_for_groups(
     return replace(plan, step=now.step)
 
 
+def plan_for_ppo(
+    name: str, spec: BehaviorSpec, settings: BehaviorSettings, now: Checkpoint
+) -> StartPlan:
+    """Plan to go on with the same policy and PPO, for a learner that has replayed until now."""
+    plan = _from_checkpoint(name, spec, settings, now, resumes=False)
+    recipe = choose_recipe(plan.spec, plan.settings, Inherited(plan.recipe.tanh, on_policy=True))
+    return replace(plan, recipe=recipe, step=now.step)
+
+
 def _from_checkpoint(
     name: str, spec: BehaviorSpec, settings: BehaviorSettings, saved: Checkpoint, resumes: bool
 ) -> StartPlan:

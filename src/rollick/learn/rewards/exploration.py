@@ -45,9 +45,18 @@ class Exploration(RND):
         self.register_buffer("rewards", torch.tensor(0))
 
     @property
-    def strength(self) -> float:
+    def dearth(self) -> float:
+        """The share of the rewards that were due, and have not come. It is 0 without a bonus."""
         covered = self._recipe.steps_per_reward * (int(self.rewards) + _REWARDS_ASSUMED)
-        return self._recipe.exploration_strength * max(0, 1 - covered / max(1, int(self.steps)))
+        return (
+            max(0, 1 - covered / max(1, int(self.steps)))
+            if self._recipe.exploration_strength
+            else 0
+        )
+
+    @property
+    def strength(self) -> float:
+        return self._recipe.exploration_strength * self.dearth
 
     def count_rewards(self, batch: TrajectoryBatch) -> int:
         """Take in a batch, and give the rewards that were found in it."""

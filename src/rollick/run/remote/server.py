@@ -30,6 +30,7 @@ from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.ram import RamBudget
 from rollick.learn.imitation.distillation import Distillation
 from rollick.learn.learner import Learner, LearnerContext
+from rollick.learn.off_policy import OffPolicy
 from rollick.learn.recipe import Recipe
 from rollick.learn.registry import Frozen, build_learner
 from rollick.nn.onnx.export import check_export
@@ -54,6 +55,7 @@ class UpdateResult(NamedTuple):
     gradient_steps: int = 0
     batch_size: int = 0
     networks: dict[str, torch.Tensor] | None = None
+    gives_way: bool = False
 
 
 class UpdateProgress(NamedTuple):
@@ -193,6 +195,7 @@ class LearnerServer:
             seconds=seconds,
             gradient_steps=first.steps if first else 0,
             batch_size=first.batch_size if first else 0,
+            gives_way=isinstance(learner, OffPolicy) and learner.gives_way,
         )
 
     def _build(self, plan: StartPlan, settings: RunSettings) -> Learner:
