@@ -11,13 +11,11 @@ from rollick.nn.policy import Policy, PolicyDesign
 
 
 @st.composite
-def policies(
-    draw,
-    normalize_pictures=(False, True),
-    normalize_entities=(False, True),
-    layer_norm=(False, True),
-):
-    encoder, small = draw(st.sampled_from(list(DESIGNS))), st.integers(1, 5)
+def policies(draw, of_mlagents=False):
+    """With `of_mlagents`, it has none of the settings that only Rollick has."""
+    own = st.none() if of_mlagents else st.booleans()
+    encoders = [name for name in DESIGNS if not (of_mlagents and name == "grid")]
+    encoder, small = draw(st.sampled_from(encoders)), st.integers(1, 5)
     side = st.integers(DESIGNS[encoder].min_side, DESIGNS[encoder].min_side + 5)
     shapes = st.tuples(small) | st.tuples(small, small) | st.tuples(small, side, side)
     sensors = tuple(
@@ -29,11 +27,12 @@ def policies(
     branches = tuple(draw(st.lists(small, max_size=3)))
     network = NetworkSettings(
         normalize=draw(st.booleans()),
-        normalize_pictures=draw(st.sampled_from(normalize_pictures)),
-        normalize_entities=draw(st.sampled_from(normalize_entities)),
+        normalize_pictures=draw(own),
+        normalize_entities=draw(own),
+        pool_entities=draw(own),
         hidden_units=draw(st.integers(2, 12)),
         num_layers=draw(st.integers(0, 3)),
-        layer_norm=draw(st.sampled_from(layer_norm)),
+        layer_norm=draw(own),
         vis_encode_type=encoder,
         memory=draw(st.sampled_from([None, {"memory_size": 2}, {"memory_size": 10}])),
         goal_conditioning_type=draw(st.sampled_from(["hyper", "none"])),

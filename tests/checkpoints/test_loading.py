@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import played, quick, run, run_model, score, weights
-from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, Obey, Remember
+from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, Obey, Remember, Search
 
 from rollick.checkpoints.policies import load_policy
 from rollick.checkpoints.transfer.scales import UNMEASURED
@@ -16,6 +16,7 @@ from rollick.core.specs import ActionSpec, SensorSpec
 from rollick.learn.imitation.distillation import Distillation
 from rollick.nn.backbone import Backbone
 from rollick.nn.critic import Critic
+from rollick.nn.twin_critic import TwinCritic
 
 NORMALIZED = {"network_settings": {"normalize": True}}
 NO_UPDATE = {"max_steps": 64, "hyperparameters": {"buffer_size": 10**4}}
@@ -95,6 +96,7 @@ def test_a_new_normalizer_clips_nothing_and_is_measured_in_play(is_stopped):
         ("sac", "ppo", "policy, critic"),
         ("sac", "sac", "policy, q1, q2, value, target, temperatures"),
         ("ppo", "auto", "policy, critic"),
+        ("auto", "auto", "policy, temperature, q"),
         ("poca", "poca", "policy, critic"),
         ("shared", "shared", "policy, critic"),
         ("ppo", "shared", "policy"),
@@ -105,7 +107,7 @@ def test_trainers_pass_their_networks_on(before, after, kept, caplog):
         own = {"hyperparameters": {"shared_critic": True}} if trainer == "shared" else {}
         own |= {"trainer_type": trainer} if trainer == "poca" else {}
         if trainer == "auto":
-            return {"trainer_type": "auto"}
+            return {"trainer_type": "auto", "max_steps": 600}
         return quick("sac" if trainer == "sac" else "ppo", own, max_steps=300)
 
     caplog.set_level("INFO")
@@ -117,7 +119,7 @@ def test_trainers_pass_their_networks_on(before, after, kept, caplog):
 
     old = likeliest("ppo", obs_0=[[-1], [1]], action_masks=np.ones((2, 5)))
     seen = {"obs_0": np.ones((2, 2)), "obs_1": [[-1, 7], [1, 7]], "action_masks": np.ones((2, 6))}
-    is_exact = (before == "sac") == (after == "sac")
+    is_exact = before == after or "sac" not in (before, after)
     np.testing.assert_allclose(likeliest("new", **seen), old, atol=1e-5 if is_exact else 0.1)
     assert ("another curve" in caplog.text) != is_exact
 
@@ -134,6 +136,23 @@ def test_the_critic_gives_the_values_that_it_gave():
     run(Grown.environment(), deeper, run_id="new", initialize_from="ppo", changes="bit: appended")
     new = values("new", [[3.0, 4], [5, 6]], [[-1.0, 9], [1, 9]])
     torch.testing.assert_close(new, values("ppo", [[-1.0], [1]]), atol=1e-4, rtol=0)
+
+
+def test_the_twin_critic_gives_the_values_that_it_gave_and_no_advantage_to_a_new_choice():
+    def estimates(run_id, *seen):
+        policy, saved = load_policy(Path(CHECKPOINT.format(run_id))), weights(run_id)["Probe"]
+        critic = TwinCritic(policy.design, 2)
+        critic.load_state_dict({k[2:]: x for k, x in saved.items() if k.startswith("q.")})
+        features = critic.encode(policy.normalizer(list(map(torch.tensor, seen))))
+        return critic(features, torch.tensor([[0.5], [-0.2]]))
+
+    run(Echo.environment(HYBRID), {"trainer_type": "auto", "max_steps": 1000})
+    start = {"run_id": "new", "initialize_from": "ppo", "changes": "bit: appended"}
+    run(Grown.environment(ActionSpec(1, (3, 3))), {"trainer_type": "auto", "max_steps": 1}, **start)
+    values, advantages = estimates("new", [[3.0, 4], [5, 6]], [[-1.0, 9], [1, 9]])
+    kept = (values, advantages[..., [0, 1, 3, 4, 5]])
+    torch.testing.assert_close(kept, estimates("ppo", [[-1.0], [1]]), atol=1e-4, rtol=0)
+    assert not advantages[..., 2].any()
 
 
 def test_a_size_that_is_not_written_is_kept(caplog):
@@ -186,6 +205,7 @@ def test_an_agent_that_gains_a_button_steers_as_it_did_and_leaves_the_button_alo
         (Echo, {"memory": {"sequence_length": 4, "memory_size": 8}}, {"memory": None}),
         (Remember, {"memory": {"sequence_length": 4, "memory_size": 32}}, {"num_layers": 1}),
         (Look, {}, {"vis_encode_type": "fully_connected"}),
+        (Search, {"pool_entities": True}, {"pool_entities": False}),
     ],
 )
 def test_a_network_that_cannot_take_the_old_weights_is_taught(

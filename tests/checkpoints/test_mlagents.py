@@ -140,7 +140,7 @@ def test_an_early_group_critic_ignores_the_size_of_the_group():
 
 
 @settings(max_examples=40)
-@given(policies([None], [None], [None]))  # ML-Agents has none of these settings.
+@given(policies(of_mlagents=True))
 def test_any_policy_is_found_again_from_its_tensors_and_its_model(policy):
     spec = policy.design.spec
     FOLDER.mkdir(parents=True, exist_ok=True)

@@ -19,6 +19,7 @@ from rollick.games.catalog import GAMES
 from rollick.games.engine.arena import Arena
 from rollick.nn.policy import Policy
 from rollick.run.collect.demos import fitting_recordings
+from rollick.sdk.layouts.match3 import OUTSIDE
 from rollick.sdk.layouts.order import by_name
 
 INSIDE = {
@@ -147,6 +148,17 @@ def test_parameters_reach_the_game():
     environment = load_game("3DBall", 4, seed=0)
     environment.set_parameters({"gravity": Sampler("constant", (0,))})
     assert (observations(play(environment, 5))[-1][:, 3] == 4).all()
+
+
+@pytest.mark.parametrize(("smallest", "sizes"), [(None, 1), (6, 12)])
+def test_match3s_board_is_whole_unless_a_parameter_lets_it_vary(smallest, sizes):
+    environment = load_game("Match3VectorObs", 200, seed=0)
+    if smallest:
+        environment.set_parameters({"smallest_side": Sampler("constant", (smallest,))})
+    play(environment, 1)
+    boards = np.unique(environment.game.colours != OUTSIDE, axis=0)
+    assert len(boards) == sizes
+    assert boards[-1].all()
 
 
 def test_an_agent_that_leaves_ends_alone_and_returns_with_its_group():

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import charts, quick, read_json, run
+from helpers import charts, learner_for, played, quick, read_json, run
 from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Remember
 
 from rollick.adapters.loading import load_game
 from rollick.checkpoints.checkpoint import FORMAT, read_checkpoint
+from rollick.checkpoints.replay import load_replay
 from rollick.core.errors import ResultsError
+from rollick.core.specs import BehaviorSpec
+from rollick.learn.data.tree import take
 from rollick.run.behavior import BehaviorTrainer
 from rollick.run.runner import Runner
 from rollick.run.subscribers import checkpoints
@@ -173,9 +176,33 @@ def test_an_auto_run_of_format_2_gets_an_actor_with_all_that_adam_knew(method, a
     resumed = torch.load("results/ppo/Probe/checkpoint.pt")
     assert (stored["format"], resumed["format"]) == (2, FORMAT)
     for name, tensor in stored["tensors"].items():
-        assert torch.equal(resumed["tensors"][name.replace(".policy.", ".actor.")], tensor)
+        if not name.startswith("q_target."):
+            assert torch.equal(resumed["tensors"][name.replace(".policy.", ".actor.")], tensor)
     layer = "backbone.trunk.0.weight"
-    assert torch.equal(resumed["tensors"][f"actor.{layer}"], stored["tensors"][f"policy.{layer}"])
+    for copy in ["actor", "prior"] if method == "off" else ["actor"]:
+        assert torch.equal(
+            resumed["tensors"][f"{copy}.{layer}"], stored["tensors"][f"policy.{layer}"]
+        )
+
+
+@pytest.mark.parametrize(("method", "actions"), [("off", CONTINUOUS), ("on", HYBRID)])
+def test_an_earlier_auto_run_learns_on_with_its_own_method(method, actions, caplog):
+    shutil.copytree(FIXTURES / f"format-2-{method}-policy", "results/ppo")
+    run(Echo.environment(actions), {"trainer_type": "auto", "max_steps": 12000}, resume=True)
+    assert ("twin critic" in newest("ppo")["Probe"].roles.values()) == (method == "off")
+    assert played(Echo.environment(actions)) > 0.9
+    assert "starts empty" not in caplog.text
+
+
+def test_an_earlier_replay_keeps_each_step_with_its_action_and_reward():
+    path = FIXTURES / "format-2-off-policy/Probe/replay.pt"
+    replay = learner_for(BehaviorSpec(Echo.sensors, CONTINUOUS), {"trainer_type": "auto"}).replay
+    load_replay(path, replay)
+    (bits,), _, action, rewards, goes_on = take(replay.columns, replay.starts())
+    misses = abs(action.continuous - bits / 2)[:, 0]
+    assert len(rewards) > 100
+    assert rewards == pytest.approx(1 - misses.clip(max=1) ** 2, abs=1e-5)
+    assert not goes_on.any()
 
 
 def test_an_auto_run_of_format_3_keeps_its_reward_signal_and_its_groups():

@@ -33,8 +33,10 @@ class TwinCritic(nn.Module):
         self.weights = nn.ParameterList(
             torch.randn(members, a, b) / math.sqrt(a) for a, b in shapes
         )
-        self.biases = nn.ParameterList(torch.zeros(members, 1, b) for _, b in shapes)
-        self.weights[-1].detach().mul_(0.01)
+        # With biases of 0, layer norm would hide how large an input is, and give no gradient at 0.
+        self.biases = nn.ParameterList(torch.randn(members, 1, b) / math.sqrt(a) for a, b in shapes)
+        for last in (self.weights[-1], self.biases[-1]):
+            last.detach().mul_(0.01)
 
     def encode(self, observations: Sequence[Tensor]) -> Tensor:
         """Give the features (n, width) of normalised observations."""

@@ -8,7 +8,7 @@ import pytest
 import torch
 from arenas import nim, sacrifice, success_rate, win_rate
 from helpers import behavior_settings, blank_batch, learner_for, played, quick, run, weights
-from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, echo_score
+from probes import CONTINUOUS, DISCRETE, HYBRID, Echo, Look, Search, echo_score
 from recordings import record
 from scripted import Scripted
 
@@ -51,8 +51,8 @@ class Unpaid(Echo):
         return np.zeros(self.areas)
 
 
-@pytest.mark.parametrize("actions", [DISCRETE, CONTINUOUS], ids=["on", "off"])
-def test_recordings_are_used_from_the_first_update(actions):
+def test_recordings_are_used_from_the_first_update(method):
+    actions = method.actions
     cloning = {"behavioral_cloning": {"demo_path": record(Echo, actions)}}
     run(Unpaid.environment(actions), AUTO | cloning | {"max_steps": 2100})
     assert echo_score("results/ppo/Probe.onnx", actions) > 0.9
@@ -62,7 +62,7 @@ def test_recordings_reach_an_actor_that_comes_from_another_run():
     run(Unpaid.environment(CONTINUOUS), AUTO | {"max_steps": 600})
     cloning = {"behavioral_cloning": {"demo_path": record(Echo, CONTINUOUS)}, "effort": 0.1}
     start = {"run_id": "new", "initialize_from": "ppo", "no_overlap": True}
-    run(Unpaid.environment(CONTINUOUS), AUTO | cloning | {"max_steps": 600}, **start)
+    run(Unpaid.environment(CONTINUOUS), AUTO | cloning | {"max_steps": 700}, **start)
     assert echo_score("results/new/Probe.onnx", CONTINUOUS) > 0.9
 
 
@@ -113,9 +113,9 @@ def test_the_model_is_an_average_that_trails_its_actor():
     assert 0 < policy_moved < 0.9 * actor_moved
 
 
-@pytest.mark.parametrize("actions", [CONTINUOUS, ActionSpec(1, (2,))], ids=["off", "on"])
-def test_the_game_plays_with_the_actor_once_that_has_learnt(actions):
-    learner = learner_for(BehaviorSpec(VECTOR.sensors, actions), AUTO)
+@pytest.mark.parametrize("written", [{}, {"reward_signals": {"rnd": {}}}], ids=["off", "on"])
+def test_the_game_plays_with_the_actor_once_that_has_learnt(written):
+    learner = learner_for(VECTOR, AUTO | written)
     layer = "continuous.mean.bias"
     learner.policy.state_dict()[layer].fill_(1)  # As a checkpoint would.
     assert learner.acting_weights()[layer] == 1
@@ -159,16 +159,40 @@ def test_a_new_run_and_its_shared_critic_start_from_the_average(after, actions):
     assert torch.equal(new[head], old[head])
 
 
-def test_effort_scales_the_work_as_far_as_that_does_no_harm():
-    def gradient_steps(actions, effort):
-        settings = AUTO | {"max_steps": 1100, "effort": effort}
-        return (
-            run(Echo.environment(actions), settings, force=True).behaviors["Probe"].gradient_steps
-        )
+def gradient_steps(game):
+    """At efforts of 0.5, 1 and 4, as shares of those at 1."""
+    runs = (run(game, AUTO | {"max_steps": 2200, "effort": x}, force=True) for x in (0.5, 1, 4))
+    counts = np.array([x.behaviors["Probe"].gradient_steps for x in runs])
+    return counts / counts[1]
 
-    off, on = ([gradient_steps(x, y) for y in (0.5, 1, 4)] for x in (CONTINUOUS, DISCRETE))
-    assert off == pytest.approx(np.array([0.5, 1, 4]) * off[1], rel=0.1)
-    assert on == pytest.approx(np.array([0.5, 1, 1]) * on[1], rel=0.1)
+
+def test_effort_scales_the_work():
+    assert gradient_steps(Echo.environment()) == pytest.approx([0.5, 1, 4], rel=0.1)
+
+
+def test_more_effort_is_not_spent_without_rewards_to_learn_from():
+    assert gradient_steps(Unpaid.environment()) == pytest.approx([0.5, 1, 1], rel=0.1)
+
+
+def test_more_effort_is_not_spent_on_ppo(with_ppo):
+    assert gradient_steps(Echo.environment()) == pytest.approx([0.5, 1, 1], rel=0.1)
+
+
+def test_ppo_takes_over_where_rewards_are_rare_and_the_run_resumes(caplog):
+    def train(run_id, steps, **flags):
+        settings = AUTO | {"max_steps": steps, "checkpoint_interval": 3000}
+        settings["recipe"] = {"steps_per_reward": 300}
+        run(Unpaid.environment(), settings, run_id=run_id, **flags)
+        return read_checkpoint(Path("results", run_id, "Probe/checkpoint.pt"))
+
+    caplog.set_level("INFO")
+    whole = train("whole", 5000)
+    assert caplog.text.count("seldom finds a reward, so `auto` goes on with PPO") == 1
+    assert whole.roles["critic"] == "critic"
+    assert whole.tensors["exploration.steps"] > 4500  # It has not begun its search anew.
+    train("broken", 3000)
+    resumed = train("broken", 5000, resume=True)
+    torch.testing.assert_close(resumed.tensors, whole.tensors, atol=0, rtol=0)
 
 
 def test_the_least_effort_still_trains_reward_signals_and_exploration():
@@ -186,8 +210,8 @@ def test_a_recipe_is_overridden_saved_and_checked():
     settings = AUTO | {"max_steps": 1100, "recipe": {"batch_size": 32}}
     assert run(Echo.environment(), settings).behaviors["Probe"].batch_size == 32
     saved = read_checkpoint(Path("results/ppo/Probe/checkpoint.pt")).values["recipe"]
-    assert (saved["batch_size"], saved["learning_rate"]) == (32, 6e-4)
-    with pytest.raises(ConfigError, match=r"`recipe\.tau`.* has: .*rollout_steps"):
+    assert (saved["batch_size"], saved["learning_rate"]) == (32, 1e-3)
+    with pytest.raises(ConfigError, match=r"`recipe\.tau`.* has: .*steps_per_round"):
         run(Echo.environment(), AUTO | {"recipe": {"tau": 1}}, force=True)
 
 
@@ -211,10 +235,18 @@ def test_no_setting_of_cloning_is_ignored_in_silence(caplog):
     ("spec", "written", "method"),
     [
         (VECTOR, {}, "off"),
-        (BehaviorSpec(VECTOR.sensors, ActionSpec(1, (2,))), {}, "on"),
+        (BehaviorSpec(VECTOR.sensors, ActionSpec(1, (2,))), {}, "off"),
+        (BehaviorSpec((SensorSpec("grid", (3, 8, 8)),), DISCRETE), {}, "off"),
+        (BehaviorSpec(Search.sensors, DISCRETE), {}, "off"),
+        (
+            BehaviorSpec(Search.sensors, DISCRETE),
+            {"network_settings": {"pool_entities": False}},
+            "on",
+        ),
+        (BehaviorSpec(VECTOR.sensors, ActionSpec(13)), {}, "on"),
         (BehaviorSpec(Look.sensors, CONTINUOUS), {}, "on"),
         (BehaviorSpec(VECTOR.sensors, CONTINUOUS, in_groups=True), {}, "groups"),
-        (VECTOR, {"self_play": {"window": 2}}, "on"),
+        (VECTOR, {"self_play": {"window": 2}}, "off"),
         (VECTOR, {"network_settings": {"memory": {"memory_size": 8}}}, "on"),
         (VECTOR, {"reward_signals": {"extrinsic": {}, "curiosity": {}}}, "on"),
     ],

@@ -42,7 +42,7 @@ def game(tmp_path_factory):
     return make
 
 
-@pytest.mark.parametrize("actions", ["branches = (2,)", "continuous = 1"], ids=["on", "off"])
+@pytest.mark.parametrize("actions", ["branches = (2,)", "continuous = 1"], ids=["d", "c"])
 @pytest.mark.parametrize("tick", [3, 200])
 def test_a_late_group_gets_its_critic_and_the_run_resumes(actions, tick, game, caplog, tmp_path):
     caplog.set_level("INFO")

@@ -13,6 +13,7 @@ from probes import (
     Obey,
     Remember,
     Search,
+    Wait,
     echo_score,
 )
 
@@ -21,7 +22,6 @@ from rollick.games.game import Outcome
 
 LEARNT, GUESSED = 0.9, 0.8
 """The best constant action earns 0.75 if it is continuous, and otherwise 0.5."""
-both_methods = pytest.mark.parametrize("actions", [DISCRETE, CONTINUOUS], ids=["on", "off"])
 
 
 def auto(steps, **more):
@@ -53,6 +53,25 @@ class Dim(Look):
         return [150 + super().show(bit)[0] // 5]
 
 
+class Board(Echo):
+    """One piece is anywhere on a board, and the bit is its colour."""
+
+    sensors = (SensorSpec("board", (2, 5, 6)),)
+
+    def show(self, bit):
+        board, (rows, columns) = (
+            np.zeros((self.areas, 2, 5, 6)),
+            self.rng.integers(5, size=(2, self.areas)),
+        )
+        board[np.arange(self.areas), bit, rows, columns] = 1
+        return [board]
+
+
+class Masked(Echo):
+    def allowed(self, agents):
+        return np.tile([True, True, False], (len(agents), 1))
+
+
 class Corridor(Echo):
     """Only the far end pays, and a wrong step sends the agent back to the start."""
 
@@ -78,14 +97,26 @@ class LookAndObey(Look):
 
 @pytest.mark.parametrize("actions", [CONTINUOUS, DISCRETE, HYBRID], ids=["c", "d", "both"])
 def test_actions(actions):
-    steps = 1500 if actions == CONTINUOUS else 8000
-    assert score(Echo.environment(actions), auto(steps)) > LEARNT
-    assert score(Echo.environment(actions, blind=True), auto(steps)) < GUESSED
+    assert score(Echo.environment(actions), auto(2000)) > LEARNT
+    assert score(Echo.environment(actions, blind=True), auto(2000)) < GUESSED
 
 
-@pytest.mark.parametrize("probe", [Search, Obey])
-def test_sensors(probe):
-    assert score(probe.environment(), auto(9000)) > LEARNT
+def test_hybrid_actions_with_ppo(with_ppo):
+    assert score(Echo.environment(HYBRID), auto(8000)) > LEARNT
+
+
+def test_a_choice_is_credited_with_a_reward_that_comes_later():
+    assert score(Wait.environment(), auto(4000)) > LEARNT
+
+
+def test_a_choice_that_is_never_allowed_does_not_mislead():
+    game = Masked.environment(ActionSpec(0, (3,)))
+    assert score(game, auto(2000)) > LEARNT
+
+
+@pytest.mark.parametrize("probe", [Search, Obey, Board])
+def test_sensors(probe, method):
+    assert score(probe.environment(method.actions), auto(method.steps + 2000)) > LEARNT
 
 
 def test_a_faint_picture_is_learnt_because_it_is_normalised():
@@ -115,18 +146,16 @@ def test_memory():
     assert score(Remember.environment(), auto(16000, network_settings=memory)) > LEARNT
 
 
-@both_methods
 @pytest.mark.parametrize("units", [(1000, 5000, 0.001), (0.001, 20, 1000)])
-def test_units_do_not_matter(actions, units):
-    steps = 1500 if actions == CONTINUOUS else 8000
-    assert score(Rescaled.environment(actions, *units), auto(steps)) > LEARNT * units[2]
+def test_units_do_not_matter(method, units):
+    assert (
+        score(Rescaled.environment(method.actions, *units), auto(method.steps)) > LEARNT * units[2]
+    )
 
 
-@both_methods
 @pytest.mark.parametrize(("mortal", "low", "high"), [(False, 4.5, 5.5), (True, 1.5, 3)])
-def test_a_time_limit_is_no_death_and_a_given_gamma_is_kept(actions, mortal, low, high):
-    game = Endure.environment(mortal, actions)
-    steps = 4000 if actions == CONTINUOUS else 7000
+def test_a_time_limit_is_no_death_and_a_given_gamma_is_kept(method, mortal, low, high):
+    game, steps = Endure.environment(mortal, method.actions), max(4000, method.steps)
     run(game, auto(steps, reward_signals={"extrinsic": {"gamma": 0.8}}))
     *_, value = charts("results/ppo/Probe")["Policy/Extrinsic Value Estimate"].values()
     assert low < value < high
@@ -206,15 +235,14 @@ class Glitching(Echo):
         return super().marks(actions) + 1e6 * (self.left == 0)
 
 
-@both_methods
 @pytest.mark.parametrize("frame", [1, 40])
-def test_a_frame_of_huge_rewards_does_not_stop_it_learning(actions, frame):
-    run(Glitching.environment(actions, frame), auto(7000 if actions == CONTINUOUS else 13000))
-    assert played(Echo.environment(actions)) > LEARNT
+def test_a_frame_of_huge_rewards_does_not_stop_it_learning(method, frame):
+    run(Glitching.environment(method.actions, frame), auto(method.steps + 5000))
+    assert played(Echo.environment(method.actions)) > LEARNT
 
 
-@both_methods
-def test_it_learns_once_a_game_pays_far_less_than_it_did(actions):
+def test_it_learns_once_a_game_pays_far_less_than_it_did(method):
+    actions = method.actions
     lessons = [
         {
             "name": "a",
@@ -228,10 +256,9 @@ def test_it_learns_once_a_game_pays_far_less_than_it_did(actions):
     assert played(Changing.environment(actions, 0, 1)) > LEARNT
 
 
-@both_methods
-def test_the_scale_of_rewards_is_not_taken_over_from_another_run(actions):
+def test_the_scale_of_rewards_is_not_taken_over_from_another_run(method):
+    actions, steps = method
     run(Changing.environment(actions, 10**9, 1000), auto(3000), run_id="old")
-    steps = 2000 if actions == CONTINUOUS else 8000
     assert score(Changing.environment(actions, 0, 1), auto(steps), initialize_from="old") > LEARNT
 
 
@@ -248,9 +275,9 @@ class Sized(Echo):
         return [np.c_[2 * bit - 1, np.full((self.areas, 3), self.size)]]
 
 
-@both_methods
-def test_an_input_that_never_changed_has_no_effect_when_it_does(actions):
-    run(Sized.environment(actions, 10), auto(2000 if actions == CONTINUOUS else 8000))
+def test_an_input_that_never_changed_has_no_effect_when_it_does(method):
+    actions, steps = method
+    run(Sized.environment(actions, 10), auto(steps))
     scores = [played(Sized.environment(actions, size)) for size in (10, 10.1, 500)]
     assert scores[0] == scores[1] == scores[2] > LEARNT
 
@@ -264,14 +291,13 @@ class FarSearch(Search):
 
 
 def test_entities_are_learnt_in_any_units_because_they_are_normalised():
-    plain = auto(9000, network_settings={"normalize_entities": False})
-    assert score(FarSearch.environment(), auto(9000)) > LEARNT
+    plain = auto(4000, network_settings={"normalize_entities": False})
+    assert score(FarSearch.environment(), auto(4000)) > LEARNT
     assert score(FarSearch.environment(), plain) < GUESSED
 
 
-@both_methods
 @pytest.mark.parametrize("agents", [1, 2000])
-def test_one_agent_or_thousands(actions, agents):
-    steps = {1: 7000, 2000: 16000}[agents] // (4 if actions == CONTINUOUS else 1)
+def test_one_agent_or_thousands(method, agents):
+    actions, steps = method.actions, method.steps * (1 if agents == 1 else 2)
     run(Echo.environment(actions, areas=agents), auto(steps + 2 * agents))
     assert echo_score("results/ppo/Probe.onnx", actions) > LEARNT

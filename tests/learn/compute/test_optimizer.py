@@ -20,13 +20,17 @@ def adam(request, monkeypatch):
     if request.param == "plain":
         monkeypatch.setattr(optimizer, "_FUSED_DEVICES", ())
     network = torch.nn.Linear(3, 2)
-    return network, Optimizer("main", lambda s, x: Loss(mean(network(x).square(), s), {}), network)
+
+    def loss(weights, x):
+        return Loss(mean(network(x).square(), weights), {})
+
+    return network, Optimizer("main", loss, network, weight_decay=0.5)
 
 
-def test_steps_are_those_of_pytorchs_adam(adam):
+def test_steps_are_those_of_pytorchs_adamw(adam):
     network, ours = adam
     twin = copy.deepcopy(network)
-    theirs = torch.optim.Adam(twin.parameters(), lr=0.1)
+    theirs = torch.optim.AdamW(twin.parameters(), lr=0.1, weight_decay=0.5)
     for x in torch.randn(5, 4, 3):
         ours.step(0.1, REAL, x.numpy())
         theirs.zero_grad()
@@ -64,7 +68,7 @@ def remove(name, monkeypatch):
         ["torch.utils._python_dispatch"],
         ["torch.utils._pytree.tree_map_only"],
         ["_schema"],
-        ["torch._fused_adam_", "torch._foreach_lerp_", "torch.utils._pytree.tree_leaves"],
+        ["torch._fused_adamw_", "torch._foreach_lerp_", "torch.utils._pytree.tree_leaves"],
     ],
     ids=" ".join,
 )

@@ -12,6 +12,7 @@ from rollick.learn.data.batches import no_rows
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.episodes import EpisodeSums
 from rollick.learn.data.recurrent import RecurrentStates
+from rollick.learn.data.replay import Replay
 from rollick.learn.data.tree import extended
 from rollick.nn.memory import Memory
 from rollick.nn.policy import PolicyDesign
@@ -108,6 +109,30 @@ def test_a_ring_keeps_its_links_as_it_wraps_and_is_restored(seed, horizon, lengt
     restored.load_state_dict(buffer.state_dict())
     kept = check_sequences(restored, length)
     assert kept == held if new_size >= size else set(kept) <= set(held)
+
+
+@given(seeds, horizons, st.integers(30, 200), st.integers(1, 50))
+def test_a_replay_draws_steps_with_their_outcomes_in_one_shape(seed, horizon, size, steps):
+    replay = Replay(PolicyDesign(SPEC, NetworkSettings()), size, horizon, None)
+    rng, shapes = np.random.default_rng(seed), set()
+    for batch in play(seed, horizon)[0]:
+        batch.rows.reward[:] = seen(batch)[:, 1]
+        replay.add_batch(batch)
+        rows, is_step = replay.draw(rng, steps, recency=3)
+        (places,) = rows.observations
+        assert (is_step[0], is_step[-1]) == (True, False)
+        assert (np.diff(places, axis=0)[is_step[:-1]] == [0, 1]).all()
+        assert (rows.reward == places[:, 1] + 1)[is_step].all()
+        shapes.add(is_step.shape)
+    assert len(shapes) == 1
+
+
+def test_recency_draws_the_newest_eighth_half_of_the_time():
+    batches, buffer = play(0, 1)[0], SequenceBuffer(np.empty((0, 2)), 1000, 1)
+    for batch in 30 * batches:
+        newest = buffer.place(batch)[-1]
+    ages = (newest - buffer.draw_starts(np.random.default_rng(0), 4000, recency=3)) % 1000
+    assert 0.43 < (ages < 125).mean() < 0.57
 
 
 @given(seeds, horizons, lengths)

@@ -27,6 +27,7 @@ from rollick.core.errors import ResultsError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.imitation.distillation import Distillation
 from rollick.learn.learner import Learner
+from rollick.learn.rewards.exploration import Exploration
 from rollick.nn.policy import Policy, PolicyDesign
 from rollick.nn.roles import CRITICS, POLICY, roles_of
 
@@ -98,6 +99,8 @@ def _carry_over(plan: StartPlan, saved: Checkpoint, learner: Learner) -> Prepara
     if plan.path and (rows or not all(outcome.kept.values())):
         table = as_table([*rows, *kept_rows(outcome.kept)])
         logger.info("%s keeps what still fits of %s:%s", plan.name, plan.path, table)
+    if not plan.path:  # The same run goes on, and so does its search for a reward.
+        saved.only(f"{Exploration.name}.").restore(live)
     if not outcome.has_critic:
         learner.warm_up_critic(is_clone=set(saved.roles.values()).isdisjoint(CRITICS))
 

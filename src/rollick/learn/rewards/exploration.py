@@ -47,12 +47,10 @@ class Exploration(RND):
     @property
     def dearth(self) -> float:
         """The share of the rewards that were due, and have not come. It is 0 without a bonus."""
+        if not self._recipe.exploration_strength:
+            return 0
         covered = self._recipe.steps_per_reward * (int(self.rewards) + _REWARDS_ASSUMED)
-        return (
-            max(0, 1 - covered / max(1, int(self.steps)))
-            if self._recipe.exploration_strength
-            else 0
-        )
+        return max(0, 1 - covered / max(1, int(self.steps)))
 
     @property
     def strength(self) -> float:
