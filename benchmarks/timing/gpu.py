@@ -1,7 +1,7 @@
 """Does the whole GPU path work, and how fast is it beside the CPU?
 
-It runs the tests that need a GPU. Then it trains Crawler and a camera game on each device, with
-`auto` and with PPO at Unity's sizes, and prints the learner's time for a game step.
+It runs the tests that need a GPU. Then it trains some games on each device, with `auto` and with PPO
+at Unity's sizes, and prints the learner's time for a game step.
 """
 
 import argparse
@@ -25,6 +25,8 @@ WORK = [
     ("Crawler", "auto", AUTO, 20_000),
     ("GridWorld", "PPO", SMALL, 12_000),
     ("GridWorld", "auto", AUTO, 20_000),
+    ("FoodCollector", "auto, at an effort of 16", AUTO | {"effort": 16}, 6000),
+    ("Match3VisualObs", "auto, at an effort of 16", AUTO | {"effort": 16}, 6000),
 ]
 
 

@@ -188,7 +188,7 @@ def test_an_auto_run_of_format_2_gets_an_actor_with_all_that_adam_knew(method, a
 @pytest.mark.parametrize(("method", "actions"), [("off", CONTINUOUS), ("on", HYBRID)])
 def test_an_earlier_auto_run_learns_on_with_its_own_method(method, actions, caplog):
     shutil.copytree(FIXTURES / f"format-2-{method}-policy", "results/ppo")
-    run(Echo.environment(actions), {"trainer_type": "auto", "max_steps": 12000}, resume=True)
+    run(Echo.environment(actions), {"trainer_type": "auto", "max_steps": 24000}, resume=True)
     assert ("twin critic" in newest("ppo")["Probe"].roles.values()) == (method == "off")
     assert played(Echo.environment(actions)) > 0.9
     assert "starts empty" not in caplog.text

@@ -25,4 +25,4 @@ def method(request):
     if request.param == "ppo":
         request.getfixturevalue("with_ppo")
         return Method(DISCRETE, 8000)
-    return Method(DISCRETE if request.param == "discrete" else CONTINUOUS, 2000)
+    return Method(DISCRETE, 4000) if request.param == "discrete" else Method(CONTINUOUS, 2000)

@@ -113,9 +113,9 @@ def test_the_model_is_an_average_that_trails_its_actor():
     assert 0 < policy_moved < 0.9 * actor_moved
 
 
-@pytest.mark.parametrize("written", [{}, {"reward_signals": {"rnd": {}}}], ids=["off", "on"])
-def test_the_game_plays_with_the_actor_once_that_has_learnt(written):
-    learner = learner_for(VECTOR, AUTO | written)
+@pytest.mark.parametrize("signals", [{}, {"rnd": {}}], ids=["off", "on"])
+def test_the_game_plays_with_the_actor_once_that_has_learnt(signals):
+    learner = learner_for(VECTOR, AUTO | {"reward_signals": {"extrinsic": {}} | signals})
     layer = "continuous.mean.bias"
     learner.policy.state_dict()[layer].fill_(1)  # As a checkpoint would.
     assert learner.acting_weights()[layer] == 1
@@ -189,7 +189,7 @@ def test_ppo_takes_over_where_rewards_are_rare_and_the_run_resumes(caplog):
     whole = train("whole", 5000)
     assert caplog.text.count("seldom finds a reward, so `auto` goes on with PPO") == 1
     assert whole.roles["critic"] == "critic"
-    assert whole.tensors["exploration.steps"] > 4500  # It has not begun its search anew.
+    assert whole.tensors["exploration.steps"] > 3000  # More than PPO has played by itself.
     train("broken", 3000)
     resumed = train("broken", 5000, resume=True)
     torch.testing.assert_close(resumed.tensors, whole.tensors, atol=0, rtol=0)

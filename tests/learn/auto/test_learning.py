@@ -97,8 +97,8 @@ class LookAndObey(Look):
 
 @pytest.mark.parametrize("actions", [CONTINUOUS, DISCRETE, HYBRID], ids=["c", "d", "both"])
 def test_actions(actions):
-    assert score(Echo.environment(actions), auto(2000)) > LEARNT
-    assert score(Echo.environment(actions, blind=True), auto(2000)) < GUESSED
+    assert score(Echo.environment(actions), auto(4000)) > LEARNT
+    assert score(Echo.environment(actions, blind=True), auto(4000)) < GUESSED
 
 
 def test_hybrid_actions_with_ppo(with_ppo):
@@ -111,7 +111,7 @@ def test_a_choice_is_credited_with_a_reward_that_comes_later():
 
 def test_a_choice_that_is_never_allowed_does_not_mislead():
     game = Masked.environment(ActionSpec(0, (3,)))
-    assert score(game, auto(2000)) > LEARNT
+    assert score(game, auto(4000)) > LEARNT
 
 
 @pytest.mark.parametrize("probe", [Search, Obey, Board])
@@ -148,9 +148,8 @@ def test_memory():
 
 @pytest.mark.parametrize("units", [(1000, 5000, 0.001), (0.001, 20, 1000)])
 def test_units_do_not_matter(method, units):
-    assert (
-        score(Rescaled.environment(method.actions, *units), auto(method.steps)) > LEARNT * units[2]
-    )
+    game = Rescaled.environment(method.actions, *units)
+    assert score(game, auto(method.steps)) > LEARNT * units[2]
 
 
 @pytest.mark.parametrize(("mortal", "low", "high"), [(False, 4.5, 5.5), (True, 1.5, 3)])

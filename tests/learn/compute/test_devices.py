@@ -77,8 +77,10 @@ def test_a_gpu_learns_on_graphs(probe, trainer, caplog):
 
 @needs_gpu
 @pytest.mark.parametrize("actions", [HYBRID, CONTINUOUS])
-def test_a_gpu_learns_with_both_of_autos_methods(actions, caplog):
-    assert score(Echo.environment(actions), AUTO, torch_device="cuda") > 0.85
+@pytest.mark.parametrize("network", [{}, {"memory": {"sequence_length": 2, "memory_size": 8}}])
+def test_a_gpu_learns_with_both_of_autos_methods(actions, network, caplog):
+    settings = AUTO | {"network_settings": network}
+    assert score(Echo.environment(actions), settings, torch_device="cuda") > 0.85
     assert not caplog.text
 
 
@@ -96,7 +98,9 @@ def test_a_gpu_trains_every_network_with_memory_signals_and_recordings(trainer, 
 
 
 @needs_gpu
-@pytest.mark.parametrize("game", ["3DBall", "GridWorld", "DungeonEscape", "Sorter"])
+@pytest.mark.parametrize(
+    "game", ["3DBall", "GridWorld", "DungeonEscape", "Sorter", "Match3VisualObs"]
+)
 def test_a_gpu_gives_one_result_for_one_seed_across_a_resume(game):
     def train(run_id, max_steps, **flags):
         settings = AUTO | {"max_steps": max_steps, "checkpoint_interval": 1400}

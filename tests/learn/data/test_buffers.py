@@ -128,11 +128,11 @@ def test_a_replay_draws_steps_with_their_outcomes_in_one_shape(seed, horizon, si
 
 
 def test_recency_draws_the_newest_eighth_half_of_the_time():
-    batches, buffer = play(0, 1)[0], SequenceBuffer(np.empty((0, 2)), 1000, 1)
-    for batch in 30 * batches:
+    batches, buffer = play(0, 1)[0], SequenceBuffer(np.empty((0, 2)), 8000, 1)
+    for batch in 240 * batches:
         newest = buffer.place(batch)[-1]
-    ages = (newest - buffer.draw_starts(np.random.default_rng(0), 4000, recency=3)) % 1000
-    assert 0.43 < (ages < 125).mean() < 0.57
+    ages = (newest - buffer.draw_starts(np.random.default_rng(0), 4000, recency=3)) % 8000
+    assert 0.43 < (ages < 1000).mean() < 0.57
 
 
 @given(seeds, horizons, lengths)

@@ -18,6 +18,7 @@ from rollick.run.remote.server import LearnerServer
 
 STEP_BYTES = 40_000
 WIDE, NARROW = (BehaviorSpec((SensorSpec("seen", (n,)),), HYBRID) for n in (STEP_BYTES // 4, 3))
+AUTO_WITH_PPO = {"trainer_type": "auto", "reward_signals": {"extrinsic": {}, "rnd": {}}}
 
 
 @pytest.fixture(autouse=True)
@@ -94,15 +95,15 @@ def test_a_huge_network_is_refused(settings):
 
 
 def test_auto_counts_the_steps_of_many_agents_and_advises_no_setting_that_it_ignores(ram):
-    start({"trainer_type": "auto"})
+    start(AUTO_WITH_PPO)
     ram.available = 10**9
     with pytest.raises(ConfigError, match=r"need 1\.4 GB.* Close other programs") as refusal:
-        start({"trainer_type": "auto"})
+        start(AUTO_WITH_PPO)
     assert "buffer_size" not in str(refusal.value)
 
 
 def test_autos_window_is_no_larger_than_was_reserved():
-    learner = learner_for(WIDE, {"trainer_type": "auto", "effort": 0.1})
+    learner = learner_for(WIDE, AUTO_WITH_PPO | {"effort": 0.1})
     learner.steps_unused = -2000  # As if very many agents had ended their trajectories at once.
     batch = blank_batch(learner, 16)
     for _ in range(3):

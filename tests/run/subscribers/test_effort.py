@@ -12,7 +12,7 @@ from rollick.checkpoints.checkpoint import read_checkpoint
 from rollick.run.subscribers import effort
 from rollick.run.subscribers.effort import Reading, fitting_effort
 
-AUTO = {"trainer_type": "auto", "max_steps": 2000}
+AUTO = {"trainer_type": "auto", "max_steps": 6000}
 
 
 def readings(*windows):
@@ -67,7 +67,7 @@ def test_a_unity_game_gets_its_effort_unless_that_is_given(leaves_time, caplog):
 def test_a_resume_keeps_the_effort_unless_another_is_given(leaves_time, caplog):
     train()
     caplog.clear()
-    assert train(resume=True, max_steps=2500)[0] == 4
+    assert train(resume=True, max_steps=6500)[0] == 4
     assert "at an effort of 4" in caplog.text
     assert "leaves time" not in caplog.text
-    assert train(resume=True, max_steps=2700, effort=2)[0] == 2
+    assert train(resume=True, max_steps=6700, effort=2)[0] == 2

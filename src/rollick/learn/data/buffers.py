@@ -131,11 +131,8 @@ class SequenceBuffer(Stateful, Generic[Columns]):
     def as_batch(self: "SequenceBuffer[Rows[Array]]", starts: Ints) -> TrajectoryBatch:
         """Give the sequences that start at these places (s,), each as a trajectory of its own."""
         places, lengths = self.trajectories(starts)
-        rows, offsets, numbers = (
-            take(self.columns, places),
-            ramps(lengths + 1),
-            np.arange(len(starts)),
-        )
+        rows = take(self.columns, places)
+        offsets, numbers = ramps(lengths + 1), np.arange(len(starts))
         first = np.ones(len(starts), np.bool_)
         return TrajectoryBatch(rows, offsets, lengths, numbers, first, ~first, numbers, numbers)
 
