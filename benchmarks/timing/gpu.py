@@ -1,7 +1,7 @@
 """Does the whole GPU path work, and how fast is it beside the CPU?
 
-It runs the tests that need a GPU. Then it trains some games on each device, with `auto` and with PPO
-at Unity's sizes, and prints the learner's time for a game step.
+It runs the tests that need a GPU. Then it trains some games on each device, with `auto` and with
+PPO at Unity's sizes, and prints the learner's time for a game step.
 """
 
 import argparse

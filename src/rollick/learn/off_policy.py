@@ -79,10 +79,11 @@ class Estimates(NamedTuple, Generic[T]):
 
 
 class Prices(NamedTuple, Generic[T]):
-    """What a nat is worth to the actor's choices: of distance from the prior, and of entropy."""
+    """What a nat is worth to the actor's choices. The recipe says what each price is for."""
 
     kl: T
     entropy: T
+    barrier: T
 
 
 class OffPolicy(ActorCritic[OffPolicyRecipe]):
@@ -152,14 +153,13 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         if self._prepare_actor(step):
             self._prior_averaging.move(1)
         rate = self._learning_rate(step)
+        # More rounds on the same steps say less that is new, so each moves the prior less far.
+        novelty = min(1, steps / rounds / self.recipe.steps_per_round)
         for done in range(rounds):
             for share in self._round(rate, step, explores=not done):
                 yield (done + share) / rounds
             self._warm_up_left = max(0, self._warm_up_left - 1)
-            self._prior_averaging.move(
-                self.recipe.prior_rate
-                * (steps / rounds / self.recipe.steps_per_round) ** self.recipe.slow
-            )
+            self._prior_averaging.move(self.recipe.prior_rate * math.sqrt(novelty))
             self._update_policy(steps / rounds, step)
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
@@ -217,10 +217,8 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
     def _estimates(self, rows: Transitions[Tensor], noise: Tensor) -> Estimates[Tensor]:
         with repeating_shapes():
             seen = self.policy.normalizer(rows.observations)
-            prior, features = (
-                _distribution(self._prior, seen, rows.allowed),
-                self._critic.encode(seen),
-            )
+            prior = _distribution(self._prior, seen, rows.allowed)
+            features = self._critic.encode(seen)
             values, by_choice = self._critic(features, prior.sample_continuous(noise).tanh())
         none = noise[:, :0]
         branches = zip(
@@ -256,16 +254,19 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
     def _prices(self, log_priors: Array, gains: Array, allowed: Flags, step: int) -> Prices[Array]:
         """Set a round's prices by its steps' advantages and priors. All three are (n, choices).
 
-        Their unit is the advantage's deviation within a step, so the size of rewards is of no
-        account. Entropy is nearly free while the prior is close to random, and dear once it is not.
+        A unit is the advantage's deviation within a step, so it is of no account whether a game's
+        choices matter much or little. Entropy is cheap for a prior that is still close to random.
         """
         recipe, priors = self.recipe, np.exp(log_priors)
         unit = np.sqrt((priors * np.square(gains)).sum(1)).mean() + recipe.advantage_floor
         branches = np.split(allowed, np.cumsum(self._actions.branches)[:-1], 1)
-        most = sum(np.log(branch.sum(1).clip(1)).sum() for branch in branches)
-        certainty = 1 + (priors * log_priors).sum() / max(most, 1)
+        most_entropy = sum(np.log(branch.sum(1).clip(1)).sum() for branch in branches)
+        certainty = 1 + (priors * log_priors).sum() / max(most_entropy, 1)
         entropy = recipe.entropy * (certainty**2 + 0.5 ** (step / recipe.entropy_half_life))
-        return Prices(*(np.array(unit * price, np.float32) for price in (recipe.kl, entropy)))
+        # The exploration bonus soon makes the actor certain, even of places that it has not seen.
+        barrier = recipe.barrier * (1 + self._exploration.strength) ** 2
+        prices = (unit * recipe.kl, unit * entropy, barrier)
+        return Prices(*(np.array(price, np.float32) for price in prices))
 
     def _critic_loss(
         self,
@@ -307,6 +308,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
             costs = prices.kl * (log_probs - estimates.log_priors) + prices.entropy * log_probs
             costs = costs - estimates.advantages
             policy_losses.append(mean((log_probs.exp() * costs).sum(1), weights))
+            others.append(-prices.barrier * mean((log_probs * allowed).mean(1), weights))
         policy_loss = sum(policy_losses[1:], policy_losses[0])
         return Loss(sum(others, policy_loss), {"Losses/Policy Loss": policy_loss})
 

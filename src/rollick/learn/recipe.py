@@ -149,20 +149,26 @@ class OffPolicyRecipe(ActorCriticRecipe):
     """The settings of `OffPolicy`, the learner that replays its past steps.
 
     Attributes:
+        effort: It multiplies the rounds that a game step may pay for.
         steps_per_round: At an `effort` of 1, so many game steps pay for a round.
         rounds_per_reward: At a higher effort, each reward pays for so many further rounds.
         steps_per_update: Rounds wait for so many steps, since taking in a batch has a fixed cost.
         warm_up_steps: The steps that are gathered before the first update.
+        critics: The members of the critic, which all learn the same returns.
         critic_batches: The critic's gradient steps in a round.
         actor_interval: The actor takes one for so many of those.
         recency: Above 1, newer steps are drawn more often. With 3, the newest eighth gets half.
+        lambd: The share of a return that comes from later steps, and not from the next value.
         correction: The share of later choices' advantages that is taken out of a return. With 1 it
             is the prior's own return, if the critic is right. With 0 it is the older policy's.
         weight_decay: The critic's.
-        prior_rate: In each round, the prior moves this share of the way to the actor.
+        prior_rate: A round at an effort of 1 moves the prior this share of the way to the actor.
         kl: The cost of choosing otherwise than the prior, in deviations of the advantage.
-        entropy: The reward for varied choices, in the same unit.
+        entropy: The reward for varied choices, in the same unit, for a prior that is certain.
+        entropy_half_life: At first any prior is paid that much more, which halves in so many steps.
         advantage_floor: This is added to that unit.
+        barrier: The reward for each choice's log probability, in the unit of returns. It keeps
+            every choice in play, so that the critic goes on learning what each is worth.
         max_dearth: With choices, PPO takes over once this share of the due rewards has not come.
         pessimism: A value lies this far from the `critics`' mean towards the lowest one.
         target_noise: The temperature steers the deviation of continuous actions to this.
@@ -184,8 +190,8 @@ class OffPolicyRecipe(ActorCriticRecipe):
     kl: Rate = 2
     entropy: Rate = 0.4
     entropy_half_life: Positive = 40_000
-    slow: Rate = 0.5
     advantage_floor: Rate = 0.003
+    barrier: Rate = 0.002
     max_dearth: Fraction = 0.5
     pessimism: Fraction = 0.5
     target_noise: Rate = 0.2
