@@ -17,6 +17,7 @@ class Task(NamedTuple):
         settings: What `auto` must be told.
         env: The game, unless the task's name says it. `{games}` stands for `--games-folder`.
         areas: By default, as many as Unity's own scene has.
+        episodes: Those of its exam. Where each is won or lost, one says little.
         opponent: What the model plays against in its exam.
         parameters: The environment parameters of its exam.
         statistic: The game's own statistic that is the score, in place of the return.
@@ -27,6 +28,7 @@ class Task(NamedTuple):
     settings: dict | None = None
     env: str | None = None
     areas: int | None = None
+    episodes: int = EPISODES
     opponent: str | None = None
     parameters: dict | None = None
     statistic: str | None = None
@@ -41,8 +43,8 @@ SELF_PLAY = {"self_play": {}}
 TASKS = {
     "3DBall": Task(95, 20_000),
     "3DBallHard": Task(95, 25_000),
-    "PushBlock": Task(4.5, 40_000),
-    "SmallWallJump": Task(0.8, 100_000),
+    "PushBlock": Task(4.5, 40_000, episodes=256),
+    "SmallWallJump": Task(0.8, 100_000, episodes=512),
     "Crawler": Task(550, 500_000),
     "Hallway": Task(0.7, 500_000, {"network_settings": {"memory": {"sequence_length": 32}}}),
     "Pyramids": Task(1.75, 750_000),
@@ -71,7 +73,13 @@ TASKS = {
         0.95, 15_000, env="{games}/racer.py:NitroRacer", parameters={"unseen": 1}, statistic="Lap"
     ),
     "ConnectFour": Task(
-        0.2, 300_000, SELF_PLAY, "{games}/connect4.py:table", areas=64, opponent="heuristic"
+        0.2,
+        300_000,
+        SELF_PLAY,
+        "{games}/connect4.py:table",
+        areas=64,
+        episodes=256,
+        opponent="heuristic",
     ),
     "Breakout": Task(8, 35_000, env="{games}/arcade.py:Breakout", areas=8),
     "SpaceInvaders": Task(30, 100_000, env="{games}/arcade.py:SpaceInvaders", areas=8),
@@ -93,12 +101,11 @@ def examine(game, task, env, model):
     seats = len(GAMES[game].load().seats) if sides and not is_grouped else 1
     rivals = [task.opponent] if task.opponent else ["random"] * len(sides[1:])
     behavior = model.parent.name
-    episodes = 4 * EPISODES if task.opponent else EPISODES  # A win or a loss says little.
     found = rollick.evaluate(
         f"{behavior}={model}",
         *rivals,
         env=env,
-        episodes=episodes,
+        episodes=task.episodes,
         num_areas=EPISODES // seats,
         max_length=MAX_EPISODE_STEPS,
         parameters=task.parameters,
