@@ -100,7 +100,9 @@ class Leader(Stateful):
             self._close_tries = 1
         elif score.high >= leader.score.low:
             self._close_tries += 1
-        if not leader or score.value >= max(self._floor, leader.score.value - leader.score.error):
+        # One standard error, but more for a leader with so few episodes that its error is a guess.
+        luck = self._own_margin / Z_95
+        if not leader or score.value >= max(self._floor, leader.score.value - luck):
             leader, self._own_margin = challenger, score.margin
         self._floor = max(self._floor, score.low)
         widening = math.sqrt(Z_95**2 + 2 * math.log(self._close_tries)) - Z_95
