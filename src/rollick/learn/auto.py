@@ -55,7 +55,8 @@ def _off_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings) -> OffPol
         batch_size=128,
         buffer_size=250_000,
         learning_rate=1e-3,
-        slowing_steps=20_000,
+        # Choices add up the critic's noise, so it pays to quieten that sooner.
+        slowing_steps=20_000 if has_choices else 200_000,
         averaged_share=0.1,
     )
 

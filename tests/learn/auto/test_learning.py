@@ -97,8 +97,8 @@ class LookAndObey(Look):
 
 @pytest.mark.parametrize("actions", [CONTINUOUS, DISCRETE, HYBRID], ids=["c", "d", "both"])
 def test_actions(actions):
-    assert score(Echo.environment(actions), auto(4000)) > LEARNT
-    assert score(Echo.environment(actions, blind=True), auto(4000)) < GUESSED
+    assert score(Echo.environment(actions), auto(6000)) > LEARNT
+    assert score(Echo.environment(actions, blind=True), auto(6000)) < GUESSED
 
 
 def test_hybrid_actions_with_ppo(with_ppo):
@@ -195,7 +195,7 @@ class LaterCorridor(Corridor):
     [
         (Corridor.environment, 40000),
         (lambda: TimedCorridor.environment(0), 60000),
-        (lambda: TimedCorridor.environment(0.005), 40000),
+        (lambda: TimedCorridor.environment(0.005), 60000),
         (LaterCorridor.environment, 80000),
     ],
     ids=["plain", "timer", "death", "after an easy start"],

@@ -64,7 +64,8 @@ def test_it_says_so_when_training_and_the_yardstick_part_ways(caplog):
 
 def test_a_resume_between_matches_is_exact():
     def train(run_id, steps, **flags):
-        run(Levels.environment(), AUTO | UNSEEN | {"max_steps": steps}, run_id=run_id, **flags)
+        settings = AUTO | UNSEEN | {"max_steps": steps, "summary_freq": 3200}
+        run(Levels.environment(), settings, run_id=run_id, **flags)
 
     train("whole", 6400)
     train("parts", 3200)
