@@ -57,6 +57,8 @@ def _off_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings) -> OffPol
         learning_rate=1e-3,
         # Choices add up the critic's noise, so it pays to quieten that sooner.
         slowing_steps=20_000 if has_choices else 200_000,
+        # It keeps rare rewards from being learnt by heart, but blurs the critic's slope.
+        weight_decay=0.5 if has_choices else 0,
         averaged_share=0.1,
     )
 

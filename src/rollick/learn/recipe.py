@@ -185,7 +185,7 @@ class OffPolicyRecipe(ActorCriticRecipe):
     recency: Rate = 3
     lambd: Fraction
     correction: Fraction = 0.7
-    weight_decay: Rate = 0.5
+    weight_decay: Rate
     prior_rate: Fraction = 0.08
     kl: Rate = 2
     entropy: Rate = 0.4
