@@ -18,15 +18,16 @@ SCORED_FRAMES = 3100
 
 
 def seconds(peers, trainer, config, seed):
-    """The run is stopped once its own reward is past the target, and its models are scored then."""
+    """The run goes on until it ends or its own reward is past the target. Then it is scored."""
     run_id, began = f"good-{trainer}-{seed}", time.time()
     process = peers.start(trainer, run_id, config, "--seed", seed, *peers.on_standin(run_id, GAME))
-    while not is_past_target(summaries(peers.log(run_id))):
-        assert process.poll() is None
+    while process.poll() is None and not is_past_target(summaries(peers.log(run_id))):
         time.sleep(0.5)
-    for each in (*psutil.Process(process.pid).children(recursive=True), process):
-        each.kill()  # ML-Agents' workers would outlive it, and keep the port.
-    process.wait()
+    assert not process.poll()
+    if process.returncode is None:
+        for each in (*psutil.Process(process.pid).children(recursive=True), process):
+            each.kill()  # ML-Agents' workers would outlive it, and keep the port.
+        process.wait()
     return first_good_model(peers, peers.folder / run_id) - began
 
 

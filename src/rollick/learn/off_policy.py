@@ -53,6 +53,8 @@ CRITIC_WARM_UP_ROUNDS = 75
 """A trained actor waits this long for a critic that starts from nothing."""
 MAX_SAVED_ROUNDS = 200
 """Rewards earn rounds, but no more than these are saved up for a time without any."""
+LATELY_STEPS = 10_000
+"""How often rewards come is judged by the latest steps, whose weight halves in so many."""
 TEMPERATURE_SPEED = 10
 """Adam moves a weight by about the learning rate, which is too slow for a logarithm."""
 
@@ -105,6 +107,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
             )
         super().__init__(spec, recipe, settings, context)
         self._actions, self._warm_up_left, self._rounds_earned = spec.actions, 0, 0.0
+        self._steps_lately = self._rewards_lately = 0.0
         self._critic = TwinCritic(self.policy.design, recipe.critics)
         self._prior = copy.deepcopy(self._actor).requires_grad_(False)
         self._prior_averaging = Averaging(self._prior, self._actor)
@@ -122,7 +125,8 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
 
     @property
     def state_attributes(self) -> list[str]:
-        return [*super().state_attributes, "_warm_up_left", "_rounds_earned"]
+        own = ["_warm_up_left", "_rounds_earned", "_steps_lately", "_rewards_lately"]
+        return [*super().state_attributes, *own]
 
     @property
     def steps_wanted(self) -> int:
@@ -146,6 +150,9 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         self.steps_unused += batch.steps
         self._rounds_earned += batch.steps / self.recipe.steps_per_round
         self._rounds_earned += found * self.recipe.rounds_per_reward
+        kept = 0.5 ** (batch.steps / LATELY_STEPS)
+        self._steps_lately = kept * self._steps_lately + batch.steps
+        self._rewards_lately = kept * self._rewards_lately + found
         return []
 
     def update(self, step: int) -> Iterator[float]:
@@ -263,6 +270,9 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         most_entropy = sum(np.log(branch.sum(1).clip(1)).sum() for branch in branches)
         certainty = 1 + (priors * log_priors).sum() / max(most_entropy, 1)
         entropy = recipe.entropy * (certainty**2 + 0.5 ** (step / recipe.entropy_half_life))
+        # A few rewards are easily learnt by heart, and a certain actor then finds few more.
+        covered = self._rewards_lately * recipe.scarce_steps / max(1, self._steps_lately)
+        entropy *= 1 + recipe.scarce_entropy * max(0, 1 - covered)
         # The exploration bonus soon makes the actor certain, even of places that it has not seen.
         barrier = recipe.barrier * (1 + self._exploration.strength) ** 2
         prices = (unit * recipe.kl, unit * entropy, barrier)

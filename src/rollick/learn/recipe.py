@@ -166,6 +166,8 @@ class OffPolicyRecipe(ActorCriticRecipe):
         kl: The cost of choosing otherwise than the prior, in deviations of the advantage.
         entropy: The reward for varied choices, in the same unit, for a prior that is certain.
         entropy_half_life: At first any prior is paid that much more, which halves in so many steps.
+        scarce_entropy: It is paid up to this many times more again, as far as rewards come less
+            often than once in `scarce_steps`.
         advantage_floor: This is added to that unit.
         barrier: The reward for each choice's log probability, in the unit of returns. It keeps
             every choice in play, so that the critic goes on learning what each is worth.
@@ -190,6 +192,8 @@ class OffPolicyRecipe(ActorCriticRecipe):
     kl: Rate = 2
     entropy: Rate = 0.4
     entropy_half_life: Positive = 40_000
+    scarce_entropy: Rate = 3
+    scarce_steps: Positive = 100
     advantage_floor: Rate = 0.003
     barrier: Rate = 0.002
     max_dearth: Fraction = 0.5
