@@ -1,8 +1,7 @@
-"""One behavior in a run, with its statistics, its pacing, its learner and its checkpoints."""
+"""One behavior in a run, with its statistics, its learner and its checkpoints."""
 
 import logging
 import math
-from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -43,17 +42,16 @@ from rollick.run.events import (
 )
 from rollick.run.hardware import threads_for
 from rollick.run.interrupts import Stop
-from rollick.run.pacing import Pacer, steps_to_multiple
+from rollick.run.pacing import steps_to_multiple
 from rollick.run.remote.server import (
     LearnerServer,
-    UpdateProgress,
     UpdateResult,
     behavior_seed,
     networks,
 )
 from rollick.run.results import Progress, Report
 from rollick.run.score.scoreboard import Scoreboard, Snapshot
-from rollick.run.timers import WAITING
+from rollick.run.updates import Updates
 
 logger = logging.getLogger(__name__)
 
@@ -119,6 +117,7 @@ class BehaviorTrainer(Stateful):
     Attributes:
         step: The steps that it has been trained on, over all resumes.
         is_training: False under `--inference`, and once it is finished and saved.
+        updates: Its learner's work.
         episodes: The log of its play.
         scoreboard: Its score, and its best model.
         snapshot: The latest copy of its networks. `request_snapshot` asks for another.
@@ -128,20 +127,17 @@ class BehaviorTrainer(Stateful):
         checkpoint_state: All that its checkpoints hold of it, apart from the learner's tensors.
     """
 
-    state_attributes = (
-        *("result", "_next_result", "_stages", "_pacer"),
-        *("episodes", "snapshot", "_wants_snapshot", "decisions_in_trials"),
-    )
+    state_attributes = ("episodes", "snapshot", "_wants_snapshot", "decisions_in_trials")
 
     def __init__(self, run: Run, plan: StartPlan) -> None:
         name = self.name = plan.name
         self.settings, self.step, self._run = plan.settings, plan.step, run
         keep, is_auto = self.settings.keep_checkpoints, self.settings.trainer_type == "auto"
         self.checkpoints = CheckpointManager(run.folder, name, keep, ships_best=is_auto)
+        self.updates = Updates(name, run.learners, run.collector, run.stop, self._announce)
         self._start_learner(plan)
         self.is_training = not run.settings.checkpoint_settings.inference
         self._counts_steps = not self.is_training or self.step < self.settings.max_steps
-        self.seconds_learning = 0.0
         self._finishes_early = self._wants_snapshot = False
         self.episodes, self.decisions_in_trials = EpisodeLog(), 0.0
         self.scoreboard = Scoreboard(self.settings, self.step)
@@ -168,16 +164,12 @@ class BehaviorTrainer(Stateful):
         run, learning = self._run, self._run.settings.torch_settings
         self.recipe, self.design = plan.recipe, plan.design
         arguments = (plan, run.settings, self.checkpoints.replay)
-        self.result, saved = run.learners.submit(LearnerServer.add_behavior, *arguments).result()
+        result, saved = run.learners.submit(LearnerServer.add_behavior, *arguments).result()
         self._tensors, self._roles = dict(saved.tensors), saved.roles
-        self._pacer = Pacer(0 if learning.no_overlap else self.recipe.lag)
         busy = 0 if learning.no_overlap else run.collector.games_here
         threads = threads_for(self.design, self.recipe.batch_size, busy)
-        self._threads = max(1, threads // learning.learners)
-        self._update: Future[UpdateResult] | None = None
-        self._progress, self._stages = UpdateProgress(0, 0), deque[UpdateProgress]()
-        self._next_result: UpdateResult | None = None
-        """The result of an update that finished before its weights were due."""
+        lag = 0 if learning.no_overlap else self.recipe.lag
+        self.updates.begin(result, lag, max(1, threads // learning.learners))
 
     def join_groups(self) -> None:
         """Go on with the same policy and MA-POCA, if `auto`'s agents have just joined groups."""
@@ -188,9 +180,9 @@ class BehaviorTrainer(Stateful):
 
     def _change_method(self, plan: Callable[..., StartPlan], reason: str) -> None:
         """Hand the policy to the new learner of a plan, which is made from a checkpoint."""
-        if self._learns and self.wait_for_update():
+        if self._learns and self.updates.wait():
             logger.info("%s %s.", self.name, reason)
-            self._take_result()
+            self.updates.take_result()
             self._fetch_tensors()
             now = self.checkpoint(self.step, self._tensors, {})
             self._start_learner(plan(self.name, self.design.spec, self.settings, now))
@@ -201,6 +193,11 @@ class BehaviorTrainer(Stateful):
         """Have the off-policy learner go on at this effort."""
         self.recipe = self.recipe.overridden({"effort": effort})
         self._run.learners.submit(LearnerServer.set_recipe, self.name, self.recipe)
+
+    @property
+    def result(self) -> UpdateResult:
+        """How the learner stands, as far as the game has been told."""
+        return self.updates.result
 
     @property
     def is_finished(self) -> bool:
@@ -253,17 +250,13 @@ class BehaviorTrainer(Stateful):
             return
         if self.result.gives_way:
             self._change_method(plan_for_ppo, "seldom finds a reward, so `auto` goes on with PPO")
-        steps = (self.decisions, self.result.steps_wanted, self.result.steps_unused)
-        if self._is_idle and (plan := self._pacer.plan(*steps)):
-            plan = plan._replace(snapshots=self._wants_snapshot)
+        if self.updates.start(self.step, self._wants_snapshot):
             self._wants_snapshot = False
-            arguments = (self.name, plan, self.step, self._threads)
-            self._update = self._run.learners.submit(LearnerServer.learn, *arguments)
-        self._keep_pace()
+        self.updates.keep_pace()
 
     def after_step(self) -> None:
         if self._learns:
-            self._keep_pace()
+            self.updates.keep_pace()
         self.collect(self._steps_wanted)
 
     def collect(self, least_steps: int = 1) -> None:
@@ -273,7 +266,7 @@ class BehaviorTrainer(Stateful):
         batch = self._run.collector.take_batch(self.name)
         if self._learns:
             self._run.learners.submit(LearnerServer.add_batch, self.name, batch)
-            self._pacer.steps_queued += batch.steps
+            self.updates.pacer.steps_queued += batch.steps
         if self._counts_steps:
             self.step += batch.steps
         episodes, statistics = self.stats.add(batch)
@@ -289,26 +282,8 @@ class BehaviorTrainer(Stateful):
         if statistics and self._counts_steps:
             self._run.events.publish(StatisticsRecorded(self.name, statistics))
 
-    def wait_for_update(self, fraction: float = 1) -> bool:
-        """Wait until this much of the learner's work is done. Give up if the run must stop."""
-        with self._run.collector.timers[WAITING]:
-            while update := self._update:
-                while update.progress:
-                    self._note(update.progress.popleft())
-                if update.done:
-                    self._note(UpdateProgress(1, update.result().seconds))
-                    self._next_result, self._update = update.result(), None
-                    self._progress = UpdateProgress(0, 0)
-                elif fraction <= self._progress.fraction < 1:
-                    break
-                elif self._run.stop.is_urgent:
-                    return False
-                else:
-                    update.poll()
-        return True
-
     def end_training(self) -> None:
-        self._take_result()
+        self.updates.take_result()
         self.is_training = self._counts_steps = False
         self.snapshot = Snapshot(self.step, self._run.time, networks(self._tensors))
         self._run.events.publish(TrainingEnded(self.name))
@@ -340,22 +315,19 @@ class BehaviorTrainer(Stateful):
         return export(policy)
 
     def state_dict(self) -> dict[str, Any]:
-        """Give the state for an exact resume. It is whole once `wait_for_update` has given True."""
+        """Give the state for an exact resume. It is whole once `updates.wait` has given True."""
         learner = self._run.learners.submit(LearnerServer.state_dict, self.name)
-        return super().state_dict() | learner.result()
+        return super().state_dict() | self.updates.state_dict() | learner.result()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         super().load_state_dict(state)
+        self.updates.load_state_dict(state)
         self._run.learners.submit(LearnerServer.load_state_dict, self.name, state).result()
         self._run.events.publish(UpdateFinished(self.name, self.result.weights))
 
     @property
     def _learns(self) -> bool:
         return self.is_training and not self.is_finished
-
-    @property
-    def _is_idle(self) -> bool:
-        return not (self._update or self._next_result)
 
     @property
     def decisions(self) -> int:
@@ -367,8 +339,8 @@ class BehaviorTrainer(Stateful):
         limits = [BATCH_STEPS, *(steps_to_multiple(self.step, x) for x in self.batch_intervals)]
         if self._learns:
             limits.append(self.settings.max_steps - self.step)
-            if self._is_idle:
-                limits.append(self.result.steps_wanted - self._pacer.steps_queued)
+            if self.updates.is_idle:
+                limits.append(self.result.steps_wanted - self.updates.pacer.steps_queued)
         return min(limits)
 
     def _max_open_steps(self) -> int:
@@ -390,35 +362,13 @@ class BehaviorTrainer(Stateful):
         if fetch.done:
             self._tensors = fetch.result()
         else:
-            weights = (self._next_result or self.result).weights
+            weights = self.updates.newest_result.weights
             rescued = {f"{x}.{key}": weights[key] for x in ("policy", ACTOR) for key in weights}
             self._tensors |= {x: torch.tensor(rescued[x]) for x in rescued.keys() & self._tensors}
 
-    def _keep_pace(self) -> None:
-        if self._is_idle:
-            return
-        due = self._pacer.fraction_due(self.decisions)
-        if not self.wait_for_update(due):
-            return
-        if due == 1:
-            self._take_result()
-        while self._stages and self._stages[0].fraction <= due:
-            if weights := self._stages.popleft().weights:
-                self._run.collector.set_weights(self.name, weights)
-
-    def _note(self, progress: UpdateProgress) -> None:
-        self.seconds_learning += progress.seconds - self._progress.seconds
-        self._progress = progress
-        if progress.weights:
-            self._stages.append(progress)
-
-    def _take_result(self) -> None:
-        if self._next_result:
-            self.result, self._next_result = self._next_result, None
-            self._stages.clear()
-            self._run.collector.set_weights(self.name, self.result.weights)
-            self.record(self.result.statistics)
-            self._run.events.publish(UpdateFinished(self.name, self.result.weights))
-            if tensors := self.result.networks:
-                self.snapshot = Snapshot(self.step, self._run.time, tensors)
-                self._run.events.publish(SnapshotTaken(self.name))
+    def _announce(self, result: UpdateResult) -> None:
+        self.record(result.statistics)
+        self._run.events.publish(UpdateFinished(self.name, result.weights))
+        if tensors := result.networks:
+            self.snapshot = Snapshot(self.step, self._run.time, tensors)
+            self._run.events.publish(SnapshotTaken(self.name))

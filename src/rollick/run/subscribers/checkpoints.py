@@ -87,7 +87,7 @@ class Checkpoints(Subscriber):
         """Save every behavior. With `waits`, their updates end first, so a resume can be exact."""
         run, is_idle = self.run, False
         with suppress(ServerLostError):  # The policies can still be saved.
-            is_idle = waits and all(behavior.wait_for_update() for behavior in self._due_at)
+            is_idle = waits and all(behavior.updates.wait() for behavior in self._due_at)
         for behavior in numbered:
             run.events.publish(CheckpointStarting(behavior.name))
         with run.collector.timers[SAVING]:

@@ -72,7 +72,7 @@ class Effort(BehaviorSubscriber):
             return
         playing = time.perf_counter() - self.run.collector.timers[WAITING].total
         now = Reading(
-            behavior.decisions, playing, behavior.seconds_learning, behavior.result.gradient_steps
+            behavior.decisions, playing, behavior.updates.seconds, behavior.result.gradient_steps
         )
         if not self._ends_a_window(now):
             return

@@ -242,7 +242,7 @@ class EvidenceLog(BehaviorSubscriber):
 
     def _write(self, state: Literal["training", "finished", "stopped"]) -> None:
         seconds = {name: timer.total for name, timer in self.run.collector.timers.items()}
-        seconds[LEARNING] = sum(x.seconds_learning for x in self.run.behaviors.values())
+        seconds[LEARNING] = sum(x.updates.seconds for x in self.run.behaviors.values())
         board, yardstick = self.behavior.scoreboard, self.behavior.settings.evaluation
         recorded = self._recorder.evidence()
         evidence = replace(

@@ -64,7 +64,7 @@ class Terminal(Subscriber):
 
     def _report(self) -> None:
         behaviors = self.run.behaviors.values()
-        self._timers.parallel(LEARNING).total = sum(x.seconds_learning for x in behaviors)
+        self._timers.parallel(LEARNING).total = sum(x.updates.seconds for x in behaviors)
         extras = self._extras
         progress = {
             name: replace(x, **extras.get(name, {})) for name, x in self.run.progress.items()
