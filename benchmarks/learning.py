@@ -36,7 +36,15 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # For a start by t
 
 import rollick
 from benchmarks.quality import ending, rescaled
-from benchmarks.quality.tasks import MODELS_SCORED, TASKS, Task, areas_of, env_of, examine
+from benchmarks.quality.tasks import (
+    MAX_STEPS,
+    MODELS_SCORED,
+    TASKS,
+    Task,
+    areas_of,
+    env_of,
+    examine,
+)
 
 COLUMNS = 5
 FOLDER = Path("results/learning")
@@ -107,8 +115,11 @@ def measure(game, task, seed, effort, options):
         return {x // marks.step * marks.step: found[x] for x in sorted(found, reverse=True)}
 
     if marks[-1] not in models():
-        own = {"trainer_type": "auto", "max_steps": 10**9, "effort": effort}
-        config = options.config or {"default_settings": own | (task.settings or {})}
+        own = {"trainer_type": "auto", "max_steps": MAX_STEPS, "effort": effort}
+        config = options.config or {
+            "default_settings": own | (task.settings or {}),
+            "environment_parameters": task.curriculum,
+        }
         overrides = {k: yaml.safe_load(x) for k, _, x in (x.partition("=") for x in options.set)}
         record.ms = train(env, areas_of(game, task), config, overrides, seed, marks, record.run)
     unit = rescaled.UNITS[options.units][2] if options.units else 1

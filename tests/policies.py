@@ -14,9 +14,10 @@ from rollick.nn.policy import Policy, PolicyDesign
 def policies(draw, of_mlagents=False):
     """With `of_mlagents`, it has none of the settings that only Rollick has."""
     own = st.none() if of_mlagents else st.booleans()
-    encoders = [name for name in DESIGNS if not (of_mlagents and name == "grid")]
+    encoders = [name for name in DESIGNS if not (of_mlagents and name in ("grid", "coarse"))]
     encoder, small = draw(st.sampled_from(encoders)), st.integers(1, 5)
-    side = st.integers(DESIGNS[encoder].min_side, DESIGNS[encoder].min_side + 5)
+    least, spread = DESIGNS[encoder].min_side, 70 if DESIGNS[encoder].coarse_side else 5
+    side = st.integers(least, least + spread)
     shapes = st.tuples(small) | st.tuples(small, small) | st.tuples(small, side, side)
     sensors = tuple(
         SensorSpec("sensor", shape, goal=len(shape) != 2 and draw(st.booleans()))

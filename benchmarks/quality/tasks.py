@@ -8,6 +8,8 @@ from rollick.games.catalog import GAMES
 
 EPISODES, MODELS_SCORED = 64, 5
 MAX_EPISODE_STEPS = 5000
+MAX_STEPS = 10**9
+"""A run is told this, and ended from outside, so that it can be made longer."""
 
 
 class Task(NamedTuple):
@@ -20,6 +22,7 @@ class Task(NamedTuple):
         episodes: Those of its exam. Where each is won or lost, one says little.
         opponent: What the model plays against in its exam.
         parameters: The environment parameters of its exam.
+        curriculum: The environment parameters of its training, as in a configuration.
         statistic: The game's own statistic that is the score, in place of the return.
     """
 
@@ -31,6 +34,7 @@ class Task(NamedTuple):
     episodes: int = EPISODES
     opponent: str | None = None
     parameters: dict | None = None
+    curriculum: dict | None = None
     statistic: str | None = None
 
     def marks(self, length):
@@ -39,26 +43,45 @@ class Task(NamedTuple):
         return range(interval, round(length * self.steps) + 1, interval)
 
 
+def lessons(behavior, values, ends):
+    """A curriculum in which each value holds until a step. The last one has no end."""
+    made = [{"name": f"Lesson{index}", "value": value} for index, value in enumerate(values)]
+    for lesson, end in zip(made, ends, strict=False):
+        criteria = {"behavior": behavior, "measure": "progress", "threshold": end / MAX_STEPS}
+        lesson["completion_criteria"] = criteria
+    return {"curriculum": made}
+
+
+def uniform(low, high):
+    return {"sampler_type": "uniform", "sampler_parameters": {"min_value": low, "max_value": high}}
+
+
+# These are Unity's lessons. Each takes the same share of the steps allowed as of Unity's budget.
+WALLS = lessons(
+    "BigWallJump", [uniform(0, 4), uniform(4, 7), uniform(6, 8), 8], [200_000, 600_000, 1_000_000]
+)
+TILES = lessons("Sorter", range(2, 21, 2), [450_000, *range(600_000, 1_125_001, 75_000)])
 SELF_PLAY = {"self_play": {}}
 TASKS = {
     "3DBall": Task(95, 20_000),
     "3DBallHard": Task(95, 25_000),
     "PushBlock": Task(4.5, 40_000, episodes=256),
     "SmallWallJump": Task(0.8, 100_000, episodes=512),
-    "Crawler": Task(550, 500_000),
+    "Crawler": Task(2000, 3_000_000),
     "Hallway": Task(0.7, 500_000, {"network_settings": {"memory": {"sequence_length": 32}}}),
     "Pyramids": Task(1.75, 750_000),
     "GridWorld": Task(0.8, 100_000),
     "FoodCollector": Task(10, 50_000),
+    "GridFoodCollector": Task(10, 50_000),
     "DungeonEscape": Task(0.95, 250_000),
     "Reacher": Task(30, 250_000),
     "SoccerTwos": Task(0.8, 500_000, SELF_PLAY),
     "GridWorldColab": Task(0.8, 60_000),
     "Worm": Task(800, 300_000),
-    "Walker": Task(2500, 1_000_000),
-    "BigWallJump": Task(0.8, 1_000_000),
-    "PushBlockCollab": Task(11, 500_000),
-    "Sorter": Task(8, 500_000),
+    "Walker": Task(1000, 6_000_000),
+    "BigWallJump": Task(0.8, 2_000_000, episodes=512, curriculum={"big_wall_height": WALLS}),
+    "PushBlockCollab": Task(8, 3_000_000),
+    "Sorter": Task(6, 1_500_000, episodes=256, curriculum={"num_tiles": TILES}),
     "Match3VectorObs": Task(38.5, 300_000),
     "Visual3DBall": Task(95, 100_000),
     "gym:Acrobot-v1": Task(-100, 25_000),

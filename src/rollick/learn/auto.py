@@ -10,10 +10,21 @@ from rollick.learn.recipe import ActorCriticRecipe, OffPolicyRecipe, OnPolicyRec
 from rollick.nn.pictures import DESIGNS
 
 _FEW_ACTIONS = 12
-"""With more continuous ones, a small critic cannot tell what each is worth, and PPO learns sooner.
-It then needs layer norm, and less noise, or a body with so many joints only thrashes about."""
+"""With more continuous ones, a small critic cannot tell what each is worth, and PPO wins."""
+_MANY_JOINTS = {
+    "first_log_deviation": -0.6,  # With more noise, such a body only thrashes about.
+    "doubling_steps": (25_000, 100_000),  # A gait is easily lost to a noisy gradient.
+    "buffer_size": 2048,
+    "horizon": 64,
+    "slowing_steps": 1_000_000,
+    "max_gamma": 0.995,
+    "beta": 0.005,
+}
+"""How PPO's recipe differs for more than `_FEW_ACTIONS` continuous actions."""
 _LEAST_CAMERA_SIDE = 20
 """A smaller picture is taken for a grid or a board, in which each cell matters."""
+_LEAST_SIMPLE_SIDE = 32
+"""The `simple` encoder leaves too little of a smaller picture: of 20 by 20 cells, just one."""
 _AVERAGED_SHARE = 0.05
 
 
@@ -35,9 +46,14 @@ NOTHING_INHERITED = Inherited()
 def auto_recipe(
     spec: BehaviorSpec, settings: BehaviorSettings, inherited: Inherited = NOTHING_INHERITED
 ) -> ActorCriticRecipe:
+    recipe: ActorCriticRecipe
     if _suits_replay(spec, settings) and not inherited.on_policy:
-        return _off_policy_recipe(spec, settings)
-    return _on_policy_recipe(spec, settings, inherited.tanh)
+        recipe = _off_policy_recipe(spec, settings)
+    else:
+        recipe = _on_policy_recipe(spec, settings, inherited.tanh)
+    if (gamma := settings.given_gamma) is not None:
+        return recipe.overridden({"min_gamma": gamma, "max_gamma": gamma})
+    return recipe
 
 
 def _off_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings) -> OffPolicyRecipe:
@@ -66,10 +82,10 @@ def _off_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings) -> OffPol
 def _on_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings, tanh: bool) -> OnPolicyRecipe:
     effort = settings.effort or 1
     has_pictures = any(sensor.is_picture for sensor in spec.sensors)
-    return OnPolicyRecipe(
+    recipe = OnPolicyRecipe(
         **_shared_choices(spec, settings, replays=False),
         tanh=tanh,
-        horizon=max(16, settings.network_settings.sequence_length),
+        horizon=16,
         lag=LAG,
         in_groups=spec.in_groups,
         batch_size=256,
@@ -90,6 +106,9 @@ def _on_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings, tanh: bool
         signal_interval=4,
         averaged_share=_AVERAGED_SHARE,
     )
+    if spec.actions.continuous > _FEW_ACTIONS:
+        recipe = recipe.overridden(_MANY_JOINTS)
+    return recipe.overridden({"horizon": max(recipe.horizon, recipe.network.sequence_length)})
 
 
 def _suits_replay(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
@@ -99,7 +118,7 @@ def _suits_replay(spec: BehaviorSpec, settings: BehaviorSettings) -> bool:
     return (
         spec.actions.continuous <= _FEW_ACTIONS
         and not (spec.in_groups or network.memory)
-        and all(side < _LEAST_CAMERA_SIDE for side in _picture_sides(spec))
+        and _pictures_suit_replay(spec, network)
         and not (has_entities and network.pool_entities is False)
         and list(settings.reward_signals.active) == ["extrinsic"]
     )
@@ -109,26 +128,40 @@ def _picture_sides(spec: BehaviorSpec) -> list[int]:
     return [side for sensor in spec.sensors if sensor.is_picture for side in sensor.shape[1:]]
 
 
+def _pictures_suit_replay(spec: BehaviorSpec, given: NetworkSettings) -> bool:
+    """Boards do. A camera must be kept coarse, and with choices alone PPO learns from it sooner."""
+    if all(side < _LEAST_CAMERA_SIDE for side in _picture_sides(spec)):
+        return True
+    return bool(spec.actions.continuous) and _encoder(spec, given, replays=True) == "coarse"
+
+
+def _encoder(spec: BehaviorSpec, given: NetworkSettings, replays: bool) -> str:
+    """Name the encoder for an agent's pictures, which must all fit the same one."""
+    if "vis_encode_type" in given.model_fields_set:
+        return given.vis_encode_type
+    side = min(_picture_sides(spec))
+    if side >= _LEAST_CAMERA_SIDE:
+        return "coarse" if replays or side < _LEAST_SIMPLE_SIDE else "simple"
+    board = "grid" if replays else "match3"
+    return board if side >= DESIGNS[board].min_side else "fully_connected"
+
+
 def _shared_choices(
     spec: BehaviorSpec, settings: BehaviorSettings, replays: bool
 ) -> dict[str, Any]:
-    choices = {
+    return {
         "network": _network(spec, settings.network_settings, replays),
         "learning_rate_schedule": "inverse_sqrt",  # So that a run can always be made longer.
         "adapts_to_inputs": True,
         # With this much, a goal switches units on and off from the start. Otherwise what one goal
         # teaches cancels out what another does, and no gradient leads to heeding it.
         "goal_variance": 2,
-        "first_log_deviation": -0.6 if spec.actions.continuous > _FEW_ACTIONS else 0,
         "largest_return": 3,
         "exploration_strength": 0 if _guides(settings) else 3,
         "pretraining_batches": 500,
         "cloning_batch_size": 128,
         "cloning_rate": 1e-3,
     }
-    if (gamma := settings.given_gamma) is not None:
-        choices |= {"min_gamma": gamma, "max_gamma": gamma}
-    return choices
 
 
 def _network(spec: BehaviorSpec, given: NetworkSettings, replays: bool) -> NetworkSettings:
@@ -143,10 +176,8 @@ def _network(spec: BehaviorSpec, given: NetworkSettings, replays: bool) -> Netwo
         chosen["normalize_entities"] = True
         if replays:
             chosen["pool_entities"] = True
-    if sides := _picture_sides(spec):
-        names = ("grid",) if replays else ("simple", "match3")
-        fitting = [x for x in (*names, "fully_connected") if DESIGNS[x].min_side <= min(sides)]
-        chosen |= {"vis_encode_type": fitting[0], "normalize_pictures": True}
+    if _picture_sides(spec):
+        chosen |= {"vis_encode_type": _encoder(spec, given, replays), "normalize_pictures": True}
     unset = {key: value for key, value in chosen.items() if key not in given.model_fields_set}
     return given.model_copy(update=unset)
 

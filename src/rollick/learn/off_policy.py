@@ -37,7 +37,7 @@ from rollick.learn.data.tree import as_arrays, as_tensors, take
 from rollick.learn.imitation.cloning import Demonstration, imitation_loss
 from rollick.learn.learner import LearnerContext
 from rollick.learn.recipe import OffPolicyRecipe
-from rollick.learn.rewards.exploration import Exploration
+from rollick.learn.rewards.exploration import Exploration, RewardRate
 from rollick.learn.rewards.return_scale import ReturnScale
 from rollick.learn.sac import entropies
 from rollick.nn.distribution import Action, Distribution, encode_action
@@ -53,8 +53,6 @@ CRITIC_WARM_UP_ROUNDS = 75
 """A trained actor waits this long for a critic that starts from nothing."""
 MAX_SAVED_ROUNDS = 200
 """Rewards earn rounds, but no more than these are saved up for a time without any."""
-LATELY_STEPS = 10_000
-"""How often rewards come is judged by the latest steps, whose weight halves in so many."""
 TEMPERATURE_SPEED = 10
 """Adam moves a weight by about the learning rate, which is too slow for a logarithm."""
 
@@ -107,7 +105,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
             )
         super().__init__(spec, recipe, settings, context)
         self._actions, self._warm_up_left, self._rounds_earned = spec.actions, 0, 0.0
-        self._steps_lately = self._rewards_lately = 0.0
+        self._reward_rate = RewardRate()
         self._critic = TwinCritic(self.policy.design, recipe.critics)
         self._prior = copy.deepcopy(self._actor).requires_grad_(False)
         self._prior_averaging = Averaging(self._prior, self._actor)
@@ -116,7 +114,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         actor = self._with_actor(temperature=self._temperature, **{PRIOR: layers_of(self._prior)})
         critic = nn.ModuleDict({"q": self._critic, "return_scale": self._scale}).to(self._device)
         self._actor_optimizer = Optimizer("actor", self._actor_loss, actor)
-        self._critic_optimizer = Optimizer("critic", self._critic_loss, critic, recipe.weight_decay)
+        self._critic_optimizer = Optimizer("critic", self._critic_loss, critic)
         self.optimizers = [self._actor_optimizer, self._critic_optimizer, *self._side_optimizers()]
         self._estimate = Captured(self._estimates, self._device)
         self.replay = self._replay = Replay(
@@ -125,8 +123,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
 
     @property
     def state_attributes(self) -> list[str]:
-        own = ["_warm_up_left", "_rounds_earned", "_steps_lately", "_rewards_lately"]
-        return [*super().state_attributes, *own]
+        return [*super().state_attributes, "_warm_up_left", "_rounds_earned", "_reward_rate"]
 
     @property
     def steps_wanted(self) -> int:
@@ -150,9 +147,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         self.steps_unused += batch.steps
         self._rounds_earned += batch.steps / self.recipe.steps_per_round
         self._rounds_earned += found * self.recipe.rounds_per_reward
-        kept = 0.5 ** (batch.steps / LATELY_STEPS)
-        self._steps_lately = kept * self._steps_lately + batch.steps
-        self._rewards_lately = kept * self._rewards_lately + found
+        self._reward_rate.add(batch.steps, found)
         return []
 
     def update(self, step: int) -> Iterator[float]:
@@ -160,13 +155,17 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         if self._prepare_actor(step):
             self._prior_averaging.move(1)
         rate = self._learning_rate(step)
-        # More rounds on the same steps say less that is new, so each moves the prior less far.
+        # More rounds on the same steps say less that is new, so each keeps more of what is known.
         novelty = min(1, steps / rounds / self.recipe.steps_per_round)
+        prior_rate = self.recipe.prior_rate * math.sqrt(novelty)
+        self._critic_optimizer.weight_decay = self.recipe.weight_decay * math.sqrt(novelty)
+        # They also pass values back sooner, so a return can do with fewer noisy rewards.
+        lambd = self.recipe.lambd * novelty**self.recipe.shortening
         for done in range(rounds):
-            for share in self._round(rate, step, explores=not done):
+            for share in self._round(rate, lambd, step, explores=not done):
                 yield (done + share) / rounds
             self._warm_up_left = max(0, self._warm_up_left - 1)
-            self._prior_averaging.move(self.recipe.prior_rate * math.sqrt(novelty))
+            self._prior_averaging.move(prior_rate)
             self._update_policy(steps / rounds, step)
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
@@ -190,12 +189,12 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         self._rounds_earned = min(self._rounds_earned - rounds, MAX_SAVED_ROUNDS)
         return allowed * steps_per_round, rounds
 
-    def _round(self, rate: float, step: int, explores: bool) -> Iterator[float]:
+    def _round(self, rate: float, lambd: float, step: int, explores: bool) -> Iterator[float]:
         """Learn from one draw of trajectories, and yield the share of that which is done."""
         recipe, shape = self.recipe, (self.recipe.critic_batches, self.recipe.batch_size)
         rows, is_step = self._replay.draw(self._rng, math.prod(shape), recipe.recency)
         estimates = self._estimate(rows, self._noise(len(is_step)))
-        returns = as_arrays(self._returns(rows, is_step, estimates))
+        returns = as_arrays(self._returns(rows, is_step, estimates, lambd))
         estimates = as_arrays(estimates)
         prices = self._prices(
             *take((estimates.log_priors, estimates.advantages, rows.allowed), is_step), step
@@ -246,7 +245,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         )
 
     def _returns(
-        self, rows: Transitions[Array], is_step: Flags, estimates: Estimates[Tensor]
+        self, rows: Transitions[Array], is_step: Flags, estimates: Estimates[Tensor], lambd: float
     ) -> Tensor:
         """Give each row's return (n,), for its own action and the prior's after it."""
         tensors = as_tensors((rows.observations, rows.reward, rows.goes_on, is_step), self._device)
@@ -255,7 +254,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         rewards = self._scale.scaled(rewards) + (1 - gamma) * bonuses
         skill = self.recipe.correction * (estimates.chosen * estimates.advantages).sum(1)
         values, discounts = estimates.values[:, None], gamma * goes_on[:, None]
-        luck = advantages((rewards - skill)[:, None], discounts, values, steps, self.recipe.lambd)
+        luck = advantages((rewards - skill)[:, None], discounts, values, steps, lambd)
         return (values + luck)[:, 0] + skill
 
     def _prices(self, log_priors: Array, gains: Array, allowed: Flags, step: int) -> Prices[Array]:
@@ -271,8 +270,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         certainty = 1 + (priors * log_priors).sum() / max(most_entropy, 1)
         entropy = recipe.entropy * (certainty**2 + 0.5 ** (step / recipe.entropy_half_life))
         # A few rewards are easily learnt by heart, and a certain actor then finds few more.
-        covered = self._rewards_lately * recipe.scarce_steps / max(1, self._steps_lately)
-        entropy *= 1 + recipe.scarce_entropy * max(0, 1 - covered)
+        entropy *= 1 + recipe.scarce_entropy * self._reward_rate.shortfall(recipe.scarce_steps)
         # The exploration bonus soon makes the actor certain, even of places that it has not seen.
         barrier = recipe.barrier * (1 + self._exploration.strength) ** 2
         prices = (unit * recipe.kl, unit * entropy, barrier)

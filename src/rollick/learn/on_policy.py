@@ -78,7 +78,7 @@ class OnPolicy(ActorCritic[OnPolicyRecipe]):
 
     @property
     def steps_wanted(self) -> int:
-        return max(0, self.recipe.rollout_steps - int(self.steps_unused))
+        return max(0, self.rollouts.growth * self.recipe.rollout_steps - int(self.steps_unused))
 
     def warm_up_critic(self, is_clone: bool) -> None:
         self._damping.warm_up(is_clone)
@@ -103,6 +103,7 @@ class OnPolicy(ActorCritic[OnPolicyRecipe]):
             tag = f"Policy/{self._signals.names[0].capitalize()} Value Estimate"
             self.optimizer.chart({tag: float(self._in_game_units(values)[0])})
         self.steps_unused = 0
+        self.rollouts.growth = 2 ** sum(step >= x for x in self.recipe.doubling_steps)
 
     def predict_returns(self, batch: TrajectoryBatch) -> Floats | None:
         values = self.estimator.values(batch, as_tensors(batch.rows, self._device))

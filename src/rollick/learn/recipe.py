@@ -115,6 +115,7 @@ class OnPolicyRecipe(ActorCriticRecipe):
         keeps_rollouts: An update also learns from earlier rollouts, up to `buffer_size` in all, and
             estimates their advantages anew in each epoch. Otherwise a step's advantage is estimated
             as it arrives, and it serves one update.
+        doubling_steps: At each of these steps, the rollouts and the minibatches double in size.
         reuse: How often each step is learnt from.
         clips_jointly: The probability ratio is that of the whole action, and not of each column.
         max_importance: The most weight that a step gets for having become likelier since its play.
@@ -126,6 +127,7 @@ class OnPolicyRecipe(ActorCriticRecipe):
 
     rollout_steps: Positive
     keeps_rollouts: bool = False
+    doubling_steps: tuple[Positive, ...] = ()
     reuse: Rate
     lambd: Fraction
     epsilon: Rate
@@ -159,9 +161,10 @@ class OffPolicyRecipe(ActorCriticRecipe):
         actor_interval: The actor takes one for so many of those.
         recency: Above 1, newer steps are drawn more often. With 3, the newest eighth gets half.
         lambd: The share of a return that comes from later steps, and not from the next value.
+        shortening: `lambd` is divided by the effort that is spent, raised to this power.
         correction: The share of later choices' advantages that is taken out of a return. With 1 it
             is the prior's own return, if the critic is right. With 0 it is the older policy's.
-        weight_decay: The critic's.
+        weight_decay: The critic's. It is divided by the square root of the effort that is spent.
         prior_rate: A round at an effort of 1 moves the prior this share of the way to the actor.
         kl: The cost of choosing otherwise than the prior, in deviations of the advantage.
         entropy: The reward for varied choices, in the same unit, for a prior that is certain.
@@ -186,6 +189,7 @@ class OffPolicyRecipe(ActorCriticRecipe):
     actor_interval: Positive = 2
     recency: Rate = 3
     lambd: Fraction
+    shortening: Rate = 0.25
     correction: Fraction = 0.7
     weight_decay: Rate
     prior_rate: Fraction = 0.08

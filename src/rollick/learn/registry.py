@@ -17,6 +17,8 @@ from rollick.learn.sac import SAC
 from rollick.nn.heads import TanhGaussian
 from rollick.nn.policy import Policy, PolicyDesign
 
+_ONLY_OFF_POLICY = OffPolicyRecipe.model_fields.keys() - OnPolicyRecipe.model_fields.keys()
+
 
 def choose_recipe(
     spec: BehaviorSpec, settings: BehaviorSettings, inherited: Inherited = NOTHING_INHERITED
@@ -37,7 +39,10 @@ def choose_recipe(
             batch_size=settings.hyperparameters.batch_size,
             buffer_size=settings.hyperparameters.buffer_size,
         )
-    return recipe.overridden(settings.recipe or {})
+    fields = settings.recipe or {}
+    if inherited.on_policy:  # PPO may have taken over from the learner that these were meant for.
+        fields = {key: x for key, x in fields.items() if key not in _ONLY_OFF_POLICY}
+    return recipe.overridden(fields)
 
 
 def build_learner(

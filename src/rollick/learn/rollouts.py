@@ -48,6 +48,7 @@ class Rollouts(Stateful, ABC):
 
     Attributes:
         new_steps: Those that have come since the last update.
+        growth: Rollouts and minibatches are this many times as large as the recipe's first ones.
     """
 
     def __init__(
@@ -63,7 +64,12 @@ class Rollouts(Stateful, ABC):
         self._recipe, self._actor, self._estimator = recipe, actor, estimator
         self._signals, self._shaped, self._context = signals, shaped, context
         self._length, self.new_steps = recipe.network.sequence_length, 0
+        self.growth = 1
         self._allocate()
+
+    @property
+    def _batch_size(self) -> int:
+        return self.growth * self._recipe.batch_size
 
     @abstractmethod
     def _allocate(self) -> None: ...
@@ -84,7 +90,7 @@ class Rollouts(Stateful, ABC):
         """Shuffle the sequences that start at these places, as indices (minibatches, sequences)."""
         keys = self._estimator.minibatch_keys(starts)
         order = np.argsort(self._context.rng.permutation(keys.max() + 1)[keys], kind="stable")
-        size = min(max(1, self._recipe.batch_size // self._length), len(starts))
+        size = min(max(1, self._batch_size // self._length), len(starts))
         return order[: len(order) // size * size].reshape(-1, size)
 
     def _group_inputs(self, stored: Rows[Array], now: Ints) -> Iterator[Any]:
@@ -119,7 +125,7 @@ class Rollouts(Stateful, ABC):
 class RolloutBuffer(Rollouts):
     """One rollout, with advantages by GAE (Schulman et al., 2016), estimated as steps arrive."""
 
-    state_attributes = ("buffer", "new_steps")
+    state_attributes = ("buffer", "new_steps", "growth")
 
     def _allocate(self) -> None:
         rows, per_stream = no_rows(self._actor.design), no_floats(len(self._signals.names))
@@ -181,7 +187,7 @@ class RolloutWindow(Rollouts):
     them with V-trace (Espeholt et al., 2018).
     """
 
-    state_attributes = ("_new", "_rollouts", "new_steps")
+    state_attributes = ("_new", "_rollouts", "new_steps", "growth")
 
     def _allocate(self) -> None:
         self._new: list[TrajectoryBatch] = []
@@ -206,7 +212,7 @@ class RolloutWindow(Rollouts):
         del self._rollouts[: -max(1, self._recipe.buffer_size // self._recipe.rollout_steps)]
         while self._rollouts[1:] and sum(x.steps for x in self._rollouts) > self._max_steps:
             del self._rollouts[0]
-        count = max(1, round(self._recipe.reuse * self.new_steps / self._recipe.batch_size))
+        count = max(1, round(self._recipe.reuse * self.new_steps / self._batch_size))
         return count, itertools.islice(self._minibatches(merged(self._rollouts).by_slot()), count)
 
     def end_update(self) -> Tensor | None:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from rollick.core.errors import ConfigError
 from rollick.core.specs import SensorSpec
+from rollick.core.steps import Array
 from rollick.core.system.plugins import ENCODER, load_plugin
 from rollick.nn.layers import (
     Conv,
@@ -20,6 +23,7 @@ from rollick.nn.layers import (
     Swish,
     he_linear,
 )
+from rollick.nn.onnx.graph import Value
 
 
 class Design(NamedTuple):
@@ -29,6 +33,37 @@ class Design(NamedTuple):
     """Builds the layers, given the picture's number of channels."""
     min_side: int
     activation: type[nn.Module] = LeakyReLU
+    coarse_side: int | None = None
+    """A larger picture is first averaged down, until its shorter side is about this long."""
+
+
+class Shrink(nn.Module):
+    """Averages squares of pixels: (n, C, H, W) becomes (n, C, H // factor, W // factor).
+
+    Pictures that have that size already pass through, so a replay can keep them shrunk.
+    """
+
+    def __init__(self, sensor: SensorSpec, factor: int) -> None:
+        super().__init__()
+        channels, height, width = sensor.shape
+        self._factor, self.shape = factor, (channels, height // factor, width // factor)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x if x.shape[1:] == self.shape else functional.avg_pool2d(x, self._factor)
+
+    def stored(self, pictures: Array) -> Array:
+        """Shrink pictures as the game sends them. Bytes stay bytes."""
+        small = self(torch.as_tensor(pictures).float())
+        return np.asarray(small.round() if pictures.dtype == np.uint8 else small, pictures.dtype)
+
+    def emit(self, x: Value) -> Value:
+        """Emit a convolution, since none of Unity's own models has an average pooling."""
+        if self._factor == 1:
+            return x
+        square = [self._factor] * 2
+        weights = torch.eye(self.shape[0])[..., None, None] * torch.ones(square) / self._factor**2
+        biases = torch.zeros(self.shape[0])
+        return x.op("Conv", weights, biases, kernel_shape=square, strides=square, pads=[0] * 4)
 
 
 def _convolutions(*shapes: tuple[int, int, int]) -> Callable[[int], list[nn.Module]]:
@@ -62,14 +97,26 @@ DESIGNS: dict[str, Design] = {
     "match3": Design(_convolutions((35, 3, 1), (144, 3, 1)), 5),
     "fully_connected": Design(_convolutions(), 1),
     "grid": Design(_convolutions((16, 3, 1)), 3),
+    "coarse": Design(_convolutions((16, 4, 2), (32, 3, 2)), 16, coarse_side=21),
     "nature_cnn": Design(_convolutions((32, 8, 4), (64, 4, 2), (64, 3, 1)), 36),
     "resnet": Design(_resnet, 15, ReLU),
 }
 
 
+def _design(name: str) -> Design:
+    return DESIGNS.get(name) or load_plugin(ENCODER, name)
+
+
+def shrink_for(sensor: SensorSpec, name: str) -> Shrink | None:
+    """Give the layer with which the encoder of this name begins, if it shrinks this sensor."""
+    if not sensor.is_picture or sensor.is_empty or not (side := _design(name).coarse_side):
+        return None
+    return Shrink(sensor, max(1, round(min(sensor.shape[1:]) / side)))
+
+
 def picture_encoder(sensor: SensorSpec, name: str, width: int) -> Stack:
     """Build the layers that encode pictures (n, C, H, W) as (n, width)."""
-    design, side = DESIGNS.get(name) or load_plugin(ENCODER, name), min(sensor.shape[1:])
+    design, side = _design(name), min(sensor.shape[1:])
     if side < design.min_side:
         fitting = next(other for other in DESIGNS if DESIGNS[other].min_side <= side)
         raise ConfigError(
@@ -78,5 +125,7 @@ def picture_encoder(sensor: SensorSpec, name: str, width: int) -> Stack:
             f"Set `vis_encode_type: {fitting}` under `network_settings`."
         )
     layers = Stack(*design.layers(sensor.shape[0]))
+    if shrink := shrink_for(sensor, name):
+        layers.insert(0, shrink)
     flat = layers(torch.zeros(1, *sensor.shape)).numel()
     return Stack(layers, Flatten(flat), he_linear(flat, width, 1.41), design.activation())

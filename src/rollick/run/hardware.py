@@ -19,7 +19,7 @@ _PRODUCTS_FOR_A_BUSY_CORE = 500_000_000
 """Threads wait for each other, so a core that the game is using pays only for long operations."""
 _PRODUCTS_FOR_A_GPU = 10_000_000
 """About half a millisecond of one core. A pass with fewer is over before a GPU would answer."""
-_PRODUCTS_PER_PIXEL = {"resnet": 1000, "fully_connected": 0}
+_PRODUCTS_PER_PIXEL = {"resnet": 1000, "coarse": 5, "fully_connected": 0}
 _MAX_THREADS = 8
 CORES = torch.get_num_threads()
 """As PyTorch counts them: real ones that this process may use, or `OMP_NUM_THREADS`."""

@@ -20,6 +20,7 @@ from rollick.core.errors import ConfigError, ServerLostError
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.core.system.rpc import Future, LocalClient
 from rollick.games.environment import GameEnvironment
+from rollick.learn import off_policy
 from rollick.learn.context import LearnerContext
 from rollick.learn.data.returns import advantages
 from rollick.learn.recipe import OffPolicyRecipe
@@ -174,6 +175,21 @@ def test_more_effort_is_not_spent_without_rewards_to_learn_from():
     assert gradient_steps(Unpaid.environment()) == pytest.approx([0.5, 1, 1], rel=0.1)
 
 
+@pytest.mark.parametrize(("effort", "lambd", "decay"), [(1, 0.8, 0.5), (16, 0.4, 0.125)])
+def test_effort_that_is_spent_shortens_returns_and_eases_the_decay(
+    effort, lambd, decay, monkeypatch
+):
+    spy = Mock(wraps=advantages)
+    monkeypatch.setattr(off_policy, "advantages", spy)
+    few = {"warm_up_steps": 64, "critic_batches": 1}
+    spec = BehaviorSpec(VECTOR.sensors, DISCRETE)
+    learner = learner_for(spec, AUTO | {"effort": effort, "recipe": few})
+    learner.add_batch(blank_batch(learner, 8))
+    list(learner.update(0))
+    assert spy.call_count == effort
+    assert (spy.call_args.args[-1], learner.optimizers[1].weight_decay) == (lambd, decay)
+
+
 def test_more_effort_is_not_spent_on_ppo(with_ppo):
     assert gradient_steps(Echo.environment()) == pytest.approx([0.5, 1, 1], rel=0.1)
 
@@ -181,7 +197,7 @@ def test_more_effort_is_not_spent_on_ppo(with_ppo):
 def test_ppo_takes_over_where_rewards_are_rare_and_the_run_resumes(caplog):
     def train(run_id, steps, **flags):
         settings = AUTO | {"max_steps": steps, "checkpoint_interval": 3000}
-        settings["recipe"] = {"steps_per_reward": 300}
+        settings["recipe"] = {"steps_per_reward": 300, "recency": 2}  # PPO has no such field.
         run(Unpaid.environment(), settings, run_id=run_id, **flags)
         return read_checkpoint(Path("results", run_id, "Probe/checkpoint.pt"))
 
@@ -244,7 +260,15 @@ def test_no_setting_of_cloning_is_ignored_in_silence(caplog):
             "on",
         ),
         (BehaviorSpec(VECTOR.sensors, ActionSpec(13)), {}, "on"),
-        (BehaviorSpec(Look.sensors, CONTINUOUS), {}, "on"),
+        (BehaviorSpec(Look.sensors, CONTINUOUS), {}, "off"),
+        (BehaviorSpec(Look.sensors, HYBRID), {}, "off"),
+        (BehaviorSpec(Look.sensors, DISCRETE), {}, "on"),
+        (
+            BehaviorSpec(Look.sensors, HYBRID),
+            {"network_settings": {"vis_encode_type": "simple"}},
+            "on",
+        ),
+        (BehaviorSpec((*Look.sensors, SensorSpec("board", (3, 8, 8))), HYBRID), {}, "on"),
         (BehaviorSpec(VECTOR.sensors, CONTINUOUS, in_groups=True), {}, "groups"),
         (VECTOR, {"self_play": {"window": 2}}, "off"),
         (VECTOR, {"network_settings": {"memory": {"memory_size": 8}}}, "on"),
@@ -276,6 +300,47 @@ def test_only_what_the_user_wrote_counts_as_given_even_once_it_is_saved(defaults
         assert [design.network.layer_norm for design in designs] == [None, False]
         assert (free.given_gamma, told.given_gamma) == (None, 0.99)
         assert free.has_max_steps == (defaults == {"max_steps": 9})
+
+
+@pytest.mark.parametrize("written", [{}, {"reward_signals": {"extrinsic": {"gamma": 0.9}}}])
+def test_many_joints_get_longer_rollouts_and_keep_a_given_gamma(written):
+    settings = behavior_settings(AUTO | written)
+    few, many = (
+        choose_recipe(BehaviorSpec(VECTOR.sensors, ActionSpec(x), in_groups=True), settings)
+        for x in (12, 13)
+    )
+    assert (bool(few.doubling_steps), bool(many.doubling_steps)) == (False, True)
+    assert (few.max_gamma, many.max_gamma) == ((0.9, 0.9) if written else (0.99, 0.995))
+
+
+def test_rollouts_and_minibatches_double_and_a_resume_keeps_that(with_ppo):
+    def train(run_id, steps, **flags):
+        doubling = {"rollout_steps": 256, "batch_size": 32, "doubling_steps": [300, 700]}
+        settings = AUTO | {"max_steps": steps, "checkpoint_interval": 2000, "recipe": doubling}
+        return run(Echo.environment(), settings, run_id=run_id, **flags).behaviors["Probe"]
+
+    assert train("whole", 4500).batch_size == 4 * 32
+    train("broken", 2000)
+    train("broken", 4500, resume=True)
+    torch.testing.assert_close(weights("broken"), weights("whole"), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("as_bytes", [False, True])
+@pytest.mark.parametrize("sides", [(84, 84), (64, 86), (20, 20)])
+def test_a_replay_keeps_a_camera_as_small_as_the_networks_read_it(sides, as_bytes):
+    sensor = SensorSpec("camera", (2, *sides), bytes=as_bytes)
+    learner = learner_for(BehaviorSpec((sensor,), CONTINUOUS), AUTO)
+    batch = blank_batch(learner, 1)
+    (pictures,) = batch.rows.observations
+    pictures[:] = np.random.default_rng(0).random(pictures.shape) * (255 if as_bytes else 1)
+    learner.add_batch(batch)
+    stored = learner.replay.columns.observations[0][: len(pictures)]
+    assert (min(stored.shape[2:]), stored.dtype) == (min(21, *sides), pictures.dtype)
+    policy = learner.policy
+    whole, small = (
+        policy.backbone.encode(policy.normalizer([torch.as_tensor(x)])) for x in (pictures, stored)
+    )
+    assert (whole - small).abs().max() < 0.1 * (whole - whole.mean(0)).abs().max()
 
 
 def test_left_over_hyperparameters_are_ignored_with_a_warning(caplog):

@@ -53,6 +53,15 @@ class Dim(Look):
         return [150 + super().show(bit)[0] // 5]
 
 
+class Camera(Look):
+    """The picture is large enough to be averaged down."""
+
+    sensors = (SensorSpec("camera", (1, 60, 60), bytes=True),)
+
+    def show(self, bit):
+        return [super().show(bit)[0].repeat(3, 2).repeat(3, 3)]
+
+
 class Board(Echo):
     """One piece is anywhere on a board, and the bit is its colour."""
 
@@ -117,6 +126,12 @@ def test_a_choice_that_is_never_allowed_does_not_mislead():
 @pytest.mark.parametrize("probe", [Search, Obey, Board])
 def test_sensors(probe, method):
     assert score(probe.environment(method.actions), auto(method.steps + 2000)) > LEARNT
+
+
+def test_a_camera_is_replayed_coarse_and_its_model_takes_whole_pictures(caplog):
+    caplog.set_level("INFO")
+    assert score(Camera.environment(HYBRID), auto(6000)) > LEARNT
+    assert "replays its past steps" in caplog.text
 
 
 def test_a_faint_picture_is_learnt_because_it_is_normalised():

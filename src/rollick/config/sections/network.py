@@ -8,7 +8,7 @@ from rollick.config.sections.section import Section
 from rollick.config.sections.values import AnyCase, Count, Int, Positive, name_among
 from rollick.core.system.plugins import ENCODER
 
-ENCODERS = ("simple", "nature_cnn", "resnet", "match3", "grid", "fully_connected")
+ENCODERS = ("simple", "nature_cnn", "resnet", "match3", "grid", "coarse", "fully_connected")
 
 
 class MemorySettings(Section):
@@ -55,7 +55,7 @@ class NetworkSettings(Section):
     )
     vis_encode_type: Annotated[str, name_among(ENCODERS, ENCODER)] = Field(
         default="simple",
-        description="simple, nature_cnn, resnet, match3, grid, fully_connected, or a plugin's",
+        description=f"{', '.join(ENCODERS)}, or a plugin's",
     )
     memory: MemorySettings | None = None
     goal_conditioning_type: Annotated[Literal["hyper", "none"], AnyCase] = Field(

@@ -33,11 +33,9 @@ class Loss(NamedTuple):
 class Optimizer:
     """Adam, with a state that is all there from the start, and no step that is not finite."""
 
-    def __init__(
-        self, name: str, loss: Callable[..., Loss], networks: nn.Module, weight_decay: float = 0
-    ) -> None:
-        """Train these networks. `weight_decay` is AdamW's: a share of the learning rate."""
-        self._weight_decay = weight_decay
+    def __init__(self, name: str, loss: Callable[..., Loss], networks: nn.Module) -> None:
+        self.weight_decay = 0.0
+        """AdamW's: a share of the learning rate."""
         self.steps = self.batch_size = 0
         self.replicas = SINGLE
         self._name, self._loss, self.networks = name, loss, networks
@@ -117,7 +115,7 @@ class Optimizer:
                 beta1=BETA1,
                 beta2=BETA2,
                 eps=EPSILON,
-                weight_decay=self._weight_decay,
+                weight_decay=self.weight_decay,
                 maximize=False,
                 amsgrad=False,
             )
@@ -128,7 +126,7 @@ class Optimizer:
     def _plain_adam(self, gradients: list[Tensor], rate: float) -> None:
         states = (self._weights, gradients, self._averages, self._squares, self._count.tolist())
         for weight, gradient, average, square, count in zip(*states, strict=True):
-            weight.mul_(1 - rate * self._weight_decay)
+            weight.mul_(1 - rate * self.weight_decay)
             average.lerp_(gradient, 1 - BETA1)
             square.lerp_(gradient.square(), 1 - BETA2)
             deviation = (square / (1 - BETA2**count)).sqrt()

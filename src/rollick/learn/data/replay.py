@@ -5,11 +5,12 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from rollick.core.steps import Array, Flags, Floats
-from rollick.learn.data.batches import TrajectoryBatch, no_floats, no_rows
+from rollick.learn.data.batches import Rows, TrajectoryBatch, no_floats, no_rows
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.ram import RamBudget
 from rollick.learn.data.tree import row_bytes, take
 from rollick.nn.distribution import Action
+from rollick.nn.pictures import shrink_for
 from rollick.nn.policy import PolicyDesign
 
 T = TypeVar("T")
@@ -40,9 +41,10 @@ class Replay(SequenceBuffer[Transitions[Array]]):
     def __init__(
         self, design: PolicyDesign, capacity: int, horizon: int, ram: RamBudget | None
     ) -> None:
-        rows = no_rows(design)
+        rows, encoder = no_rows(design), design.network.vis_encode_type
+        self._shrinks = [shrink_for(sensor, encoder) for sensor in design.spec.sensors]
         columns = Transitions(
-            rows.observations, rows.allowed, rows.action, no_floats(), no_floats()
+            self._stored(rows), rows.allowed, rows.action, no_floats(), no_floats()
         )
         capacity = min(capacity, MAX_BYTES // row_bytes(columns))
         super().__init__(columns, capacity, horizon, ram=ram)
@@ -53,7 +55,7 @@ class Replay(SequenceBuffer[Transitions[Array]]):
         rewards: Floats = np.roll(rows.reward + rows.group_reward, -1) * batch.is_step
         action = rows.action._replace(continuous=np.tanh(rows.action.continuous))
         goes_on = ~np.roll(rows.terminal, -1)
-        self.add(batch, Transitions(rows.observations, rows.allowed, action, rewards, goes_on))
+        self.add(batch, Transitions(self._stored(rows), rows.allowed, action, rewards, goes_on))
         return rewards
 
     def draw(
@@ -74,3 +76,8 @@ class Replay(SequenceBuffer[Transitions[Array]]):
         is_step[np.cumsum(lengths + 1) - 1] = False
         is_step[rows - 1] = False
         return take(self.columns, places[:rows]), is_step[:rows]
+
+    def _stored(self, rows: Rows[Array]) -> tuple[Array, ...]:
+        """Give the observations, with pictures no larger than the networks read them."""
+        pairs = zip(self._shrinks, rows.observations, strict=True)
+        return tuple(shrink.stored(x) if shrink else x for shrink, x in pairs)

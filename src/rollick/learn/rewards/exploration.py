@@ -79,6 +79,24 @@ class Exploration(RND):
             super().step(real, observations)
 
 
+class RewardRate(Stateful):
+    """How often rewards have come of late. A step's weight halves in `HALF_LIFE` later ones."""
+
+    HALF_LIFE = 10_000
+    state_attributes = ("_steps", "_rewards")
+
+    def __init__(self) -> None:
+        self._steps = self._rewards = 0.0
+
+    def add(self, steps: int, rewards: int) -> None:
+        kept = 0.5 ** (steps / self.HALF_LIFE)
+        self._steps, self._rewards = kept * self._steps + steps, kept * self._rewards + rewards
+
+    def shortfall(self, steps_per_reward: int) -> float:
+        """Give the share of rewards that are missing, if one is due in so many steps."""
+        return max(0, 1 - self._rewards * steps_per_reward / max(1, self._steps))
+
+
 class RewardFinder(Stateful):
     """Counts the outcomes that give an agent something to learn from.
 
