@@ -65,6 +65,7 @@ def _off_policy_recipe(spec: BehaviorSpec, settings: BehaviorSettings) -> OffPol
         # A return is corrected for older choices, but not for older continuous actions.
         horizon=16 if has_choices else 8,
         lambd=0.8 if has_choices else 0.7,
+        shortening=0.25 if has_choices else 0,
         # An actor that climbs one critic's slope finds that critic's errors.
         critics=2 if spec.actions.continuous else 1,
         lag=1,

@@ -189,7 +189,7 @@ class OffPolicyRecipe(ActorCriticRecipe):
     actor_interval: Positive = 2
     recency: Rate = 3
     lambd: Fraction
-    shortening: Rate = 0.25
+    shortening: Rate
     correction: Fraction = 0.7
     weight_decay: Rate
     prior_rate: Fraction = 0.08

@@ -1,6 +1,7 @@
 """The encoders that `vis_encode_type` chooses from."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from rollick.nn.layers import (
     Swish,
     he_linear,
 )
-from rollick.nn.onnx.graph import Value
+from rollick.nn.onnx.graph import Value, concat
 
 
 class Design(NamedTuple):
@@ -35,6 +36,8 @@ class Design(NamedTuple):
     activation: type[nn.Module] = LeakyReLU
     coarse_side: int | None = None
     """A larger picture is first averaged down, until its shorter side is about this long."""
+    takes_maxima: bool = False
+    """The layers' maps are read out by `CellsAndMaxima`, and not just flattened."""
 
 
 class Shrink(nn.Module):
@@ -66,6 +69,33 @@ class Shrink(nn.Module):
         return x.op("Conv", weights, biases, kernel_shape=square, strides=square, pads=[0] * 4)
 
 
+class CellsAndMaxima(nn.Module):
+    """Turns maps (n, C, H, W) into (n, width): a few of them cell by cell, and each one's maximum.
+
+    The cells say where things are. A maximum says that a pattern is somewhere, such as a head that
+    faces a wall, so what is learnt of it in one place holds in all others.
+    """
+
+    WHOLE_MAPS = 8
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        super().__init__()
+        self._channels, *self._size = shape
+        self._cells = math.prod(self._size)
+        self.width = self.WHOLE_MAPS * self._cells + self._channels
+        self._activation = LeakyReLU()  # Before the maxima, it would give the same at more cost.
+
+    def forward(self, x: Tensor) -> Tensor:
+        cells, maxima = x[:, : self.WHOLE_MAPS].flatten(1), x.flatten(2).max(2).values
+        return self._activation.forward(torch.cat([cells, maxima], 1))
+
+    def emit(self, x: Value) -> Value:
+        """Slice rows and not maps, since Unity's oldest importer reorders the axes of those."""
+        cells = x.rows(self._channels * self._cells).slice(1, 0, self.WHOLE_MAPS * self._cells)
+        maxima = x.op("MaxPool", kernel_shape=self._size, strides=[1, 1]).rows(self._channels)
+        return self._activation.emit(concat([cells, maxima], 1))
+
+
 def _convolutions(*shapes: tuple[int, int, int]) -> Callable[[int], list[nn.Module]]:
     """Return a builder of convolutions. Each shape is (channels, kernel, stride)."""
 
@@ -77,6 +107,10 @@ def _convolutions(*shapes: tuple[int, int, int]) -> Callable[[int], list[nn.Modu
         return layers
 
     return build
+
+
+def _grid(channels: int) -> list[nn.Module]:
+    return [Conv(channels, 32, 3, padding=1)]
 
 
 def _resnet(channels: int) -> list[nn.Module]:
@@ -96,7 +130,7 @@ DESIGNS: dict[str, Design] = {
     "simple": Design(_convolutions((16, 8, 4), (32, 4, 2)), 20),
     "match3": Design(_convolutions((35, 3, 1), (144, 3, 1)), 5),
     "fully_connected": Design(_convolutions(), 1),
-    "grid": Design(_convolutions((16, 3, 1)), 3),
+    "grid": Design(_grid, 3, takes_maxima=True),
     "coarse": Design(_convolutions((16, 4, 2), (32, 3, 2)), 16, coarse_side=21),
     "nature_cnn": Design(_convolutions((32, 8, 4), (64, 4, 2), (64, 3, 1)), 36),
     "resnet": Design(_resnet, 15, ReLU),
@@ -127,5 +161,6 @@ def picture_encoder(sensor: SensorSpec, name: str, width: int) -> Stack:
     layers = Stack(*design.layers(sensor.shape[0]))
     if shrink := shrink_for(sensor, name):
         layers.insert(0, shrink)
-    flat = layers(torch.zeros(1, *sensor.shape)).numel()
-    return Stack(layers, Flatten(flat), he_linear(flat, width, 1.41), design.activation())
+    maps = layers(torch.zeros(1, *sensor.shape))[0]
+    flat = CellsAndMaxima(maps.shape) if design.takes_maxima else Flatten(maps.numel())
+    return Stack(layers, flat, he_linear(flat.width, width, 1.41), design.activation())
