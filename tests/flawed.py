@@ -167,6 +167,36 @@ class Guesser(Agent):
         self.add_reward(0.5 * (action.discrete[0] == self.sign) + 0.5 * float(action.continuous[0]))
 
 
+class Forgetful(Racer):
+    """It stays where it has crashed."""
+
+    offset, road = 0.0, 100
+
+    def begin_episode(self):
+        self.distance, self.bend = 0, 0.02
+
+    def act(self, action):
+        super().act(action._replace(continuous=action.continuous * (abs(self.offset) <= 1)))
+
+
+class Latecomer(Platformer):
+    """The flag ends the episode, and pays only then. The pit costs in time."""
+
+    pit, prize = -4, 0
+
+    def act(self, action):
+        is_at_flag = self.x + int(action.discrete[0]) - 1 == self.flag
+        super().act(action)
+        self.add_reward(is_at_flag)
+
+
+class Copied(Seeker):
+    """It sees itself and its target from the origin of a world of areas in a row."""
+
+    def observe(self):
+        return 40 * self.id + self.x, self.y, 40 * self.id
+
+
 class Case(NamedTuple):
     """A game, the one fault that it has, and how long and with how many agents that takes."""
 
@@ -209,6 +239,10 @@ CASES = {
     "platformer that decides seldom": Case(
         variant(Platformer, flag=999, decision_period=3, max_step=100), "no_reward", 4000, 1
     ),
+    "platformer that pays too late": Case(Latecomer, "late_reward", 3000),
+    "platformer that cannot move": Case(variant(Platformer, branches=(1,)), "no_choice", 3000),
+    "racer that is not put back": Case(Forgetful, "never_put_back", 3000),
+    "seeker in copied areas": Case(Copied, "world_positions", 3000, normalize=True),
     "maze that costs by the step": Case(variant(Platformer, step_cost=1, prize=0), None),
     "maze that always pays in the end": Case(
         variant(Platformer, step_cost=0, pit=-4, fall=1, max_step=0), None

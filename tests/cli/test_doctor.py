@@ -55,10 +55,8 @@ def hurry(monkeypatch):
     [
         ("pass", None),
         ("scale = 0", "`VectorSensor_size2` is constant"),
-        ("scale = 800", "`VectorSensor_size2` is unscaled: its value at [1]"),
         ("scale = np.nan", "gives NaN or infinity at [1]"),
         ("pay = 0", "No reward ever came"),
-        ("pay = -500", "Rewards are huge: one was "),
         ("max_step = 0", "Episodes never end"),
         ("light = 0", "is all black. A camera cannot render under --no-graphics"),
         ("light, glow = 0, 0.8", "is constant. A camera cannot render under --no-graphics"),
@@ -70,6 +68,20 @@ def test_each_mistake_is_found_and_no_other(fault, alarm, capsys):
     assert main(["doctor", "--env", "game.py:Faulty", "--seconds", seconds]) == bool(alarm)
     problems = [line for line in capsys.readouterr().out.splitlines() if "PROBLEM" in line]
     assert [alarm in line for line in problems] == [True] * bool(alarm)
+
+
+@pytest.mark.parametrize(
+    ("oddity", "note"),
+    [
+        ("scale = 800", "`VectorSensor_size2` is unscaled: its value at [1]"),
+        ("pay = -500", "Rewards are huge: one was "),
+        ("branches = (1,)", "The size is 1 for branch 0"),
+    ],
+)
+def test_what_the_default_trainer_copes_with_is_only_noted(oddity, note, capsys):
+    Path("game.py").write_text(GAME.format(oddity), encoding="utf-8")
+    assert main(["doctor", "--env", "game.py:Faulty"]) == 0
+    assert note in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

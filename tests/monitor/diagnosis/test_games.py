@@ -6,10 +6,12 @@
 from dataclasses import replace
 
 import pytest
-from flawed import CASES, Case, Guesser, train
+from flawed import CASES, Case, Guesser, environment, train
 
+from rollick.evaluation.play.match import MatchRunner
 from rollick.monitor.dashboard.runs import diagnose, open_run
 from rollick.monitor.diagnosis.catalog import findings
+from rollick.monitor.recorder.random_play import RandomPlayStats
 
 QUICKEST = {
     "racer": 4000,
@@ -18,6 +20,10 @@ QUICKEST = {
     "racer in millimetres, normalised": 1500,
     "platformer that jumps in": 4000,
     "platformer with a far flag": 2500,
+    "platformer that pays too late": 2000,
+    "platformer that cannot move": 2000,
+    "racer that is not put back": 2000,
+    "seeker in copied areas": 2000,
     "maze that costs by the step": 4000,
     "collector that farms": 6000,
     "dodger that finds coins": 5000,
@@ -38,6 +44,23 @@ def test_a_game_has_its_fault_and_no_other_at_any_time(name, caplog):
     live = replace(behavior.evidence, state="training")
     for step in range(500, case.steps, 500):
         assert set(faults(findings(live.until(step)))) <= {case.fault}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_random_play_names_the_faults_that_it_can_show_and_makes_up_none(name):
+    case, stats = CASES[name], {}
+    for steps in MatchRunner(environment(case._replace(areas=8)), 1).steps():
+        for (behavior, team), step in steps.items():
+            if behavior not in stats:
+                stats[behavior] = RandomPlayStats(behavior, step.spec)
+            stats[behavior].add(team, step)
+        if stats and stats[behavior].decisions > 4000:
+            break
+    found = set(faults(stats[behavior].findings()))
+    if case.fault in ("late_reward", "no_choice", "never_put_back", "world_positions"):
+        assert found == {case.fault}
+    elif case.fault in (None, "unscaled_observation"):
+        assert not found
 
 
 def test_useless_inputs_and_actions_are_noted():

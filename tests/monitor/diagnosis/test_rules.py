@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rollick.monitor.diagnosis.catalog import findings, verdict
+from rollick.core.specs import SensorSpec
+from rollick.monitor.diagnosis.catalog import findings
 from rollick.monitor.diagnosis.evidence import (
     FIRST_EPISODES,
     LENGTH,
@@ -21,11 +22,15 @@ from rollick.monitor.diagnosis.evidence import (
     SensorSummary,
     Setup,
 )
+from rollick.monitor.diagnosis.verdict import verdict
 from rollick.monitor.recorder.tallies import (
     SAMPLED_EPISODES,
     EpisodeSample,
+    SensorTally,
     Timeline,
+    band_spacing,
 )
+from rollick.sdk.layouts.rays import MISS, Fan
 
 TIME = np.linspace(0, 1, 1000)
 SENSOR = SensorSummary("eye", (1,), False, 10**5, True, *np.float32([[-1], [1], [0], [1]]))
@@ -198,3 +203,96 @@ def test_a_long_run_takes_no_more_room_and_keeps_its_start_and_its_totals():
     assert len(kept) <= FIRST_EPISODES + SAMPLED_EPISODES
     assert kept.began[:FIRST_EPISODES].tolist() == list(range(FIRST_EPISODES))
     assert np.histogram(kept.began[FIRST_EPISODES:], 4)[0].min() > 0.2 * SAMPLED_EPISODES
+
+
+def seeking(chance, step_reward=0.0, prize=1.0, **facts):
+    """Make the evidence of an agent that reaches a goal with this chance, or runs out of time."""
+    wins = np.random.default_rng(0).random(1000) < chance
+    lengths = np.where(wins, 20 + np.arange(1000) % 7, 100)
+    return played(prize * wins, lengths, step_reward, ~wins, **facts)
+
+
+def summed_up(evidence):
+    return verdict(evidence, findings(evidence))
+
+
+@pytest.mark.parametrize(("top", "tone"), [(0.3, "doubt"), (0.98, "good")])
+def test_praise_needs_the_goal_and_says_how_often_that_comes(top, tone):
+    said = summed_up(seeking(np.interp(TIME, [0.1, 0.25], [0.02, top])))
+    assert said.tone == tone
+    (now,) = re.findall(r"reaches the goal in (\d+) episodes of 100", said.figures)
+    assert int(now) == pytest.approx(100 * top, abs=8)
+
+
+def test_an_agent_that_only_stops_paying_for_its_moves_is_not_praised():
+    cost = np.interp(TIME, [0.2, 0.4], [-0.015, -0.001])
+    assert summed_up(seeking(0.03, cost)) == ("doubt", "Doing nothing pays better than trying", "")
+    assert summed_up(seeking(np.interp(TIME, [0.2, 0.4], [0.03, 1]), cost)).tone == "good"
+
+
+@pytest.mark.parametrize(("hint", "is_noted"), [(0.03, True), (0.001, False)])
+def test_more_goals_for_less_reward_are_no_collapse(hint, is_noted):
+    found = codes(seeking(np.interp(TIME, [0.2, 0.6], [0.25, 1]), hint))
+    assert ("goal_pays_no_better" in found) == is_noted
+    assert "collapse" not in found
+
+
+def test_an_agent_that_always_loses_in_the_end_is_not_said_to_have_learnt():
+    lengths = np.interp(TIME, [0, 0.1], [10, 50]).astype(int) + np.arange(1000) % 30
+    assert "ends in a loss" in summed_up(played(-1, lengths, 0.1)).headline
+
+
+def test_a_game_of_penalties_alone_may_be_solved():
+    hits = np.interp(TIME, [0, 0.3], [-6, 0]).round()
+    unsolved = played(np.full(1000, -0.001), 10, -0.001, 1, reward_range=(-1, -0.001))
+    returns = unsolved.episodes.returns + hits
+    solved = replace(unsolved, episodes=replace(unsolved.episodes, returns=returns))
+    assert "no_reward" in codes(unsolved)
+    assert not codes(solved) & {"no_reward", "idling_pays"}
+
+
+@pytest.mark.parametrize(("highest", "is_fault"), [(1, True), (0, False)])
+def test_a_later_lesson_without_rewards_is_a_fault_if_the_game_has_any(highest, is_fault):
+    evidence = played(1.0 * highest * (TIME < 0.5), interrupted=1, reward_range=(-1, highest))
+    episodes = replace(evidence.episodes, lessons=1.0 * (TIME >= 0.5))
+    lessons = [LessonRecord("wall", 1, "high", 50_000)]
+    assert ("no_reward" in codes(replace(evidence, episodes=episodes, lessons=lessons))) == is_fault
+
+
+@pytest.mark.parametrize(
+    ("at_starts", "is_late"),
+    [([1] * 9, True), ([-0.01] * 99, False), (np.linspace(1, 9, 50), False), ([1], False)],
+    ids=["a goal", "a time penalty", "a glitch in progress", "once"],
+)
+def test_only_an_endings_reward_at_a_start_is_late(at_starts, is_late):
+    facts = {"start_rewards": np.float32(at_starts), "reward_range": (-0.01, -0.01)}
+    evidence = played(-0.01, 20 + np.arange(1000) % 60, -0.01, **facts)
+    assert ("late_reward" in codes(evidence)) == is_late
+
+
+@settings(max_examples=40)
+@given(st.integers(1, 6), st.integers(1, 5), st.integers(1, 3), st.data())
+def test_an_unseen_tag_is_found_in_rays_of_any_layout(tags, per_side, frames, data):
+    fan, rng = Fan(tuple("abcdef"[:tags]), per_side), np.random.default_rng(0)
+    unseen = data.draw(st.sets(st.integers(0, tags - 1), max_size=tags - 1))
+    hits = rng.choice([MISS, *set(range(tags)) - unseen], (2000 * frames, 2 * per_side + 1))
+    seen = fan.encode(hits, rng.uniform(0.1, 1, hits.shape)).reshape(2000, -1)
+    tally = SensorTally(SensorSpec("RayPerceptionSensor", seen.shape[1:]))
+    tally.add(seen)
+    found = findings(noisy(TIME, sensors=[tally.summary(seen, True)]))
+    said = "".join(x.evidence.partition(" has met ")[2] for x in found)
+    assert set(map(int, re.findall(r"\d", said))) == unseen
+
+
+def test_only_narrow_even_bands_are_taken_for_copies_of_an_area():
+    rng = np.random.default_rng(0)
+    area, within = rng.integers(4, size=256), rng.uniform(-4, 4, 256)
+    assert band_spacing(50 * area + within) == pytest.approx(50, abs=1)
+    for other in (
+        50.0 * area,
+        50 * (area % 2) + within,
+        np.take([0, 50, 130, 130], area) + within,
+        50 * within,
+    ):
+        assert band_spacing(other) == 0
+    assert not any(band_spacing(rng.lognormal(3, 1, 128)) for _ in range(500))

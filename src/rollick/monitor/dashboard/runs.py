@@ -20,6 +20,7 @@ from rollick.core.system.names import newest
 from rollick.monitor.diagnosis import catalog
 from rollick.monitor.diagnosis.evidence import Evidence
 from rollick.monitor.diagnosis.findings import Finding
+from rollick.monitor.diagnosis.verdict import Verdict, verdict
 from rollick.monitor.event_files import PATTERN, read_event_files
 from rollick.monitor.recorder.files import EVIDENCE, StoredEvidence, read_evidence
 
@@ -50,8 +51,8 @@ class StoredBehavior:
         return catalog.findings(self.evidence)
 
     @cached_property
-    def verdict(self) -> catalog.Verdict:
-        return catalog.verdict(self.evidence, self.findings)
+    def verdict(self) -> Verdict:
+        return verdict(self.evidence, self.findings)
 
 
 class StoredRun:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollick.core.episodes.table import STANDS_OUT
-from rollick.core.steps import Flags
+from rollick.core.steps import Array, Flags
 from rollick.monitor.diagnosis.evidence import FIRST_EPISODES, LENGTH, Episodes, Evidence
 
 _EARLY_SHARE, _RECENT_SHARE, _LEAST_EPISODES = 0.2, 0.2, 10
@@ -104,6 +104,12 @@ def has_flat_time_penalty(episodes: Episodes) -> Flags:
         & (episodes.lengths > 1)
         & np.isclose(episodes.highest_rewards, usual, rtol=1e-3, atol=0)
     )
+
+
+def has_risen(before: Array, after: Array) -> bool:
+    """Say whether the mean of some samples has grown by more than chance would explain."""
+    error = np.sqrt(before.var() / len(before) + after.var() / len(after))
+    return bool(after.mean() - before.mean() > 2 * error)
 
 
 def has_fallen(before: Flags, after: Flags) -> bool:

@@ -10,6 +10,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from rollick.core.episodes.columns import Columns
 from rollick.core.episodes.score import Measurement, Score
+from rollick.core.specs import ActionSpec
 from rollick.core.steps import Array
 
 REWARD, REWARD_SQUARED, LENGTH, SECONDS = "Reward", "Reward squared", "Length", "Seconds"
@@ -100,6 +101,8 @@ class SensorSummary:
         changes: Whether any two of its observations have differed.
         low: The lowest of all so far, as `high` is the highest and `mean` the mean.
         size: What each value's magnitude has lately stayed under, nine times in ten.
+        band_spacing: Where a vector's value keeps to narrow bands that lie evenly apart, how far
+            apart those are. Elsewhere it is 0.
         weights: How far each value moves the policy's actions, where the strongest input is 1.
         weight: The same for the whole sensor among the sensors. None if it was not measured.
     """
@@ -115,6 +118,11 @@ class SensorSummary:
     size: Numbers
     weights: Numbers = field(default_factory=_no_numbers)
     weight: float | None = None
+    band_spacing: Numbers = field(default_factory=_no_numbers)
+
+    @property
+    def is_rays(self) -> bool:
+        return self.is_vector and "Ray" in self.name
 
     @property
     def is_vector(self) -> bool:
@@ -156,6 +164,7 @@ class Setup:
         explores: It gets rewards for curiosity too, and so may find the game's rewards late.
         imitates: It learns from recordings, and so may need no rewards at all.
         teams: How many the game has, over all its behaviors.
+        actions: The agent's, where they are known.
         is_scored: It has a score. A run of ML-Agents, or of an early Rollick, has only charts.
     """
 
@@ -168,6 +177,7 @@ class Setup:
     remembers: bool = False
     self_play: bool = False
     teams: int = 1
+    actions: ActionSpec | None = None
     is_scored: bool = False
 
 
@@ -187,6 +197,7 @@ class Evidence:
         episode_count: How many have ended.
         open_since: When the oldest episode that is still open began, as `Episodes.began` counts.
         reward_range: The lowest and the highest reward of any step.
+        start_rewards: The latest rewards other than 0 that came with an episode's first decision.
         continuous: For each continuous action, how often it lately fell in each bin of -1..1.
         lessons: Every lesson that has begun, in order.
         checkpoints: The steps of the numbered checkpoints that are kept.
@@ -208,6 +219,7 @@ class Evidence:
     episode_count: int = 0
     open_since: float | None = None
     reward_range: tuple[float, float] | None = None
+    start_rewards: Numbers = field(default_factory=_no_numbers)
     sensors: list[SensorSummary] = field(default_factory=list)
     continuous: list[Numbers] = field(default_factory=list)
     branches: list[Branch] = field(default_factory=list)

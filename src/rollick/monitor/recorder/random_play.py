@@ -93,7 +93,7 @@ class RandomPlayStats:
         sample = [np.array(column) for column in zip(*self._sample, strict=True)]
         with np.errstate(invalid="ignore"):  # A sensor may give NaN, which a rule reports.
             evidence = self._recorder.evidence(sample, normalizes=False)
-        setup = Setup(teams=self.game_teams)
+        setup = Setup(teams=self.game_teams, actions=self.spec.actions)
         return replace(evidence, setup=setup, steps=self.decisions, agents=self.agents)
 
     def findings(self) -> list[Finding]:
@@ -116,6 +116,7 @@ class RandomPlayStats:
         rewards = decisions.reward + decisions.group_reward
         # No action has earned the reward that comes with a first decision.
         self._recorder.add_rewards(rewards[~decisions.first])
+        self._recorder.add_start_rewards(rewards[decisions.first])
         for slot, is_first, reward in zip(
             decisions.slots.tolist(), decisions.first.tolist(), rewards.tolist(), strict=True
         ):

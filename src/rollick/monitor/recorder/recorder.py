@@ -4,10 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from rollick.core.specs import SensorSpec
 from rollick.core.steps import Array, Floats
 from rollick.monitor.diagnosis.evidence import Evidence
 from rollick.monitor.recorder.tallies import EpisodeSample, SensorTally
+
+_STARTS_KEPT = 256
 
 
 class EvidenceRecorder:
@@ -23,6 +27,7 @@ class EvidenceRecorder:
         self.sensors = {i: SensorTally(x) for i, x in enumerate(sensors) if not x.is_empty}
         self.episodes = EpisodeSample(earlier.episodes, earlier.episode_count)
         self._lowest, self._highest = earlier.reward_range or (math.inf, -math.inf)
+        self._start_rewards = earlier.start_rewards
 
     def add_observations(self, observations: Sequence[Array]) -> None:
         """Tally some observations, which are (n, *shape) for each sensor."""
@@ -33,6 +38,10 @@ class EvidenceRecorder:
         """Tally what some steps have earned, their agents' own rewards and groups' together."""
         self._lowest = float(rewards.min(initial=self._lowest))
         self._highest = float(rewards.max(initial=self._highest))
+
+    def add_start_rewards(self, rewards: Floats) -> None:
+        """Tally the rewards that came with some episodes' first decisions."""
+        self._start_rewards = np.append(self._start_rewards, rewards[rewards != 0])[-_STARTS_KEPT:]
 
     def evidence(self, sample: Sequence[Array], normalizes: bool) -> Evidence:
         """Give the evidence so far.
@@ -54,4 +63,5 @@ class EvidenceRecorder:
             episodes=self.episodes.episodes(),
             episode_count=self.episodes.count,
             reward_range=(self._lowest, self._highest) if self._lowest < math.inf else None,
+            start_rewards=self._start_rewards,
         )

@@ -16,6 +16,8 @@ from rollick.monitor.diagnosis.evidence import (
 
 SAMPLED_EPISODES = 2000
 _FIRST_PERIOD_STEPS = 250
+_LEAST_SPACING = 10
+"""Copies of an area lie further apart than this."""
 _BEGAN, _LESSON = 0, 2
 """The positions of these two among the columns of `Episodes`."""
 
@@ -96,6 +98,24 @@ class EpisodeSample:
         self._size = int(is_kept.sum())
 
 
+def band_spacing(values: Array) -> float:
+    """Give how far apart the bands lie that some values (n,) keep to, or 0 if there are none.
+
+    There must be three or more, evenly spaced, with gaps far wider than themselves. Each must hold
+    different values, or any whole number would count.
+    """
+    ordered = np.unique(values)
+    gaps = np.diff(ordered)
+    bands = np.split(ordered, 1 + np.flatnonzero(gaps > gaps.max(initial=0) / 2))
+    if len(bands) < 3 or min(map(len, bands)) < 3:
+        return 0
+    width = max(np.ptp(band) for band in bands)
+    spacings = np.diff([band.mean() for band in bands])
+    spacing = float(spacings.mean())
+    is_even, is_narrow = np.ptp(spacings) < 2 * width, spacing / 1000 < width < spacing / 3
+    return spacing if is_even and is_narrow and spacing > _LEAST_SPACING else 0
+
+
 class SensorTally:
     """The range and the mean of a vector's values, a list's features or a picture's channels."""
 
@@ -127,8 +147,13 @@ class SensorTally:
         columns = np.stack([self._low, self._high, self._total / self._samples, size])
         low, high, mean, size = (columns / (255 if self.sensor.bytes else 1)).astype(np.float32)
         name, shape = self.sensor.name, self.sensor.shape
+        spacings = np.zeros(len(low), np.float32)
+        if self.sensor.is_vector:
+            for index in np.flatnonzero(high - low > 2 * _LEAST_SPACING):
+                spacings[index] = band_spacing(values[index])
+        ranges = (low, high, mean, size)
         return SensorSummary(
-            name, shape, is_normalized, self._count, self._changes, low, high, mean, size
+            name, shape, is_normalized, self._count, self._changes, *ranges, band_spacing=spacings
         )
 
     def _by_value(self, seen: Array) -> Array:

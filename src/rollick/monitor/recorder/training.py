@@ -161,7 +161,9 @@ class TrainingRecorder:
         pairs = zip(self.policy.design.spec.sensors, rows.observations, strict=True)
         # Looking at every picture would take too long.
         self._recorder.add_observations([x[sampled] if s.is_picture else x for s, x in pairs])
-        self._recorder.add_rewards((rows.reward + rows.group_reward)[1:][batch.is_step[:-1]])
+        rewards = rows.reward + rows.group_reward
+        self._recorder.add_rewards(rewards[1:][batch.is_step[:-1]])
+        self._recorder.add_start_rewards(rewards[batch.starts[batch.first]])
         self.follower.add(batch, self._oldest_open())
         self._slots.update(batch.slots.tolist())
 

@@ -134,6 +134,7 @@ class EvidenceLog(BehaviorSubscriber):
             imitates=bool(settings.demo_paths),
             remembers=bool(self.behavior.design.network.memory_size),
             self_play=bool(settings.self_play),
+            actions=self.behavior.design.spec.actions,
             is_scored=True,
         )
 

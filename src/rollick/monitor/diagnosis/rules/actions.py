@@ -11,6 +11,20 @@ _UNUSED_SHARE = 0.03
 """A choice is unused if it is taken less than this part as often as chance would take it."""
 
 
+def no_choice(evidence: Evidence) -> Finding | None:
+    if not (actions := evidence.setup.actions) or 1 not in actions.branches:
+        return None
+    single = [index for index, size in enumerate(actions.branches) if size == 1]
+    seen = f"The size is 1 for {'branch' if len(single) == 1 else 'branches'} {listed(single)}, "
+    seen += "so the action there is always 0."
+    advice = (
+        "A branch's size counts all of its choices, and doing nothing is one. So a button needs a "
+        "size of 2, and left or right needs 3."
+    )
+    has_others = actions.continuous or len(single) < len(actions.branches)
+    return Finding("no_choice", "note" if has_others else "fault", evidence.behavior, seen, advice)
+
+
 def saturated_action(evidence: Evidence) -> Finding | None:
     seen = [
         f"Continuous action {index} has been at or near {limit} in {bins[-1] / bins.sum():.0%} of "

@@ -6,6 +6,7 @@ import numpy as np
 
 from rollick.monitor.diagnosis.evidence import Evidence, SensorSummary
 from rollick.monitor.diagnosis.findings import Finding, Severity, listed, number
+from rollick.monitor.diagnosis.goals import goals
 from rollick.monitor.diagnosis.trends import trend
 
 LARGE_IN_TRAINING, LARGE_IN_RANDOM_PLAY, TINY = 50, 150, 0.01
@@ -37,12 +38,36 @@ def unscaled_observation(evidence: Evidence) -> Finding | None:
     else:
         return None
     advice = "Scale each value to about -1..1 in the game. `normalize` does that for vectors only."
+    severity: Severity = "fault"
     if all(sensor.is_vector for sensor in faulty):
+        severity = "note" if evidence.is_random_play else "fault"
         advice = (
             "`trainer_type: auto`, which is what trains when you give no file, copes with this as "
             "it is. For any other trainer, set `normalize: true` under `network_settings`."
         )
-    return Finding("unscaled_observation", "fault", evidence.behavior, seen, advice)
+    return Finding("unscaled_observation", severity, evidence.behavior, seen, advice)
+
+
+def world_positions(evidence: Evidence) -> Finding | None:
+    """Find positions that are measured from the world's origin, in copies of an area."""
+    if _is_too_soon(evidence, _LEAST_STEPS):
+        return None
+    seen = [
+        f"In `{sensor.name}`, {listed(f'[{index}]' for index in banded)} keep to narrow bands that "
+        f"lie {number(sensor.band_spacing[banded[0]])} apart, as the copies of an area may."
+        for sensor in evidence.sensors
+        if len(banded := np.flatnonzero(sensor.band_spacing))
+    ]
+    if not seen:
+        return None
+    advice = (
+        "The agent has to learn each copy anew, and a move within one hardly shows. Observe "
+        "`transform.localPosition`, or positions relative to the agent, and not world positions."
+    )
+    reached, skill = goals(evidence), trend(evidence)
+    has_coped = skill and skill.has_risen and (not reached or reached.share > 0.9)
+    severity: Severity = "note" if has_coped else "fault"
+    return Finding("world_positions", severity, evidence.behavior, " ".join(seen), advice)
 
 
 def _is_too_soon(evidence: Evidence, least_steps: int) -> bool:
@@ -73,7 +98,7 @@ def constant_observation(evidence: Evidence) -> Finding | None:
     for sensor in evidence.sensors:
         constant = np.flatnonzero(sensor.low == sensor.high)
         # Most of a ray sensor's flags are for things that a ray seldom or never meets.
-        if sensor.changes and sensor.is_vector and len(constant) and "Ray" not in sensor.name:
+        if sensor.changes and sensor.is_vector and len(constant) and not sensor.is_rays:
             values = listed(f"[{index}] at {number(sensor.low[index])}" for index in constant)
             seen.append(
                 f"In {sensor.count:,} observations, `{sensor.name}` has always had {values}."
@@ -94,6 +119,8 @@ def _whole_sensor(sensor: SensorSummary) -> str:
     if sensor.is_picture:
         state = "constant" if sensor.high.any() else "all black"
         return f"The sensor `{sensor.name}` is {state}. A camera cannot render under --no-graphics."
+    if sensor.is_rays:
+        return f"The sensor `{sensor.name}` is constant. Its rays may all hit the agent itself."
     return f"The sensor `{sensor.name}` is constant."
 
 

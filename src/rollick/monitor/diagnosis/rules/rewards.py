@@ -42,7 +42,11 @@ def no_reward(evidence: Evidence) -> Finding | None:
     if not len(groups.every):
         seen = _same_at_every_step(evidence)
     elif _has_had_its_chance(evidence, groups):
-        seen = _same_in_every_episode(evidence, groups) or _only_penalties(evidence, groups)
+        seen = (
+            _same_in_every_episode(evidence, groups)
+            or _nothing_in_this_lesson(evidence, groups)
+            or _only_penalties(evidence, groups)
+        )
     else:
         seen = None
     if not seen:
@@ -99,8 +103,7 @@ def _same_in_every_episode(evidence: Evidence, groups: Cohorts) -> str | None:
 
     def differs(episodes: Episodes) -> Flags:
         if not usual:
-            rewards = (episodes.returns, episodes.last_rewards, episodes.highest_rewards)
-            return np.asarray(np.any(rewards, 0))
+            return _has_any_reward(episodes)
         # A decision period can make an episode a step longer, or its last step shorter.
         spare_steps = 1 if length > 20 else 0
         step_cost = np.where(has_flat_time_penalty(episodes), 1.01 * abs(usual) / length, 0)
@@ -120,10 +123,29 @@ def _same_in_every_episode(evidence: Evidence, groups: Cohorts) -> str | None:
     return f"No reward ever came, in {count:,} episodes and {evidence.steps:,} steps."
 
 
+def _nothing_in_this_lesson(evidence: Evidence, groups: Cohorts) -> str | None:
+    """Give a sentence if a game that has paid before has paid nothing since a lesson began."""
+    assert evidence.reward_range
+    if not evidence.lesson_start or evidence.reward_range[1] <= 0:
+        return None
+    if not _is_rare(groups, _has_any_reward):
+        return None
+    return (
+        f"{_has_any_reward(groups.every).sum()} of {len(groups.every):,} episodes have earned any "
+        f"reward since the lesson changed, at step {evidence.lesson_start:,}."
+    )
+
+
+def _has_any_reward(episodes: Episodes) -> Flags:
+    rewards = (episodes.returns, episodes.last_rewards, episodes.highest_rewards)
+    return np.asarray(np.any(rewards, 0))
+
+
 def _only_penalties(evidence: Evidence, groups: Cohorts) -> str | None:
     """Give a sentence if nearly no episode has earned anything but penalties.
 
-    A time penalty says that there is somewhere to get to, and the agent never gets there.
+    A time penalty says that there is somewhere to get to, and the agent never gets there. But one
+    that met other penalties at first, and has learnt to avoid them, may have solved its game.
     """
     every = groups.every
     latest = every if evidence.is_random_play else groups.recent
@@ -132,8 +154,9 @@ def _only_penalties(evidence: Evidence, groups: Cohorts) -> str | None:
         has_lost = groups.timed_out(episodes) | groups.punished(episodes)
         return ~has_lost | (episodes.highest_rewards > 0) | (episodes.last_rewards > 0)
 
-    if has_flat_time_penalty(latest).sum() <= 0.9 * (latest.lengths > 1).sum():
-        return None
+    for episodes, share in ((latest, 0.9), (groups.early, 0.5)):
+        if has_flat_time_penalty(episodes).sum() <= share * (episodes.lengths > 1).sum():
+            return None
     if not _is_rare(groups, may_have_won):
         return None
     wins, count = int(may_have_won(every).sum()), len(every)
@@ -296,7 +319,7 @@ def huge_reward(evidence: Evidence) -> Finding | None:
         "`trainer_type: auto`, which is what trains when you give no file, copes with this as it "
         "is. For any other trainer, keep each in about -1..1."
     )
-    return Finding("huge_reward", _graver_in_random_play(evidence), evidence.behavior, seen, advice)
+    return Finding("huge_reward", "note", evidence.behavior, seen, advice)
 
 
 def endless_episodes(evidence: Evidence) -> Finding | None:
@@ -305,10 +328,5 @@ def endless_episodes(evidence: Evidence) -> Finding | None:
         return None
     seen = f"Episodes never end: none did in {steps:,} steps of each agent."
     advice = "Set Max Step, or end them. Otherwise an agent that gets stuck stays stuck."
-    severity = _graver_in_random_play(evidence)
+    severity: Severity = "fault" if evidence.is_random_play else "note"  # A run need not stop.
     return Finding("endless_episodes", severity, evidence.behavior, seen, advice)
-
-
-def _graver_in_random_play(evidence: Evidence) -> Severity:
-    """Give the severity `fault` in random play, and `note` in a run, which need not stop for it."""
-    return "fault" if evidence.is_random_play else "note"

@@ -1,0 +1,55 @@
+"""Rules on a reward that does not go with reaching the goal."""
+
+from rollick.monitor.diagnosis.cohorts import cohorts, step_reward
+from rollick.monitor.diagnosis.evidence import Evidence
+from rollick.monitor.diagnosis.findings import Finding, number
+from rollick.monitor.diagnosis.goals import goals
+from rollick.monitor.diagnosis.trends import trend
+
+_MOSTLY_TIMES_OUT, _HOLDS = 0.7, 0.95
+
+
+def idling_pays(evidence: Evidence) -> Finding | None:
+    """Find an agent whose reward has risen only because it has stopped paying for its moves."""
+    groups, reached = cohorts(evidence), goals(evidence)
+    if evidence.is_random_play or not len(groups.recent) or (reached and reached.have_risen):
+        return None
+    # Where only mistakes cost, this is perfect play. But that has no prize, and needs its choices.
+    has_prize = evidence.reward_range and evidence.reward_range[1] > 0
+    if not (has_prize or any(x.taken.max() > _HOLDS * x.taken.sum() for x in evidence.branches)):
+        return None
+    before, now = step_reward(groups.early), step_reward(groups.recent)
+    timed_out = groups.timed_out(groups.recent).mean()
+    if not (before < 0 and before / 2 < now <= 0 and timed_out >= _MOSTLY_TIMES_OUT):
+        return None
+    seen = (
+        f"A step cost {number(-before)} at first, and now costs {number(abs(now))}, but "
+        f"{timed_out:.0%} of its episodes run out of time. {reached or ''}"
+    ).strip()
+    advice = (
+        "It has learnt to avoid the cost, and no more. If it has a goal to reach, take out the "
+        "penalty for moving until it gets there, or reward progress by more than a move costs."
+    )
+    return Finding("idling_pays", "note", evidence.behavior, seen, advice)
+
+
+def goal_pays_no_better(evidence: Evidence) -> Finding | None:
+    """Find that far more goals have brought no more reward, so that the score cannot show skill."""
+    reached, skill = goals(evidence), trend(evidence)
+    if evidence.is_random_play or not (reached and skill and reached.have_risen):
+        return None
+    groups = cohorts(evidence)
+    arriving = groups.every.returns[reached.every]
+    dawdling = groups.every.returns[groups.timed_out(groups.every)]
+    if skill.last.exceeds(skill.first) or len(dawdling) < 5 or dawdling.mean() < arriving.mean():
+        return None
+    seen = (
+        f"{reached} Yet an episode that reaches it earns {number(arriving.mean())}, and one that "
+        f"runs out of time earns {number(dawdling.mean())}."
+    )
+    advice = (
+        "Something on the way pays as well as arriving, and the best model is chosen by reward. "
+        "Take back for a step away what a step nearer pays, or raise the reward at the goal. Until "
+        "then, compare the run's model with its last numbered one, with `rollick eval`."
+    )
+    return Finding("goal_pays_no_better", "note", evidence.behavior, seen, advice)

@@ -1,0 +1,76 @@
+"""The verdict: how good a behavior is, in one line."""
+
+from typing import Literal, NamedTuple
+
+from rollick.monitor.diagnosis.cohorts import cohorts
+from rollick.monitor.diagnosis.evidence import REWARD, Evidence
+from rollick.monitor.diagnosis.findings import Finding, number
+from rollick.monitor.diagnosis.goals import goals
+from rollick.monitor.diagnosis.trends import length_change, trend
+
+_DOUBTS = ("idling_pays", "collapse", "learnt_by_heart", "stuck_lesson", "one_sided_teams")
+_NEARLY_ALWAYS = 0.9
+
+
+class Verdict(NamedTuple):
+    """A behavior summed up: in a few words, and with the figures behind them if there are any."""
+
+    tone: Literal["fault", "doubt", "good", "unknown"]
+    headline: str
+    figures: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.headline}. {self.figures}".strip()
+
+
+def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
+    """Sum a behavior up: by its gravest finding, or else by the trend of its score."""
+    if faults := [finding for finding in found if finding.severity == "fault"]:
+        others = {1: "", 2: "There is one more fault."}.get(len(faults), "There are more faults.")
+        return Verdict("fault", faults[0].title, others)
+    codes = {finding.code: finding for finding in found}
+    for code in _DOUBTS:
+        if code in codes:
+            return Verdict("doubt", codes[code].title)
+    if evidence.setup.trainer == "bc":
+        return Verdict("unknown", "It learns from recordings", "`rollick eval` says how it plays.")
+    if not (skill := trend(evidence)):
+        has_hope = len(evidence.curve(REWARD)) or evidence.score or evidence.state == "training"
+        return Verdict("unknown", "It is too early to tell" if has_hope else "No episode has ended")
+    # A chart closes with the episodes that ended early, which may be just the clumsy ones.
+    latest = cohorts(evidence).latest
+    now = latest.returns.mean() if len(latest) and skill.name == "reward" else skill.last.mean
+    now = evidence.score.value if evidence.score else now
+    when = " in this lesson" if evidence.lesson_start else ""
+    figures = f"Its {skill.name} has gone from {number(skill.first.mean)} to {number(now)}{when}."
+    reached = goals(evidence)
+    of_goals = f" {reached}" if reached else ""
+    figures += of_goals
+    if "goal_pays_no_better" in codes:
+        return Verdict("doubt", "It reaches the goal more often, but earns no more", str(reached))
+    if "still_improving" in codes:
+        return Verdict("good", "It is learning, and still improving", figures)
+    if skill.level(0.6, 1).exceeds(skill.first) or (reached and reached.have_risen):
+        return _of_improved(evidence, figures, has_levelled_off="plateau" in codes)
+    around = number(evidence.score.value if evidence.score else skill.level(0.6, 1).mean)
+    if evidence.may_have_begun_skilled:
+        figures = f"Its {skill.name} is around {around}.{of_goals}"
+        return Verdict("unknown", "It is holding its level", figures)
+    if change := length_change(evidence):
+        figures = f"They have gone from {number(change[0])} steps to {number(change[1])}."
+        return Verdict("unknown", "Its reward is the same, but its episodes have changed", figures)
+    figures = f"Its {skill.name} began at {number(skill.first.mean)}, and is around {around}."
+    return Verdict("doubt", "It has not clearly improved so far", figures + of_goals)
+
+
+def _of_improved(evidence: Evidence, figures: str, has_levelled_off: bool) -> Verdict:
+    """Judge an agent whose score has risen. That alone is no praise, if its episodes end badly."""
+    groups, reached = cohorts(evidence), goals(evidence)
+    if reached and reached.share < 0.5:
+        return Verdict("doubt", "It has improved, but misses the goal more often than not", figures)
+    # In an endless runner even the best agent loses in the end, so this is no doubt either.
+    has_one_team = evidence.setup.teams == 1 and len(groups.recent)
+    if has_one_team and groups.punished(groups.recent).mean() >= _NEARLY_ALWAYS:
+        return Verdict("unknown", "It has improved, but nearly always ends in a loss", figures)
+    headline = "It has learnt, and has levelled off" if has_levelled_off else "It has learnt"
+    return Verdict("good", headline, figures)
