@@ -7,6 +7,7 @@ import logging
 import threading
 import time
 import webbrowser
+from collections import Counter
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def diagnose(run: Path, as_json: bool) -> None:
     if as_json:
         print(json.dumps(list(map(dataclasses.asdict, stored.findings)), indent=2))
         return
-    for behavior in stored.behaviors:
+    for behavior in stored.worst_first:
         evidence = behavior.evidence
         print(f"{evidence.behavior}, after {evidence.steps:,} steps: {behavior.verdict}")
     if not any(behavior.evidence.sensors for behavior in stored.behaviors):
@@ -60,9 +61,11 @@ def report(runs: list[Path], out: Path) -> None:
     from rollick.monitor.dashboard.page import frozen_page
     from rollick.monitor.dashboard.runs import open_run
 
-    stored = list(map(open_run, runs))
-    if len({run.name for run in stored}) < len(stored):
-        stored = [open_run(path, path.as_posix()) for path in dict.fromkeys(runs)]
+    stored, names = [], Counter[str]()
+    for run in {run.path: run for run in map(open_run, runs)}.values():
+        names[run.name] += 1  # Their paths would tell them apart too, but may hold the user's name.
+        is_first = names[run.name] == 1
+        stored.append(run if is_first else open_run(run.path, f"{run.name} ({names[run.name]})"))
     write(out, frozen_page(stored).encode(errors="replace"))
     print(f"Wrote {out}.")
 
@@ -78,14 +81,14 @@ def add_results_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_port_argument(parser: argparse.ArgumentParser) -> None:
+    about = f"the dashboard's (default: {DASHBOARD_PORT}, or any free one)"
+    parser.add_argument("--port", type=int, metavar="N", help=about)
+
+
 def add_dashboard_arguments(parser: argparse.ArgumentParser) -> None:
     add_results_argument(parser)
-    parser.add_argument(
-        "--port",
-        type=int,
-        metavar="N",
-        help=f"to listen on (default: {DASHBOARD_PORT}, or any free one)",
-    )
+    add_port_argument(parser)
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
 

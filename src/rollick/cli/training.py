@@ -11,7 +11,7 @@ from urllib.parse import quote
 import rollick
 from rollick.checkpoints.start.settings import read_settings
 from rollick.cli.flags import add_number, add_run_arguments
-from rollick.cli.monitoring import open_browser
+from rollick.cli.monitoring import add_port_argument, open_browser
 from rollick.cluster.connection import Cluster
 from rollick.config import defaults
 from rollick.config.flags import spelling
@@ -23,14 +23,23 @@ def add_train_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     parser.add_argument("--num-runs", type=int, metavar="N", help="repeat the run with N seeds")
     parser.add_argument("--dashboard", action="store_true", help="follow the run in a browser")
+    add_port_argument(parser)
     group = _add_cluster_arguments(parser, "play the game")
     add_number(group, "--envs-per-worker", "copies for one worker", Cluster.envs_per_worker)
 
 
-def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flags: Any) -> None:
+def train(
+    config: str | None,
+    num_runs: int = 1,
+    dashboard: bool = False,
+    port: int | None = None,
+    **flags: Any,
+) -> None:
     """Train the agents of a game, and write models that Unity loads."""
     cluster = _take_cluster(flags)
-    with _dashboard(config, num_runs, flags) if dashboard else nullcontext():
+    if port is not None and not dashboard:
+        raise UsageError("--port is for --dashboard. The game's port is --base-port.")
+    with _dashboard(config, num_runs, port, flags) if dashboard else nullcontext():
         if num_runs == 1:
             rollick.train(config, cluster=cluster, **flags)
         elif rollick.repeat(config, num_runs, cluster=cluster, **flags)[-1].interrupted:
@@ -38,13 +47,15 @@ def train(config: str | None, num_runs: int = 1, dashboard: bool = False, **flag
 
 
 @contextmanager
-def _dashboard(config: str | None, num_runs: int, flags: dict[str, Any]) -> Iterator[None]:
+def _dashboard(
+    config: str | None, num_runs: int, port: int | None, flags: dict[str, Any]
+) -> Iterator[None]:
     from rollick.monitor.dashboard.server import dashboard_process
 
     with printing(logging.ERROR):  # The run logs the warnings again.
         written = {name: x for name, x in flags.items() if name != "host"}
         start = read_settings(config, **written).checkpoint_settings
-    with dashboard_process(Path(start.results_dir).expanduser()) as home:
+    with dashboard_process(Path(start.results_dir).expanduser(), port) as home:
         run = quote(Path(start.run_id).as_posix(), safe="")
         address = f"{home}#/run/{run}" if num_runs == 1 else home
         print(f"The dashboard is at {address}", flush=True)
@@ -53,7 +64,11 @@ def _dashboard(config: str | None, num_runs: int, flags: dict[str, Any]) -> Iter
 
 
 def config(
-    host: str | None = None, num_runs: int = 1, dashboard: bool = False, **flags: Any
+    host: str | None = None,
+    num_runs: int = 1,
+    dashboard: bool = False,
+    port: int | None = None,
+    **flags: Any,
 ) -> None:
     """Check a configuration, and print it with every default filled in."""
     _take_cluster(flags)

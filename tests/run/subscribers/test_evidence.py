@@ -8,7 +8,9 @@ from flawed import Case, Racer, environment, variant
 from helpers import quick, run, weights
 from probes import HYBRID, Echo, Endure, Look, Remember
 
+from rollick.core.statistics import Aggregation
 from rollick.monitor.diagnosis.evidence import EXPLAINED, LENGTH, REWARD
+from rollick.monitor.recorder import following
 from rollick.monitor.recorder.budget import Budget
 from rollick.monitor.recorder.files import KEPT_STAGES, read_evidence, read_traces, trace_files
 from rollick.monitor.recorder.training import TrainingRecorder
@@ -78,6 +80,48 @@ def test_a_camera_is_kept_as_frames_and_a_time_limit_as_such():
     assert {x.ending for path in trace_files(PROBE).values() for x in read_traces(path)} == {
         "timed out"
     }
+
+
+@pytest.mark.parametrize("agents", [1, 200])
+def test_a_summed_statistic_is_per_step_and_a_most_recent_one_is_no_mean(agents):
+    class Counted(Racer):
+        behavior, max_step, steps = "Probe", 0, 0
+
+        def act(self, action):
+            self.steps += 1
+            self.academy.record("Steps", 1, Aggregation.SUM)
+            self.academy.record("Round", self.steps // 7, Aggregation.MOST_RECENT)
+
+    run(environment(Case(Counted, None, areas=agents)), quick(max_steps=3000 + 100 * agents))
+    evidence = read_evidence(PROBE).evidence
+    assert evidence.curve("Steps (per step)").values[:-1] == pytest.approx(1, abs=0.1)
+    rounds = evidence.curve("Round (latest)").values
+    assert rounds[-1] > rounds[0]
+    assert not (rounds % 1).any()
+
+
+def test_an_episode_that_never_ends_is_kept_by_its_latest_steps(monkeypatch):
+    class Endless(Racer):
+        behavior, max_step = "Probe", 0
+
+        def act(self, action):
+            self.distance += 1
+            self.add_reward(1)
+
+    monkeypatch.setattr(following, "_MAX_STEPS", 50)
+    run(environment(Case(Endless, None, areas=1)), quick(max_steps=400, time_horizon=10))
+    (trace,) = read_traces(max(trace_files(PROBE).items())[1])
+    assert (trace.ending, len(trace.rewards), trace.earlier_steps) == ("goes on", 50, 350)
+    assert (trace.earlier_reward, trace.run_step) == (350, 400)
+    assert trace.observed[0].values[2] * Racer.road == pytest.approx(np.arange(350, 400))
+
+
+def test_a_resume_without_evidence_goes_on_from_the_charts():
+    run(Echo.environment(), quick(max_steps=600, summary_freq=100))
+    (PROBE / "evidence.json").unlink()
+    run(Echo.environment(), quick(max_steps=1200, summary_freq=100), resume=True)
+    steps = read_evidence(PROBE).evidence.curve(REWARD).steps
+    assert (steps[0], steps[-1]) == (250, 1200)
 
 
 def test_a_resume_goes_on_from_the_evidence_up_to_its_checkpoint():

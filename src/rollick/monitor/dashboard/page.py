@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -57,7 +58,7 @@ def frozen_page(runs: Sequence[StoredRun]) -> str:
                 answers.append((["replay", run.name], views.plain(video(run))))
                 detail["hasReplay"] = True
     names = [run.name for run in runs]
-    return page({"names": names, "answers": answers}, ", ".join(names))
+    return page({"names": names, "answers": answers, "madeAt": time.time()}, ", ".join(names))
 
 
 def _read(name: str) -> str:

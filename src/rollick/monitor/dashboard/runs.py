@@ -73,6 +73,10 @@ class StoredRun:
         return [self._behavior(folder) for folder in sorted(folders)]
 
     @property
+    def worst_first(self) -> list[StoredBehavior]:
+        return sorted(self.behaviors, key=lambda behavior: behavior.verdict.rank)
+
+    @property
     def findings(self) -> list[Finding]:
         """The findings of all behaviors. Those on where the time goes are the run's, told once."""
         distinct = {}
@@ -118,8 +122,9 @@ class StoredRun:
         if self.holds(path := folder / EVIDENCE):
             try:
                 stored = _stored(version := _Version.of(newest(path)))
-                is_killed = stored.evidence.state == "training" and not stored.has_live_writer
-                return _from_evidence(version, is_killed)
+                if not _has_later_charts(folder, stored.written_at):
+                    is_killed = stored.evidence.state == "training" and not stored.has_live_writer
+                    return _from_evidence(version, is_killed)
             except (DamagedError, OSError):
                 damage = f"{folder.name}/{EVIDENCE} is damaged, or is from a newer Rollick."
         try:
@@ -128,9 +133,23 @@ class StoredRun:
             timers = self.folder.timers
             has_ended = timers.exists() and timers.stat().st_mtime > updated_at - 10
             is_live = versions and not has_ended and time.time() - updated_at < _QUIET_SECONDS
-            return _from_events(folder, versions, updated_at, bool(is_live), damage)
+            charted = _from_events(folder, versions, updated_at, bool(is_live), damage)
+            if not is_live and self._has_reached_its_end(charted.evidence):
+                return replace(charted, evidence=replace(charted.evidence, state="finished"))
+            return charted
         except OSError as error:
             return _from_events(folder, (), 0, False, f"{folder.name}: {error.strerror}.")
+
+    def _has_reached_its_end(self, charted: Evidence) -> bool:
+        """Say whether charts, which are written only at summaries, go up to `max_steps`."""
+        own = self.settings.behaviors.get(charted.behavior) if self.settings else None
+        return bool(own and charted.steps and charted.steps + own.summary_freq > own.max_steps)
+
+
+def _has_later_charts(folder: Path, written_at: float) -> bool:
+    """Say whether ML-Agents has replaced all charts since. An event file's name has its start."""
+    starts = [path.name.split(".")[3] for path in folder.glob(PATTERN)]
+    return bool(starts) and all(x.isdecimal() and int(x) > written_at + 1 for x in starts)
 
 
 def open_run(path: str | os.PathLike[str], name: str | None = None) -> StoredRun:

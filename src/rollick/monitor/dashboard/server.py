@@ -21,7 +21,7 @@ from rollick.monitor.dashboard.runs import StoredRun, find_runs
 from rollick.monitor.dashboard.videos import video
 
 _LOOPBACK = "127.0.0.1"
-_LINGER_SECONDS = 3
+_REFRESH_SECONDS, _LINGER_SECONDS = 2, 3
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -43,6 +43,12 @@ def make_app(results: Path) -> flask.Flask:
     @app.get("/")
     def index() -> str:
         return page()
+
+    @app.get("/api/pause")
+    def pause() -> Any:
+        """Pace the page. A browser slows a hidden tab's own timers to one a minute."""
+        time.sleep(_REFRESH_SECONDS)
+        return {}
 
     @app.get("/api/runs")
     def runs() -> Any:
@@ -105,14 +111,17 @@ class Dashboard:
 
 
 @contextmanager
-def dashboard_process(results: Path) -> Iterator[str]:
+def dashboard_process(results: Path, port: int | None) -> Iterator[str]:
     """Serve from another process, which cannot slow a run by taking Python's lock. Give its URL."""
     server = f"{__name__}:Dashboard"
     if_lost = "The dashboard ended with code {code}."
-    with closing(ProcessClient(server, [(results.absolute(),)], if_lost, {})) as client:
-        yield client.submit(Dashboard.address).result()
-        with suppress(RollickError):
-            client.submit(Dashboard.linger).result()
+    with closing(ProcessClient(server, [(results.absolute(), port)], if_lost, {})) as client:
+        address = client.submit(Dashboard.address).result()
+        try:
+            yield address
+        finally:  # A run that has failed has an ending to show too.
+            with suppress(RollickError):
+                client.submit(Dashboard.linger).result()
 
 
 def _listening(port: int | None) -> socket.socket:

@@ -13,11 +13,12 @@ from rollick.core.episodes.score import UNITS
 from rollick.monitor.dashboard.runs import StoredBehavior, StoredRun
 from rollick.monitor.dashboard.statistics import about
 from rollick.monitor.dashboard.videos import has_video
-from rollick.monitor.diagnosis.cohorts import Cohorts, is_settled, time_limit
+from rollick.monitor.diagnosis.cohorts import Cohorts, time_limit
 from rollick.monitor.diagnosis.evidence import (
     ELO,
     EPISODE_LENGTH,
     GROUP_REWARD,
+    LATEST,
     LENGTH,
     OWN_REWARD,
     REWARD,
@@ -46,7 +47,8 @@ def detail(run: StoredRun, censor: Callable[[Any], Any] = lambda settings: setti
     """Give all that the page shows of one run, with its settings as `censor` leaves them."""
     settings = list(_flattened(censor(_settings(run))).items())
     behaviors = [_summary(x) | _charts(x.evidence) | _details(run, x) for x in run.behaviors]
-    more = {"seconds": run.seconds, "settings": settings, "hasReplay": has_video(run)}
+    more: View = {"seconds": run.seconds, "settings": settings, "hasReplay": has_video(run)}
+    more["worst"] = next((x.evidence.behavior for x in run.worst_first), None)
     return dict(plain(_row(run) | more | {"behaviors": behaviors}))
 
 
@@ -165,6 +167,10 @@ def _charts(evidence: Evidence) -> View:
         most = evidence.episode_count // _SAMPLES_PER_POINT or _CHART_POINTS
         return _merged(evidence.curve(tag), min(_CHART_POINTS, max(_ENDING_POINTS, most)))
 
+    def statistic(tag: str) -> Curve:
+        curve = evidence.curve(tag)
+        return curve if tag.endswith(LATEST) else _merged(curve, _CHART_POINTS)
+
     reward, squares = per_episode(REWARD), per_episode(REWARD_SQUARED)
     has_spread = np.array_equal(reward.steps, squares.steps)
     spread = np.sqrt(np.maximum(0, squares.values - reward.values**2)) if has_spread else None
@@ -178,7 +184,7 @@ def _charts(evidence: Evidence) -> View:
         "ratings": line(_merged(evidence.curve(ELO), _CHART_POINTS)),
         "endings": _endings(evidence),
         "statistics": [
-            {"tag": tag, "about": about(tag), **line(_merged(curve, _CHART_POINTS))}
+            {"tag": tag, "about": about(tag), **line(statistic(tag))}
             for tag, curve in sorted(evidence.curves.items())
             if tag not in hidden and len(curve)
         ],
@@ -196,26 +202,30 @@ def _merged(curve: Curve, points: int) -> Curve:
 
 
 def _endings(evidence: Evidence) -> View | None:
-    """Give the share of each kind of ending, among episodes that began at about the same time."""
-    every = evidence.episodes[is_settled(evidence)]
+    """Give the share of each kind of ending, level over the steps in which its episodes ended."""
+    every = evidence.episodes[np.argsort(evidence.episodes.steps, kind="stable")]
     if len(every) < 4:
         return None
     groups = Cohorts(every, every, every, time_limit(every))
+    # A round of fixed length that ends with a penalty was lost, and has not just run out of time.
+    punished = groups._replace(time_limit=np.inf).punished(every)
     kinds = {
         "paid": groups.paid(every),
-        "punished": groups.punished(every),
-        "timedOut": groups.timed_out(every),
+        "punished": punished,
+        "timedOut": groups.timed_out(every) & ~punished,
     }
     kinds["plain"] = ~np.any(list(kinds.values()), 0)
-    count = np.clip(len(every) // _SAMPLES_PER_POINT, 2, _ENDING_POINTS)
-    edges = np.linspace(every.began[0], every.began[-1], count, endpoint=False)
-    starts = np.unique(np.searchsorted(every.began, edges))
+    # Short episodes come by the hundred and long ones seldom, so cut by both count and steps.
+    count = np.clip(len(every) // _SAMPLES_PER_POINT, 2, _ENDING_POINTS) // 2
+    by_count = every.steps[len(every) * np.arange(count) // count]
+    by_steps = np.linspace(every.steps[0], every.steps[-1], count, endpoint=False)
+    cuts, more = np.searchsorted(every.steps, by_steps), np.searchsorted(every.steps, by_count)
+    starts = np.union1d(cuts, more[abs(more[:, None] - cuts).min(1) >= _SAMPLES_PER_POINT])
     sizes = np.diff(starts, append=len(every))
-    # Steps are counted as decisions are, but leave out those of opponents.
-    ages = np.add.reduceat(every.began, starts) / sizes / max(1, evidence.episodes.began[-1])
-    steps = (ages * evidence.episodes.steps[-1]).round()
+    edges = every.steps[np.column_stack([starts, starts + sizes - 1]).ravel()]
+    steps, places = np.unique(edges, return_index=True)
     shares = {kind: np.add.reduceat(1.0 * flags, starts) / sizes for kind, flags in kinds.items()}
-    return {"steps": steps, **shares}
+    return {"steps": steps, **{kind: x[places // 2] for kind, x in shares.items()}}
 
 
 def _details(run: StoredRun, behavior: StoredBehavior) -> View:
@@ -226,6 +236,7 @@ def _details(run: StoredRun, behavior: StoredBehavior) -> View:
     speed = float(np.ptp(recent.steps) / duration) if duration else None
     steps_left = max(0, (evidence.setup.max_steps or 0) - evidence.steps)
     is_counting = speed and steps_left and evidence.state == "training"
+    kept = trace_files(behavior.folder) if evidence.sensors else {}  # Else they are another run's.
     return {
         "state": evidence.state,
         "findings": [asdict(finding) | {"title": finding.title} for finding in behavior.findings],
@@ -238,5 +249,5 @@ def _details(run: StoredRun, behavior: StoredBehavior) -> View:
         "sensors": evidence.sensors,
         "continuous": evidence.continuous,
         "branches": evidence.branches,
-        "stages": [x for x, path in trace_files(behavior.folder).items() if run.holds(path)],
+        "stages": [x for x, path in kept.items() if run.holds(path)],
     }

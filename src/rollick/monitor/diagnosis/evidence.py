@@ -18,6 +18,8 @@ REWARD, REWARD_SQUARED, LENGTH, SECONDS = "Reward", "Reward squared", "Length", 
 OWN_REWARD, GROUP_REWARD = "Environment/Cumulative Reward", "Environment/Group Cumulative Reward"
 ELO, EXPLAINED = "Self-play/ELO", "Policy/Explained Variance"
 EPISODE_LENGTH, LESSON_PREFIX = "Environment/Episode Length", "Environment/Lesson Number/"
+PER_STEP, LATEST = " (per step)", " (latest)"
+"""End the tags of a statistic that is summed, and of one whose most recent sample counts."""
 
 PERIODS, FIRST_EPISODES = 256, 400
 """A curve has at most so many points, and so many of a lesson's first episodes are all kept."""

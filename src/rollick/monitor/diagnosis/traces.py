@@ -4,7 +4,7 @@ import base64
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import numpy as np
@@ -26,7 +26,12 @@ _CHANNEL_COLOURS = np.array(
 
 @dataclass(frozen=True)
 class Frames:
-    """Pictures of one size, side by side in the rows of one image. One is kept `every` steps."""
+    """Pictures of one size, side by side in the rows of one image.
+
+    Attributes:
+        every: One is kept for so many steps. Only the files of older runs have more than 1.
+        skipped: The trace's first steps that have none.
+    """
 
     name: str
     image: Annotated[str, Field(pattern=r"^data:image/(png|jpeg);base64,")]
@@ -34,16 +39,18 @@ class Frames:
     height: int
     across: int
     count: int
-    every: int
+    every: int = 1
+    skipped: int = 0
 
 
 @dataclass(frozen=True)
 class Observed:
-    """The first values of a sensor that has `size` in all. Each array goes by the steps."""
+    """A sensor's values from the index `first` on, of `size` in all. Each goes by the steps."""
 
     name: str
     size: int
     values: list[Numbers]
+    first: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,13 @@ class Trace:
     """One episode. Each array goes by its steps.
 
     Attributes:
-        ending: `goes on` means that it was too long to keep whole.
+        ending: `goes on` means that it had not ended when it was kept.
         rewards: What each step's action earned.
         values: What the critic expected from each step on, if there is a critic.
         step_seconds: How long to show each step for.
+        earlier_steps: Those before these, too many to keep. They earned `earlier_reward`.
+        run_step: The behavior's step when the last of these arrived, if they are from training.
+        left_out: The names of the sensors that are not kept.
     """
 
     title: str
@@ -66,6 +76,10 @@ class Trace:
     observed: list[Observed]
     frames: list[Frames]
     step_seconds: float = 0.1
+    earlier_steps: int = 0
+    earlier_reward: float = 0
+    run_step: int | None = None
+    left_out: list[str] = field(default_factory=list)
 
 
 def make_trace(
@@ -80,9 +94,9 @@ def make_trace(
     """Make a trace of bounded size from columns that have a row for each step."""
     seen = [pair for pair in zip(sensors, observations, strict=True) if not pair[0].is_empty]
     numbers = [(sensor, x.reshape(len(x), -1)) for sensor, x in seen if not sensor.is_picture]
-    pictures = [(sensor, x) for sensor, x in seen if sensor.is_picture][:_MAX_PICTURE_SENSORS]
+    pictures = [(sensor, x) for sensor, x in seen if sensor.is_picture]
     most = max(1, _MAX_NUMBERS // len(rewards) // max(1, len(numbers)))
-    every = math.ceil(len(rewards) / _MAX_FRAMES)
+    skipped = max(0, len(rewards) - _MAX_FRAMES)  # The end is where an episode is won or lost.
     return Trace(
         title,
         ending,
@@ -90,15 +104,16 @@ def make_trace(
         None if values is None else values.astype(np.float32),
         list(actions.continuous.T.astype(np.float32)),
         list(actions.discrete.T.astype(np.float32)),
-        [Observed(sensor.name, x.shape[1], list(x.T[:most])) for sensor, x in numbers],
+        [_observed(sensor, x, most) for sensor, x in numbers],
         [
-            make_frames(sensor.name, [_as_image(one, sensor) for one in x[::every]], every)
-            for sensor, x in pictures
+            make_frames(sensor.name, [_as_image(one, sensor) for one in x[skipped:]], skipped)
+            for sensor, x in pictures[:_MAX_PICTURE_SENSORS]
         ],
+        left_out=[sensor.name for sensor, _ in pictures[_MAX_PICTURE_SENSORS:]],
     )
 
 
-def make_frames(name: str, images: Sequence[Image.Image], every: int = 1) -> Frames:
+def make_frames(name: str, images: Sequence[Image.Image], skipped: int = 0) -> Frames:
     shrink = math.ceil(max(images[0].size) / _MAX_SIDE)
     width, height = images[0].reduce(shrink).size
     across = min(len(images), _FRAMES_ACROSS)
@@ -110,7 +125,14 @@ def make_frames(name: str, images: Sequence[Image.Image], every: int = 1) -> Fra
     data = io.BytesIO()
     sheet.save(data, kind, quality=85, compress_level=3)
     text = f"data:image/{kind};base64,{base64.b64encode(data.getvalue()).decode()}"
-    return Frames(name, text, width, height, across, len(images), every)
+    return Frames(name, text, width, height, across, len(images), skipped=skipped)
+
+
+def _observed(sensor: SensorSpec, values: Array, most: int) -> Observed:
+    """Keep at most so many of a sensor's values (steps, size). A stack's newest come last."""
+    size, is_stack = values.shape[1], sensor.frames > 1 or sensor.name.startswith("Stacking")
+    first = max(0, size - most) if is_stack else 0
+    return Observed(sensor.name, size, list(values.T[first : first + most]), first)
 
 
 def _as_image(picture: Array, sensor: SensorSpec) -> Image.Image:

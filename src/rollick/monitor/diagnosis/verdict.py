@@ -1,12 +1,14 @@
 """The verdict: how good a behavior is, in one line."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from rollick.monitor.diagnosis.cohorts import cohorts
 from rollick.monitor.diagnosis.evidence import REWARD, Evidence
 from rollick.monitor.diagnosis.findings import Finding, number
 from rollick.monitor.diagnosis.goals import goals
 from rollick.monitor.diagnosis.trends import length_change, trend
+
+Tone = Literal["fault", "doubt", "unknown", "good"]
 
 _DOUBTS = ("idling_pays", "collapse", "learnt_by_heart", "stuck_lesson", "one_sided_teams")
 _NEARLY_ALWAYS = 0.9
@@ -15,9 +17,14 @@ _NEARLY_ALWAYS = 0.9
 class Verdict(NamedTuple):
     """A behavior summed up: in a few words, and with the figures behind them if there are any."""
 
-    tone: Literal["fault", "doubt", "good", "unknown"]
+    tone: Tone
     headline: str
     figures: str = ""
+
+    @property
+    def rank(self) -> int:
+        """Its place among others, the worst first."""
+        return get_args(Tone).index(self.tone)
 
     def __str__(self) -> str:
         return f"{self.headline}. {self.figures}".strip()

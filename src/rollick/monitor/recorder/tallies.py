@@ -8,6 +8,7 @@ from rollick.core.specs import SensorSpec
 from rollick.core.steps import Array
 from rollick.monitor.diagnosis.evidence import (
     FIRST_EPISODES,
+    LATEST,
     PERIODS,
     Curve,
     Episodes,
@@ -42,14 +43,22 @@ class Timeline:
         """Add samples (n,) from these steps. Each may be the total of several."""
         while steps.max(initial=0) > self._width * PERIODS:
             self._width *= 2
-            for sums in self._sums.values():
-                sums[:] = np.pad(sums.reshape(2, -1, 2).sum(2), [(0, 0), (0, PERIODS // 2)])
+            for name, sums in self._sums.items():
+                pairs = sums.reshape(2, -1, 2)
+                if name.endswith(LATEST):
+                    pairs[:, pairs[1, :, 1] > 0, 0] = 0
+                sums[:] = np.pad(pairs.sum(2), [(0, 0), (0, PERIODS // 2)])
         periods = (np.maximum(0, steps - 1) // self._width).astype(int)
         weights = np.empty((2, len(periods)))
         weights[0], weights[1] = totals, counts
         weights[:, ~np.isfinite(weights[0])] = 0
-        if len(periods):
-            sums = self._sums.setdefault(tag, np.zeros((2, PERIODS)))
+        if not len(periods):
+            return
+        sums = self._sums.setdefault(tag, np.zeros((2, PERIODS)))
+        if tag.endswith(LATEST):
+            is_last = np.diff(periods, append=-1) != 0
+            sums[:, periods[is_last]] = weights[:, is_last]
+        else:
             sums += [np.bincount(periods, x, PERIODS) for x in weights]
 
     def curves(self, step: int) -> dict[str, Curve]:

@@ -1,6 +1,6 @@
 """Feeding the recorder from a run, and adding what only a run has: curves, lessons, actions."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rollick.core.statistics import Aggregation, Statistic
-from rollick.core.steps import Array
+from rollick.core.steps import Array, Ints
 from rollick.learn.data.batches import TrajectoryBatch, merged, no_rows
 from rollick.learn.data.tree import row_bytes, stacked
 from rollick.monitor.diagnosis.evidence import (
+    LATEST,
     LENGTH,
     LESSON_PREFIX,
+    PER_STEP,
     REWARD,
     REWARD_SQUARED,
     SECONDS,
@@ -30,8 +32,7 @@ from rollick.monitor.recorder.tallies import Timeline
 from rollick.nn.policy import Policy
 
 MAX_CURVES = 100
-PER_STEP = " (per step)"
-"""Ends the tag of a statistic that is summed, since periods have no fixed length."""
+_SUFFIXES = {Aggregation.SUM: PER_STEP, Aggregation.MOST_RECENT: LATEST}
 _WAITING_STEPS, _WAITING_BYTES, _WAITING_STATISTICS = 10_000, 8 * 10**6, 2000
 """With more, catching up would freeze the game for a moment."""
 
@@ -53,10 +54,15 @@ class TrainingRecorder:
     Args:
         earlier: What it goes on from. On a resume, that is the evidence up to the checkpoint.
         oldest_open_episode: Gives what the collector's method of that name gives.
+        decisions: Gives how many the behavior has made. A summed statistic is shown for each.
     """
 
     def __init__(
-        self, earlier: Evidence, policy: Policy, oldest_open_episode: Callable[[], float]
+        self,
+        earlier: Evidence,
+        policy: Policy,
+        oldest_open_episode: Callable[[], float],
+        decisions: Callable[[], int],
     ) -> None:
         self.policy = policy
         self.follower = EpisodeFollower(policy.design)
@@ -73,7 +79,10 @@ class TrainingRecorder:
         self._began_before = earlier.episodes.began.max(initial=0)
         """After most resumes, decisions count from 0 again, and so this is added to them."""
         self._slots: set[int] = set()
-        self._summed_tags: set[str] = set()
+        self._summed_tags = {tag for tag in earlier.curves if tag.endswith(PER_STEP)}
+        self._decisions, self._decisions_noted = decisions, decisions()
+        self._new_decisions = Counter[int]()
+        """By the behavior's step when they were made, which lags until their trajectories close."""
         self._arrivals: list[_Arrival] = []
         self._statistics: list[tuple[int, Statistic]] = []
         step_bytes = row_bytes(no_rows(policy.design))
@@ -82,6 +91,7 @@ class TrainingRecorder:
     def add_batch(
         self, batch: TrajectoryBatch, ended: EndedEpisodes, step: int, seconds: float
     ) -> None:
+        self._note_decisions()
         self._step = step
         self._arrivals.append(_Arrival(batch, ended, step, seconds))
         if step - self._arrivals[0].step + batch.steps >= self._most_waiting:
@@ -100,10 +110,8 @@ class TrainingRecorder:
         batches, endings, steps, seconds = zip(*self._arrivals, strict=True)
         self._arrivals = []
         batch = merged(batches) if len(batches) > 1 else batches[0]
-        self._count_steps(batch)
+        self._count_steps(batch, np.repeat(steps, [len(x.lengths) for x in batches]))
         self._timeline.add(SECONDS, np.array(steps), np.array(seconds) + self._seconds_before)
-        for tag in self._summed_tags:
-            self._timeline.add(tag, np.array(steps), 0, np.array([x.steps for x in batches]))
         ended_at = np.repeat(steps, [len(ended.returns) for ended in endings])
         self._count_episodes(batch, stacked(endings), ended_at)
 
@@ -156,7 +164,12 @@ class TrainingRecorder:
             branches=list(self._latest.branches()),
         )
 
-    def _count_steps(self, batch: TrajectoryBatch) -> None:
+    def _note_decisions(self) -> None:
+        decisions = self._decisions()
+        self._new_decisions[self._step] += max(0, decisions - self._decisions_noted)
+        self._decisions_noted = decisions
+
+    def _count_steps(self, batch: TrajectoryBatch, steps: Ints) -> None:
         rows, sampled = batch.rows, self._latest.add(batch)
         pairs = zip(self.policy.design.spec.sensors, rows.observations, strict=True)
         # Looking at every picture would take too long.
@@ -164,7 +177,7 @@ class TrainingRecorder:
         rewards = rows.reward + rows.group_reward
         self._recorder.add_rewards(rewards[1:][batch.is_step[:-1]])
         self._recorder.add_start_rewards(rewards[batch.starts[batch.first]])
-        self.follower.add(batch, self._oldest_open())
+        self.follower.add(batch, steps, self._oldest_open())
         self._slots.update(batch.slots.tolist())
 
     def _count_episodes(self, batch: TrajectoryBatch, ended: EndedEpisodes, steps: Array) -> None:
@@ -187,16 +200,23 @@ class TrainingRecorder:
         self._recorder.episodes.add(episodes)
 
     def _count_statistics(self) -> None:
-        by_tag: dict[tuple[str, bool], list[tuple[int, Array]]] = defaultdict(list)
+        by_tag: dict[str, list[tuple[int, Array]]] = defaultdict(list)
         for step, (tag, samples, aggregation) in self._statistics:
             if not tag.startswith(LESSON_PREFIX):
-                by_tag[tag, aggregation == Aggregation.SUM].append((step, np.ravel(samples)))
+                by_tag[tag + _SUFFIXES.get(aggregation, "")].append((step, np.ravel(samples)))
         self._statistics = []
-        for (tag, is_sum), parts in by_tag.items():
-            name = tag + PER_STEP if is_sum else tag
-            if name in self._timeline or len(self._timeline) < MAX_CURVES:
+        for tag, parts in by_tag.items():
+            if tag in self._timeline or len(self._timeline) < MAX_CURVES:
                 steps, arrays = zip(*parts, strict=True)
-                sample_steps = np.repeat(steps, list(map(len, arrays)))
-                self._timeline.add(name, sample_steps, np.concatenate(arrays), 0 if is_sum else 1)
+                sample_steps, is_sum = (
+                    np.repeat(steps, list(map(len, arrays))),
+                    tag.endswith(PER_STEP),
+                )
+                self._timeline.add(tag, sample_steps, np.concatenate(arrays), 0 if is_sum else 1)
                 if is_sum:
-                    self._summed_tags.add(name)
+                    self._summed_tags.add(tag)
+        self._note_decisions()
+        made_at, counts = np.array(list(self._new_decisions.items())).T
+        self._new_decisions.clear()
+        for tag in self._summed_tags:
+            self._timeline.add(tag, made_at, 0, counts)

@@ -21,6 +21,7 @@ from rollick.learn.data.batches import TrajectoryBatch
 from rollick.learn.data.tree import take
 from rollick.monitor.diagnosis.evidence import EXPLAINED, Evidence, LessonRecord, Setup
 from rollick.monitor.diagnosis.traces import make_trace
+from rollick.monitor.event_files import PATTERN, read_event_files
 from rollick.monitor.recorder import files
 from rollick.monitor.recorder.budget import Budget
 from rollick.monitor.recorder.following import FollowedEpisode
@@ -76,7 +77,7 @@ class EvidenceLog(BehaviorSubscriber):
             policy = Policy(behavior.design).requires_grad_(False)
         earlier = self._earlier_evidence()
         oldest_open = partial(run.collector.oldest_open_episode, behavior.name)
-        self._recorder = TrainingRecorder(earlier, policy, oldest_open)
+        self._recorder = TrainingRecorder(earlier, policy, oldest_open, lambda: behavior.decisions)
         self._checkpoints = earlier.checkpoints
         self._teams: set[int] = set()
         self._counting, self._writing = Budget(_SHARE_OF_TIME, 0), Budget(_SHARE_OF_TIME, 1)
@@ -117,8 +118,12 @@ class EvidenceLog(BehaviorSubscriber):
         from_scratch = not (behavior.step or start.initialize_from or behavior.settings.init_path)
         earlier = Evidence(behavior.name, Setup(from_scratch=from_scratch), "training", 0)
         if start.resume:
-            with suppress(DamagedError):
+            try:
                 earlier = files.read_evidence(self._folder).evidence
+            except DamagedError:  # A run of ML-Agents has none, but has its charts.
+                charted = read_event_files(behavior.name, list(self._folder.glob(PATTERN)))
+                earlier = replace(earlier, curves=charted.until(behavior.step).curves)
+                return replace(earlier, steps=behavior.step, setup=self._describe(from_scratch))
         earlier = earlier.until(behavior.step)
         return replace(earlier, setup=self._describe(earlier.setup.from_scratch))
 
@@ -233,7 +238,14 @@ class EvidenceLog(BehaviorSubscriber):
                 seen, rewards = [column[:-1] for column in rows.observations], episode.rewards
                 values = None if values is None else values[:-1]
                 trace = make_trace(title, episode.ending, sensors, seen, actions, rewards, values)
-                traces.append(trace)
+                traces.append(
+                    replace(
+                        trace,
+                        earlier_steps=episode.earlier_steps,
+                        earlier_reward=episode.earlier_reward,
+                        run_step=episode.run_step,
+                    )
+                )
             files.add_traces(self._folder, step, traces)
 
     def _list_checkpoints(self, event: CheckpointWritten) -> None:

@@ -45,7 +45,7 @@ class Findings(Subscriber):
             )
 
     def _sum_up(self, event: RunEnded) -> None:
-        for name, (sentence, _) in self._verdicts.items():
+        for name, (sentence, _) in sorted(self._verdicts.items(), key=lambda x: x[1][0].rank):
             logger.info("%s: %s", name, sentence)
         if count := sum(count for _, count in self._verdicts.values()):
             what = "the finding" if count == 1 else f"the {count} findings"

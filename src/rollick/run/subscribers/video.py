@@ -6,6 +6,7 @@ stranger's. So the video is made here, once everything is saved and nothing can 
 
 import logging
 
+from rollick.checkpoints.files import remove
 from rollick.games.catalog import GAMES
 from rollick.monitor.recorder.files import video_file, write_traces
 from rollick.run.behavior import Run
@@ -21,6 +22,8 @@ class Video(Subscriber):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._is_game_whole = False
+        if not run.settings.checkpoint_settings.inference:
+            remove(video_file(run.folder.path))  # After a resume, it would show an older model.
         if run.collector.local_game and run.settings.env_settings.env_path not in (None, *GAMES):
             self.subscribe(RunStopping, self._note)
             self.subscribe(RunEnded, self._record)

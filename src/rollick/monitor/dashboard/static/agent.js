@@ -1,5 +1,6 @@
 // What an agent sees and does: each input's range and weight, and each action's use.
 
+const MOST_ROWS = 500;
 const FIRST_ROWS = 12;
 
 /** A table whose first rows are shown, and the others on request. */
@@ -19,7 +20,7 @@ function sensorCard(sensor, place, sensors) {
   const order = [...low.keys()];
   const isSorted = order.length > FIRST_ROWS && weights.length > 0;
   if (isSorted) order.sort((a, b) => weights[b] - weights[a]);
-  const rows = order.slice(0, 500).map((at) =>
+  const rows = order.slice(0, MOST_ROWS).map((at) =>
     h(
       "tr",
       h("td.faint", `[${at}]`),
@@ -36,6 +37,7 @@ function sensorCard(sensor, place, sensors) {
   const titles = [["", unit], [".number", "Low"], [".wide", "Range"], [".number", "High"], [".number", "Mean"], [".wide", "Weight"]];
   const facts = [
     sensor.shape.join(" × ") + (sensor.shape.length === 1 ? " values" : ""),
+    order.length > MOST_ROWS && `only ${MOST_ROWS} are listed`,
     sensor.is_normalized && "normalised",
     sensors.length > 1 && sensor.weight != null && `weight ${percent(sensor.weight)}`,
     isSorted && "heaviest first",

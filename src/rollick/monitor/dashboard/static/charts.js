@@ -152,11 +152,12 @@ class Chart {
   walk(event) {
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!direction || !this.plot) return;
+    event.preventDefault();
     const xs = this.plot.data[0];
+    if (this.onPick) return this.onPick(Math.max(0, Math.min(xs.length - 1, xs.indexOf(this.resting) + direction)));
     const index = (this.plot.cursor.idx ?? xs.length - 1) + direction;
     const x = xs[Math.max(0, Math.min(xs.length - 1, index))];
     this.plot.setCursor({ left: this.plot.valToPos(x, "x"), top: 0 });
-    event.preventDefault();
   }
 }
 

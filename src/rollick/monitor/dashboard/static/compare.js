@@ -8,17 +8,26 @@ function differences(names, settings) {
   const differs = (key) => new Set(known.filter((x) => x.size).map((x) => x.get(key))).size > 1;
   const rows = [...keys].filter(differs).map((key) => h("tr", h("td.name", key), known.map((x) => h("td", x.get(key) ?? "–"))));
   const titles = [["", "Setting"], ...names.map((name, index) => ["", [swatch(index), name]])];
-  return rows.length ? table(".tight", titles, rows) : h("p.faint", "No setting that is known differs.");
+  const missing = names.filter((_, index) => !settings[index].length);
+  return [
+    missing.map((name) => h("p.faint", `The settings of ${name} are missing, and so are not compared.`)),
+    rows.length ? table(".tight", titles, rows) : h("p.faint", "No setting that is known differs."),
+  ];
 }
 
-function compareView(...names) {
-  let [runs, axis] = [[], "steps"];
+const COMPARING = { steps: "compare", minutes: "compare-by-minutes" };
+
+function compareView(axis, names) {
+  let runs = [];
   const list = region(".card.scroll", (rows) =>
     table("", RUN_COLUMNS, rows.map((run, index) => runRows(run, swatch(index), colourOf(index)))),
   );
   const axes = region(".row.push", (chosen) =>
     ["steps", "minutes"].map((x) => {
-      const onclick = () => show((axis = x));
+      const onclick = () => {
+        remember(COMPARING[x], ...names);
+        show((axis = x));
+      };
       return h("button", { "aria-pressed": `${x === chosen}`, "data-key": x, onclick }, `By ${x}`);
     }),
   );
@@ -68,5 +77,6 @@ function compareView(...names) {
       runs = await Promise.all(names.map((name) => ask("run", name).catch(unreadable(name))));
       show();
     },
+    lose: () => runs.length && list.show(runs.map(outOfTouch)),
   };
 }

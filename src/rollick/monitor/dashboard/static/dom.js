@@ -44,6 +44,10 @@ const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("cod
 
 const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
 const pill = (kind, text = kind) => h(`span.pill.${kind}`, text);
+/** Once the server is gone, nobody knows whether a run still trains. */
+const outOfTouch = (run) => (run.state === "training" ? { ...run, state: "unknown" } : run);
+/** Keep a view's state in the address, for a reload and for Back. */
+const remember = (...parts) => history.replaceState(null, "", link(...parts));
 const colourOf = (index) => `--c${index % 8}`;
 
 function table(selector, titles, rows) {

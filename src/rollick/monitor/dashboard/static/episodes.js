@@ -1,32 +1,37 @@
 // The episode viewer: one episode, step by step, with a scrubber.
 
-const ENDINGS = { ended: "ended", "timed out": "ran out of time", "goes on": "went on for longer" };
+const ENDINGS = { ended: "ended", "timed out": "ran out of time", "goes on": "had not ended yet" };
 const MOST_ACTION_LINES = 8;
 
 function pictures(frames) {
-  const { width, height, across, count, every } = frames;
+  const { width, height, across, count, every, skipped } = frames;
   const canvas = h(width <= 128 ? "canvas.sharp" : "canvas", { width, height, role: "img", "aria-label": frames.name });
   const sheet = new Image();
+  const caption = h("figcaption.faint.small");
   let index = 0;
   const paint = () => {
+    if (index < 0) return canvas.getContext("2d").clearRect(0, 0, width, height);
     const corner = [(index % across) * width, Math.floor(index / across) * height];
     canvas.getContext("2d").drawImage(sheet, ...corner, width, height, 0, 0, width, height);
   };
   Object.assign(sheet, { onload: paint, src: frames.image });
   return {
-    element: h("figure", h("figcaption.faint.small", frames.name), canvas),
+    element: h("figure", caption, canvas),
     seek(step) {
-      index = Math.min(count - 1, Math.floor(step / every));
+      index = Math.min(count - 1, Math.floor((step - skipped) / every));
+      const lag = step - skipped - index * every;
+      const remark = index < 0 ? `: only its last ${count} steps are kept` : lag ? `, as it was ${lag} before this step` : "";
+      caption.textContent = frames.name + remark;
       paint();
     },
   };
 }
 
-function observedValues({ name, size, values }) {
+function observedValues({ name, size, values, first }) {
   const limits = values.map((series) => series.reduce((most, x) => Math.max(most, Math.abs(x)), 1));
   const cells = values.map(() => [h("td.number"), h("td", { style: "width: 60%" })]);
-  const rows = cells.map((pair, index) => h("tr", h("td.faint", `[${index}]`), pair));
-  const title = values.length < size ? `${name}, the first ${values.length} of ${size}` : name;
+  const rows = cells.map((pair, index) => h("tr", h("td.faint", `[${first + index}]`), pair));
+  const title = values.length < size ? `${name}, the ${first ? "newest" : "first"} ${values.length} of ${size}` : name;
   return {
     element: [h("p.faint.small", title), h("table.list.tight", h("tbody", rows))],
     seek(step) {
@@ -40,9 +45,9 @@ function observedValues({ name, size, values }) {
 }
 
 function episodeCharts(trace, onPick) {
-  const x = trace.rewards.map((_, index) => index + 1);
+  const x = trace.rewards.map((_, index) => trace.earlier_steps + index + 1);
   const line = (label, y, colour, steps) => ({ label, x, y, colour: colourOf(colour), steps });
-  let total = 0;
+  let total = trace.earlier_reward;
   const sums = trace.rewards.map((reward) => (total += reward));
   const contents = [
     ["Reward", null, [line("This step", trace.rewards, 0, true), line("So far", sums, 2)]],
@@ -58,8 +63,8 @@ function episodeCharts(trace, onPick) {
   });
 }
 
-function player(trace, onTouch) {
-  const steps = trace.rewards.length;
+function player(trace, isVideo, onTouch) {
+  const [steps, earlier] = [trace.rewards.length, trace.earlier_steps];
   const slider = h("input", { type: "range", min: 0, max: steps - 1, value: 0, "aria-label": "Step of the episode" });
   const [button, position] = [h("button", "Play"), h("output.faint")];
   const [screens, tables] = [trace.frames.map(pictures), trace.observed.map(observedValues)];
@@ -68,9 +73,9 @@ function player(trace, onTouch) {
 
   function seek(step) {
     slider.value = step;
-    position.textContent = `Step ${step + 1} of ${steps}`;
+    position.textContent = `Step ${earlier + step + 1} of ${earlier + steps}`;
     for (const part of [...screens, ...tables]) part.seek(step);
-    for (const chart of plots) chart.rest(step + 1);
+    for (const chart of plots) chart.rest(earlier + step + 1);
   }
   function play(isOn) {
     clearInterval(timer);
@@ -88,12 +93,18 @@ function player(trace, onTouch) {
   };
   seek(0);
 
-  const reward = number(trace.rewards.reduce((a, b) => a + b, 0));
+  const reward = number(trace.rewards.reduce((a, b) => a + b, trace.earlier_reward));
+  const summary = [
+    `${isVideo ? trace.title : "It"} earned ${reward} in ${whole(earlier + steps)} step${earlier + steps > 1 ? "s" : ""}, and ${ENDINGS[trace.ending]}.`,
+    trace.run_step != null && ` That was at step ${whole(trace.run_step)} of the run.`,
+    earlier > 0 && ` Only its last ${whole(steps)} steps are kept.`,
+    trace.left_out.length > 0 && ` Not kept: ${trace.left_out.join(", ")}.`,
+  ];
   const values = tables.length > 0 && h(".values", { tabindex: 0, role: "group", "aria-label": "Observations" }, tables.map((x) => x.element));
   return h(
     "div",
     { onpointerdown: onTouch, onkeydown: onTouch },
-    h("p.summary", `It earned ${reward} in ${whole(steps)} step${steps > 1 ? "s" : ""}, and ${ENDINGS[trace.ending]}.`),
+    h("p.summary", summary),
     h(".row.scrubber", button, slider, position),
     h(".viewer", h(".stack", screens.map((x) => x.element), values), h(".stack", plots.map((x) => x.element))),
   );
@@ -108,7 +119,7 @@ function episodeViewer(runName) {
   const controls = region(".row", ({ stages, stage, title, titles, hasReplay }) => {
     const choice = (name) =>
       h("button", { "aria-pressed": `${name === title}`, "data-key": name, onclick: () => choose({ title: name }) }, name);
-    const options = stages.map((x) => h("option", { value: x, selected: x === stage }, `Around step ${whole(x)}`));
+    const options = stages.map((x) => h("option", { value: x, selected: x === stage }, `Up to step ${whole(x)}`));
     const onchange = ({ target }) => choose({ stage: +target.value, title: title === "Video" ? "Typical" : title });
     return [
       stages.length > 0 && h("select", { "aria-label": "Point in the run", "data-key": "stage", onchange }, options),
@@ -136,7 +147,7 @@ function episodeViewer(runName) {
       const trace = traces.find((x) => x.title === state.title) ?? traces[0];
       if (!isVideo) Object.assign(state, { titles: traces.map((x) => x.title), title: trace.title });
       controls.show(state);
-      body.replaceChildren(player(trace, () => (isTouched = true)));
+      body.replaceChildren(player(trace, isVideo, () => (isTouched = true)));
     } catch (error) {
       if (own === turn) body.replaceChildren(h("p.faint", error.message));
     }

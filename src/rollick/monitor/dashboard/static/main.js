@@ -1,6 +1,6 @@
 // Where the data comes from, which view is shown, and the theme.
 
-const REFRESH_MILLISECONDS = 2000;
+const RETRY_MILLISECONDS = 2000;
 const frozen = JSON.parse(document.getElementById("frozen").textContent);
 const answers = new Map(frozen?.answers.map(([question, answer]) => [JSON.stringify(question), answer]));
 
@@ -30,20 +30,26 @@ function currentView() {
     kind = "runs";
   }
   if (!kind && frozen) [kind, ...names] = [frozen.names.length > 1 ? "compare" : "run", ...frozen.names];
-  return (names.length && { run: runView, compare: compareView }[kind]?.(...names)) || runsView();
+  if (kind === "run" && names.length) return runView(...names);
+  if (Object.values(COMPARING).includes(kind) && names.length) return compareView(kind === COMPARING.minutes ? "minutes" : "steps", names);
+  return runsView(kind === "runs" ? names : []);
 }
 
 let view;
 
 async function refresh(shown) {
   const status = document.getElementById("status");
-  let problem = "";
-  if (!document.hidden || !shown.isFilled) await shown.refresh().catch((error) => (problem = error.message));
+  let problem = frozen ? `This is a snapshot from ${moment(frozen.madeAt)}, and does not change.` : "";
+  await shown.refresh().catch((error) => {
+    problem = error.message;
+    if (error instanceof Unreachable) shown.lose?.();
+  });
   if (shown !== view) return;
-  shown.isFilled = true;
   status.hidden = !problem;
   if (status.dataset.text !== problem) status.replaceChildren(...prose((status.dataset.text = problem)));
-  if (!frozen) setTimeout(() => shown === view && refresh(shown), REFRESH_MILLISECONDS);
+  if (frozen) return;
+  await ask("pause").catch(() => new Promise((retry) => setTimeout(retry, RETRY_MILLISECONDS)));
+  if (shown === view) refresh(shown);
 }
 
 function navigate(event) {

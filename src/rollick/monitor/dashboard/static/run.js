@@ -61,9 +61,17 @@ function tiles(behavior) {
   ];
 }
 
+/** One mark for each step at which a lesson began. Several parameters are told apart by name. */
+function lessonMarks(lessons) {
+  const hasSeveral = new Set(lessons.map((x) => x.parameter)).size > 1;
+  const label = (lesson) => (hasSeveral ? `${lesson.parameter}: ${lessonName(lesson)}` : lessonName(lesson));
+  const steps = [...new Set(lessons.map((x) => x.step))].filter(Boolean);
+  return steps.map((x) => ({ x, label: lessons.filter((lesson) => lesson.step === x).map(label).join(", ") }));
+}
+
 function mainCharts(grid, behavior) {
   const { scores, rewards, ratings, lengths, endings } = behavior;
-  const marks = behavior.lessons.filter((x) => x.step).map((x) => ({ x: x.step, label: lessonName(x) }));
+  const marks = lessonMarks(behavior.lessons);
   const options = { marks, empty: "No episode has ended yet." };
   if (scores.values.length) {
     const course = "How well it played at each step, with the 95% interval. The model to ship is the best of these.";
@@ -118,19 +126,22 @@ function runView(name, wantedBehavior) {
   const folds = [fold("The learner's charts", learner.element), fold("Settings", settings.element)];
   const sections = h("div", { hidden: true }, viewer.element, agent.element, ownSection, time.element, folds);
 
-  async function refresh() {
-    const run = await ask("run", name);
-    const behavior = run.behaviors.find((x) => x.name === wantedBehavior) ?? run.behaviors[0];
+  let latest;
+
+  function show(run) {
+    const behavior = run.behaviors.find((x) => x.name === wantedBehavior) ?? run.behaviors.find((x) => x.name === run.worst);
+    wantedBehavior ??= behavior?.name;
     heading.show(run.state, moment(run.updatedAt), run.behaviors.map((x) => [x.name, x.tone]), behavior?.name);
     damage.show(behavior ? run.damage : [...run.damage, "Nothing has been recorded yet."]);
     sections.hidden = !behavior;
     if (!behavior) return;
     const { tone, headline, findings, sensors, steps } = behavior;
     verdict.show(tone, headline, behavior.figures, findings, sensors.length > 0 || !steps);
-    figures.show(behavior);
+    figures.show(run.state === "unknown" ? outOfTouch(behavior) : behavior);
     mainCharts(main, behavior);
     for (const statistic of behavior.statistics) {
-      const chart = (statistic.about ? learner : own).chart(statistic.tag, statistic.about);
+      const grid = statistic.tag.startsWith("Self-play/") ? main : statistic.about ? learner : own;
+      const chart = grid.chart(statistic.tag, statistic.about);
       chart.show([lineOf(statistic, "Mean", "--c0")]);
     }
     ownSection.hidden = !own.element.childElementCount;
@@ -140,5 +151,10 @@ function runView(name, wantedBehavior) {
     settings.show(run.settings);
   }
   const top = h(".stack", damage.element, verdict.element, figures.element, main.element);
-  return { title: name, content: [heading.element, top, sections], refresh };
+  return {
+    title: name,
+    content: [heading.element, top, sections],
+    refresh: async () => show((latest = await ask("run", name))),
+    lose: () => latest && show(outOfTouch(latest)),
+  };
 }

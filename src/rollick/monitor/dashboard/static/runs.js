@@ -32,9 +32,9 @@ function runRows(run, lead, colour) {
   );
 }
 
-const chosenRuns = new Set();
-
-function runsView() {
+function runsView(ticked) {
+  const chosenRuns = new Set(ticked);
+  let runs = [];
   const compare = h("button.push", { onclick: () => (location.hash = link("compare", ...chosenRuns)) });
   function label() {
     compare.disabled = chosenRuns.size < 2;
@@ -43,6 +43,7 @@ function runsView() {
   function tick({ name }) {
     const onchange = ({ target }) => {
       chosenRuns[target.checked ? "add" : "delete"](name);
+      remember("runs", ...chosenRuns);
       label();
     };
     const attributes = { type: "checkbox", "aria-label": `Compare ${name}`, "data-key": `tick ${name}` };
@@ -57,6 +58,7 @@ function runsView() {
   return {
     title: "Runs",
     content: [h(".row.title", h("h1", "Runs"), compare), list.element],
-    refresh: async () => list.show(await ask("runs")),
+    refresh: async () => list.show((runs = await ask("runs"))),
+    lose: () => runs.length && list.show(runs.map(outOfTouch)),
   };
 }
