@@ -36,6 +36,17 @@ def slow_game(peers, seed):
     return rows
 
 
+def usual_game(peers, seed):
+    """At 200 decisions a second, as in the Editor, `auto` chooses its highest effort."""
+    game = ["--scene", "ball", "--frame-ms", 60]
+    null = json.loads(peers.ask_standin("null_trainer.py", 10, *game))
+    config = {"default_settings": {"trainer_type": "auto", "max_steps": 10_000}}
+    _, ours = peers.train("rollick", f"usual-{seed}", config, game, "--seed", seed)
+    return {
+        "auto's decisions/s at 60 ms a frame, against the null trainer": [ours[RATE], null[RATE]]
+    }
+
+
 def players(peers, seed):
     def rate(count):
         config = peers.config("ball", max_steps=6000 * count)
@@ -158,4 +169,6 @@ def _rate(function):
     return count / spent
 
 
-ROWS = {x.__name__: x for x in (slow_game, players, start, memory, scaling, update_step)}
+ROWS = {
+    x.__name__: x for x in (slow_game, usual_game, players, start, memory, scaling, update_step)
+}
