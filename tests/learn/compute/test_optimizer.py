@@ -24,7 +24,9 @@ def adam(request, monkeypatch):
     def loss(weights, x):
         return Loss(mean(network(x).square(), weights), {})
 
-    return network, Optimizer("main", loss, network, weight_decay=0.5)
+    optimizer = Optimizer("main", loss, network)
+    optimizer.weight_decay = 0.5
+    return network, optimizer
 
 
 def test_steps_are_those_of_pytorchs_adamw(adam):
