@@ -24,9 +24,9 @@ def adam(request, monkeypatch):
     def loss(weights, x):
         return Loss(mean(network(x).square(), weights), {})
 
-    optimizer = Optimizer("main", loss, network)
-    optimizer.weight_decay = 0.5
-    return network, optimizer
+    made = Optimizer("main", loss, network)
+    made.weight_decay = 0.5
+    return network, made
 
 
 def test_steps_are_those_of_pytorchs_adamw(adam):

@@ -104,10 +104,11 @@ def test_a_report_of_runs_with_one_name_holds_no_path(results):
     assert "someone" not in text
 
 
-def test_a_run_whose_trainer_was_killed_is_stopped(results):
+def test_a_run_whose_trainer_was_killed_is_stopped(results, monkeypatch):
+    monkeypatch.setattr("rollick.monitor.recorder.files._FRESH_SECONDS", 0)
     path = results / "a/Basic/evidence.json"
     stored = json.loads(path.read_bytes())
-    stored["evidence"]["state"], stored["written_at"] = "training", time.time() - 60
+    stored["evidence"]["state"] = "training"
     path.write_text(json.dumps(stored))
     assert open_run(results / "a").state == "training"  # Its process is this one.
     path.write_text(json.dumps(stored | {"process_started_at": 5}))
