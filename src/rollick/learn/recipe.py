@@ -209,3 +209,8 @@ class OffPolicyRecipe(ActorCriticRecipe):
     def max_staleness(self) -> int:
         """The base class's limit, but far less than a replay that is longer than most runs."""
         return min(self.buffer_size, 10_240)
+
+    @property
+    def max_open_bytes(self) -> int:
+        """Less than the base class's, since a short trajectory only makes its returns shorter."""
+        return WINDOW_OPEN_BYTES
