@@ -135,7 +135,7 @@ class StoredRun:
             is_live = versions and not has_ended and time.time() - updated_at < _QUIET_SECONDS
             charted = _from_events(folder, versions, updated_at, bool(is_live), damage)
             if not is_live and self._has_reached_its_end(charted.evidence):
-                return replace(charted, evidence=replace(charted.evidence, state="finished"))
+                return _as_finished(charted)
             return charted
         except OSError as error:
             return _from_events(folder, (), 0, False, f"{folder.name}: {error.strerror}.")
@@ -223,6 +223,11 @@ def _from_events(
     evidence = read_event_files(folder.name, [version.path for version in files])
     evidence = replace(evidence, state="training") if is_live else evidence
     return StoredBehavior(folder, evidence, updated_at, damage)
+
+
+@lru_cache(_CACHED_BEHAVIORS)
+def _as_finished(behavior: StoredBehavior) -> StoredBehavior:
+    return replace(behavior, evidence=replace(behavior.evidence, state="finished"))
 
 
 @lru_cache(_CACHED_BEHAVIORS)

@@ -1,5 +1,6 @@
 """How often an agent reaches its game's goal. Unlike a reward, anyone can judge that."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Goals(NamedTuple):
         return f"In training it reaches the goal in {now} episodes of 100, and at first in {first}."
 
 
+@lru_cache(4)  # Several rules and the verdict ask for them.
 def goals(evidence: Evidence) -> Goals | None:
     """Give the goals, if the game has one: an ending that pays more than any step on the way.
 
