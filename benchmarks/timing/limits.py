@@ -37,7 +37,7 @@ def slow_game(peers, seed):
 
 
 def usual_game(peers, seed):
-    """At 200 decisions a second, as in the Editor, `auto` chooses its highest effort."""
+    """At 200 decisions a second, as in the Editor, `auto` chooses a high effort."""
     game = ["--scene", "ball", "--frame-ms", 60]
     null = json.loads(peers.ask_standin("null_trainer.py", 10, *game))
     config = {"default_settings": {"trainer_type": "auto", "max_steps": 10_000}}

@@ -14,7 +14,7 @@ from rollick.core.errors import ConfigError
 MAX_OPEN_BYTES = 128 * 10**6
 """A behavior's open trajectories hold this much, or an update's steps if those are more."""
 WINDOW_OPEN_BYTES = 32 * 10**6
-"""Likewise for a learner that keeps rollouts. It rejoins trajectories, so cuts cost little."""
+"""Likewise for `auto`'s learners, which keep rollouts or a replay. Cuts cost them little."""
 _OPEN_COPIES = 4
 """Trajectories that close together are in the collector, a batch, its message and the learner."""
 _WEIGHT_COPIES = 10
