@@ -43,7 +43,6 @@ from rollick.learn.sac import entropies
 from rollick.nn.distribution import Action, Distribution, encode_action
 from rollick.nn.layers import join
 from rollick.nn.policy import Policy
-from rollick.nn.products import repeating_shapes
 from rollick.nn.roles import PRIOR
 from rollick.nn.twin_critic import TwinCritic
 
@@ -228,11 +227,10 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
     def _estimates(
         self, rows: Transitions[Tensor], is_step: Tensor, noise: Tensor
     ) -> Estimates[Tensor]:
-        with repeating_shapes():
-            seen = self.policy.normalizer(rows.observations)
-            prior = _distribution(self._prior, seen, rows.allowed)
-            features = self._critic.encode(seen)
-            values, by_choice = self._critic(features, prior.sample_continuous(noise).tanh())
+        seen = self.policy.normalizer(rows.observations)
+        prior = _distribution(self._prior, seen, rows.allowed)
+        features = self._critic.encode(seen)
+        values, by_choice = self._critic(features, prior.sample_continuous(noise).tanh())
         none = noise[:, :0]
         branches = zip(
             by_choice.mean(0).split([*self._actions.branches] or [0], 1),
@@ -253,8 +251,7 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
         )
 
     def _swerves(self, seen: list[Tensor], allowed: Tensor, is_step: Tensor) -> Tensor:
-        with repeating_shapes():
-            now = _distribution(self._actor, seen, allowed).mean.tanh()
+        now = _distribution(self._actor, seen, allowed).mean.tanh()
         before = torch.where(is_step.roll(1)[:, None], now.roll(1, 0), now)
         after = now.roll(-1, 0)
         return now - now.clamp(before.minimum(after), before.maximum(after))

@@ -83,7 +83,8 @@ class GroupCritic(nn.Module):
             for pair in zip(observation_embedding, action_embedding, strict=True)
         ]
         value = self.trunk(self.attention.attend(observation_embedding, present))
-        baseline = self.trunk(self.attention.attend(counterfactual, present[group_step]))
+        with_mates = present.index_select(0, group_step)
+        baseline = self.trunk(self.attention.attend(counterfactual, with_mates))
         return _repeated_rows(value, group_step), baseline
 
     def estimate(self, features: Tensor, group_size: Tensor) -> Tensor:

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rollick.nn.onnx.graph import Value
-from rollick.nn.products import linear
 
 
 class Linear(nn.Linear):
@@ -22,9 +21,6 @@ class Linear(nn.Linear):
         else:
             nn.init.normal_(self.weight, std=deviation)
         nn.init.zeros_(self.bias)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
 
     def emit(self, x: Value) -> Value:
         if x.rank == 2:

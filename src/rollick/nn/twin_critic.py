@@ -11,7 +11,6 @@ from torch.nn import functional
 from rollick.nn.encoders.observations import ObservationEncoder
 from rollick.nn.layers import join
 from rollick.nn.policy import PolicyDesign
-from rollick.nn.products import stacked_linear
 from rollick.nn.roles import Role
 
 
@@ -49,8 +48,8 @@ class TwinCritic(nn.Module):
             continuous: (n, size) the continuous actions, in the game's units.
         """
         x = join([features, continuous]).expand(len(self.weights[0]), -1, -1)
-        *hidden, last = zip(self.weights, self.biases, strict=True)
+        *hidden, (last_weight, last_bias) = zip(self.weights, self.biases, strict=True)
         for weight, bias in hidden:
-            x = functional.layer_norm(stacked_linear(x, weight, bias), weight.shape[-1:]).relu()
-        values, advantages = stacked_linear(x, *last).tensor_split([1], 2)
+            x = functional.layer_norm(bias.baddbmm(x, weight), weight.shape[-1:]).relu()
+        values, advantages = last_bias.baddbmm(x, last_weight).tensor_split([1], 2)
         return values.squeeze(2), advantages

@@ -1,11 +1,14 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
 from helpers import quick, run
 from probes import HYBRID, Echo, Look, Obey, Remember, Search
 
-from rollick.learn.compute import capture, tape
+from rollick.learn.compute import capture
 from rollick.learn.compute.capture import Captured
+from rollick.learn.data.tree import as_tensors
 
 CPU = torch.device("cpu")
 
@@ -44,21 +47,47 @@ def test_a_gradient_penalty_replays():
     assert all(captured.tapes.values())
 
 
-@pytest.mark.parametrize("trainer", ["ppo", "sac"])
-@pytest.mark.parametrize("probe", [Echo, Remember, Look, Search, Obey])
-def test_training_on_tapes_equals_eager_training(trainer, probe, monkeypatch):
+@pytest.mark.parametrize(
+    ("trainer", "probe"),
+    [*itertools.product(["ppo", "sac", "auto"], [Echo, Remember, Look, Search]), ("ppo", Obey)],
+)
+def test_each_replay_in_training_equals_the_eager_call(trainer, probe, monkeypatch):
+    """Whole runs would drift apart, since Adam magnifies the rounding of a gradient that is 0."""
     memory = {"sequence_length": 2, "memory_size": 8} if probe is Remember else None
-    settings = quick(trainer, network_settings={"memory": memory, "normalize": True}, max_steps=300)
-    replays, replay = [], tape.Tape.replay
-    monkeypatch.setattr(tape.Tape, "replay", lambda *both: replays.append(1) or replay(*both))
-    progress = run(probe.environment(HYBRID), settings, run_id="taped").behaviors["Probe"]
-    assert len(replays) >= progress.gradient_steps + progress.steps // 16 - 2
-    monkeypatch.setattr(capture, "MAX_TAPES", 0)
-    run(probe.environment(HYBRID), settings, run_id="eager")
-    taped, eager = (
-        torch.load(f"results/{name}/Probe/checkpoint.pt") for name in ("taped", "eager")
-    )
-    torch.testing.assert_close(taped["tensors"], eager["tensors"], atol=1e-4, rtol=1e-3)
+    network = {"memory": memory, "normalize": True, "hidden_units": 16}
+    call, compared = Captured.__call__, []
+
+    def both(self, *arguments):
+        taped = call(self, *arguments)
+        eager = self._function(*as_tensors(arguments, CPU))
+        torch.testing.assert_close(taped, eager, atol=1e-4, rtol=1e-3)
+        assert self.tapes
+        assert all(self.tapes.values())
+        compared.append(self)
+        return taped
+
+    monkeypatch.setattr(Captured, "__call__", both)
+    if trainer == "auto":
+        settings = {"trainer_type": "auto", "max_steps": 2200 if memory else 1100}
+    else:
+        settings = quick(trainer, max_steps=300)
+    done = run(probe.environment(HYBRID), settings | {"network_settings": network})
+    assert len(compared) > done.behaviors["Probe"].gradient_steps > 0
+
+
+def test_a_function_that_writes_a_lasting_tensor_does_so_once_a_call():
+    total = torch.zeros(2)
+    captured = Captured(lambda x: total.add_(x).sum(), CPU)
+    assert [captured(np.float32([1, 2])).item() for _ in range(3)] == [3, 6, 9]
+
+
+def test_a_shape_gives_the_same_bits_however_many_came_before(monkeypatch):
+    monkeypatch.setattr(capture, "MAX_TAPES", 2)
+    captured = Captured(lambda x: x.tanh().exp().sum(), CPU)
+    inputs = [np.random.default_rng(size).random(size, np.float32) for size in range(50, 56)]
+    forwards = [captured(x).item() for x in inputs]
+    assert [captured(x).item() for x in reversed(inputs)] == forwards[::-1]
+    assert len(captured.tapes) == 2
 
 
 def test_a_fault_of_the_function_itself_is_raised():

@@ -15,7 +15,8 @@ logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result", covariant=True)
 
-MAX_TAPES = 32
+MAX_TAPES = 64
+"""Beyond these, a new tape replaces the oldest. Eager PyTorch would round otherwise."""
 
 
 class Replayable(Protocol[Result]):
@@ -27,9 +28,9 @@ class Replayable(Protocol[Result]):
 class Captured(Generic[Result]):
     """A function of tensors, called with arrays, that keeps a tape for each set of shapes.
 
-    The function may read and write tensors that outlive it, such as weights, if they are only
-    ever changed in place. Any other value that it uses is frozen. One that reads a number out of
-    a tensor, is too large, or is neither on the CPU nor on CUDA, is called anew each time instead.
+    The function may read tensors that outlive it, such as weights, if they are only ever changed
+    in place. Any other value that it uses is frozen. One that reads a number out of a tensor, is
+    too large, or is neither on the CPU nor on CUDA, is called anew each time instead.
 
     Attributes:
         is_supported: False once recording has failed. It needs private parts of PyTorch, which any
@@ -52,6 +53,8 @@ class Captured(Generic[Result]):
             if tape := self.tapes.get(shapes):
                 return tape.replay(arrays)
             if self._can_record and shapes not in self.tapes:
+                if len(self.tapes) >= MAX_TAPES:
+                    del self.tapes[next(iter(self.tapes))]
                 result, self.tapes[shapes] = self._record(self._function, arguments)
                 return result
         except Exception:  # If the fault is the function's own, the call below raises it again.
@@ -70,16 +73,15 @@ class Captured(Generic[Result]):
 
     @property
     def _can_record(self) -> bool:
-        is_fit = self._device.type in ("cpu", "cuda")
-        return self.is_supported and is_fit and len(self.tapes) < MAX_TAPES
+        return self.is_supported and self._device.type in ("cpu", "cuda")
 
     @cached_property
     def _record(self) -> Callable[..., Any]:
         """The device's recorder. It is imported only now, since its private imports may fail."""
         from rollick.learn.compute.cuda_graph import GraphRecorder
-        from rollick.learn.compute.tape import record_tape
+        from rollick.learn.compute.tape import TapeRecorder
 
-        return GraphRecorder(self._device) if self._device.type == "cuda" else record_tape
+        return GraphRecorder(self._device) if self._device.type == "cuda" else TapeRecorder()
 
     def _copy(self, array: Array) -> Tensor:
         return torch.as_tensor(array).to(self._device, copy=True)

@@ -1,30 +1,33 @@
 """A function's tensor operations on the CPU, recorded once and then replayed in place.
 
 A small network spends most of its time in Python, autograd and the allocator, and little on
-arithmetic. A replay has none of the three: it is a flat list of calls that write into the tensors
-of the first run, backward pass included.
+arithmetic. A replay has none of the three. It runs compiled kernels that write into the tensors of
+the first run, backward pass included, and calls PyTorch only for an operation that has no kernel.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from rollick.core.steps import Array
 from rollick.learn.compute.dispatch import Operator, OperatorObserver, reads_values
+from rollick.learn.compute.kernels import native
+from rollick.learn.compute.kernels.lowering import lower
+from rollick.learn.compute.kernels.program import Launch, Program
+from rollick.learn.compute.scratch import Scratch, address
 from rollick.learn.data.tree import leaves, map_leaves
 
 Result = TypeVar("Result")
 Call: TypeAlias = Callable[[], object]
 
-MAX_BYTES = 64 * 2**20
-"""A tape keeps all its intermediate tensors. Past this size, arithmetic dominates anyway."""
-_CONSTANTS = {"scalar_tensor", "ones_like", "zeros_like", "new_zeros"}
+MAX_BYTES = 256 * 2**20
+"""Recording holds all intermediate tensors at once. Past this size, arithmetic dominates anyway."""
 
 
 @dataclass(frozen=True)
@@ -38,63 +41,108 @@ class Tape(Generic[Result]):
     def replay(self, arrays: Sequence[Array]) -> Result:
         for recorded, given in zip(self.inputs, arrays, strict=True):
             recorded[...] = given
-        with torch.inference_mode():
-            for call in self.calls:
-                call()
+        for call in self.calls:
+            call()
         return self.result
 
 
-def record_tape(
-    function: Callable[..., Result], arguments: Any
-) -> tuple[Result, Tape[Result] | None]:
-    inputs = map_leaves(lambda x: np.asarray(x).copy(), arguments)
-    tensors = map_leaves(torch.from_numpy, inputs)
-    with _Recorder() as recorder:
-        result = function(*tensors)
-    return result, Tape(leaves(inputs), recorder.calls, result) if recorder.calls else None
+class TapeRecorder:
+    """Records tapes. They share memory for all but their inputs and results."""
 
-
-class _Recorder(OperatorObserver):
     def __init__(self) -> None:
+        self._scratch = Scratch()
+
+    def __call__(
+        self, function: Callable[..., Result], arguments: Any
+    ) -> tuple[Result, Tape[Result] | None]:
+        inputs = map_leaves(lambda x: torch.as_tensor(x).clone(), arguments)
+        with _Trace(leaves(inputs)) as trace:
+            result = function(*inputs)
+        if not trace.operations:
+            return result, None
+        movable = trace.made - set(map(address, _tensors((inputs, result))))
+        self._scratch.move_in([_tensors(x) for x in trace.operations], movable)
+        steps: list[Any] = []
+        for operation in trace.operations:
+            launches = lower(*operation[:4]) if native.HAS_VECTORS else None
+            steps += launches or [operation]
+        for tensor, given in zip(leaves(inputs), leaves(arguments), strict=True):
+            tensor.numpy(force=True)[...] = given
+        # Each part runs as it is made. PyTorch's need true values to be tried on, and a resumed
+        # run must get the kernels' rounding from its first call on, as the earlier run did.
+        calls: list[Call] = []
+        for is_compiled, group in itertools.groupby(steps, lambda x: isinstance(x, Launch)):
+            if is_compiled:
+                calls.append(Program(list(group)))
+                calls[-1]()
+            else:
+                calls.append(partial(_call_all, [_run_in_place(x) for x in group]))
+        return result, Tape([x.numpy(force=True) for x in leaves(inputs)], calls, result)
+
+
+class _Operation(NamedTuple):
+    """One call of an operator."""
+
+    op: Operator
+    args: Any
+    kwargs: dict[str, Any]
+    result: Any
+    with_gradients: bool
+
+
+class _Trace(OperatorObserver):
+    """The operations that write anything, or None if they cannot be replayed.
+
+    Attributes:
+        made: The addresses of the inputs, and of all that the operations have made.
+    """
+
+    def __init__(self, inputs: Sequence[Tensor]) -> None:
         super().__init__()
-        self.calls: list[Call] | None = []
-        self._bytes = 0
+        self.operations: list[_Operation] | None = []
+        self.made, self._bytes = set(map(address, inputs)), 0
 
     def observe(self, op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> None:
-        if self.calls is None:
-            return
-        # Aliases, which keep their shapes if the originals are reshaped in place.
-        args, kwargs, kept = tree_map_only(Tensor, Tensor.detach, (args, kwargs, result))
-        read = {_address(tensor) for tensor in _tensors((args, kwargs))}
-        made = [x for x in _tensors(kept) if x.numel() and _address(x) not in read]
-        self._bytes += sum(tensor.nbytes for tensor in made)
-        if reads_values(op) or self._bytes > MAX_BYTES:
-            self.calls = None
-        elif op._schema.is_mutable and torch.Tag.inplace_view not in op.tags:
-            self.calls.append(partial(op, *args, **kwargs))
-        elif made:  # The others are views, and follow their source by themselves.
-            self.calls.append(_rewriting(op, args, kwargs, kept))
+        if self.operations is None or op.is_view or torch.Tag.inplace_view in op.tags:
+            return  # A view follows its source by itself.
+        read, written = set(map(address, _tensors((args, kwargs)))), _tensors(result)
+        new = [x for x in written if x.numel() and address(x) not in read]
+        self.made.update(map(address, new))
+        self._bytes += sum(tensor.nbytes for tensor in new)
+        is_mutable = op._schema.is_mutable
+        has_effect = is_mutable and not (written and self.made.issuperset(map(address, written)))
+        if reads_values(op) or has_effect or self._bytes > MAX_BYTES:
+            self.operations = None
+        elif new or is_mutable:
+            # Aliases, which can be moved, and keep their shapes if the originals are reshaped.
+            aliases = tree_map_only(Tensor, lambda x: x.data, (args, kwargs, result))
+            self.operations.append(_Operation(op, *aliases, torch.is_grad_enabled()))
 
 
-def _rewriting(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> Call:
-    """Give the quickest call that writes the operator's result into the same tensors again."""
+@torch.inference_mode()
+def _call_all(calls: Sequence[Call]) -> None:
+    for call in calls:
+        call()
+
+
+def _run_in_place(operation: _Operation) -> Call:
+    """Have PyTorch write an operation's result into its tensors. Give the quickest such call."""
+    op, args, kwargs, result, with_gradients = operation
     targets = tree_leaves(result)
-    if all(isinstance(target, Tensor) for target in targets):
-        for call in _out_forms(op, args, kwargs, targets):
-            if _reproduces(call, targets):
-                return call
-    if op.overloadpacket.__name__ in _CONSTANTS:
-        return partial(result.copy_, result.clone())
-    with_gradients = torch.is_grad_enabled()  # An LSTM only then fills its workspace.
 
     def copy() -> None:
-        with torch.set_grad_enabled(with_gradients):
+        with torch.set_grad_enabled(with_gradients):  # An LSTM only then fills its workspace.
             fresh = tree_leaves(op(*args, **kwargs))
         for target, source in zip(targets, fresh, strict=True):
             if target is not None:
                 target.copy_(source)
 
-    return copy
+    plain: Call = partial(op, *args, **kwargs) if op._schema.is_mutable else copy
+    plain()
+    if plain is copy and all(isinstance(target, Tensor) for target in targets):
+        forms = _out_forms(op, args, kwargs, targets)
+        return next((call for call in forms if _reproduces(call, targets)), plain)
+    return plain
 
 
 def _out_forms(op: Operator, args: Any, kwargs: dict[str, Any], targets: Any) -> Iterator[Call]:
@@ -141,7 +189,3 @@ def _inputs(op: Operator) -> list[str]:
 
 def _tensors(tree: Any) -> list[Tensor]:
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
-
-
-def _address(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()

@@ -148,7 +148,7 @@ class GroupValueEstimator(Stateful):
         if memory := self.network.memory:
             states = batch.memory[:: self._length].chunk(2, 1)
             features = [memory(*pair)[0] for pair in zip(features, states, strict=True)]
-        sizes = group.present.sum(1)[group.group_step]
+        sizes = group.present.sum(1).index_select(0, group.group_step)
         values, baselines = (self.network.estimate(x, sizes) for x in features)
         value_loss = mean((batch.returns - values).square(), weights)
         baseline_loss = mean(
