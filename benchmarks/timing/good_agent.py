@@ -56,7 +56,7 @@ def good_agent(peers, seed):
         "mlagents": peers.config("ppo/3DBall", **every),
     }
     minutes = [seconds(peers, *pair, seed) / 60 for pair in configs.items()]
-    return {"minutes to a good agent at 5 ms a frame, against ML-Agents": minutes}
+    yield "minutes to a good agent at 5 ms a frame, against ML-Agents", minutes
 
 
 ROWS = {"good_agent": good_agent}

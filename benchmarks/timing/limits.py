@@ -13,6 +13,8 @@ from benchmarks.support.peers import TRAINERS
 from rollick.config.load import load
 from rollick.core.specs import ActionSpec, BehaviorSpec, SensorSpec
 from rollick.learn.compute.dispatch import OperatorObserver
+from rollick.learn.compute.kernels.lowering import lower
+from rollick.learn.compute.kernels.program import Program
 from rollick.learn.data.tree import as_tensors, extended, take
 from rollick.learn.learner import LearnerContext
 from rollick.learn.registry import build_learner, choose_recipe
@@ -21,19 +23,23 @@ RATE = "decisions_per_second"
 
 
 def slow_game(peers, seed):
-    game, rows = ["--scene", "ball", "--frame-ms", 5], {}
-    null = json.loads(peers.ask_standin("null_trainer.py", 5, *game))
-    configs = {
-        "PPO": peers.config("ball", max_steps=30_000),
-        "auto": {"default_settings": {"trainer_type": "auto", "max_steps": 15_000}},
+    ball, rays = ["--scene", "ball"], ["--scene", "rays", "--agents", 16]
+    work = {
+        "PPO on ball": (ball, peers.config("ball", max_steps=30_000)),
+        "auto on ball": (ball, {"default_settings": {"trainer_type": "auto", "max_steps": 15_000}}),
+        "PPO on rays": (rays, peers.config("rays", max_steps=30_000)),
     }
-    for name, config in configs.items():
-        _, ours = peers.train("rollick", f"slow-{name}-{seed}", config, game, "--seed", seed)
-        rows[f"{name}'s decisions/s at 5 ms a frame, against the null trainer"] = [
-            ours[RATE],
-            null[RATE],
-        ]
-    return rows
+    for index, (name, (scene, config)) in enumerate(work.items()):
+        game = [*scene, "--frame-ms", 5]
+        null = json.loads(peers.ask_standin("null_trainer.py", 5, *game))
+        _, ours = peers.train("rollick", f"slow-{index}-{seed}", config, game, "--seed", seed)
+        yield (
+            f"decisions/s of {name} at 5 ms a frame, against the null trainer",
+            [
+                ours[RATE],
+                null[RATE],
+            ],
+        )
 
 
 def usual_game(peers, seed):
@@ -42,9 +48,7 @@ def usual_game(peers, seed):
     null = json.loads(peers.ask_standin("null_trainer.py", 10, *game))
     config = {"default_settings": {"trainer_type": "auto", "max_steps": 10_000}}
     _, ours = peers.train("rollick", f"usual-{seed}", config, game, "--seed", seed)
-    return {
-        "auto's decisions/s at 60 ms a frame, against the null trainer": [ours[RATE], null[RATE]]
-    }
+    yield "auto's decisions/s at 60 ms a frame, against the null trainer", [ours[RATE], null[RATE]]
 
 
 def players(peers, seed):
@@ -54,7 +58,7 @@ def players(peers, seed):
         _, *reports = peers.train("rollick", f"players-{count}-{seed}", config, game, *flags)
         return sum(report[RATE] for report in reports)
 
-    return {"decisions/s of 8 that sleep 20 ms, against one": [rate(8), rate(1)]}
+    yield "decisions/s of 8 that sleep 20 ms, against one", [rate(8), rate(1)]
 
 
 def start(peers, seed):
@@ -63,7 +67,7 @@ def start(peers, seed):
         _, report = peers.train(trainer, f"start-{trainer}-{seed}", config, ["--scene", "ball"])
         return report["first_action_at"] - began
 
-    return {"seconds to the first action, against ML-Agents": list(map(seconds, TRAINERS[::-1]))}
+    yield "seconds to the first action, against ML-Agents", list(map(seconds, TRAINERS[::-1]))
 
 
 def peak_megabytes(process):
@@ -89,7 +93,7 @@ def memory(peers, seed):
         return peak_megabytes(peers.start(trainer, run_id, config, *game))
 
     steps = {"rollick": 19_500, "mlagents": 10_500}
-    return {"peak MB with 10,240 pictures, against ML-Agents": list(map(peak, steps))}
+    yield "peak MB with 10,240 pictures, against ML-Agents", list(map(peak, steps))
 
 
 def scaling(peers, seed):
@@ -103,37 +107,36 @@ def scaling(peers, seed):
 
     base = cost(12, 12_000, 34_000)
     larger = {"agents": cost(120, 12_000, 340_000), "buffer": cost(12, 120_000, 340_000)}
-    return {
-        f"{unit} with 10x the {what} and the steps, against 1x": pair
-        for what, costs in larger.items()
-        for unit, *pair in zip(("seconds", "peak MB"), costs, base, strict=True)
-    }
+    for what, costs in larger.items():
+        for unit, *pair in zip(("seconds", "peak MB"), costs, base, strict=True):
+            yield f"{unit} with 10x the {what} and the steps, against 1x", pair
 
 
 class Products(OperatorObserver):
-    """Keeps each matrix product as a call, to whichever library the step itself uses."""
+    """Keeps each matrix product twice: as a call to PyTorch, and as Rollick's own kernels."""
 
     def __init__(self):
         super().__init__()
-        self.calls = []
+        self.calls, self.launches = [], []
 
     def observe(self, op, args, kwargs, result):
         args = [x.detach() if isinstance(x, torch.Tensor) else x for x in args]
         if op.overloadpacket.__name__ in ("mm", "addmm"):
             self.calls.append(partial(torch.mm, *args[-2:], out=torch.empty_like(result)))
-        elif op.overloadpacket.__name__ == "_linear_pointwise":
-            self.calls.append(partial(op, *args))
+            self.launches += lower(op, args, kwargs, torch.empty_like(result))
 
 
 def update_step(peers, seed):
     torch.set_num_threads(1)
     shapes = {(8, 128, 2, 64): ActionSpec(2), (210, 256, 2, 128): ActionSpec(0, (7,))}
-    return {
-        f"steps/s at {units} units and {batch} rows, against its products alone": _step_rates(
-            BehaviorSpec((SensorSpec("seen", (inputs,)),), actions), units, layers, batch
-        )
-        for (inputs, units, layers, batch), actions in shapes.items()
-    }
+    for (inputs, units, layers, batch), actions in shapes.items():
+        spec = BehaviorSpec((SensorSpec("seen", (inputs,)),), actions)
+        step, *products = _step_rates(spec, units, layers, batch)
+        for whose, rate in zip(("PyTorch's", "its own"), products, strict=True):
+            yield (
+                f"steps/s at {units} units and {batch} rows, against {whose} products",
+                [step, rate],
+            )
 
 
 def _step_rates(spec, units, layers, size):
@@ -157,7 +160,8 @@ def _step_rates(spec, units, layers, size):
         for call in products.calls:
             call()
 
-    return [_rate(lambda: learner.optimizer.step(1e-6, real, *inputs)), _rate(multiply)]
+    step = partial(learner.optimizer.step, 1e-6, real, *inputs)
+    return map(_rate, (step, multiply, Program(products.launches)))
 
 
 def _rate(function):

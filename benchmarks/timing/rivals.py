@@ -1,5 +1,6 @@
 """The built-in 3DBall under other trainers. Stable-Baselines3 must be in this environment."""
 
+import itertools
 import json
 import os
 import re
@@ -39,10 +40,8 @@ def built_in(peers, seed):
         assert not peers.start(trainer, run_id, config, "--env", game, "--seed", seed).wait()
         rates.append(rate(peers.log(run_id)))
     theirs = rival(sys.executable, "rival_sb3.py", "unity", seed, UNITY_STEPS // 2)
-    return {
-        "decisions/s, against ML-Agents on `rollick serve`": rates,
-        "decisions/s, against Stable-Baselines3": [rates[0], theirs["steps"] / theirs["seconds"]],
-    }
+    yield "decisions/s, against ML-Agents on `rollick serve`", rates
+    yield "decisions/s, against Stable-Baselines3", [rates[0], theirs["steps"] / theirs["seconds"]]
 
 
 def race(peers, seed):
@@ -71,11 +70,8 @@ def race(peers, seed):
     if peers.options.puffer:
         others["PufferLib"] = (peers.options.puffer / "bin/python", "rival_puffer.py")
     theirs = {name: _seconds_to_95(*line, seed) for name, line in others.items()}
-    return {
-        f"{own}'s seconds to a reward of 95, against {other}": [ours[own], theirs[other]]
-        for own in ours
-        for other in theirs
-    }
+    for own, other in itertools.product(ours, theirs):
+        yield f"{own}'s seconds to a reward of 95, against {other}", [ours[own], theirs[other]]
 
 
 def _seconds_to_95(*line):

@@ -62,7 +62,7 @@ def measure(name, peers, seed):
         null = json.loads(peers.ask_standin("null_trainer.py", 3, "--scene", scene))
         for title, key in (("decisions/s", "decisions_per_second"), ("wait, ms", "median_wait_ms")):
             rows[f"{title}, against the null trainer"] = [reports[0][key], null[key]]
-    return rows
+    return rows.items()
 
 
 ROWS = {name: partial(measure, name) for name in WORK}

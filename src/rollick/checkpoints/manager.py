@@ -134,6 +134,7 @@ def _replace(path: Path, data: bytes) -> None:
     if path.exists() and not _is_ours(path):
         logger.info("The %s that was there is kept as %s.", path.name, back_up(path).name)
     write(path, data)
+    _written[path] = _signature(path)
 
 
 def _discard(path: Path) -> None:
@@ -141,8 +142,19 @@ def _discard(path: Path) -> None:
         remove(path)
 
 
+_written: dict[Path, object] = {}
+"""The files that this process has written, so that the game need not wait while they are read."""
+
+
+def _signature(path: Path) -> object:
+    found = newest(path).stat()
+    return found.st_size, found.st_mtime_ns
+
+
 def _is_ours(path: Path) -> bool:
     with suppress(OSError, ResultsError, DecodeError, TypeError):
+        if _written.get(path) == _signature(path):
+            return True
         if path.suffix == ".onnx":
             with reading(path) as file:
                 return bool(ModelFile.FromString(file.read()).producer == PRODUCER)

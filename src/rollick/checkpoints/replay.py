@@ -1,7 +1,9 @@
 """`replay.pt`: a learner's replay buffer, which is too large to go into every checkpoint."""
 
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from rollick.checkpoints.checkpoint import read_plain, write_plain
 from rollick.checkpoints.migrations import replay_from_format_4
@@ -9,13 +11,35 @@ from rollick.checkpoints.serialization import decode, encode
 from rollick.core.errors import DamagedError, ResultsError
 from rollick.core.state import Stateful
 from rollick.core.system.names import newest
+from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.replay import Replay
 
 logger = logging.getLogger(__name__)
 
 
-def save_replay(path: Path, replay: Stateful) -> None:
-    write_plain(path, {"replay": encode(replay.state_dict())})
+class ReplayWriter:
+    """Writes one learner's replay from a thread, since a full one would freeze the game a while."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "replay")
+        self._writing: Future[None] | None = None
+
+    def start(self, path: Path, replay: SequenceBuffer[Any]) -> None:
+        """Begin to write the replay as it is now. Its learner may go on at once."""
+        self.finish()
+        state = encode(replay.lend_state(self.finish))
+        self._writing = self._thread.submit(write_plain, path, {"replay": state})
+
+    def finish(self) -> None:
+        """Wait until the file is whole, and raise whatever kept it from that."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def check(self) -> None:
+        """Raise the error of a write that has failed, but do not wait for one that goes on."""
+        if self._writing and self._writing.done():
+            self.finish()
 
 
 def load_replay(path: Path, replay: Stateful) -> None:

@@ -35,6 +35,9 @@ FIRST_ROUND, FIRST_ROUND_IN_A_HURRY = 40, 4
 Under a time limit, there is a table sooner. No match is taken as settled before the first number.
 """
 
+_FULL_MATCHES = 4
+"""A rating rests on all of a model's games. So with more rivals than this, matches get shorter."""
+
 Pairing = tuple[int, ...]
 """The indices of two models that play each other, or of one that plays for a score."""
 
@@ -126,6 +129,8 @@ class Tournament:
     def play(self, most: int, first: int, must_stop: Callable[[MatchProgress], bool]) -> None:
         """Play the matches whose outcome is open, for up to `most` episodes each."""
         game, pairings, total = self._game, self._pairings, 0
+        if self._in_pairs:
+            most = min(most, max(FIRST_ROUND, _FULL_MATCHES * most // (len(self._names) - 1)))
         game.find_unit()
         while pairings and total < most:
             count = min(max(total, first), most - total)

@@ -12,6 +12,7 @@ from rollick.checkpoints.files import reading
 from rollick.checkpoints.folder import RunFolder
 from rollick.checkpoints.start.settings import read_settings
 from rollick.config.load import Config, load
+from rollick.config.sections.options import EnvSettings
 from rollick.config.sections.parameters import ParameterSettings
 from rollick.config.sections.run import RunSettings
 from rollick.config.sections.values import seconds
@@ -21,6 +22,9 @@ from rollick.core.system.names import newest
 from rollick.evaluation.play.conditions import Curricula, constants, lesson_number, samplers_at
 
 logger = logging.getLogger(__name__)
+
+_MOST_AREAS = 64
+"""Only a match's first episodes count, so thousands of agents would mostly play for nothing."""
 
 
 def game_settings(
@@ -36,9 +40,20 @@ def game_settings(
         logger.info("No game was named with --env, so the one in the Unity Editor is played.")
     if config is None:
         samplers = conditions_of(models, lesson)
+        _take_areas(settings.env_settings, _first_configured_run(models))
     else:
         samplers = _at_lesson(settings.environment_parameters or {}, lesson, {})
     return settings, samplers | constants(parameters or {})
+
+
+def _take_areas(env: EnvSettings, run: RunFolder | None) -> None:
+    """Have a run's own game played in as many areas as it was trained in, unless that is given."""
+    if not (run and env.env_path) or "num_areas" in env.model_fields_set:
+        return
+    with suppress(ConfigError):  # `read_curricula` has told of that.
+        trained = load(newest(run.configuration)).env_settings
+        if trained.env_path == env.env_path and trained.num_areas > 1:
+            env.num_areas = min(trained.num_areas, _MOST_AREAS)
 
 
 def conditions_of(models: Sequence[Path], lesson: int | str | None = None) -> dict[str, Sampler]:

@@ -317,9 +317,13 @@ class BehaviorTrainer(Stateful):
         self.snapshot = Snapshot(self.step, self._run.time, networks(self._tensors))
         self._run.events.publish(TrainingEnded(self.name))
 
-    def save(self, run_values: Mapping[str, Any], numbered: bool) -> None:
-        """Write the behavior's checkpoint and model, and with `numbered` copies under its step."""
-        self._fetch_tensors()
+    def save(self, run_values: Mapping[str, Any], numbered: bool, hurries: bool) -> None:
+        """Write the behavior's checkpoint and model, and with `numbered` copies under its step.
+
+        Args:
+            hurries: Leave its replay to be written while the game goes on.
+        """
+        self._fetch_tensors(hurries)
         if numbered:
             self.checkpoints.add(self.step, self.stats.reward)
         values = {"behavior": self.checkpoint_state.state_dict(), **run_values}
@@ -388,10 +392,10 @@ class BehaviorTrainer(Stateful):
             steps = min(steps, self.settings.max_steps // LEAST_UPDATES)
         return max(self.result.steps_wanted, BATCH_STEPS, steps)
 
-    def _fetch_tensors(self) -> None:
+    def _fetch_tensors(self, hurries: bool = False) -> None:
         """Get the learner's tensors. If it is lost, put the game's policy among older ones."""
-        run = self._run
-        fetch = run.learners.submit(LearnerServer.tensors, self.name, self.checkpoints.replay)
+        run, replay = self._run, self.checkpoints.replay
+        fetch = run.learners.submit(LearnerServer.tensors, self.name, replay, hurries)
         with suppress(ServerLostError):
             while not (fetch.wait(_STOP_PATIENCE_SECONDS) or run.stop.requested):
                 pass

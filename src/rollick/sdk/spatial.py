@@ -72,18 +72,21 @@ class GridSensor(Sensor):
         self.spec = grid.spec(name)
 
     def read(self) -> Array:
-        pose, found = self._pose(), []
-        (corner,), (row_step,), (column_step,), shape, (rotation,), half = self._grid.lattice(pose)
-        for cell, (row, column) in enumerate(np.ndindex(shape)):
-            centre = corner + row * row_step + column * column_step
-            found += [
-                (cell, index, math.dist(centre.clip(low, high), pose.position[0]))
-                for tag, low, high in self._overlap(centre, half, rotation)
-                if (index := tag_index(self._grid.tags, tag)) != UNLISTED
-            ]
-        cells, tags, distances = np.reshape(found, (-1, 3)).T
-        overlaps = Overlaps(cells.astype(int), tags.astype(int), distances)
-        return self._grid.encode(1, overlaps).reshape(self.spec.shape)
+        grid, pose = self._grid, self._pose()
+        facing = grid.facing(pose)
+        (centres,), (rotation,), half = facing.transform(grid.centres), facing.rotation, grid.half
+        found = [
+            (cell, index, low, high)
+            for cell, centre in enumerate(centres)
+            for tag, low, high in self._overlap(centre, half, rotation)
+            if (index := tag_index(grid.tags, tag)) != UNLISTED
+        ]
+        if not found:
+            return np.zeros(self.spec.shape, self.spec.dtype)
+        cells, tags, lows, highs = map(np.array, zip(*found, strict=True))
+        offsets = np.minimum(np.maximum(centres[cells], lows), highs) - pose.position
+        distances = np.sqrt((offsets * offsets).sum(1))
+        return grid.encode(1, Overlaps(cells, tags, distances)).reshape(self.spec.shape)
 
 
 class Axis(NamedTuple):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -55,7 +56,7 @@ class TapeRecorder:
     def __call__(
         self, function: Callable[..., Result], arguments: Any
     ) -> tuple[Result, Tape[Result] | None]:
-        inputs = map_leaves(lambda x: torch.as_tensor(x).clone(), arguments)
+        inputs = map_leaves(lambda x: torch.tensor(np.asarray(x)), arguments)
         with _Trace(leaves(inputs)) as trace:
             result = function(*inputs)
         if not trace.operations:

@@ -1,5 +1,6 @@
 """The rows that a learner keeps: PPO's buffer, and SAC's replay."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -35,6 +36,17 @@ class _Links(NamedTuple):
     hop: Ints
 
 
+class _Loan(NamedTuple):
+    """The serial numbers of the rows that another thread is reading, and how to wait for it."""
+
+    first: int
+    stop: int
+    recall: Callable[[], None]
+
+    def covers(self, serials: Ints, capacity: int) -> bool:
+        return bool(((serials - self.first) % capacity < self.stop - self.first).any())
+
+
 class SequenceBuffer(Stateful, Generic[Columns]):
     """A store of rows, as a ring in which new ones replace the oldest, unless it `grows`.
 
@@ -54,6 +66,7 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         links = _Links(np.empty(0, np.int32), np.empty(0, np.int64))
         (ram or RamBudget()).reserve_buffer(capacity, row_bytes((columns, links)), on_policy=grows)
         self._capacity, self._sequence_length, self._grows = capacity, sequence_length, grows
+        self._loan: _Loan | None = None
         self.on_loaded: Callable[[], None] = lambda: None
         self.columns, self._links = extended((columns, links), capacity)
         self.clear()
@@ -83,6 +96,9 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         """
         self._make_room(len(batch.is_step))
         serials, sequences = self._number(batch), batch.sequences(self._sequence_length)
+        if self._loan and self._loan.covers(serials, self._capacity):
+            self._loan.recall()
+            self._loan = None
         lengths = np.zeros_like(serials)
         lengths[sequences.starts] = sequences.lengths
         links = _Links(lengths, np.diff(serials, append=0))
@@ -138,11 +154,21 @@ class SequenceBuffer(Stateful, Generic[Columns]):
 
     def state_dict(self) -> dict[str, Any]:
         """Give views of all columns, in two pieces, the oldest rows first."""
-        seam, everything = self._written % self._capacity, (self.columns, self._links)
-        pieces = [
-            leaves(take(everything, piece)) for piece in (slice(seam, len(self)), slice(seam))
-        ]
+        pieces = self._pieces(self._written - len(self), self._written)
         return {"pieces": pieces, "written": self._written, "lasts": self._last_of_slot}
+
+    def lend_state(self, recall: Callable[[], None]) -> dict[str, Any]:
+        """Give a state that another thread can read while batches go on arriving.
+
+        Only the rows that are about to change are copied: the oldest, and the newest, which the
+        next trajectories may share. Before any other row changes, `recall` must wait for the reader.
+        """
+        oldest, margin = self._written - len(self), min(self._capacity // 32, len(self) // 2)
+        first, stop = oldest + margin, self._written - margin
+        self._loan = _Loan(first, stop, recall)
+        before, after = self._pieces(oldest, first), self._pieces(stop, self._written)
+        pieces = [*copy.deepcopy(before), *self._pieces(first, stop), *copy.deepcopy(after)]
+        return {"pieces": pieces, "written": self._written, "lasts": dict(self._last_of_slot)}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take in the state of a buffer of any capacity.
@@ -162,6 +188,13 @@ class SequenceBuffer(Stateful, Generic[Columns]):
             put(everything, places, tuple(piece))
             self._written += len(places)
         self.on_loaded()
+
+    def _pieces(self, first: int, stop: int) -> list[list[Array]]:
+        """Give views of the rows with these serial numbers: up to the ring's seam, and after it."""
+        start = first % self._capacity
+        beyond = max(0, start + stop - first - self._capacity)
+        spans = (slice(start, start + stop - first), slice(beyond))
+        return [leaves(take((self.columns, self._links), span)) for span in spans]
 
     def _make_room(self, rows: int) -> None:
         if self._grows and (needed := self._written + rows) > self._capacity:

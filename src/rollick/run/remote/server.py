@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 import zlib
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from rollick.checkpoints.checkpoint import Checkpoint
-from rollick.checkpoints.replay import load_replay, save_replay
+from rollick.checkpoints.replay import ReplayWriter, load_replay
 from rollick.checkpoints.start.calibration import Calibration
 from rollick.checkpoints.start.loading import live_checkpoint, load
 from rollick.checkpoints.start.plan import StartPlan
@@ -80,6 +80,7 @@ class LearnerServer:
         self._queues: dict[str, deque[TrajectoryBatch]] = {}
         self._calibrations: dict[str, Calibration] = {}
         self._distillations: dict[str, Distillation] = {}
+        self._replay_writers: dict[str, ReplayWriter] = defaultdict(ReplayWriter)
 
     def add_behavior(
         self, plan: StartPlan, settings: RunSettings, replay: Path
@@ -118,6 +119,7 @@ class LearnerServer:
     def learn(self, name: str, plan: UpdatePlan, step: int, threads: int) -> Call[UpdateResult]:
         """Take in the queued batches, and make any update that is planned and due."""
         learner, queue, start = self._at_work(name), self._queues[name], time.perf_counter()
+        self._replay_writers[name].check()
         statistics = []
         with using_threads(threads):
             if queue and (calibration := self._calibrations.get(name)):
@@ -140,11 +142,17 @@ class LearnerServer:
         with torch.no_grad():
             return self._learners[name].predict_returns(batch)
 
-    def tensors(self, name: str, replay: Path) -> dict[str, torch.Tensor]:
-        """Copy the learner's tensors. A replay buffer is too large to send, and is saved here."""
+    def tensors(self, name: str, replay: Path, hurries: bool) -> dict[str, torch.Tensor]:
+        """Copy the learner's tensors. A replay buffer is too large to send, and is saved here.
+
+        Args:
+            hurries: Answer before the replay's file is whole.
+        """
         learner = self._learners[name]
         if learner.replay is not None and not self._replicas.rank:
-            save_replay(replay, learner.replay)
+            self._replay_writers[name].start(replay, learner.replay)
+        if not hurries:
+            self._replay_writers[name].finish()
         return _copied(live_checkpoint(learner).tensors)
 
     def state_dict(self, name: str) -> dict[str, Any]:

@@ -73,7 +73,8 @@ class Checkpoints(Subscriber):
         due = [x for x in training if x.is_finished or x.step >= self._due_at[x]]
         if due or (training and time.monotonic() - self._saved_at > REFRESH_SECONDS):
             # A Unity game is not kept waiting for an update: it could not resume exactly anyway.
-            self._save(due, bool(self.run.collector.resumable) or any(x.is_finished for x in due))
+            waits = bool(self.run.collector.resumable) or any(x.is_finished for x in due)
+            self._save(due, waits, hurries=not waits)
 
     def _save_at_end(self, event: RunStopping) -> None:
         if training := self._training:
@@ -83,7 +84,7 @@ class Checkpoints(Subscriber):
     def _training(self) -> list[BehaviorTrainer]:
         return [behavior for behavior in self._due_at if behavior.is_training]
 
-    def _save(self, numbered: list[BehaviorTrainer], waits: bool) -> None:
+    def _save(self, numbered: list[BehaviorTrainer], waits: bool, hurries: bool = False) -> None:
         """Save every behavior. With `waits`, their updates end first, so a resume can be exact."""
         run, is_idle = self.run, False
         with suppress(ServerLostError):  # The policies can still be saved.
@@ -93,9 +94,9 @@ class Checkpoints(Subscriber):
         with run.collector.timers[SAVING]:
             self._prepare_folder()
             self._serial += 1
-            run_state = run.checkpoint_state.state_dict()
+            run_values = {"serial": self._serial, "run": run.checkpoint_state.state_dict()}
             for behavior in self._due_at:
-                behavior.save({"serial": self._serial, "run": run_state}, behavior in numbered)
+                behavior.save(run_values, behavior in numbered, hurries)
             self._write_status()
             self._write_configuration()
             if is_idle and (game := run.collector.resumable):

@@ -1,6 +1,7 @@
 """A grid of cells around an agent, and the picture that their contents become."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -64,24 +65,46 @@ class Grid:
             return SensorSpec(f"{name}-OneHot", shape, bytes=True, legend=legend)
         return SensorSpec(name, shape, legend=legend)
 
+    @cached_property
+    def centres(self) -> Array:
+        """Those (cells, 3) of its cells in the grid's own frame, row by row."""
+        (rows, columns), (x, _, z) = self.cells, self.cell_size
+        row, column = np.indices(self.cells).reshape(2, -1)
+        across, ahead = ((rows - 1) / 2 - row) * x, (column - (columns - 1) / 2) * z
+        return np.column_stack([across, np.zeros(rows * columns), ahead])
+
+    @property
+    def half(self) -> Array:
+        """The half extents (3,) of a cell."""
+        x, y, z = self.cell_size
+        return np.array([x / 2, y, z / 2])
+
+    def facing(self, pose: Pose) -> Pose:
+        """Give the poses of the grids of agents with these poses."""
+        if self.turns:
+            return pose
+        return Pose(pose.position, np.tile(IDENTITY, (len(pose.position), 1)))
+
     def lattice(self, pose: Pose) -> Lattice:
-        if not self.turns:
-            pose = Pose(pose.position, np.tile(IDENTITY, (len(pose.position), 1)))
-        (rows, columns), (x, y, z) = self.cells, self.cell_size
-        first = np.array([(rows - 1) / 2 * x, 0, (1 - columns) / 2 * z])
-        points = pose.transform(first + np.array([(0, 0, 0), (-x, 0, 0), (0, 0, z)]))
+        pose, (x, _, z) = self.facing(pose), self.cell_size
+        points = pose.transform(self.centres[0] + np.array([(0, 0, 0), (-x, 0, 0), (0, 0, z)]))
         corner, below, beside = points.transpose(1, 0, 2)
-        half = np.array([x / 2, y, z / 2])
-        return Lattice(corner, below - corner, beside - corner, self.cells, pose.rotation, half)
+        steps = (below - corner, beside - corner)
+        return Lattice(corner, *steps, self.cells, pose.rotation, self.half)
+
+    @cached_property
+    def _unnamed_spec(self) -> SensorSpec:
+        return self.spec()
 
     def encode(self, count: int, overlaps: Overlaps) -> Array:
         """The observations (count, *shape) of `count` agents, from what overlaps their cells."""
-        spec, (cells, tags, distances) = self.spec(), overlaps
+        spec, (cells, tags, distances) = self._unnamed_spec, overlaps
         picture = np.zeros((count, *spec.shape), spec.dtype)
         if self.kind != "count":
-            by_distance = np.argsort(distances, kind="stable")
-            nearest = by_distance[np.unique(cells[by_distance], return_index=True)[1]]
-            cells, tags = cells[nearest], tags[nearest]
+            order = np.lexsort((distances, cells))
+            is_nearest = np.ones(len(order), np.bool_)
+            is_nearest[1:] = cells[order[1:]] != cells[order[:-1]]
+            cells, tags = cells[order[is_nearest]], tags[order[is_nearest]]
         agents, rows, columns = np.unravel_index(cells, (count, *self.cells))
         if self.kind == "index":
             picture[agents, 0, rows, columns] = tags + 1
