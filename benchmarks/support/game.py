@@ -120,7 +120,15 @@ class Everything(Agent):
         self.reward = self.rng.random()
 
 
+def play_from_warm(academy, brain, options, play=player.play):
+    """With `WARM_FRAMES`, the report leaves out the waits of so many first frames."""
+    if frames := int(os.environ.get("WARM_FRAMES", 0)):
+        academy.after_step.append(lambda: academy.frame == frames and brain.waits.clear())
+    play(academy, brain, options)
+
+
 if __name__ == "__main__":
+    player.play = play_from_warm
     games = (arenas.sacrifice, arenas.nim, arenas.chase, arenas.dictation)
     more = {game.__name__: arena(game) for game in games} | {"soccer": soccer}
     player.main(

@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import os
 import re
 import time
 import timeit
+from unittest import mock
 
 import numpy as np
 
@@ -82,10 +84,13 @@ def cameras(peers, seed):
 
 def saving(peers, seed):
     def longest_pause(steps):
-        own = {"max_steps": steps + 5000, "checkpoint_interval": steps, "effort": 0.1}
+        """The game stops by itself after one save, since a run's last one is never hurried."""
+        own = {"checkpoint_interval": steps, "keep_checkpoints": 1, "effort": 0.1}
+        own["max_steps"] = 10 * steps
         config = {"default_settings": {"trainer_type": "auto", **own}}
-        game = ["--scene", "rays", "--frame-ms", 1]
-        _, report = peers.train("rollick", f"saving-{steps}-{seed}", config, game, "--seed", seed)
+        game = ["--scene", "rays", "--agents", 32, "--frames", steps // 32 + 1000]
+        with mock.patch.dict(os.environ, WARM_FRAMES=str(steps // 32 - 100)):
+            _, report = peers.train("rollick", f"saving-{steps}-{seed}", config, game)
         return report["longest_wait_ms"]
 
     yield (

@@ -13,7 +13,7 @@ from rollick.nn.policy import Policy, PolicyDesign
 logger = logging.getLogger(__name__)
 
 CPU = torch.device("cpu")
-_PRODUCTS_PER_THREAD = 20_000_000
+_PRODUCTS_PER_THREAD = 7_000_000
 """With fewer in a batch's forward pass, another thread costs more than it gives."""
 _PRODUCTS_FOR_A_BUSY_CORE = 500_000_000
 """Threads wait for each other, so a core that the game is using pays only for long operations."""

@@ -9,14 +9,17 @@ from helpers import quick, run, weights
 from probes import HYBRID, Echo
 
 from rollick.learn.compute import optimizer
+from rollick.learn.compute.kernels import native
 from rollick.learn.compute.optimizer import SKIPPED, Loss, Optimizer, mean
 
 REAL = np.ones(4, bool)
 
 
-@pytest.fixture(params=["fused", "plain"])
+@pytest.fixture(params=["compiled", "fused", "plain"])
 def adam(request, monkeypatch):
     """A network and its optimiser. The plain form is the one that runs on MPS."""
+    if request.param != "compiled":
+        monkeypatch.setattr(native, "HAS_VECTORS", False)
     if request.param == "plain":
         monkeypatch.setattr(optimizer, "_FUSED_DEVICES", ())
     network = torch.nn.Linear(3, 2)
@@ -77,6 +80,7 @@ def remove(name, monkeypatch):
 def test_without_a_private_name_training_is_the_same_with_one_notice(names, monkeypatch, caplog):
     settings = quick("sac", max_steps=200, reward_signals={"extrinsic": {}, "rnd": {}})
     optimizer._warn_of_slow_steps.cache_clear()
+    monkeypatch.setattr(native, "HAS_VECTORS", "torch._fused_adamw_" not in names)
     run(Echo.environment(HYBRID), settings, run_id="with")
     assert "learning is slower" not in caplog.text
     with monkeypatch.context() as patch:

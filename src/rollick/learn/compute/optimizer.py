@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.core.steps import Flags
 from rollick.learn.compute.capture import Captured
+from rollick.learn.compute.in_place import InPlace, has_kernels
 from rollick.learn.compute.replicas import SINGLE
 
 logger = logging.getLogger(__name__)
@@ -46,8 +47,11 @@ class Optimizer:
         self._squares = [torch.zeros_like(x) for x in self._weights]
         self._count = self._weights[0].new_zeros(len(self._weights))
         self._counts = list(self._count.unbind())
-        self.gradients = Captured(self._differentiate, self._count.device)
-        self._is_fused = self._count.device.type in _FUSED_DEVICES
+        device = self._count.device
+        self.gradients = Captured(self._differentiate, device)
+        self._is_fused = device.type in _FUSED_DEVICES and not has_kernels(device)
+        self._adam: InPlace | None = None
+        self._adam_gradients: list[Tensor] = []
         self._history: list[Tensor] = []
         self._tags: list[str] = []
         self._notes: list[Statistic] = []
@@ -63,11 +67,10 @@ class Optimizer:
             _warn_of_slow_steps()
         self.replicas.average([*gradients, failed, metrics], float(count))
         self._count.add_(1).sub_(failed.ceil_())
-        with torch.no_grad():
-            if self._is_fused:
-                self._fused_adam(gradients, failed, rate)
-            if not self._is_fused and not failed:
-                self._plain_adam(gradients, rate)
+        if self._is_fused:
+            self._fused_adam(gradients, failed, rate)
+        if not self._is_fused and not failed:
+            self._plain_adam(gradients, rate)
         self._history.append(metrics.clone())
         self.steps, self.batch_size = self.steps + 1, len(real)
 
@@ -104,8 +107,9 @@ class Optimizer:
             for name, tensor in zip(self._names, tensors, strict=True)
         }
 
+    @torch.no_grad()
     def _fused_adam(self, gradients: list[Tensor], failed: Tensor, rate: float) -> None:
-        """Call the kernel itself. `torch.optim` imports the compiler, and slows a small step."""
+        """Call PyTorch's kernel. `torch.optim` imports the compiler, and slows a small step."""
         tensors = (self._weights, gradients, self._averages, self._squares, (), self._counts)
         try:
             torch._fused_adamw_(
@@ -124,13 +128,13 @@ class Optimizer:
             _warn_of_slow_steps()
 
     def _plain_adam(self, gradients: list[Tensor], rate: float) -> None:
-        states = (self._weights, gradients, self._averages, self._squares, self._count.tolist())
-        for weight, gradient, average, square, count in zip(*states, strict=True):
-            weight.mul_(1 - rate * self.weight_decay)
-            average.lerp_(gradient, 1 - BETA1)
-            square.lerp_(gradient.square(), 1 - BETA2)
-            deviation = (square / (1 - BETA2**count)).sqrt()
-            weight.addcdiv_(average, deviation + EPSILON, value=-rate / (1 - BETA1**count))
+        if not self._adam or gradients is not self._adam_gradients:  # A tape's stay where they are.
+            groups = zip(self._weights, self._averages, self._squares, gradients, strict=True)
+            self._adam = InPlace(_adam, list(groups), written=3, numbers=3)
+            self._adam_gradients = gradients
+        counts = self._count.numpy(force=True).astype(np.float64)
+        kept = 1 - rate * self.weight_decay
+        self._adam(kept, rate / (1 - BETA1**counts), (1 - BETA2**counts) ** -0.5)
 
     def _differentiate(self, *batch: Any) -> tuple[list[Tensor], Tensor, Tensor]:
         total, metrics = self._loss(*batch)
@@ -140,6 +144,15 @@ class Optimizer:
         size = torch.stack([x.view(-1).dot(x.view(-1)) for x in gradients]).sum(0)
         failed = (size * 0).nan_to_num(1)  # Infinity times 0 is NaN.
         return gradients, failed, torch.stack([failed, *metrics.values()]).detach()
+
+
+def _adam(
+    weight: Any, average: Any, square: Any, gradient: Any, kept: Any, rate: Any, correction: Any
+) -> tuple[Any, Any, Any]:
+    """Give AdamW's new weight and moments. `rate` and `correction` undo the moments' bias."""
+    average = BETA1 * average + (1 - BETA1) * gradient
+    square = BETA2 * square + (1 - BETA2) * (gradient * gradient)
+    return kept * weight - rate * average / (correction * square.sqrt() + EPSILON), average, square
 
 
 @cache

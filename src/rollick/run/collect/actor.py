@@ -15,7 +15,7 @@ from rollick.learn.data.batches import Rows, no_floats
 from rollick.learn.data.tree import extended, take
 from rollick.nn import styling
 from rollick.nn.distribution import Action, Noise, draw_noise, no_noise
-from rollick.nn.layers import join
+from rollick.nn.layers import Linear, join
 from rollick.nn.policy import Policy, PolicyDesign, Weights
 
 _NOISE_ROWS = 1024
@@ -31,6 +31,9 @@ class PolicyActor(Stateful):
     ) -> None:
         self._name, self._design, self._rng = name, design, rng
         self._policy = Policy(design).requires_grad_(False).to(device)
+        for layer in self._policy.modules():
+            if isinstance(layer, Linear):  # A product reads its weights by columns.
+                layer.weight.data = layer.weight.data.T.contiguous().T
         self._weights = dict(self._policy.state_dict())
         self._decide = Captured(self._forward, device)
         self._memories = no_floats(design.network.memory_size)

@@ -1,7 +1,7 @@
 """Starting the learners' server: in this process, or in one of its own beside the game.
 
-A thread would not do. Replaying a tape takes Python's lock a hundred times a step, and so does
-answering the game: together they are no quicker than in turns.
+A thread would not do. Each gradient step takes Python's lock several times, and the game would wait
+for it at every one.
 """
 
 import tempfile
@@ -19,6 +19,10 @@ _IF_LOST = (
 )
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 """Without these, glibc hands each batch of pictures back to the system, and faults it in again."""
+_IDLE_THREADS_SLEEP = {"KMP_BLOCKTIME": "1"}
+"""In milliseconds. On Windows, PyTorch's threads would spin for 200, on the kernels' cores."""
+_PIPE_BYTES = 2**20
+"""Linux's usual pipe is smaller than a batch, whose sender then waits for the other side."""
 
 
 @contextmanager
@@ -34,5 +38,7 @@ def learner_client(settings: RunSettings) -> Iterator[Client]:
 def learner_processes(count: int = 1) -> Iterator[Client]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as rendezvous:
         arguments = [(rendezvous, rank, count) for rank in range(count)]
-        with closing(ProcessClient(SERVER, arguments, _IF_LOST, _KEEP_FREED_MEMORY)) as client:
+        variables = _KEEP_FREED_MEMORY | _IDLE_THREADS_SLEEP
+        client = ProcessClient(SERVER, arguments, _IF_LOST, variables, pipesize=_PIPE_BYTES)
+        with closing(client):
             yield client

@@ -162,7 +162,7 @@ class _Writer:
                 return
             if how:
                 results = how.combine(vectors.load(code, *at(column, 0, mask)), results)
-            for out, result in enumerate(results if self._outs > 1 else [results]):
+            for out, result in enumerate([results] if isinstance(results, Vector) else results):
                 vectors.store(result, *at(column, out, mask))
 
         rest = code.and_(code.sub(stop, start), INTEGER(LANES - 1))
