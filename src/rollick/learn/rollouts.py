@@ -14,7 +14,14 @@ from rollick.core.state import Stateful
 from rollick.core.steps import Array, Flags, Ints
 from rollick.learn.compute.device_cache import DeviceCache
 from rollick.learn.context import LearnerContext
-from rollick.learn.data.batches import Rows, TrajectoryBatch, merged, no_floats, no_rows
+from rollick.learn.data.batches import (
+    Rows,
+    TrajectoryBatch,
+    merged,
+    merged_by_slot,
+    no_floats,
+    no_rows,
+)
 from rollick.learn.data.buffers import SequenceBuffer
 from rollick.learn.data.ram import WINDOW_OPEN_BYTES
 from rollick.learn.data.recurrent import chunks
@@ -213,7 +220,7 @@ class RolloutWindow(Rollouts):
         while self._rollouts[1:] and sum(x.steps for x in self._rollouts) > self._max_steps:
             del self._rollouts[0]
         count = max(1, round(self._recipe.reuse * self.new_steps / self._batch_size))
-        return count, itertools.islice(self._minibatches(merged(self._rollouts).by_slot()), count)
+        return count, itertools.islice(self._minibatches(merged_by_slot(self._rollouts)), count)
 
     def end_update(self) -> Tensor | None:
         self.new_steps = 0

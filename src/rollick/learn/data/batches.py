@@ -1,14 +1,14 @@
 """Experience as it passes from a collector to a learner: columns, and no object for a step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from rollick.core.steps import Array, Flags, Ints
-from rollick.learn.data.tree import stacked, take
+from rollick.learn.data.tree import extended, put, stacked, take
 from rollick.nn.distribution import Action
 from rollick.nn.policy import PolicyDesign
 
@@ -133,17 +133,6 @@ class TrajectoryBatch:
         flags[self.ends[:-1]] = (self.slots[1:] == self.slots[:-1]) & ~self.first[1:]
         return flags
 
-    def by_slot(self) -> "TrajectoryBatch":
-        """Put each agent's trajectories one after another. The oldest counts as a `first`."""
-        order = np.argsort(self.slots, kind="stable")
-        lengths, slots = self.lengths[order], self.slots[order]
-        rows = np.repeat(self.starts[order], lengths + 1) + ramps(lengths + 1)
-        first = self.first[order] | (np.diff(slots, prepend=-1) != 0)
-        others = take((self.ended, self.groups, self.began), order)
-        return TrajectoryBatch(
-            take(self.rows, rows), self.times[rows], lengths, slots, first, *others
-        )
-
     def padded_sequences(self, length: int) -> tuple[Ints, Flags]:
         """Give the rows (sequences, length) of `sequences`, and which of them are no padding."""
         starts, lengths, _ = take(self.sequences(length), np.s_[:, None])
@@ -170,6 +159,22 @@ def merged(batches: Sequence[TrajectoryBatch]) -> TrajectoryBatch:
         for x, offset in zip(batches, offsets, strict=False)
     ]
     return TrajectoryBatch(*stacked(parts))
+
+
+def merged_by_slot(batches: Sequence[TrajectoryBatch]) -> TrajectoryBatch:
+    """Join batches, with each agent's trajectories one after another. Its oldest is a `first`."""
+    # Pictures are large, so each row is copied only once, straight to its place.
+    whole = merged([replace(x, rows=x.rows._replace(observations=())) for x in batches])
+    order = np.argsort(whole.slots, kind="stable")
+    lengths, slots = whole.lengths[order], whole.slots[order]
+    sources = np.repeat(whole.starts[order], lengths + 1) + ramps(lengths + 1)
+    rows = extended(take(batches[0].rows, slice(0)), len(sources))
+    bounds = np.cumsum([len(batch.times) for batch in batches])
+    for batch, places in zip(batches, np.split(np.argsort(sources), bounds[:-1]), strict=True):
+        put(rows, places, batch.rows)
+    first = whole.first[order] | (np.diff(slots, prepend=-1) != 0)
+    others = take((whole.ended, whole.groups, whole.began), order)
+    return TrajectoryBatch(rows, whole.times[sources], lengths, slots, first, *others)
 
 
 def ramps(lengths: Ints) -> Ints:

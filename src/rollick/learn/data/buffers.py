@@ -161,7 +161,7 @@ class SequenceBuffer(Stateful, Generic[Columns]):
         """Give a state that another thread can read while batches go on arriving.
 
         Only the rows that are about to change are copied: the oldest, and the newest, which the
-        next trajectories may share. Before any other row changes, `recall` must wait for the reader.
+        next trajectories may share. Before any other changes, `recall` waits for the reader.
         """
         oldest, margin = self._written - len(self), min(self._capacity // 32, len(self) // 2)
         first, stop = oldest + margin, self._written - margin

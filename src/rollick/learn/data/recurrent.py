@@ -25,10 +25,13 @@ def chunks(count: int, values_each: int, device: torch.device) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def in_chunks(function: Callable[[Any], Tensor], columns: Any) -> Tensor:
+def in_chunks(
+    function: Callable[[Any], Tensor], columns: Any, rows: Tensor | None = None
+) -> Tensor:
+    """Apply a function to these rows of the columns, by default all, a few at a time."""
     first, *_ = leaves(columns)
-    parts = chunks(len(first), row_size(columns), first.device)
-    return torch.cat([function(take(columns, part)) for part in parts])
+    parts = chunks(len(first if rows is None else rows), row_size(columns), first.device)
+    return torch.cat([function(take(columns, x if rows is None else rows[x])) for x in parts])
 
 
 class RecurrentStates(Stateful):

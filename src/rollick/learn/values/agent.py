@@ -11,7 +11,6 @@ from rollick.core.steps import Array, Ints
 from rollick.learn.compute.optimizer import Loss, mean
 from rollick.learn.data.batches import Rows, TrajectoryBatch
 from rollick.learn.data.recurrent import RecurrentStates, in_chunks
-from rollick.learn.data.tree import take
 from rollick.learn.rewards.signals import RewardSignals
 from rollick.learn.values.estimator import Experience, PolicyFeatures, ValueEstimates
 from rollick.nn.backbone import Backbone
@@ -37,7 +36,7 @@ class AgentValueEstimator(Stateful):
 
     def estimate(self, batch: TrajectoryBatch, rows: Rows[Tensor], places: Ints) -> ValueEstimates:
         wanted = ~rows.terminal | self._values_endings
-        some = in_chunks(self._encode, take(rows.observations, wanted))
+        some = in_chunks(self._encode, rows.observations, wanted.nonzero()[:, 0])
         embeddings = some.new_zeros(len(wanted), some.shape[1]).index_put_((wanted,), some)
         features, memory = self._recurrent(embeddings, batch)
         values = self.network.heads(features)

@@ -23,7 +23,7 @@ def forward(
     padding: Sequence[int],
     *options: object,
 ) -> list[Launch] | None:
-    """Write out (n, outputs, h, w), from x (n, inputs, H, W) and a weight (outputs, inputs, i, j)."""
+    """Write (n, outputs, h, w), from x (n, inputs, H, W) and a weight (outputs, inputs, i, j)."""
     if not _is_plain(x, stride, padding, *options):
         return None
     launches: list[Launch] = []

@@ -71,8 +71,9 @@ def axes_of(tensors: Sequence[Tensor], leader: int = 0) -> list[Axis]:
     merged: list[Axis] = []
     for axis in sorted(axes, key=lambda axis: axis.strides[leader] or math.inf, reverse=True):
         if merged and merged[-1].strides == tuple(axis.size * x for x in axis.strides):
-            axis = axis._replace(size=axis.size * merged.pop().size)
-        merged.append(axis)
+            merged[-1] = Axis(merged[-1].size * axis.size, axis.strides)
+        else:
+            merged.append(axis)
     return merged or [Axis(1, (0,) * len(tensors))]
 
 

@@ -154,7 +154,7 @@ def _scatter_add(out: Tensor, x: Tensor, axis: int, chosen: Tensor, source: Tens
 
 
 def _softmax_sums(x: Tensor, axis: int) -> tuple[list[Launch], Tensor, Tensor]:
-    """Give launches, and what they find for each line: its maximum, and its sum of exp(x - that)."""
+    """Give launches, and what they find for each line: its maximum, and sum(exp(x - that))."""
     largest, total = (torch.empty(x.narrow(axis, 0, 1).shape) for _ in range(2))
     summing = reduce(SUM, lambda x, largest: (x - largest).exp(), total, x, largest)
     return [*reduce(MAX, same, largest, x), *summing], largest, total
@@ -285,4 +285,4 @@ _RULES: dict[str, Callable[..., Launches]] = {
     "convolution": convolutions.forward,
     "convolution_backward": convolutions.backward,
 }
-"""By an operator's name, or by one of its overloads. Each takes the result, and then the arguments."""
+"""By an operator's name, or an overload's. Each takes the result, and then the arguments."""
