@@ -122,7 +122,7 @@ class Everything(Agent):
 
 def play_from_warm(academy, brain, options, play=player.play):
     """With `WARM_FRAMES`, the report leaves out the waits of so many first frames."""
-    if frames := int(os.environ.get("WARM_FRAMES", 0)):
+    if frames := int(os.environ.get("WARM_FRAMES", "0")):
         academy.after_step.append(lambda: academy.frame == frames and brain.waits.clear())
     play(academy, brain, options)
 

@@ -1,4 +1,4 @@
-"""Each command, from the start of its process to its end, on a small input and one ten times as large.
+"""Each command, timed as a whole process, on a small input and on one ten times as large.
 
 Left out are `play`, which waits for a person, and `push` and `pull`, which wait for the network.
 """
@@ -28,7 +28,9 @@ def line(*words):
 
 def seconds(peers, *words):
     began = time.perf_counter()
-    done = subprocess.run(line(*words), cwd=peers.folder, capture_output=True, text=True)
+    done = subprocess.run(
+        line(*words), cwd=peers.folder, capture_output=True, text=True, check=False
+    )
     assert not done.returncode, done.stdout + done.stderr
     return time.perf_counter() - began
 

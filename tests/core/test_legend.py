@@ -7,7 +7,8 @@ import pytest
 from flawed import Case, Racer, environment, variant
 from helpers import quick, run
 
-from rollick.checkpoints.transfer.matching import NEW, AmbiguousError, match
+from rollick.checkpoints.transfer.matching import match
+from rollick.checkpoints.transfer.parts import NEW, AmbiguousError
 from rollick.config.changes import read_changes
 from rollick.config.load import load
 from rollick.core.errors import ConfigError

@@ -10,6 +10,7 @@ from known_games import Lottery
 import rollick
 from rollick.cli.main import INTERRUPTED, main
 from rollick.evaluation.play import score_sheet
+from rollick.evaluation.settings import game_settings
 from rollick.games.environment import GameEnvironment
 
 KNOWN = {"env": "known_games:Lottery", "num_areas": 16, "seed": 1}
@@ -169,3 +170,15 @@ def test_a_time_limit_gives_the_figures_so_far():
     found = rollick.evaluate("random", episodes=10**9, time_limit="0.005m", **KNOWN)["Known"]
     assert found["stopped_by"] == "limit"
     assert found["score"] == pytest.approx(0.5, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("trained", "flags", "played"),
+    [(8, {}, 8), (2000, {}, 64), (8, {"num_areas": 2}, 2), (8, {"env": "Basic"}, 1)],
+)
+def test_a_runs_own_game_is_played_in_as_many_areas_as_it_was_trained_in(trained, flags, played):
+    Path("run").mkdir()
+    written = {"env_settings": {"env_path": "RollerBall", "num_areas": trained}}
+    Path("run/configuration.yaml").write_text(json.dumps(written))
+    settings, _ = game_settings([Path("run/RollerBall.onnx")], **{"env": "RollerBall"} | flags)
+    assert settings.env_settings.num_areas == played

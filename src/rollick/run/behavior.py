@@ -2,10 +2,9 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,36 +13,30 @@ import torch
 
 from rollick.checkpoints.checkpoint import Checkpoint
 from rollick.checkpoints.designs import plain_design
-from rollick.checkpoints.folder import RunFolder
 from rollick.checkpoints.manager import CheckpointManager
 from rollick.checkpoints.start.plan import StartPlan, plan_for_groups, plan_for_ppo
-from rollick.checkpoints.start.point import StartingPoint
-from rollick.config.sections.run import RunSettings
 from rollick.core.episodes.score import Score
 from rollick.core.errors import ServerLostError
 from rollick.core.state import Attributes, Stateful, StateRegistry
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Floats
 from rollick.core.style import PlayStyle
-from rollick.core.system.rpc import Client, Future
-from rollick.evaluation.play.match import Match
+from rollick.core.system.rpc import Future
 from rollick.learn.data.batches import TrajectoryBatch
 from rollick.monitor.episode_stats import EpisodeStats
 from rollick.nn.onnx.export import export
 from rollick.nn.policy import Policy, Weights
 from rollick.nn.roles import ACTOR
-from rollick.run.collect.collector import ActorSpec, Collector, MatchPlan
+from rollick.run.collect.collector import ActorSpec
 from rollick.run.episodes import EpisodeLog
 from rollick.run.events import (
     BatchCollected,
-    EventBus,
     SnapshotTaken,
     StatisticsRecorded,
     TrainingEnded,
     UpdateFinished,
 )
 from rollick.run.hardware import threads_for
-from rollick.run.interrupts import Stop
 from rollick.run.pacing import steps_to_multiple
 from rollick.run.remote.server import (
     LearnerServer,
@@ -51,7 +44,8 @@ from rollick.run.remote.server import (
     behavior_seed,
     networks,
 )
-from rollick.run.results import Progress, Report
+from rollick.run.results import Progress
+from rollick.run.run import Run
 from rollick.run.score.scoreboard import Scoreboard, Snapshot
 from rollick.run.updates import Updates
 
@@ -61,61 +55,6 @@ BATCH_STEPS = 256
 """This is enough to spread a batch's fixed cost thin, and keeps the normaliser fresh."""
 LEAST_UPDATES = 16
 _STOP_PATIENCE_SECONDS = 30
-
-
-@dataclass
-class Run:
-    """The parts of a run that its behaviors and its subscribers share.
-
-    Attributes:
-        checkpoint_state: What belongs to no one behavior. Every checkpoint holds a copy.
-        transient_state: What is of use only with the game's own state, for an exact resume.
-        team_numbers: Those of the teams that have appeared.
-    """
-
-    settings: RunSettings
-    folder: RunFolder
-    collector: Collector
-    learners: Client
-    report: Report
-    start: StartingPoint
-    stop: Stop
-    events: EventBus
-    checkpoint_state: StateRegistry
-    transient_state: StateRegistry = field(default_factory=lambda: StateRegistry({}))
-    behaviors: dict[str, "BehaviorTrainer"] = field(default_factory=dict)
-    team_numbers: set[int] = field(default_factory=set)
-    _waits_for_behaviors: bool = True
-
-    @property
-    def awaited(self) -> set[str]:
-        """The unfinished behaviors of a resumed run that have yet to appear. They hold its end."""
-        if not self._waits_for_behaviors:
-            return set()
-        return self.start.unfinished - self.behaviors.keys()
-
-    def give_up_on_awaited(self) -> None:
-        self._waits_for_behaviors = False
-
-    @property
-    def progress(self) -> dict[str, Progress]:
-        return {name: behavior.progress for name, behavior in self.behaviors.items()}
-
-    @property
-    def time(self) -> int:
-        """The clock of episodes: how many decisions all agents have made in training."""
-        return self.collector.decisions.total()
-
-    def play(self, plan: MatchPlan, seconds: float = math.inf) -> Match:
-        """Have the game play a match, for at most so long. A request to stop ends it early."""
-        deadline = time.monotonic() + seconds
-
-        def must_stop() -> bool:
-            return self.stop.requested or time.monotonic() > deadline
-
-        match = self.stop.interruptibly(lambda: self.collector.play(plan, must_stop))
-        match.raise_if_interrupted()
-        return match
 
 
 class BehaviorTrainer(Stateful):

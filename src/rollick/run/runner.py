@@ -16,7 +16,7 @@ from rollick.core.specs import BehaviorSpec
 from rollick.core.state import Attributes, StateRegistry
 from rollick.core.steps import Team
 from rollick.core.system.rpc import Client
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.collect.collector import Collector, MatchPlan
 from rollick.run.events import (
     BehaviorAdded,
@@ -30,6 +30,7 @@ from rollick.run.events import (
 from rollick.run.hardware import using_threads
 from rollick.run.interrupts import Stop
 from rollick.run.results import Report, Results
+from rollick.run.run import Run
 from rollick.run.subscribers.order import SUBSCRIBERS, add_subscribers
 
 logger = logging.getLogger(__name__)
@@ -151,7 +152,7 @@ class Runner:
                 run.behaviors[team.behavior].join_groups()
         for team in [x for x in teams if x not in self._teams]:
             self._teams[team] = teams[team]
-            run.team_numbers.add(team.number)
+            run.teams.append(team)
             self._publish(TeamAdded(team))
 
     def _end_training(self, everyone: bool = False) -> None:

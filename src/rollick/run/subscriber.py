@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from rollick.core.state import Stateful
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import BehaviorEvent, Event
+from rollick.run.run import Run
 
 
 class Subscriber(Stateful):

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rollick.checkpoints.transfer.matching import AmbiguousError, check_guess, match
+from rollick.checkpoints.transfer.matching import check_guess, match
+from rollick.checkpoints.transfer.parts import AmbiguousError
 from rollick.checkpoints.transfer.summary import game_rows
 from rollick.config.changes import read_changes
 from rollick.core.errors import ConfigError

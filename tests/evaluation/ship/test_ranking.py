@@ -84,3 +84,9 @@ def test_two_copies_of_a_model_do_not_draw_the_same_noise(game, hand):
     twins = [hand(name, 1, 1, 1) for name in ("a.onnx", "b.onnx")]
     draws = rollick.evaluate(*twins, episodes=600, **game("Hands"))["Hand"]["draws"]
     assert draws == pytest.approx(200, abs=45)
+
+
+def test_many_models_that_are_alike_play_no_more_each_than_five_would(game, hand):
+    twins = [hand(f"{index}.onnx", 1, 1, 1) for index in range(9)]
+    rows = rollick.rank(*twins, episodes=160, **game("Hands"))
+    assert {row["episodes"] for row in rows} == {4 * 160}

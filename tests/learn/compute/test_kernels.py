@@ -1,5 +1,8 @@
 """Each compiled kernel against eager PyTorch, on any shapes and layouts."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -164,3 +167,19 @@ def test_threads_share_the_work_and_change_no_bit(monkeypatch):
     assert any(len(parts) == 3 for parts in recorded.calls[0]._parts)
     for result in results:
         torch.testing.assert_close(result, results[0], atol=0, rtol=0)
+
+
+def test_the_kernels_for_avx2_are_right_too():
+    """Most users' processors have half the lanes and registers of one with AVX-512."""
+    script = f"""
+import pytest
+from llvmlite import binding
+features = binding.get_host_cpu_features()
+features.update({{name: False for name in features if name.startswith(("avx512", "avx10"))}})
+binding.get_host_cpu_features, binding.get_host_cpu_name = lambda: features, lambda: "haswell"
+from rollick.learn.compute.kernels import native
+assert native.LANES == 8
+raise SystemExit(pytest.main([{__file__!r}, "-n0", "-k", "products or convolutions or reach"]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert not done.returncode, done.stdout

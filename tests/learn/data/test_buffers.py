@@ -1,5 +1,7 @@
 """Rows on their way from agents through builder into a buffer, against plain lists."""
 
+import copy
+
 import numpy as np
 import torch
 from hypothesis import given
@@ -147,3 +149,34 @@ def test_the_critic_remembers_each_agents_own_episode(seed, horizon, length):
             history = torch.tensor([[episode, t] for t in range(int(time) + 1)]) / 10
             torch.testing.assert_close(outputs[row], memory(history, torch.zeros(1, 6))[0][-1])
             torch.testing.assert_close(outputs[row], memory(history[-1:], before[row, None])[0][0])
+
+
+@given(seeds, horizons, st.integers(40, 400))
+def test_a_lent_state_stays_as_it_was_until_it_is_recalled(seed, horizon, capacity):
+    batches, _ = play(seed, horizon)
+    buffer, half = SequenceBuffer(COLUMNS, capacity, 2), len(batches) // 2
+    for batch in batches[:half]:
+        buffer.add(batch, batch.rows)
+    expected, read = copy.deepcopy(buffer.state_dict()), []
+    lent = buffer.lend_state(lambda: read.append(copy.deepcopy(lent)))
+    for batch in batches[half:]:
+        buffer.add(batch, batch.rows)
+
+    def whole(state):
+        columns = zip(*state["pieces"], strict=True)
+        return [np.concatenate(x).tolist() for x in columns], state["written"], state["lasts"]
+
+    assert whole([*read, lent][0]) == whole(expected)
+
+
+def test_a_full_buffer_takes_in_some_steps_before_it_recalls_its_state():
+    buffer, recalls = SequenceBuffer(COLUMNS, 3200, 2), []
+    batches = [batch for seed in range(30) for batch in play(seed, 4)[0]]
+    for batch in batches:
+        buffer.add(batch, batch.rows)
+    before = buffer.state_dict()["written"]
+    buffer.lend_state(lambda: recalls.append(buffer.state_dict()["written"] - before))
+    for batch in batches:
+        buffer.add(batch, batch.rows)
+    (rows,) = recalls
+    assert 100 < rows < 200

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from rollick.checkpoints.transfer.layers import Affine, Units, deepened
-from rollick.checkpoints.transfer.matching import NEW, Matching
+from rollick.checkpoints.transfer.matching import Matching
+from rollick.checkpoints.transfer.parts import NEW
 from rollick.core.specs import SensorSpec
 from rollick.nn.encoders.attention import WIDTH
 

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rollick.checkpoints.transfer.layers import Affine, Units
-from rollick.checkpoints.transfer.matching import NEW, Matching
+from rollick.checkpoints.transfer.matching import Matching
+from rollick.checkpoints.transfer.parts import NEW
 from rollick.nn.distribution import Distribution
 from rollick.nn.heads import ClippedGaussian
 

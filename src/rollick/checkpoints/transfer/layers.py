@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from rollick.checkpoints.transfer.matching import NEW
+from rollick.checkpoints.transfer.parts import NEW
 
 _LINEAR_ABOVE = 14
 """Above this, Swish is the identity to within a millionth."""

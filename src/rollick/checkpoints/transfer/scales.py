@@ -7,7 +7,8 @@ from torch import Tensor
 
 from rollick.checkpoints.transfer.backbones import copy_all, under
 from rollick.checkpoints.transfer.layers import Units
-from rollick.checkpoints.transfer.matching import NEW, Pair, check_guess
+from rollick.checkpoints.transfer.matching import check_guess
+from rollick.checkpoints.transfer.parts import NEW, Pair
 from rollick.nn.normalizer import (
     CLIP,
     VALUES_AT_ONCE,

@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 
-from rollick.checkpoints.transfer.matching import AmbiguousError, Matching, Pair, match
+from rollick.checkpoints.transfer.matching import Matching, match
+from rollick.checkpoints.transfer.parts import AmbiguousError, Pair
 from rollick.core.specs import BehaviorSpec
 from rollick.core.wording import listed
 from rollick.nn.policy import PolicyDesign

@@ -116,8 +116,8 @@ class _Trace(OperatorObserver):
             self.operations = None
         elif new or is_mutable:
             # Aliases, which can be moved, and keep their shapes if the originals are reshaped.
-            aliases = tree_map_only(Tensor, lambda x: x.data, (args, kwargs, result))
-            self.operations.append(_Operation(op, *aliases, torch.is_grad_enabled()))
+            args, kwargs, result = tree_map_only(Tensor, lambda x: x.data, (args, kwargs, result))
+            self.operations.append(_Operation(op, args, kwargs, result, torch.is_grad_enabled()))
 
 
 @torch.inference_mode()

@@ -8,7 +8,7 @@ from rollick.checkpoints.checkpoint import Checkpoint
 from rollick.checkpoints.designs import read_design
 from rollick.core.episodes.score import Score
 from rollick.core.style import PlayStyle
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.episodes import Arrivals
 from rollick.run.events import (
     BehaviorAdded,
@@ -17,6 +17,7 @@ from rollick.run.events import (
     ScoresRestarted,
     SummaryReady,
 )
+from rollick.run.run import Run
 from rollick.run.score.scoreboard import Candidate, Snapshot
 from rollick.run.subscriber import BehaviorSubscriber
 

@@ -2,8 +2,9 @@
 
 import logging
 
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import ScoreChanged
+from rollick.run.run import Run
 from rollick.run.subscriber import BehaviorSubscriber
 
 logger = logging.getLogger(__name__)

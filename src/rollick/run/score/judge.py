@@ -12,11 +12,12 @@ from rollick.core.episodes.table import EpisodeTable, points_for
 from rollick.core.errors import ConfigError
 from rollick.core.jitter import Jitter
 from rollick.core.state import Stateful
-from rollick.core.steps import Ints, Team
+from rollick.core.steps import Ints
 from rollick.evaluation.play.conditions import constants, stays_set
 from rollick.evaluation.play.players import RANDOM, Player
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.collect.collector import MatchPlan
+from rollick.run.run import Run
 from rollick.run.score import measuring
 from rollick.run.score.ladder import Ladder
 from rollick.run.score.scoreboard import Candidate
@@ -55,7 +56,6 @@ class Judge(Stateful):
         self._run = run
         self.spent = Counter[str]()
         self._rng = np.random.default_rng([run.settings.env_settings.seed, _JUDGES_STREAM])
-        self._teams: list[Team] = []
         self._named: dict[str, NamedOpponents] = {}
         self._ladders: dict[str, Ladder] = {}
         self._warned: set[str] = set()
@@ -84,15 +84,15 @@ class Judge(Stateful):
             self._ladders[behavior.name] = ladder = Ladder(self_play.initial_elo)
             behavior.checkpoint_state.register("Ladder", ladder)
 
-    def add_team(self, team: Team) -> None:
-        self._teams.append(team)
-        load_opponents(self._named, self._teams, self._run)
+    def seat_opponents(self) -> None:
+        """Load the fixed opponents for the teams so far."""
+        load_opponents(self._named, self._run.teams, self._run)
 
     def sides(self, behavior: BehaviorTrainer) -> list[int]:
         """Give the teams that a behavior plays as in turn, or none if all teams play at once."""
-        if behavior.name not in self._named or len({x.number for x in self._teams}) < 2:
+        if behavior.name not in self._named or len(self._run.team_numbers) < 2:
             return []
-        return [team.number for team in self._teams if team.behavior == behavior.name]
+        return [team.number for team in self._run.teams if team.behavior == behavior.name]
 
     def least_episodes(self, behavior: BehaviorTrainer) -> int:
         """Give how many episodes each side must come to, for a score."""
@@ -137,10 +137,12 @@ class Judge(Stateful):
     def _play(
         self, behavior: BehaviorTrainer, side: int | None, models: dict[str, bytes], decisions: int
     ) -> _Side:
-        own = [x for x in self._teams if x.behavior == behavior.name and side in (None, x.number)]
-        rivals = [team for team in self._teams if side not in (None, team.number)]
+        own = [
+            x for x in self._run.teams if x.behavior == behavior.name and side in (None, x.number)
+        ]
+        rivals = [team for team in self._run.teams if side not in (None, team.number)]
         pools = {team: self._pool(behavior, team.behavior) for team in rivals}
-        lineup = {team: [Player(team.behavior, models[team.behavior])] for team in self._teams}
+        lineup = {team: [Player(team.behavior, models[team.behavior])] for team in self._run.teams}
         lineup |= {team: list(pool.values()) for team, pool in pools.items()}
         yardstick = behavior.settings.evaluation
         plan = MatchPlan(

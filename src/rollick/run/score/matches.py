@@ -11,7 +11,7 @@ import numpy as np
 
 from rollick.core.environment import GameClosed
 from rollick.core.episodes.score import Score
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import (
     BehaviorAdded,
     EpisodesLogged,
@@ -21,6 +21,7 @@ from rollick.run.events import (
     StepEnded,
     TeamAdded,
 )
+from rollick.run.run import Run
 from rollick.run.score import measuring
 from rollick.run.score.judge import Judge
 from rollick.run.score.scoreboard import Candidate
@@ -46,7 +47,7 @@ class Matches(Subscriber):
         if not run.settings.checkpoint_settings.inference:
             self._judge.check_yardsticks()
             self.subscribe(BehaviorAdded, self._add_behavior)
-            self.subscribe(TeamAdded, lambda event: self._judge.add_team(event.team))
+            self.subscribe(TeamAdded, lambda event: self._judge.seat_opponents())
             self.subscribe(EpisodesLogged, self._note_if_due)
             self.subscribe(StepEnded, self._play_those_due)
             self.subscribe(RunStopping, self._note_ending)

@@ -4,8 +4,9 @@ import logging
 import math
 
 from rollick.core.episodes.score import Measurement, Score
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import EpisodesLogged, ScoreChanged, ScoresRestarted
+from rollick.run.run import Run
 from rollick.run.score import ending
 from rollick.run.subscriber import BehaviorSubscriber
 

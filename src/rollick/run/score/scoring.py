@@ -5,7 +5,7 @@ import math
 
 from rollick.core.episodes.score import Measurement, Score
 from rollick.core.episodes.spacing import most_crowded
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.episodes import Cohort
 from rollick.run.events import (
     BatchCollected,
@@ -16,6 +16,7 @@ from rollick.run.events import (
     SnapshotTaken,
     TrainingEnded,
 )
+from rollick.run.run import Run
 from rollick.run.score.scoreboard import Snapshot
 from rollick.run.subscriber import BehaviorSubscriber
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from rollick.core.episodes.table import EpisodeTable
 from rollick.core.style import PlayStyle
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import EpisodesLogged, ScoreChanged, ScoresRestarted
+from rollick.run.run import Run
 from rollick.run.score import measuring
 from rollick.run.score.ending import LEAST_STEPS
 from rollick.run.score.scoreboard import Candidate

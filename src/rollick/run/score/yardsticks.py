@@ -12,12 +12,12 @@ import numpy as np
 from rollick.core.environment import GameClosed, InThisProcess
 from rollick.core.episodes.score import Score
 from rollick.core.errors import DemoError
-from rollick.core.steps import Team
 from rollick.evaluation.play.conditions import constants
 from rollick.evaluation.play.players import HEURISTIC, RANDOM, Player
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.collect.collector import MatchPlan
-from rollick.run.events import RunEnded, RunStopping, TeamAdded, YardsticksMeasured
+from rollick.run.events import RunEnded, RunStopping, YardsticksMeasured
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import GAME
 from rollick.unity.demo import find_demos, read_demo
@@ -37,10 +37,8 @@ class Yardsticks(Subscriber):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._teams: list[Team] = []
         self._may_play = False
         if not run.settings.checkpoint_settings.inference:
-            self.subscribe(TeamAdded, lambda event: self._teams.append(event.team))
             self.subscribe(RunStopping, self._note_ending)
             self.subscribe(RunEnded, self._measure)
 
@@ -69,12 +67,12 @@ class Yardsticks(Subscriber):
 
     def _played(self, behavior: BehaviorTrainer, player: Player) -> Score | None:
         """Score a player in this behavior's place. Any others are played by their models."""
-        own = [team for team in self._teams if team.behavior == behavior.name]
+        own = [team for team in self.run.teams if team.behavior == behavior.name]
         others = [x for x in self.run.behaviors.values() if x is not behavior]
         models = {x.name: Player(x.name, x.export(x.snapshot.weights)) for x in others}
         evaluation = behavior.settings.evaluation
         plan = MatchPlan(
-            lineup={team: [models.get(team.behavior, player)] for team in self._teams},
+            lineup={team: [models.get(team.behavior, player)] for team in self.run.teams},
             teams=own,
             episodes=_EPISODES,
             seed=self.run.settings.env_settings.seed,

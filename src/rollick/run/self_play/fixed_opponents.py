@@ -15,7 +15,7 @@ from rollick.core.state import Stateful
 from rollick.core.steps import Ints, Team
 from rollick.evaluation.models import read_player
 from rollick.evaluation.play.players import HEURISTIC, NO_HEURISTIC, Player, PlayerName
-from rollick.run.behavior import Run
+from rollick.run.run import Run
 
 MEMORY_GAMES = 200
 """An opponent's share of points is a running mean over about this many games."""

@@ -11,7 +11,6 @@ from rollick.core.episodes.table import own_results
 from rollick.core.statistics import Statistic
 from rollick.core.steps import Ints, Team
 from rollick.monitor.episode_stats import EndedEpisodes
-from rollick.run.behavior import Run
 from rollick.run.events import (
     BatchCollected,
     BehaviorAdded,
@@ -20,6 +19,7 @@ from rollick.run.events import (
     TeamAdded,
     UpdateFinished,
 )
+from rollick.run.run import Run
 from rollick.run.self_play.fixed_opponents import FixedOpponents, load_opponents
 from rollick.run.self_play.opponents import ELO, OpponentPool, PolicyVersion, rating_change
 from rollick.run.subscriber import Subscriber

@@ -4,8 +4,9 @@ import logging
 
 from rollick.learn.auto import describe_recipe
 from rollick.learn.recipe import ActorCriticRecipe
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import BehaviorAdded
+from rollick.run.run import Run
 from rollick.run.subscriber import BehaviorSubscriber
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from rollick.checkpoints.transient import write_transient_state
 from rollick.core.errors import ServerLostError
 from rollick.core.system.names import newest
 from rollick.monitor.recorder.files import remove_evidence
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import (
     BehaviorAdded,
     CheckpointStarting,
@@ -20,6 +20,7 @@ from rollick.run.events import (
     StepEnded,
 )
 from rollick.run.pacing import steps_to_multiple
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import SAVING
 

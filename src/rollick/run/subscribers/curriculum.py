@@ -6,8 +6,8 @@ from rollick.config.sections.parameters import CompletionCriteria
 from rollick.core.parameters import Sampler
 from rollick.core.statistics import Aggregation, Statistic
 from rollick.evaluation.play.conditions import samplers_at
-from rollick.run.behavior import Run
 from rollick.run.events import BatchCollected, BehaviorAdded, LessonStarted, RunEnded, RunStarted
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 
 logger = logging.getLogger(__name__)

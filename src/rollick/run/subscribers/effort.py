@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from rollick.config.sections.behavior import MAX_EFFORT
 from rollick.learn.recipe import OffPolicyRecipe
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import BehaviorAdded, UpdateFinished
 from rollick.run.hardware import CORES
+from rollick.run.run import Run
 from rollick.run.subscriber import BehaviorSubscriber
 from rollick.run.timers import WAITING
 

@@ -31,7 +31,7 @@ from rollick.monitor.recorder.networks import explained_variance
 from rollick.monitor.recorder.training import TrainingRecorder
 from rollick.nn import styling
 from rollick.nn.policy import Policy
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import (
     BatchCollected,
     BehaviorAdded,
@@ -44,6 +44,7 @@ from rollick.run.events import (
     TrainingEnded,
     YardsticksMeasured,
 )
+from rollick.run.run import Run
 from rollick.run.subscriber import BehaviorSubscriber
 from rollick.run.timers import LEARNING
 

@@ -5,8 +5,8 @@ import logging
 from rollick.monitor.diagnosis.catalog import findings
 from rollick.monitor.diagnosis.findings import Finding
 from rollick.monitor.diagnosis.verdict import Verdict, verdict
-from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 
 logger = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 from rollick.core.episodes.score import UNITS
-from rollick.run.behavior import Run
 from rollick.run.events import RunEnded
+from rollick.run.run import Run
 from rollick.run.score.scoreboard import Candidate
 from rollick.run.subscriber import Subscriber
 

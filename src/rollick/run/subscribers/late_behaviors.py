@@ -2,8 +2,8 @@
 
 import logging
 
-from rollick.run.behavior import Run
 from rollick.run.events import BehaviorAdded, StepEnded
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 
 logger = logging.getLogger(__name__)

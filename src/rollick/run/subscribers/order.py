@@ -1,7 +1,8 @@
 """The list of all subscribers. Of two that hear one event, the earlier is called first."""
 
 from rollick.core.state import Attributes
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
+from rollick.run.run import Run
 from rollick.run.score.best_model import BestModel
 from rollick.run.score.early_stop import EarlyStop
 from rollick.run.score.matches import Matches

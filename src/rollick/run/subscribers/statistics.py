@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from rollick.core.statistics import Series
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import (
     BatchCollected,
     RunEnded,
@@ -11,6 +11,7 @@ from rollick.run.events import (
     SummaryReady,
     TrainingEnded,
 )
+from rollick.run.run import Run
 from rollick.run.subscriber import BehaviorSubscriber
 
 

@@ -4,8 +4,8 @@ import itertools
 from collections import defaultdict
 
 from rollick.core.statistics import Aggregation
-from rollick.run.behavior import Run
 from rollick.run.events import BehaviorAdded, StatisticsRecorded, SummaryReady
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 from rollick.run.writers import StatsPropertyType, StatsSummary, load_writers
 

@@ -1,8 +1,9 @@
 """Each summary as points in TensorBoard's charts."""
 
 from rollick.monitor.charts import Charts
-from rollick.run.behavior import BehaviorTrainer, Run
+from rollick.run.behavior import BehaviorTrainer
 from rollick.run.events import SummaryReady
+from rollick.run.run import Run
 from rollick.run.subscriber import BehaviorSubscriber
 
 

@@ -14,9 +14,9 @@ from rollick.learn.imitation.bc import LOSSES
 from rollick.monitor.diagnosis.evidence import GROUP_REWARD, OWN_REWARD
 from rollick.monitor.diagnosis.trends import outline
 from rollick.nn.onnx.export import ExportOptions
-from rollick.run.behavior import Run
 from rollick.run.events import EvidenceGathered, RunEnded, StepEnded, SummaryReady
 from rollick.run.results import IN_LIVE_VIEW
+from rollick.run.run import Run
 from rollick.run.self_play.opponents import ELO
 from rollick.run.subscriber import Subscriber
 from rollick.run.timers import LEARNING

@@ -2,8 +2,8 @@
 
 from rollick.checkpoints.files import write
 from rollick.core.statistics import Series
-from rollick.run.behavior import Run
 from rollick.run.events import RunEnded, SummaryReady
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 
 

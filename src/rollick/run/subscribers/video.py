@@ -9,8 +9,8 @@ import logging
 from rollick.checkpoints.files import remove
 from rollick.games.catalog import GAMES
 from rollick.monitor.recorder.files import video_file, write_traces
-from rollick.run.behavior import Run
 from rollick.run.events import RunEnded, RunStopping
+from rollick.run.run import Run
 from rollick.run.subscriber import Subscriber
 
 logger = logging.getLogger(__name__)

@@ -42,8 +42,9 @@ def product(
     for columns in _column_blocks(out.shape[2]):
         for start in range(0, len(depth), _BLOCK_DEPTH):
             inner = slice(start, start + _BLOCK_DEPTH)
-            blocks = (result, result if start else wide, right[:, inner])
-            launches.append(_launch(*(x[..., columns] for x in blocks), left, rows, depth[inner]))
+            block, before = result[..., columns], (result if start else wide)[..., columns]
+            factor = right[:, inner, columns]
+            launches.append(_launch(block, before, factor, left, rows, depth[inner]))
     return launches if result is out else [*launches, copy(out, result)]
 
 
