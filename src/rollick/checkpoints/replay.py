@@ -27,7 +27,7 @@ class ReplayWriter:
     def start(self, path: Path, replay: SequenceBuffer[Any]) -> None:
         """Begin to write the replay as it is now. Its learner may go on at once."""
         self.finish()
-        state = encode(replay.lend_state(self.finish))
+        state = encode(replay.lend_state(self._wait))
         self._writing = self._thread.submit(write_plain, path, {"replay": state})
 
     def finish(self) -> None:
@@ -40,6 +40,11 @@ class ReplayWriter:
         """Raise the error of a write that has failed, but do not wait for one that goes on."""
         if self._writing and self._writing.done():
             self.finish()
+
+    def _wait(self) -> None:
+        """Wait for the write, but keep any error for later: the replay is taking in a batch."""
+        if self._writing:
+            self._writing.exception()
 
 
 def load_replay(path: Path, replay: Stateful) -> None:

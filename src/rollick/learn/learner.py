@@ -70,7 +70,8 @@ class Learner(Stateful, ABC):
     Attributes:
         settings: For a plugin, the class that checks its `hyperparameters`.
         optimizers: The policy's own comes first.
-        replay: A buffer that is to be saved beside the checkpoints.
+        replay: A buffer that is to be saved beside the checkpoints. A thread may be writing it at
+            any time, so change its rows only by its own methods.
         steps_unused: How many steps its next update stands for.
     """
 

@@ -73,7 +73,7 @@ class StandardizePicture(Scale):
         self.register_buffer("contrast", torch.tensor(1.0))
 
     def forward(self, x: Tensor) -> Tensor:
-        """Pictures are large, so this passes over them only once."""
+        # Pictures are large, so this passes over them only once.
         unit = self.contrast * 255 if x.dtype == torch.uint8 else self.contrast
         return (-self.median / self.contrast).addcmul(x, 1 / unit)
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 from helpers import quick, run
 from probes import HYBRID, Echo, Look, Obey, Remember, Search
+from torch.nn import functional
 
 from rollick.learn.compute import capture
 from rollick.learn.compute.capture import Captured
@@ -79,6 +80,12 @@ def test_a_function_that_writes_a_lasting_tensor_does_so_once_a_call():
     total = torch.zeros(2)
     captured = Captured(lambda x: total.add_(x).sum(), CPU)
     assert [captured(np.float32([1, 2])).item() for _ in range(3)] == [3, 6, 9]
+
+
+def test_batch_norm_counts_each_batch_once():
+    layer, x = torch.nn.BatchNorm1d(1, affine=False), np.float32([[1], [3]])
+    Captured(lambda x: functional.batch_norm(x, *list(layer.buffers())[:2], training=True), CPU)(x)
+    assert layer.running_mean.item() == pytest.approx(0.2)
 
 
 def test_a_shape_gives_the_same_bits_however_many_came_before(monkeypatch):

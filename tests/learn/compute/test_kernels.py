@@ -150,6 +150,28 @@ def test_extreme_numbers_give_what_they_do_in_pytorch(function):
     torch.testing.assert_close(found, function(torch.from_numpy(x)), equal_nan=True)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: 2 * functional.huber_loss(x, 3 * x, reduction="sum") + x,
+        lambda x: functional.mse_loss(x, 3 * x),
+        lambda x: ((x > 9).amax(1), (x > 9).max(1).indices, (x.abs() + 1).byte().amin(1)),
+        lambda x: functional.softplus(x - 20).log(),
+        lambda x: x.sum().softmax(0),
+        lambda x: torch.cat([x, x], out=torch.empty_like(x).repeat(2, 1)),
+        lambda x: functional.conv2d(x.abs().byte()[None, None], torch.ones(1, 1, 2, 2).byte()),
+    ],
+)
+def test_what_a_plugin_may_do_is_replayed_rightly(function):
+    check(function, (16, 16))
+
+
+def test_an_index_out_of_range_gives_nan():
+    inputs = (np.float32([[1, 2]]), np.int64([[1]]))
+    _, recorded = tape.TapeRecorder()(lambda x, index: x.gather(1, index), inputs)
+    assert recorded.replay([inputs[0], np.int64([[2]])]).isnan()
+
+
 def test_large_integers_stay_exact():
     found, _ = tape.TapeRecorder()(lambda x: torch.cat([x + 1, x]), (np.int64([2**40 + 1]),))
     assert found.tolist() == [2**40 + 2, 2**40 + 1]

@@ -27,11 +27,13 @@ class InPlace:
     def __init__(
         self, formula: Formula, groups: Sequence[Sequence[Tensor]], written: int, numbers: int
     ) -> None:
-        self._formula, self._groups = formula, groups
+        # Aliases hold on to the memory that a kernel points to.
+        self._formula, self._groups = formula, [[x.detach() for x in group] for group in groups]
         self._numbers = np.zeros((len(groups), numbers), np.float32)
         self._program = None
-        if has_kernels(groups[0][0].device):
-            pairs = zip(groups, torch.from_numpy(self._numbers), strict=True)
+        tensors = [x for group in self._groups for x in group]
+        if all(has_kernels(x.device) and x.dtype == torch.float32 and x.numel() for x in tensors):
+            pairs = zip(self._groups, torch.from_numpy(self._numbers), strict=True)
             self._program = Program([pointwise(formula, x[:written], *x, *own) for x, own in pairs])
 
     def __call__(self, *numbers: ArrayLike) -> None:
@@ -41,7 +43,6 @@ class InPlace:
         if self._program:
             self._program()
             return
-        with torch.no_grad():
-            for group, own in zip(self._groups, self._numbers.tolist(), strict=True):
-                for tensor, values in zip(group, self._formula(*group, *own), strict=False):
-                    tensor.copy_(values)
+        for group, own in zip(self._groups, self._numbers.tolist(), strict=True):
+            for tensor, values in zip(group, self._formula(*group, *own), strict=False):
+                tensor.copy_(values)

@@ -6,6 +6,7 @@ the first run, backward pass included, and calls PyTorch only for an operation t
 """
 
 import itertools
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +19,6 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from rollick.core.steps import Array
 from rollick.learn.compute.dispatch import Operator, OperatorObserver, reads_values
-from rollick.learn.compute.kernels import native
 from rollick.learn.compute.kernels.lowering import lower
 from rollick.learn.compute.kernels.program import Launch, Program
 from rollick.learn.compute.scratch import Scratch, address
@@ -56,29 +56,17 @@ class TapeRecorder:
     def __call__(
         self, function: Callable[..., Result], arguments: Any
     ) -> tuple[Result, Tape[Result] | None]:
-        inputs = map_leaves(lambda x: torch.tensor(np.asarray(x)), arguments)
+        inputs = map_leaves(lambda x: torch.tensor(np.asarray(x).copy()), arguments)
         with _Trace(leaves(inputs)) as trace:
             result = function(*inputs)
         if not trace.operations:
             return result, None
         movable = trace.made - set(map(address, _tensors((inputs, result))))
         self._scratch.move_in([_tensors(x) for x in trace.operations], movable)
-        steps: list[Any] = []
-        for operation in trace.operations:
-            launches = lower(*operation[:4]) if native.HAS_VECTORS else None
-            steps += launches or [operation]
-        for tensor, given in zip(leaves(inputs), leaves(arguments), strict=True):
-            tensor.numpy(force=True)[...] = given
-        # Each part runs as it is made. PyTorch's need true values to be tried on, and a resumed
-        # run must get the kernels' rounding from its first call on, as the earlier run did.
-        calls: list[Call] = []
-        for is_compiled, group in itertools.groupby(steps, lambda x: isinstance(x, Launch)):
-            if is_compiled:
-                calls.append(Program(list(group)))
-                calls[-1]()
-            else:
-                calls.append(partial(_call_all, [_run_in_place(x) for x in group]))
-        return result, Tape([x.numpy(force=True) for x in leaves(inputs)], calls, result)
+        arrays = [tensor.numpy(force=True) for tensor in leaves(inputs)]
+        for recorded, given in zip(arrays, leaves(arguments), strict=True):
+            recorded[...] = given
+        return result, Tape(arrays, _compile_and_run(trace.operations), result)
 
 
 class _Operation(NamedTuple):
@@ -108,16 +96,43 @@ class _Trace(OperatorObserver):
             return  # A view follows its source by itself.
         read, written = set(map(address, _tensors((args, kwargs)))), _tensors(result)
         new = [x for x in written if x.numel() and address(x) not in read]
-        self.made.update(map(address, new))
         self._bytes += sum(tensor.nbytes for tensor in new)
-        is_mutable = op._schema.is_mutable
-        has_effect = is_mutable and not (written and self.made.issuperset(map(address, written)))
-        if reads_values(op) or has_effect or self._bytes > MAX_BYTES:
+        if reads_values(op) or _has_effect(op, written, self.made) or self._bytes > MAX_BYTES:
             self.operations = None
-        elif new or is_mutable:
+        elif new or op._schema.is_mutable:
+            self.made.update(map(address, new))
             # Aliases, which can be moved, and keep their shapes if the originals are reshaped.
             args, kwargs, result = tree_map_only(Tensor, lambda x: x.data, (args, kwargs, result))
             self.operations.append(_Operation(op, args, kwargs, result, torch.is_grad_enabled()))
+
+
+def _has_effect(op: Operator, written: Sequence[Tensor], made: set[int]) -> bool:
+    """Say whether an operation changes more than its result, or a tensor that outlives the call."""
+    if "batch_norm" in op.__name__:  # Its schema does not own up to its running statistics.
+        return True
+    if not op._schema.is_mutable:
+        return False
+    return not written or not made.issuperset(map(address, written))
+
+
+def _compile_and_run(operations: Sequence[_Operation]) -> list[Call]:
+    """Give the calls that repeat some operations, and make each once as it is ready.
+
+    PyTorch's need true values to be tried on. And a resumed run must get the kernels' rounding from
+    its first call on, as the earlier run did.
+    """
+    steps: list[Any] = []
+    for operation in operations:
+        launches = lower(operation.op, operation.args, operation.kwargs, operation.result)
+        steps += launches or [operation]
+    calls: list[Call] = []
+    for is_compiled, group in itertools.groupby(steps, lambda x: isinstance(x, Launch)):
+        if is_compiled:
+            calls.append(Program(list(group)))
+            calls[-1]()
+        else:
+            calls.append(partial(_call_all, [_run_in_place(x) for x in group]))
+    return calls
 
 
 @torch.inference_mode()
@@ -141,8 +156,11 @@ def _run_in_place(operation: _Operation) -> Call:
     plain: Call = partial(op, *args, **kwargs) if op._schema.is_mutable else copy
     plain()
     if plain is copy and all(isinstance(target, Tensor) for target in targets):
-        forms = _out_forms(op, args, kwargs, targets)
-        return next((call for call in forms if _reproduces(call, targets)), plain)
+        # Some forms resize what they are given, and kernels may point to the real targets.
+        for index, call in enumerate(_out_forms(op, args, kwargs, targets)):
+            copies = [torch.empty_like(target) for target in targets]
+            if _reproduces(list(_out_forms(op, args, kwargs, copies))[index], copies, targets):
+                return call
     return plain
 
 
@@ -171,17 +189,16 @@ def _out_forms(op: Operator, args: Any, kwargs: dict[str, Any], targets: Any) ->
             yield partial(other, *args, **kwargs, **dict(zip(outs, targets, strict=True)))
 
 
-def _reproduces(call: Call, targets: Sequence[Tensor]) -> bool:
-    expected = [target.clone() for target in targets]
+def _reproduces(call: Call, outs: Sequence[Tensor], expected: Sequence[Tensor]) -> bool:
+    """Say whether a call fills `outs` with what is expected, and leaves them where they are."""
+    before = [out.untyped_storage().nbytes() for out in outs]
     try:
-        call()
+        with warnings.catch_warnings(action="ignore"):
+            call()
     except (TypeError, RuntimeError):  # It has no such signature.
         return False
-    if all(map(torch.equal, targets, expected)):
-        return True
-    for target, values in zip(targets, expected, strict=True):
-        target.copy_(values)
-    return False
+    has_stayed = before == [out.untyped_storage().nbytes() for out in outs]
+    return has_stayed and all(map(torch.equal, outs, expected))
 
 
 def _inputs(op: Operator) -> list[str]:

@@ -67,7 +67,7 @@ class Grid:
 
     @cached_property
     def centres(self) -> Array:
-        """Those (cells, 3) of its cells in the grid's own frame, row by row."""
+        """The cells' centres (cells, 3) in the grid's own frame, row by row."""
         (rows, columns), (x, _, z) = self.cells, self.cell_size
         row, column = np.indices(self.cells).reshape(2, -1)
         across, ahead = ((rows - 1) / 2 - row) * x, (column - (columns - 1) / 2) * z

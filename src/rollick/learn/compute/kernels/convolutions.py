@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from rollick.learn.compute.kernels.loops import SUM, accumulate, copy, reduce, same
+from rollick.learn.compute.kernels.loops import SUM, accumulate, copy, identity, packed, reduce
 from rollick.learn.compute.kernels.products import product
 from rollick.learn.compute.kernels.program import Launch
 
@@ -21,14 +21,17 @@ def forward(
     bias: Tensor | None,
     stride: Sequence[int],
     padding: Sequence[int],
-    *options: object,
+    dilation: Sequence[int],
+    is_transposed: bool,
+    output_padding: object,
+    groups: int,
 ) -> list[Launch] | None:
     """Write (n, outputs, h, w), from x (n, inputs, H, W) and a weight (outputs, inputs, i, j)."""
-    if not _is_plain(x, stride, padding, *options):
+    if is_transposed or groups > 1 or not _is_plain(x, stride, padding, dilation):
         return None
     launches: list[Launch] = []
     patches = _patches(_padded(x, padding, launches), weight, stride)
-    filters = _packed(weight.permute(2, 3, 1, 0), launches).flatten(0, 2)
+    filters = packed(weight.permute(2, 3, 1, 0), launches).flatten(0, 2)
     wanted = out.permute(0, 2, 3, 1)
     pixels = wanted if wanted.is_contiguous() else torch.empty(wanted.shape)
     launches += product(pixels.flatten(0, 2)[None], patches[None], filters[None], bias, row_axes=3)
@@ -43,16 +46,20 @@ def backward(
     bias_shape: object,
     stride: Sequence[int],
     padding: Sequence[int],
-    *options: object,
+    dilation: Sequence[int],
+    is_transposed: bool,
+    output_padding: object,
+    groups: int,
+    wanted: object,
 ) -> list[Launch] | None:
     """Write those gradients that are asked for: of x, of the weight and of the bias."""
-    if not _is_plain(x, stride, padding, *options[:-1]):
+    if is_transposed or groups > 1 or not _is_plain(x, stride, padding, dilation):
         return None
     launches: list[Launch] = []
     of_x, of_weight, of_bias = outs
-    pixels = _packed(gradient.permute(0, 2, 3, 1), launches).flatten(0, 2)
+    pixels = packed(gradient.permute(0, 2, 3, 1), launches).flatten(0, 2)
     if of_bias is not None:
-        launches += reduce(SUM, same, of_bias, pixels)
+        launches += reduce(SUM, identity, of_bias, pixels)
     if of_weight is not None:
         by_tap = _patches(_padded(x, padding, launches), weight, stride).permute(3, 4, 5, 0, 1, 2)
         filters = torch.empty(*by_tap.shape[:3], len(weight))
@@ -61,27 +68,18 @@ def backward(
     if of_x is not None:
         whole, inside = _blank(x, padding)
         patches = _patches(whole, weight, stride)
-        filters = _packed(weight.permute(0, 2, 3, 1), launches).flatten(1)
+        filters = packed(weight.permute(0, 2, 3, 1), launches).flatten(1)
         of_patches = torch.empty(len(pixels), filters.shape[1])
         launches += product(of_patches[None], pixels[None], filters[None])
-        adding = accumulate(SUM, same, patches, of_patches.view(patches.shape))
+        adding = accumulate(SUM, identity, patches, of_patches.view(patches.shape))
         launches += [copy(whole, 0), adding, copy(of_x, inside)]
     return launches
 
 
-def _is_plain(x: Tensor, stride: Sequence[int], padding: Sequence[int], *options: object) -> bool:
-    """Say whether there is no dilation, transposition or group."""
-    dilation, is_transposed, _, groups = options
-    has_two_axes = x.ndim == 4 and len(stride) == len(padding) == 2
-    return has_two_axes and dilation == [1, 1] and not is_transposed and groups == 1
-
-
-def _packed(x: Tensor, launches: list[Launch]) -> Tensor:
-    if x.is_contiguous():
-        return x
-    packed = torch.empty(x.shape)
-    launches.append(copy(packed, x))
-    return packed
+def _is_plain(
+    x: Tensor, stride: Sequence[int], padding: Sequence[int], dilation: Sequence[int]
+) -> bool:
+    return x.ndim == 4 and len(stride) == len(padding) == 2 and list(dilation) == [1, 1]
 
 
 def _blank(x: Tensor, padding: Sequence[int]) -> tuple[Tensor, Tensor]:

@@ -12,7 +12,10 @@ def _silu_backward(gradient: Vector, x: Vector) -> Vector:
 
 
 def _softplus(x: Vector, beta: Vector, threshold: Vector) -> Vector:
-    return x.where(beta * x > threshold, (1 + (beta * x).exp()).log_of_positive() / beta)
+    power = (beta * x).exp()
+    rounded = (1 + power) - 1  # Dividing by this makes up for what the sum has lost.
+    log1p = power.where(rounded.eq(0), (1 + power).log_of_positive() * (power / rounded))
+    return x.where(beta * x > threshold, log1p / beta)
 
 
 def _softplus_backward(gradient: Vector, x: Vector, beta: Vector, threshold: Vector) -> Vector:

@@ -44,7 +44,7 @@ class _Access(NamedTuple):
     spacing: Literal["same", "adjacent", "apart"]
 
 
-def same(x: Vector) -> Vector:
+def identity(x: Vector) -> Vector:
     return x
 
 
@@ -53,14 +53,21 @@ def pointwise(formula: Formula, outs: Tensor | Sequence[Tensor], *inputs: Tensor
     return _launch(formula, None, [outs] if isinstance(outs, Tensor) else outs, inputs)
 
 
-def accumulate(how: Reduction, formula: Formula, out: Tensor, *inputs: Tensor | float) -> Launch:
+def accumulate(
+    reduction: Reduction, formula: Formula, out: Tensor, *inputs: Tensor | float
+) -> Launch:
     """Combine the formula of the inputs into `out`, which may broadcast or overlap itself."""
-    return _launch(formula, how, [out], inputs)
+    return _launch(formula, reduction, [out], inputs)
 
 
-def reduce(how: Reduction, formula: Formula, out: Tensor, *inputs: Tensor | float) -> list[Launch]:
+def reduce(
+    reduction: Reduction, formula: Formula, out: Tensor, *inputs: Tensor | float
+) -> list[Launch]:
     """Reduce the formula of the inputs over the axes in which `out` has a size of 1."""
-    return [pointwise(same, out, how.neutral), accumulate(how, formula, out, *inputs)]
+    return [
+        pointwise(identity, out, reduction.neutral),
+        accumulate(reduction, formula, out, *inputs),
+    ]
 
 
 def axes_of(tensors: Sequence[Tensor], leader: int = 0) -> list[Axis]:
@@ -79,23 +86,25 @@ def axes_of(tensors: Sequence[Tensor], leader: int = 0) -> list[Axis]:
 
 def _launch(
     formula: Formula,
-    how: Reduction | None,
+    reduction: Reduction | None,
     outs: Sequence[Tensor],
     inputs: Sequence[Tensor | float],
 ) -> Launch:
     assert not formula.__closure__
     numbers = (x if isinstance(x, Tensor) else torch.tensor(float(x)) for x in inputs)
     tensors = [*outs, *numbers]
-    outermost, *inner = axes = axes_of(tensors, leader=_largest(tensors) if how else 0)
+    outermost, *inner = axes = axes_of(tensors, leader=_largest(tensors) if reduction else 0)
     accesses = []
     for index, (tensor, stride) in enumerate(zip(tensors, axes[-1].strides, strict=True)):
-        if stride == tensor.itemsize or (axes[-1].size == 1 and index < len(outs) and not how):
+        if stride == tensor.itemsize or (
+            axes[-1].size == 1 and index < len(outs) and not reduction
+        ):
             accesses.append(_Access(tensor.dtype, "adjacent"))
         else:
             accesses.append(_Access(tensor.dtype, "apart" if stride else "same"))
-    key = (formula.__code__, how, len(outs), tuple(accesses), len(axes))
+    key = (formula.__code__, reduction, len(outs), tuple(accesses), len(axes))
     if key not in _kernels:
-        _kernels[key] = _Writer(formula, *key[1:-1]).kernel(len(axes))
+        _kernels[key] = _Writer(formula, reduction, len(outs), accesses).kernel(len(axes))
     arguments = [tensor.data_ptr() for tensor in tensors]
     for axis in axes:
         arguments += [axis.size, *axis.strides]
@@ -116,9 +125,14 @@ class _Writer:
     """Writes the loops of one kernel. Its tensors are the outputs, and then the inputs."""
 
     def __init__(
-        self, formula: Formula, how: Reduction | None, outs: int, accesses: Sequence[_Access]
+        self, formula: Formula, reduction: Reduction | None, outs: int, accesses: Sequence[_Access]
     ) -> None:
-        self._formula, self._how, self._outs, self._accesses = formula, how, outs, accesses
+        self._formula, self._reduction, self._outs, self._accesses = (
+            formula,
+            reduction,
+            outs,
+            accesses,
+        )
         self._code = Code()
 
     def kernel(self, rank: int) -> int:
@@ -137,32 +151,36 @@ class _Writer:
 
     def _row(self, pointers: list[Value], strides: list[Value], start: Value, stop: Value) -> None:
         """Write the innermost loop: whole vectors, and then a masked one for the rest."""
-        code, how = self._code, self._how
-        places = list(zip(pointers, strides, self._accesses, strict=True))
+        code, reduction = self._code, self._reduction
+        operands = list(zip(pointers, strides, self._accesses, strict=True))
         fixed = {
             index: vectors.load_one(code, pointer, access.dtype)
-            for index, (pointer, _, access) in enumerate(places)
+            for index, (pointer, _, access) in enumerate(operands)
             if access.spacing == "same"
         }
-        total = code.variable(fixed[0].full(how.neutral).floats) if how and 0 in fixed else None
+        total = (
+            code.variable(fixed[0].full(reduction.neutral).floats)
+            if reduction and 0 in fixed
+            else None
+        )
 
         def at(column: Value, tensor: int, mask: Vector | None) -> tuple[Any, ...]:
-            pointer, stride, (dtype, spacing) = places[tensor]
+            pointer, stride, (dtype, spacing) = operands[tensor]
             if spacing == "adjacent":
                 return code.at(pointer, column, dtype.itemsize), mask, dtype
             return code.at(pointer, column, stride), mask, dtype, stride
 
         def apply(column: Value, mask: Vector | None) -> None:
-            inputs = range(self._outs, len(places))
+            inputs = range(self._outs, len(operands))
             results = self._formula(
                 *(fixed.get(x) or vectors.load(code, *at(column, x, mask)) for x in inputs)
             )
-            if how and total:
-                term = results.where(mask, how.neutral) if mask else results
-                code.store(how.combine(Vector(code, code.load(total)), term).floats, total)
+            if reduction and total:
+                term = results.where(mask, reduction.neutral) if mask else results
+                code.store(reduction.combine(Vector(code, code.load(total)), term).floats, total)
                 return
-            if how:
-                results = how.combine(vectors.load(code, *at(column, 0, mask)), results)
+            if reduction:
+                results = reduction.combine(vectors.load(code, *at(column, 0, mask)), results)
             for out, result in enumerate([results] if isinstance(results, Vector) else results):
                 vectors.store(result, *at(column, out, mask))
 
@@ -171,15 +189,19 @@ class _Writer:
             apply(column, None)
         with code.if_then(code.icmp_signed(">", rest, INTEGER(0))):
             apply(whole, vectors.first_lanes(code, rest))
-        if how and total:
-            folded = _across_lanes(how, Vector(code, code.load(total)))
-            vectors.store_one(how.combine(fixed[0], folded), pointers[0], self._accesses[0].dtype)
+        if reduction and total:
+            folded = _across_lanes(reduction, Vector(code, code.load(total)))
+            vectors.store_one(
+                reduction.combine(fixed[0], folded), pointers[0], self._accesses[0].dtype
+            )
 
 
-def _across_lanes(how: Reduction, vector: Vector) -> Vector:
+def _across_lanes(reduction: Reduction, vector: Vector) -> Vector:
     """Combine all lanes, by halves. The result is in each of them."""
     for level in reversed(range(LANES.bit_length() - 1)):
-        vector = how.combine(vector, vector.shuffled([x ^ (1 << level) for x in range(LANES)]))
+        vector = reduction.combine(
+            vector, vector.shuffled([x ^ (1 << level) for x in range(LANES)])
+        )
     return vector
 
 
@@ -188,10 +210,20 @@ def copy(out: Tensor, source: Tensor | float) -> Launch:
     if isinstance(source, Tensor) and out.dtype == source.dtype == torch.float32:
         *outer, columns = axes_of([out, source])
         rows = [axis for axis in outer if axis.strides[1] == source.itemsize]
-        if rows and len(outer) <= 2 and columns.strides[0] == out.itemsize < columns.strides[1]:
+        is_crossed = columns.strides[0] == out.itemsize and columns.strides[1] > source.itemsize
+        if rows and is_crossed and len(outer) <= 2:
             outer.remove(rows[0])
             return _transpose(out, source, outer[0] if outer else Axis(1, (0, 0)), rows[0], columns)
-    return pointwise(same, out, source)
+    return pointwise(identity, out, source)
+
+
+def packed(x: Tensor, launches: list[Launch]) -> Tensor:
+    """Give x with no gaps and in its axes' order. Any copying for that is added to `launches`."""
+    if x.is_contiguous():
+        return x
+    result = torch.empty(x.shape)
+    launches.append(copy(result, x))
+    return result
 
 
 def _transpose(out: Tensor, source: Tensor, matrices: Axis, rows: Axis, columns: Axis) -> Launch:

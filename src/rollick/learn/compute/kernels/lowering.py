@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rollick.learn.compute.dispatch import Operator
-from rollick.learn.compute.kernels import convolutions
+from rollick.learn.compute.kernels import convolutions, native
 from rollick.learn.compute.kernels.formulas import ABSENT, FORMULAS
 from rollick.learn.compute.kernels.loops import (
     MAX,
@@ -17,9 +17,9 @@ from rollick.learn.compute.kernels.loops import (
     Reduction,
     accumulate,
     copy,
+    identity,
     pointwise,
     reduce,
-    same,
 )
 from rollick.learn.compute.kernels.products import product
 from rollick.learn.compute.kernels.program import Launch
@@ -29,27 +29,39 @@ Launches: TypeAlias = list[Launch] | None
 """None where only PyTorch itself can do the operation."""
 Axes: TypeAlias = Sequence[int] | None
 
-_NUMBERS = (torch.float32, torch.bool, torch.uint8)
+_COPIES = ("clone", "_to_copy", "copy", "cat", "stack")
 _TAKE_INDICES = ("gather", "scatter", "scatter_add", "max", "argmax")
-"""Integers pass through floats, which is exact for indices but not for any number."""
 _IN_PLACE = ("copy_", "add_", "sub_", "mul_", "lerp_", "logical_and_", "masked_fill_")
 
 
 def lower(op: Operator, args: Any, kwargs: dict[str, Any], result: Any) -> Launches:
+    """Give the launches for a call of an operator, which has made or changed `result`."""
+    if not native.HAS_VECTORS or op.namespace != "aten":
+        return None
     name, values = op.overloadpacket.__name__, _arguments(op, args, kwargs)
     flat = [x for y in (*values, result) for x in (y if isinstance(y, list | tuple) else [y])]
     tensors = [x for x in flat if isinstance(x, Tensor)]
-    dtypes = (*_NUMBERS, torch.int64) if name in _TAKE_INDICES else _NUMBERS
-    if not all(x.dtype in dtypes and (x.numel() or name == "cat") for x in tensors):
-        return None
-    if name in _IN_PLACE:
+    if op._schema.is_mutable:
+        if name not in _IN_PLACE:
+            return None
         name = name.removesuffix("_")
+    if not all(x.dtype in _dtypes(name) and (x.numel() or name == "cat") for x in tensors):
+        return None
     if rule := _RULES.get(f"{name}.{op._overloadname}") or _RULES.get(name):
         return rule(result, *values)
     formula = FORMULAS.get(name)
     if formula and formula.__code__.co_argcount == len(values) and result.dtype != torch.uint8:
         return [pointwise(formula, result, *values)]
     return None
+
+
+def _dtypes(name: str) -> tuple[torch.dtype, ...]:
+    """Give the types for which kernels, which work in floats, do just what an operator does."""
+    if name in _TAKE_INDICES:
+        return torch.float32, torch.int64
+    if name in FORMULAS or name in _COPIES:
+        return torch.float32, torch.bool, torch.uint8
+    return (torch.float32,)
 
 
 def _arguments(op: Operator, args: Any, kwargs: dict[str, Any]) -> list[Any]:
@@ -66,7 +78,8 @@ def _filling(number: float) -> Callable[..., Launches]:
 
 
 def _converted(out: Tensor, x: Tensor) -> Launches:
-    return None if out.dtype == torch.uint8 != x.dtype else [copy(out, x)]
+    may_wrap_around = out.dtype == torch.uint8 and x.dtype != torch.uint8
+    return None if may_wrap_around else [copy(out, x)]
 
 
 def _cat(out: Tensor, parts: Sequence[Tensor], axis: int) -> Launches:
@@ -93,8 +106,8 @@ def _kept(out: Tensor, x: Tensor, axes: Axes) -> Tensor:
     return out.view([1 if axis in reduced else size for axis, size in enumerate(x.shape)])
 
 
-def _reducing(how: Reduction) -> Callable[..., Launches]:
-    return lambda out, x, axes, *_: reduce(how, same, _kept(out, x, axes), x)
+def _reducing(reduction: Reduction) -> Callable[..., Launches]:
+    return lambda out, x, axes, *_: reduce(reduction, identity, _kept(out, x, axes), x)
 
 
 def _mean(out: Tensor, x: Tensor, axes: Axes, *_: object) -> list[Launch]:
@@ -116,7 +129,7 @@ def _max(outs: Sequence[Tensor], x: Tensor, axis: int, *_: object) -> Launches:
     largest, indices = (_kept(out, x, [axis]) for out in outs)
     first = torch.empty(largest.shape)
     return [
-        *reduce(MAX, same, largest, x),
+        *reduce(MAX, identity, largest, x),
         *reduce(MIN, _index_if_largest, first, x, largest, _indices(x, axis)),
         copy(indices, first),
     ]
@@ -135,10 +148,18 @@ def _if_chosen(x: Vector, index: Vector, chosen: Vector, other: Vector) -> Vecto
     return x.where(index.eq(chosen), other)
 
 
+def _zero_if_in_range(index: Vector, size: Vector) -> Vector:
+    """Give 0, or NaN where PyTorch would raise an error, so that the step is not taken."""
+    return index.full(0).where((index >= 0) & (index < size), math.nan)
+
+
 def _gather(out: Tensor, x: Tensor, axis: int, chosen: Tensor, *_: object) -> Launches:
     if not _picks_one(x, axis, chosen):
         return None
-    return reduce(SUM, _if_chosen, out, x, _indices(x, axis), chosen, 0)
+    return [
+        pointwise(_zero_if_in_range, out, chosen, x.shape[axis]),
+        accumulate(SUM, _if_chosen, out, x, _indices(x, axis), chosen, 0),
+    ]
 
 
 def _scatter(out: Tensor, x: Tensor, axis: int, chosen: Tensor, source: Tensor) -> Launches:
@@ -153,11 +174,16 @@ def _scatter_add(out: Tensor, x: Tensor, axis: int, chosen: Tensor, source: Tens
     return [copy(out, x), accumulate(SUM, _if_chosen, out, source, _indices(x, axis), chosen, 0)]
 
 
+def _per_line(x: Tensor, axis: int) -> Tensor:
+    """Give room for one number for each line of x along an axis."""
+    return torch.empty(x.narrow(axis, 0, 1).shape if x.ndim else ())
+
+
 def _softmax_sums(x: Tensor, axis: int) -> tuple[list[Launch], Tensor, Tensor]:
     """Give launches, and what they find for each line: its maximum, and sum(exp(x - that))."""
-    largest, total = (torch.empty(x.narrow(axis, 0, 1).shape) for _ in range(2))
+    largest, total = _per_line(x, axis), _per_line(x, axis)
     summing = reduce(SUM, lambda x, largest: (x - largest).exp(), total, x, largest)
-    return [*reduce(MAX, same, largest, x), *summing], largest, total
+    return [*reduce(MAX, identity, largest, x), *summing], largest, total
 
 
 def _softmax(out: Tensor, x: Tensor, axis: int, *_: object) -> Launches:
@@ -175,7 +201,7 @@ def _log_softmax(out: Tensor, x: Tensor, axis: int, *_: object) -> Launches:
 
 
 def _softmax_backward(out: Tensor, gradient: Tensor, y: Tensor, axis: int, *_: object) -> Launches:
-    total = torch.empty(y.narrow(axis, 0, 1).shape)
+    total = _per_line(y, axis)
     scaling = pointwise(lambda g, y, total: y * (g - total), out, gradient, y, total)
     return [*reduce(SUM, FORMULAS["mul"], total, gradient, y), scaling]
 
@@ -183,9 +209,9 @@ def _softmax_backward(out: Tensor, gradient: Tensor, y: Tensor, axis: int, *_: o
 def _log_softmax_backward(
     out: Tensor, gradient: Tensor, y: Tensor, axis: int, *_: object
 ) -> Launches:
-    total = torch.empty(y.narrow(axis, 0, 1).shape)
+    total = _per_line(y, axis)
     shifting = pointwise(lambda g, y, total: g - y.exp() * total, out, gradient, y, total)
-    return [*reduce(SUM, same, total, gradient), shifting]
+    return [*reduce(SUM, identity, total, gradient), shifting]
 
 
 def _layer_norm(
@@ -231,15 +257,13 @@ def _layer_norm_backward(
         (gradient, x, mean, scale),
     )
     return [
-        *reduce(SUM, same, total, gradient),
+        *reduce(SUM, identity, total, gradient),
         *reduce(SUM, along_input, along, *inputs),
         pointwise(rest, outs[0], *inputs, total, along, 1 / math.prod(shape)),
     ]
 
 
 def _bmm(out: Tensor, left: Tensor, right: Tensor, addend: Tensor | None = None) -> Launches:
-    if out.dtype != torch.float32:
-        return None
     out, left, right = (x if x.ndim == 3 else x[None] for x in (out, left, right))
     return product(out, left, right, addend)
 
@@ -262,7 +286,7 @@ _RULES: dict[str, Callable[..., Launches]] = {
     "slice_backward": _slice_backward,
     "select_backward": lambda out, x, _, axis, at: [copy(out, 0), copy(out.select(axis, at), x)],
     "pow.Tensor_Scalar": _power,
-    "sum.default": lambda out, x, _: reduce(SUM, same, out, x),
+    "sum.default": lambda out, x, _: reduce(SUM, identity, out, x),
     "sum.dim_IntList": _reducing(SUM),
     "amax": _reducing(MAX),
     "amin": _reducing(MIN),

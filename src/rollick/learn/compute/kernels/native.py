@@ -1,6 +1,7 @@
 """Writing a function in LLVM's language, and compiling it into this process."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -19,7 +20,7 @@ HAS_VECTORS = bool(_FEATURES.get("avx2") and _FEATURES.get("fma"))
 """Kernels are laid out for these instructions. Other processors keep to PyTorch's own."""
 LANES = 16 if _FEATURES.get("avx512bw") else 8
 """The floats in one vector register."""
-_names = (f"kernel{number}" for number in itertools.count())
+_numbers, _compiling = itertools.count(), threading.Lock()
 
 
 class Code(ir.IRBuilder):  # type: ignore[misc]
@@ -31,7 +32,7 @@ class Code(ir.IRBuilder):  # type: ignore[misc]
 
     def __init__(self) -> None:
         signature = ir.FunctionType(ir.VoidType(), [POINTER, INTEGER, INTEGER])
-        function = ir.Function(ir.Module(), signature, next(_names))
+        function = ir.Function(ir.Module(), signature, f"kernel{next(_numbers)}")
         super().__init__(function.append_basic_block())
         self.arguments, self.start, self.stop = function.args
         self._arguments_read = 0
@@ -93,15 +94,18 @@ class Code(ir.IRBuilder):  # type: ignore[misc]
     def compile(self) -> int:
         """End the function, and give the address of its machine code."""
         self.ret_void()
-        machine, engine = _compiler()
-        module = binding.parse_assembly(str(self.module))
-        module.verify()
-        passes = binding.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
-        engine.add_module(module)
-        engine.finalize_object()
-        return int(engine.get_function_address(self.function.name))
+        with _compiling:
+            machine, engine = _compiler()
+            module = binding.parse_assembly(str(self.module))
+            module.verify()
+            passes = binding.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.run(
+                module, binding.create_pass_builder(machine, binding.PipelineTuningOptions())
+            )
+            engine.add_module(module)
+            engine.finalize_object()
+            return int(engine.get_function_address(self.function.name))
 
 
 @cache

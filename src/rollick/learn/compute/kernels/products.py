@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from rollick.learn.compute.kernels import vectors
-from rollick.learn.compute.kernels.loops import copy
+from rollick.learn.compute.kernels.loops import copy, packed
 from rollick.learn.compute.kernels.native import INTEGER, LANES, Code
 from rollick.learn.compute.kernels.program import Launch
 from rollick.learn.compute.kernels.vectors import Vector
@@ -36,7 +36,7 @@ def product(
     """
     launches: list[Launch] = []
     wide = (torch.zeros(out.shape[2]) if addend is None else addend).expand(out.shape)
-    wide, right = (_with_adjacent_columns(x, launches) for x in (wide, right))
+    wide, right = (x if _has_adjacent_columns(x) else packed(x, launches) for x in (wide, right))
     result = out if _has_adjacent_columns(out) else torch.empty(out.shape)
     rows, depth = _offsets(left, 1, 1 + row_axes), _offsets(left, 1 + row_axes, left.ndim)
     for columns in _column_blocks(out.shape[2]):
@@ -50,14 +50,6 @@ def product(
 
 def _has_adjacent_columns(matrices: Tensor) -> bool:
     return matrices.stride(2) == 1 or matrices.shape[2] == 1
-
-
-def _with_adjacent_columns(matrices: Tensor, launches: list[Launch]) -> Tensor:
-    if _has_adjacent_columns(matrices):
-        return matrices
-    packed = torch.empty(matrices.shape)
-    launches.append(copy(packed, matrices))
-    return packed
 
 
 def _offsets(x: Tensor, first: int, stop: int) -> np.ndarray:
