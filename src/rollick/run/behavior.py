@@ -173,7 +173,7 @@ class BehaviorTrainer(Stateful):
     def style(self) -> PlayStyle:
         """How its models play: as in training, but without noise that has proved needless."""
         trained = self.design.style
-        return self.scoreboard.noise.proven(trained) if self._may_drop_noise else trained
+        return self.scoreboard.unmeasured_style(trained) if self._may_drop_noise else trained
 
     def style_to_try(self, episodes: float) -> PlayStyle:
         """Give the style in which a model is next measured, on so many episodes."""

@@ -47,4 +47,12 @@ def test_likeliest_choices_must_prove_themselves_and_are_tried_ever_more_seldom(
         assert is_kept != style.likeliest_choices
     assert tried == [True, False, True, False, False, False, True, False]
     assert test.passes(PlayStyle(likeliest_choices=True), Score(1, 0.1, 0.2, 200), 0.8, 0.95)
-    assert test.proven(PlayStyle(0.5)) == PlayStyle(0.5)
+    assert test.proven(PlayStyle(0.5), 0) == PlayStyle(0.5)
+
+
+def test_a_weak_model_that_needs_no_noise_proves_nothing_of_a_stronger_one():
+    test = NoiseTest()
+    assert test.passes(test.to_try(PlayStyle(), ActionSpec(2), 20), Score(10, 1, 2, 20), 10, 0)
+    assert test.proven(PlayStyle(), 11).likeliest_continuous
+    assert not test.proven(PlayStyle(), 500).likeliest_continuous
+    assert test.to_try(PlayStyle(), ActionSpec(2), 20).likeliest_continuous

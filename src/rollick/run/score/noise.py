@@ -33,20 +33,28 @@ class NoiseTest(Stateful):
     do differs from one model to the next. So each model must prove its own, on many episodes.
     """
 
-    state_attributes = ("_is_proven", "_continuous", "_choices")
+    state_attributes = ("_proven_up_to", "_continuous", "_choices")
 
     def __init__(self) -> None:
-        self._is_proven, self._continuous, self._choices = False, _Backoff(), _Backoff()
+        self._continuous, self._choices = _Backoff(), _Backoff()
+        self._proven_up_to: float | None = None
+        """The most that the latest model without continuous noise may score, if it has passed."""
 
-    def proven(self, style: PlayStyle) -> PlayStyle:
-        """Give a style without the noise that any model of late could do without."""
-        return replace(style, likeliest_continuous=self._is_proven)
+    def proven(self, style: PlayStyle, score: float) -> PlayStyle:
+        """Give the style of a model that was not measured, and has earned `score` with its noise.
+
+        That a weaker model could do without noise says nothing: a young gait may stall without it.
+        """
+        is_proven = self._proven_up_to is not None and score <= self._proven_up_to
+        return replace(style, likeliest_continuous=is_proven)
 
     def to_try(self, style: PlayStyle, actions: ActionSpec, episodes: float) -> PlayStyle:
-        if actions.continuous and not (self._is_proven or self._continuous.wait):
+        has_passed = self._proven_up_to is not None
+        if actions.continuous and not (has_passed or self._continuous.wait):
             return replace(style, likeliest_continuous=True)
         has_room = bool(actions.branches) and episodes >= _EPISODES_FOR_CHOICES
-        return replace(self.proven(style), likeliest_choices=has_room and not self._choices.wait)
+        for_choices = has_room and not self._choices.wait
+        return replace(style, likeliest_continuous=has_passed, likeliest_choices=for_choices)
 
     def passes(self, tried: PlayStyle, score: Score, with_noise: float, best: float) -> bool:
         """Judge a score by that of play `with_noise`, and likeliest choices by the `best` too."""
@@ -55,7 +63,11 @@ class NoiseTest(Stateful):
             is_enough = score.episodes >= _EPISODES_FOR_CHOICES
             has_passed = is_enough and score.value >= max(with_noise, best)
         elif tried.likeliest_continuous:
-            has_passed = self._is_proven = score.high >= with_noise
+            has_passed = score.high >= with_noise
+        if tried.likeliest_continuous and has_passed:
+            self._proven_up_to = score.high
+        elif tried.likeliest_continuous and not tried.likeliest_choices:
+            self._proven_up_to = None
         self._choices.note(not has_passed and tried.likeliest_choices)
         self._continuous.note(not has_passed and not tried.likeliest_choices)
         return has_passed

@@ -275,6 +275,11 @@ class Scoreboard(Stateful):
         """Whether the latest score is surely above that of play without skill."""
         return bool((first := self.first) and self.curve[-1].score.low > first.high)
 
+    def unmeasured_style(self, trained: PlayStyle) -> PlayStyle:
+        """Give how a model plays that has only training's score: the latest, or the one to ship."""
+        scores = (self.latest_in_training, self.shipped and self.shipped.score)
+        return self.noise.proven(trained, max((x.value for x in scores if x), default=math.inf))
+
     def keeps_style(self, candidate: Candidate) -> bool:
         """Say whether a candidate has scored well enough without the noise that it lacked."""
         leader = self.best.candidate
