@@ -21,8 +21,6 @@ _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHO
 """Without these, glibc hands each batch of pictures back to the system, and faults it in again."""
 _IDLE_THREADS_SLEEP = {"KMP_BLOCKTIME": "1"}
 """In milliseconds. On Windows, PyTorch's threads would spin for 200, on the kernels' cores."""
-_PIPE_BYTES = 2**20
-"""Linux's usual pipe is smaller than a batch, whose sender then waits for the other side."""
 
 
 @contextmanager
@@ -39,6 +37,6 @@ def learner_processes(count: int = 1) -> Iterator[Client]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as rendezvous:
         arguments = [(rendezvous, rank, count) for rank in range(count)]
         variables = _KEEP_FREED_MEMORY | _IDLE_THREADS_SLEEP
-        client = ProcessClient(SERVER, arguments, _IF_LOST, variables, pipesize=_PIPE_BYTES)
+        client = ProcessClient(SERVER, arguments, _IF_LOST, variables)
         with closing(client):
             yield client
