@@ -184,10 +184,11 @@ class OffPolicy(ActorCritic[OffPolicyRecipe]):
     def _take_rounds(self) -> tuple[float, int]:
         """Use up the new steps. Give how many those were, and the rounds that they pay for.
 
-        With few rewards in the replay, more rounds would only learn those by heart. So what the
-        effort allows beyond 1 must also have been earned by rewards.
+        With few steps or few rewards in the replay, more rounds would only learn those by heart.
+        So an effort above 1 grows with the replay, and must also have been earned by rewards.
         """
-        steps_per_round = self.recipe.steps_per_round / self.recipe.effort
+        effort = min(self.recipe.effort, max(1, len(self._replay) / self.recipe.rows_per_effort))
+        steps_per_round = self.recipe.steps_per_round / effort
         allowed, self.steps_unused = divmod(self.steps_unused, steps_per_round)
         rounds = int(min(allowed, max(1, self._rounds_earned)))
         self._rounds_earned = min(self._rounds_earned - rounds, MAX_SAVED_ROUNDS)

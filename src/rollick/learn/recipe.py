@@ -159,6 +159,7 @@ class OffPolicyRecipe(ActorCriticRecipe):
     Attributes:
         effort: It multiplies the rounds that a game step may pay for.
         steps_per_round: At an `effort` of 1, so many game steps pay for a round.
+        rows_per_effort: Above 1, each unit of effort needs so many rows in the replay.
         rounds_per_reward: At a higher effort, each reward pays for so many further rounds.
         steps_per_update: Rounds wait for so many steps, since taking in a batch has a fixed cost.
         warm_up_steps: The steps that are gathered before the first update.
@@ -190,6 +191,7 @@ class OffPolicyRecipe(ActorCriticRecipe):
 
     effort: Rate
     steps_per_round: Rate = 64
+    rows_per_effort: Positive = 700
     rounds_per_reward: Rate = 4
     steps_per_update: Positive = 64
     warm_up_steps: Positive = 500

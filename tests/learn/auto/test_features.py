@@ -160,33 +160,39 @@ def test_a_new_run_and_its_shared_critic_start_from_the_average(after, actions):
     assert torch.equal(new[head], old[head])
 
 
-def gradient_steps(game):
+def gradient_steps(game, **recipe):
     """At efforts of 0.5, 1 and 4, as shares of those at 1."""
-    runs = (run(game, AUTO | {"max_steps": 2200, "effort": x}, force=True) for x in (0.5, 1, 4))
+    settings = AUTO | {"max_steps": 2200, "recipe": recipe}
+    runs = (run(game, settings | {"effort": x}, force=True) for x in (0.5, 1, 4))
     counts = np.array([x.behaviors["Probe"].gradient_steps for x in runs])
     return counts / counts[1]
 
 
 def test_effort_scales_the_work():
-    assert gradient_steps(Echo.environment()) == pytest.approx([0.5, 1, 4], rel=0.1)
+    shares = gradient_steps(Echo.environment(), rows_per_effort=1)
+    assert shares == pytest.approx([0.5, 1, 4], rel=0.1)
 
 
 def test_more_effort_is_not_spent_without_rewards_to_learn_from():
-    assert gradient_steps(Unpaid.environment()) == pytest.approx([0.5, 1, 1], rel=0.1)
+    shares = gradient_steps(Unpaid.environment(), rows_per_effort=1)
+    assert shares == pytest.approx([0.5, 1, 1], rel=0.1)
 
 
-@pytest.mark.parametrize(("effort", "lambd", "decay"), [(1, 0.8, 0.5), (16, 0.4, 0.125)])
-def test_effort_that_is_spent_shortens_returns_and_eases_the_decay(
-    effort, lambd, decay, monkeypatch
+@pytest.mark.parametrize(
+    ("effort", "rows_per_effort", "rounds", "lambd", "decay"),
+    [(1, 1, 1, 0.8, 0.5), (16, 1, 16, 0.4, 0.125), (16, 700, 1, 0.8, 0.5)],
+)
+def test_effort_that_a_replay_can_bear_shortens_returns_and_eases_the_decay(
+    effort, rows_per_effort, rounds, lambd, decay, monkeypatch
 ):
     spy = Mock(wraps=advantages)
     monkeypatch.setattr(off_policy, "advantages", spy)
-    few = {"warm_up_steps": 64, "critic_batches": 1}
+    few = {"warm_up_steps": 64, "critic_batches": 1, "rows_per_effort": rows_per_effort}
     spec = BehaviorSpec(VECTOR.sensors, DISCRETE)
     learner = learner_for(spec, AUTO | {"effort": effort, "recipe": few})
     learner.add_batch(blank_batch(learner, 8))
     list(learner.update(0))
-    assert spy.call_count == effort
+    assert spy.call_count == rounds
     assert (spy.call_args.args[-1], learner.optimizers[1].weight_decay) == (lambd, decay)
 
 

@@ -49,7 +49,8 @@ def train(package=(3, 0, 0), resume=False, **written):
     """Give the effort in the saved recipe, and the run's gradient steps."""
     game = Echo.environment()
     game._specs = [replace(spec, unity_package=package) for spec in game._specs]
-    results = run(game, AUTO | written, **{"resume" if resume else "force": True})
+    at_once = {"recipe": {"rows_per_effort": 1}}
+    results = run(game, AUTO | at_once | written, **{"resume" if resume else "force": True})
     saved = read_checkpoint(Path("results/ppo/Probe/checkpoint.pt"))
     return saved.values["recipe"]["effort"], results.behaviors["Probe"].gradient_steps
 
