@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from helpers import episodes
 
+from rollick.config.load import load
 from rollick.core.episodes.score import Measurement, Score
 from rollick.core.episodes.table import Ending, EpisodeTable
 from rollick.run.episodes import Arrivals, EpisodeLog
 from rollick.run.score import ending
 from rollick.run.score.ladder import Ladder
-from rollick.run.score.scoreboard import Candidate, Leader, Snapshot
+from rollick.run.score.scoreboard import Candidate, Leader, Scoreboard, Snapshot
 
 
 def leader_of(truths, rng, count=50):
@@ -149,3 +150,14 @@ def test_a_later_model_that_arrives_leads_a_dawdler_with_a_higher_score(later, l
     leader.offer(Candidate(Snapshot(1, 0, {}), score, arrivals=Arrivals(0.5, 0.07, 200)))
     leader.offer(Candidate(Snapshot(2, 0, {}), score._replace(value=1.7), arrivals=later))
     assert (leader.candidate.snapshot.step == 2) == leads
+
+
+@pytest.mark.parametrize(("margin", "shipped"), [(71, 24_000), (2, 1500)])
+def test_two_episodes_of_an_early_model_count_only_as_far_as_they_are_sure(margin, shipped):
+    board = Scoreboard(load({"default_settings": {"trainer_type": "auto"}}).default_settings, 0)
+    board.add_training(Measurement(700, Score(1, 0.1, 0.2, 60)))
+    board.add_measured(
+        Candidate(Snapshot(1500, 0, {}), Score(100, margin / 2, margin, 2), in_training=1)
+    )
+    board.nominate(Snapshot(24_000, 0, {}), Score(84, 14, 30, 13), Arrivals(0, 0.1, 13))
+    assert board.shipped.snapshot.step == shipped

@@ -95,7 +95,8 @@ class Candidate:
             return self.score.value
         if self.score.episodes < LEAST_EPISODES:
             # A few long episodes go well or badly by luck, and the play around it tells as much.
-            return (self.score.value + self.in_training) / 2
+            between = (self.score.value + self.in_training) / 2
+            return min(between, max(self.score.low, self.in_training))
         return max(self.score.value, self.in_training)
 
 
