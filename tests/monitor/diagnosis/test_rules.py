@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rollick.core.episodes.score import Score
 from rollick.core.specs import SensorSpec
 from rollick.monitor.diagnosis.catalog import findings
 from rollick.monitor.diagnosis.evidence import (
@@ -23,6 +24,7 @@ from rollick.monitor.diagnosis.evidence import (
     Setup,
 )
 from rollick.monitor.diagnosis.verdict import verdict
+from rollick.monitor.diagnosis.yardsticks import far_ahead
 from rollick.monitor.recorder.tallies import (
     SAMPLED_EPISODES,
     EpisodeSample,
@@ -240,6 +242,23 @@ def test_more_goals_for_less_reward_are_no_collapse(hint, is_noted):
 def test_an_agent_that_always_loses_in_the_end_is_not_said_to_have_learnt():
     lengths = np.interp(TIME, [0, 0.1], [10, 50]).astype(int) + np.arange(1000) % 30
     assert "ends in a loss" in summed_up(played(-1, lengths, 0.1)).headline
+    for value, loses in [(5.5, True), (100, False)]:  # Only its noisy play in training may lose.
+        evidence = played(-1, lengths, 0.1, score=Score(value, 1, 2, 20))
+        assert ("ends in a loss" in summed_up(evidence).headline) == loses
+
+
+@pytest.mark.parametrize(("margin", "is_behind"), [(5, True), (25, False)])
+def test_an_agent_is_far_behind_only_if_all_of_its_interval_is(margin, is_behind):
+    others = {"heuristic": Score(100, 0, 0, 32), "random": Score(1, 0, 0, 32)}
+    evidence = played(57 * TIME, score=Score(57, margin / 2, margin, 12), yardsticks=others)
+    assert bool(far_ahead(evidence)) == is_behind
+
+
+@pytest.mark.parametrize(("margin", "start"), [(30, "It has improved"), (90, "It is too early")])
+def test_two_scores_are_enough_to_show_a_sure_gain(margin, start):
+    scores = {"score": Score(84, margin / 2, margin, 13), "first_score": Score(1, 0.1, 0.2, 60)}
+    evidence = played(TIME, setup={"is_scored": True}, **scores)
+    assert verdict(evidence, []).headline.startswith(start)
 
 
 def test_a_game_of_penalties_alone_may_be_solved():

@@ -8,12 +8,14 @@ from flawed import Case, Racer, environment, variant
 from helpers import quick, run, weights
 from probes import HYBRID, Echo, Endure, Look, Remember
 
+from rollick import train
 from rollick.core.statistics import Aggregation
 from rollick.monitor.diagnosis.evidence import EXPLAINED, LENGTH, REWARD
 from rollick.monitor.recorder import following
 from rollick.monitor.recorder.budget import Budget
 from rollick.monitor.recorder.files import KEPT_STAGES, read_evidence, read_traces, trace_files
 from rollick.monitor.recorder.training import TrainingRecorder
+from rollick.run.score import yardsticks
 from rollick.run.subscribers.evidence import EvidenceLog
 
 PROBE = Path("results/ppo/Probe")
@@ -150,3 +152,12 @@ def test_a_failure_in_keeping_evidence_does_not_end_the_run(monkeypatch, caplog)
     monkeypatch.setattr(TrainingRecorder, "add_batch", lambda *_: 1 / 0)
     assert run(Echo.environment(), quick(max_steps=600)).completed
     assert caplog.text.count("no more evidence is kept") == 1
+
+
+def test_a_finished_run_still_knows_which_episodes_were_open(monkeypatch):
+    """Without that, its last episodes would seem to be the short ones."""
+    monkeypatch.setattr(yardsticks, "_LEAST_STEPS", 0)
+    train(env="3DBall", set={"max_steps": 1500}, seed=1, run_id="ball", quiet=True)
+    evidence = read_evidence(Path("results/ball/3DBall")).evidence
+    assert evidence.yardsticks
+    assert 0 < evidence.open_since <= evidence.steps

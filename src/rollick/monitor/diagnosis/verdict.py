@@ -83,11 +83,14 @@ def verdict(evidence: Evidence, found: list[Finding]) -> Verdict:
 
 
 def _without_trend(evidence: Evidence) -> Verdict:
-    """Judge an agent that has too few scores for a trend. A rating says something by itself."""
+    """Judge an agent that has too few scores for a trend, by its first one and its present one."""
     score, chance = evidence.score, evidence.first_score
     if score and chance and score.unit == "rating" and score.low > chance.value:
         figures = f"Its rating is {number(score.value)}, and random play's {number(chance.value)}."
         return Verdict("unknown", "It beats random play, and it is too early to say more", figures)
+    if score and chance and score.unit == chance.unit and score.low > chance.high:
+        figures = f"Its score has gone from {number(chance.value)} to {number(score.value)}."
+        return Verdict("unknown", "It has improved, and it is too early to say more", figures)
     has_hope = len(evidence.curve(REWARD)) or score or evidence.state == "training"
     return Verdict("unknown", "It is too early to tell" if has_hope else "No episode has ended")
 
@@ -103,8 +106,7 @@ def _of_improved(evidence: Evidence, figures: str, codes: dict[str, Finding]) ->
     if reached and not reached.are_usual:
         return Verdict("unknown", f"{so_far}, but often misses the goal", figures)
     # In an endless runner even the best agent loses in the end, so this is no doubt either.
-    has_one_team = evidence.setup.teams == 1 and len(groups.recent)
-    if has_one_team and groups.punished(groups.recent).mean() >= _NEARLY_ALWAYS:
+    if _nearly_always_loses(evidence):
         figures += f" Its best episode of those kept earned {number(groups.every.returns.max())}."
         return Verdict("unknown", f"{so_far}, but nearly always ends in a loss", figures)
     handicap = next((codes[code].title for code in _HANDICAPS if code in codes), None)
@@ -114,3 +116,14 @@ def _of_improved(evidence: Evidence, figures: str, codes: dict[str, Finding]) ->
         return Verdict("good", "It is learning, and still improving", figures)
     headline = "It has learnt, and has levelled off" if "plateau" in codes else "It has learnt"
     return Verdict("good", headline, figures)
+
+
+def _nearly_always_loses(evidence: Evidence) -> bool:
+    """Say whether recent episodes were lost. A model that outscores them all plays otherwise."""
+    groups = cohorts(evidence)
+    if evidence.setup.teams > 1 or not len(groups.recent):
+        return False
+    is_lost = groups.punished(groups.recent)
+    if is_lost.mean() < _NEARLY_ALWAYS:
+        return False
+    return not (evidence.score and evidence.score.value > groups.recent.returns[is_lost].max())

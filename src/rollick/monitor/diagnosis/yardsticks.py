@@ -41,15 +41,17 @@ def beats_random_play(evidence: Evidence, level: Level) -> bool:
 
 
 def far_ahead(evidence: Evidence) -> Lead | None:
-    """Give the best other player, if the agent is surely and far behind it."""
+    """Give the best other player, if the agent is surely far behind it."""
     own, floor = evidence.score, _without_skill(evidence)
     if not (own and floor and evidence.yardsticks):
         return None
     name, best = max(evidence.yardsticks.items(), key=lambda pair: pair[1].value)
     if best.low <= max(own.high, floor.high):
         return None
-    share = max(0, own.value - floor.value) / (best.value - floor.value)
-    return Lead(_PLAYERS.get(name, name), best, share) if share < _FAR_BEHIND else None
+    gain = best.value - floor.value
+    if own.high - floor.value >= _FAR_BEHIND * gain:
+        return None
+    return Lead(_PLAYERS.get(name, name), best, max(0, own.value - floor.value) / gain)
 
 
 def _without_skill(evidence: Evidence) -> Score | None:

@@ -90,7 +90,9 @@ class EvidenceLog(BehaviorSubscriber):
         self._gamma = (behavior.settings.reward_signals.extrinsic or SignalSettings()).gamma
         self._awaited: list[_Question] = []
         self._started = time.monotonic()
-        self._has_ended = self._has_failed = self._has_critic_failed = False
+        self._has_failed = self._has_critic_failed = False
+        self._final: Evidence | None = None
+        """As training left it. A last match resets the game, which then has no open episodes."""
         self.subscribe(BehaviorAdded, self._begin)
         self.subscribe(LessonStarted, lambda x: self._recorder.start_lessons(self._lessons(x)))
         self.subscribe(StatisticsRecorded, lambda x: self._recorder.add_statistics(x.statistics))
@@ -195,12 +197,12 @@ class EvidenceLog(BehaviorSubscriber):
                 for values in futures:
                     values.wait(deadline - time.monotonic())
             finish()
-        self._has_ended = True
+        self._final = self._recorder.evidence()
         self._write_last_score(event)
 
     def _write_last_score(self, event: object) -> None:
         """Write the evidence of a behavior that has ended. Its final model is scored later."""
-        if self._has_ended:
+        if self._final:
             self._write("finished" if self.behavior.is_finished else "stopped")
 
     def _write_yardsticks(self, event: YardsticksMeasured) -> None:
@@ -277,7 +279,7 @@ class EvidenceLog(BehaviorSubscriber):
         seconds = {name: timer.total for name, timer in self.run.collector.timers.items()}
         seconds[LEARNING] = sum(x.updates.seconds for x in self.run.behaviors.values())
         board, yardstick = self.behavior.scoreboard, self.behavior.settings.evaluation
-        recorded = self._recorder.evidence()
+        recorded = self._final or self._recorder.evidence()
         evidence = replace(
             recorded,
             state=state,
