@@ -121,8 +121,8 @@ COMMANDS = {
     "export --levels, of 40k and 400k steps": lambda peers, n: [
         *("export", *in_game(peers, n), "--levels", "easy=0.3,medium=0.65")
     ],
-    "export --smooth, of 40k and 400k steps": lambda peers, n: [
-        *("export", *in_game(peers, n), "--smooth")
+    "export --smooth, of 5k and 50k steps": lambda peers, n: [
+        *("export", trained(peers, "3DBall", 5000 * n)[0], "--env", "3DBall", "--smooth")
     ],
     "distill, 30k and 300k steps": lambda peers, n: [
         *("distill", *in_game(peers, 10), "--hidden-units", 16, "--out", "small.onnx"),
