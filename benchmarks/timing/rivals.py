@@ -53,7 +53,9 @@ def race(peers, seed):
     tuned = {"hyperparameters": sizes | {"beta": 0.001}, "max_steps": 640_000}
     tuned["network_settings"] = {"normalize": True, "hidden_units": 64}
     ours = {}
-    for name, behavior in {"PPO": tuned, "auto": {"trainer_type": "auto"}}.items():
+    # Left to itself, `auto` may end its run before the game has seen that mean.
+    untuned = {"trainer_type": "auto", "max_steps": tuned["max_steps"]}
+    for name, behavior in {"PPO": tuned, "auto": untuned}.items():
         flags = [
             "--env",
             f"{SUPPORT / 'rival_game.py'}:RacedBall",
