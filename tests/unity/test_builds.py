@@ -64,8 +64,9 @@ def test_a_game_that_stops_is_saved(build):
     ("fault", "said"), [("crash", "exited with code 139"), ("hang", "did not answer")]
 )
 def test_a_failing_player_is_restarted_within_the_limits(build, fault, said, capsys):
+    patience = {"timeout_wait": 5} if fault == "hang" else {}
     with pytest.raises(GameError, match=f"{said}.*allow no more restarts") as failure:
-        train(build, "--fault", fault, "--fault-at", 40, timeout_wait=5)
+        train(build, "--fault", fault, "--fault-at", 40, **patience)
     assert len(launches()) == 2
     assert "Joué with the seed" in str(failure.value)
     assert ("Run In Background" in str(failure.value)) == (fault == "hang")
