@@ -7,7 +7,10 @@ from helpers import EXAMPLES
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it injects faults by Linux's own calls")
-@pytest.mark.parametrize("check", ["kills", "crashes", "full_disk", "soak"])
+@pytest.mark.parametrize(
+    "check",
+    ["kills", "full_disk", *(pytest.param(x, marks=pytest.mark.long) for x in ("crashes", "soak"))],
+)
 def test_the_short_version_of_each_fault(check):
     line = [sys.executable, EXAMPLES.parent / "benchmarks/reliability/faults.py", check, "--short"]
     assert subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout.startswith(

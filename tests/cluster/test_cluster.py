@@ -62,6 +62,7 @@ def test_workers_train_a_build_and_a_lost_one_is_replaced():
     assert 0 < max(points["Cluster/Staleness"].values()) < 256
 
 
+@pytest.mark.long
 def test_an_uploaded_game_gets_its_opponents_and_lessons():
     Path("game").mkdir()
     Path("game/.gitignore").write_text("*")
@@ -141,7 +142,7 @@ def test_the_missing_extra_is_named(monkeypatch, capsys):
     assert "rollick[ray]" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("has_yardstick", [False, True])
+@pytest.mark.parametrize("has_yardstick", [pytest.param(False, marks=pytest.mark.long), True])
 def test_workers_measure_the_model_that_auto_ships(has_yardstick):
     own = {"trainer_type": "auto", "effort": 0.1, "max_steps": 20_000}
     if has_yardstick:

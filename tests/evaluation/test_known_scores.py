@@ -79,6 +79,7 @@ def test_rank_by_return():
     assert coverage(measure, 40, GAMES, TRAPS) >= 0.875
 
 
+@pytest.mark.long
 def test_eval_and_rank_between_teams_that_take_turns():
     duels = st.fixed_dictionaries(
         {
@@ -103,7 +104,7 @@ def test_eval_and_rank_between_teams_that_take_turns():
     assert coverage(measure, 24, duels, st.sampled_from([1, 8])) >= 0.875
 
 
-@pytest.mark.parametrize("trainer", ["ppo", "auto"])
+@pytest.mark.parametrize("trainer", [pytest.param("ppo", marks=pytest.mark.long), "auto"])
 def test_training_with_lessons_and_a_resume(trainer):
     def measure(game, traps, areas, has_lesson, resumes, is_endless, seed):
         parameters = traps | {"endless": int(is_endless and areas == 4)}

@@ -34,7 +34,9 @@ def test_sensors(trainer, probe):
     assert score(probe.environment(blind=True), settings) < GUESSED
 
 
-@pytest.mark.parametrize("actions", [DISCRETE, HYBRID], ids=["d", "both"])
+@pytest.mark.parametrize(
+    "actions", [pytest.param(DISCRETE, marks=pytest.mark.long), HYBRID], ids=["d", "both"]
+)
 def test_memory(trainer, actions):
     settings = quick(trainer, max_steps=10000)
     assert score(Remember.environment(actions), quick(trainer, settings, MEMORY)) > LEARNT

@@ -28,7 +28,7 @@ def git_address():
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [built_wheel, git_address])
+@pytest.mark.parametrize("source", [built_wheel, pytest.param(git_address, marks=pytest.mark.long)])
 def test_an_installed_rollick_trains_and_reports(source):
     subprocess.run(
         [*PIP, "install", *ALONE, "--no-compile", "--target", "site", source()], check=True

@@ -124,6 +124,7 @@ def test_a_sweep_survives_a_kill_and_a_failed_trial_and_finds_what_learns():
 
 
 @skip_under_wine("takes minutes to start Ray's processes")
+@pytest.mark.long
 def test_trials_run_on_ray():
     space_of("hyperparameters.learning_rate: [0.003]")
     done = command(*sweep_line("--trials", "2", "--jobs", "2", "--ray", "local"))

@@ -214,9 +214,9 @@ class LaterCorridor(Corridor):
     ("game", "steps"),
     [
         (Corridor.environment, 40000),
-        (lambda: TimedCorridor.environment(0), 60000),
+        pytest.param(lambda: TimedCorridor.environment(0), 60000, marks=pytest.mark.long),
         (lambda: TimedCorridor.environment(0.005), 60000),
-        (LaterCorridor.environment, 80000),
+        pytest.param(LaterCorridor.environment, 80000, marks=pytest.mark.long),
     ],
     ids=["plain", "timer", "death", "after an easy start"],
 )

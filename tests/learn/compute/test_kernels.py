@@ -191,6 +191,7 @@ def test_threads_share_the_work_and_change_no_bit(monkeypatch):
         torch.testing.assert_close(result, results[0], atol=0, rtol=0)
 
 
+@pytest.mark.skipif(native.LANES == 8, reason="on this processor, the other tests run those")
 def test_the_kernels_for_avx2_are_right_too():
     """Most users' processors have half the lanes and registers of one with AVX-512."""
     script = f"""

@@ -38,7 +38,14 @@ class Fickle(Echo):
         return Outcome(reward if self.played < self.turn else 0.5 - 2 * reward, ended)
 
 
-@pytest.mark.parametrize(("areas", "turn"), [(1, 3500), (16, 8000), (2000, 80_000)])
+@pytest.mark.parametrize(
+    ("areas", "turn"),
+    [
+        pytest.param(1, 3500, marks=pytest.mark.long),
+        (16, 8000),
+        pytest.param(2000, 80_000, marks=pytest.mark.long),
+    ],
+)
 def test_a_collapse_is_not_shipped_and_measuring_takes_a_tenth_at_most(areas, turn, monkeypatch):
     def act(actor, decisions, plain=PolicyActor.act):
         counts[actor] = counts.get(actor, 0) + len(decisions.slots)
